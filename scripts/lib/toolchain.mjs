@@ -1,0 +1,97 @@
+// Installs what scripts/toolchain.json pins into a cache outside the checkout.
+import { createHash } from 'node:crypto';
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { delimiter, join } from 'node:path';
+import { findProgram, root, run, TaskError } from './process.mjs';
+
+/** @type {Record<'compiler' | 'binaryen' | 'judges' | 'corpusModels', string[]>} */
+const pins = JSON.parse(readFileSync(join(root, 'scripts', 'toolchain.json'), 'utf8'));
+
+export const cache =
+  process.env.BITPRESS_CACHE ??
+  join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'bitpress');
+
+/** @param {string | Buffer} content */
+function digest(content) {
+  return createHash('sha256').update(content).digest('hex').slice(0, 12);
+}
+
+/**
+ * The folder is named after its pins and marked only when whole, so neither a changed pin nor an
+ * interrupted install leaves a stale one in use.
+ * @param {keyof typeof pins} name
+ * @param {(folder: string, packages: string[]) => void} install
+ */
+function installOnce(name, install) {
+  const folder = join(cache, `${name}-${digest(pins[name].join())}`);
+  const marker = join(folder, '.installed');
+  if (!existsSync(marker)) {
+    console.error(`Installing ${name} into ${folder}`);
+    rmSync(folder, { recursive: true, force: true });
+    mkdirSync(cache, { recursive: true });
+    install(folder, pins[name]);
+    writeFileSync(marker, '');
+  }
+  return folder;
+}
+
+/**
+ * @param {string} folder
+ * @param {string[]} packages
+ */
+function installFromCondaForge(folder, packages) {
+  const manager = findProgram(['micromamba', 'mamba', 'conda']);
+  if (!manager) {
+    throw new TaskError(
+      'Building needs micromamba, mamba or conda on PATH: see https://mamba.readthedocs.io to install one.',
+    );
+  }
+  const channel = ['--override-channels', '-c', 'conda-forge'];
+  run(manager, ['create', '-y', '-q', '-p', folder, ...channel, ...packages]);
+}
+
+export function installNodeModules() {
+  const marker = join(root, 'node_modules', '.installed');
+  const wanted = digest(readFileSync(join(root, 'package-lock.json')));
+  if (existsSync(marker) && readFileSync(marker, 'utf8') === wanted) return;
+  // Without --ignore-scripts, npm would call our own `prepare` and so come back here.
+  run('npm', ['ci', '--ignore-scripts', '--include=dev', '--no-dry-run']);
+  writeFileSync(marker, wanted);
+}
+
+/** @returns {{ prefix: string, env: NodeJS.ProcessEnv }} the C++ tools and their environment */
+export function compiler() {
+  const prefix = installOnce('compiler', installFromCondaForge);
+  // The emscripten package pins a binaryen that is too old for its own -O3 link.
+  const binaryen = installOnce('binaryen', installFromCondaForge);
+  const env = {
+    ...process.env,
+    PATH: [join(prefix, 'bin'), process.env.PATH].join(delimiter),
+    EM_BINARYEN_ROOT: binaryen,
+    CCACHE_DIR: join(cache, 'ccache'),
+    CCACHE_BASEDIR: root,
+    CCACHE_COMPILERTYPE: 'clang',
+    CCACHE_DEPEND: '1',
+    CCACHE_NOHASHDIR: '1',
+  };
+  return { prefix, env };
+}
+
+/** @returns {string} the `bin` folder of a Python with the official runtimes and the peer */
+export function judges() {
+  const folder = installOnce('judges', (target, packages) => {
+    run(join(compiler().prefix, 'bin', 'python'), ['-m', 'venv', target]);
+    run(join(target, 'bin', 'python'), ['-m', 'pip', 'install', '--quiet', ...packages]);
+  });
+  return join(folder, 'bin');
+}
+
+/** @returns {string} a `node_modules` folder with the MediaPipe models of the corpus */
+export function corpusModels() {
+  const folder = installOnce('corpusModels', (target, packages) => {
+    mkdirSync(target);
+    run('npm', ['install', '--ignore-scripts', '--no-save', '--prefix', target, ...packages]);
+  });
+  return join(folder, 'node_modules');
+}

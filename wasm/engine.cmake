@@ -1,0 +1,27 @@
+# The two WebAssembly modules. They differ only in how core/kernels is compiled.
+
+# Everything else is compiled for size, which keeps the page's first load small.
+file(GLOB_RECURSE HOT_SOURCES CONFIGURE_DEPENDS
+     core/kernels/*.cpp core/runtime/*.cpp core/weights/*.cpp core/calibrate/*.cpp
+     core/validate/*.cpp core/search/*.cpp)
+list(FILTER HOT_SOURCES EXCLUDE REGEX "_json\\.cpp$")
+set_source_files_properties(${HOT_SOURCES} PROPERTIES COMPILE_OPTIONS -O2)
+
+add_library(kernels_relaxed OBJECT ${KERNEL_SOURCES})
+target_compile_options(kernels_relaxed PRIVATE -mrelaxed-simd)
+
+file(GLOB BINDING_SOURCES CONFIGURE_DEPENDS wasm/bindings/*.cpp)
+add_library(bindings OBJECT ${BINDING_SOURCES})
+
+function(add_engine name kernels)
+  add_executable(${name})
+  target_link_libraries(${name} PRIVATE bindings ${kernels} core embind)
+  set_target_properties(${name} PROPERTIES SUFFIX ".mjs")
+  target_link_options(${name} PRIVATE
+    $<IF:$<BOOL:${QUICK_LINK}>,-O1,-O2> -fwasm-exceptions -Wno-version-check --no-entry
+    -sMODULARIZE -sEXPORT_ES6 -sENVIRONMENT=web,worker -sFILESYSTEM=0 -sASSERTIONS=0
+    -sDYNAMIC_EXECUTION=0 -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=4MB)
+endfunction()
+
+add_engine(engine-simd kernels)
+add_engine(engine-relaxed kernels_relaxed)
