@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/model/model.h"
+#include "core/target/profile.h"
+
+namespace bitpress {
+
+/// Something in a model that the target cannot run: an op, a tensor, or the file as a whole.
+struct TargetProblem {
+  Obstacle obstacle;
+  std::optional<OpRef> op;
+  std::optional<TensorRef> tensor;
+  std::string subject;  ///< The op or tensor in words, for messages.
+};
+
+/// Empty when the target runs the model, as our writer would store it.
+std::vector<TargetProblem> check_target(const Model& model, const Target& target);
+
+}  // namespace bitpress
