@@ -1,0 +1,91 @@
+#pragma once
+
+// One constant row per operator that can be quantized. The planner, the verifier and the docs'
+// support table all read these rows.
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/model/model.h"
+#include "core/ops/encoding.h"
+#include "core/recipe/recipe.h"
+
+namespace bitpress {
+
+/// What an integer kernel demands of its operands' scales and zero points.
+enum class Constraint : uint8_t {
+  None,
+  SameAsInput,   ///< The outputs take the parameters of the data input.
+  SameAsOutput,  ///< All data inputs take the parameters of the output.
+  FixedOutput,   ///< See `fixed_output`.
+  Recurrent,     ///< A scheme of its own, in core/plan/recurrent.
+  Boundary,      ///< Passes tensors on unchanged, to a subgraph or a resource variable.
+};
+
+/// The integer weight formats that a kernel reads, as a set of flags.
+enum WeightFormats : uint8_t {
+  kNoWeights = 0,
+  kInt8Weights = 1,
+  kInt4Weights = 2,
+  kInt2Weights = 4,
+  kInt4Blocks = 8,
+  kInt2Blocks = 16,
+};
+
+inline constexpr int8_t kNoOperand = -1;
+
+struct WeightRow {
+  int8_t input = kNoOperand;
+  int8_t bias = kNoOperand;
+  int8_t axis = 0;  ///< Read it through `channel_axis`, since BATCH_MATMUL's depends on the op.
+  uint8_t with_int8 = kNoWeights;
+  uint8_t with_int16 = kNoWeights;
+  uint8_t dynamic = kNoWeights;
+  uint8_t weight_only = kNoWeights;
+};
+
+struct OpRow {
+  OpCode code{};
+  Constraint constraint = Constraint::None;
+  /// The op version that int8 and int16 activations need at least; 0 where there is no kernel.
+  int8_t int8_version = 0;
+  int8_t int16_version = 0;
+  int8_t data_input = 0;  ///< The first input that carries activations.
+  WeightRow weights;
+
+  bool has_weights() const { return weights.input != kNoOperand; }
+  bool has_kernel(TensorType activations) const {
+    return (activations == TensorType::Int8 && int8_version > 0) ||
+           (activations == TensorType::Int16 && int16_version > 0);
+  }
+};
+
+std::span<const OpRow> op_rows();
+
+/// Null for an op that has only float kernels, or none that we know.
+const OpRow* op_row(OpCode code);
+
+/// "none", "same-as-input", "same-as-output", "fixed-output", "recurrent" or "boundary".
+std::string_view name_of(Constraint constraint);
+
+/// The axis of `op`'s weights, of rank `rank`, that holds its output channels.
+int channel_axis(const Operator& op, int rank);
+
+/// The output parameters that a Constraint::FixedOutput kernel insists on.
+Encoding fixed_output(OpCode code, TensorType type);
+
+/// The flag of WeightFormats that `config` asks for; kNoWeights where no kernel has that format.
+WeightFormats weight_format_flag(const TensorConfig& config);
+
+/// Why no op of this kind can take `setting`, as a clause ("SOFTMAX has no weights"), or nothing
+/// if it can. It judges types and formats, not the algorithm, and ignores `skip_checks`. The
+/// planner looks at each op's shapes and options later.
+std::optional<std::string> why_unsupported(OpCode code, const OpSetting& setting);
+
+/// The same for the virtual ops INPUT and OUTPUT.
+std::optional<std::string> why_unsupported_at_interface(const OpSetting& setting);
+
+}  // namespace bitpress

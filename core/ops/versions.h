@@ -1,0 +1,27 @@
+#pragma once
+
+// Op versions make a runtime that is too old refuse a model, rather than misread it.
+
+#include <string>
+#include <string_view>
+
+#include "core/model/model.h"
+
+namespace bitpress {
+
+/// The lowest version of `op` that covers its operand types and quantization.
+int32_t required_version(const Subgraph& subgraph, const Operator& op);
+
+/// The first TensorFlow Lite release that has this version of the op, as "2.3.0"; empty if unknown.
+std::string_view first_runtime_with(OpCode code, int32_t version);
+
+/// Whether release `a` came before `b`. An empty one comes before all others.
+bool is_older_runtime(std::string_view a, std::string_view b);
+
+/// The newest release that any op of the model needs.
+std::string min_runtime_version(const Model& model);
+
+/// Raises each op's version to `required_version`, and rewrites the `min_runtime_version` metadata.
+void update_versions(Model& model);
+
+}  // namespace bitpress

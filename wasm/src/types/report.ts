@@ -1,0 +1,80 @@
+// What a quantization did. docs/quantization.md describes each field and warning code.
+
+/** How an op computes in the result. */
+export type Precision =
+  /** Float32 throughout. */
+  | 'float32'
+  /** Float arithmetic on weights that a DEQUANTIZE widens. */
+  | 'weight-only'
+  /** Integer weights, with activations quantized on the fly. */
+  | 'dynamic'
+  | 'int8'
+  | 'int16'
+  /** It has no float operands to quantize. */
+  | 'other';
+
+/** Why an op stays in float32. */
+export type FloatCause =
+  | 'recipe'
+  | 'no-weights'
+  | 'small-weights'
+  | 'no-kernel'
+  | 'operands'
+  | 'not-calibrated'
+  | 'target';
+
+export interface WeightsReport {
+  type: string;
+  granularity: 'tensor' | 'channel' | 'block';
+  blockSize?: number;
+}
+
+/** One op of the float model, after its weights were folded to float32. */
+export interface LayerReport {
+  subgraph: number;
+  /** Its position among the subgraph's ops in the quantized model. */
+  index: number;
+  op: string;
+  /** The name of its first output, or of its first input when it has none. */
+  name: string;
+  precision: Precision;
+  weights?: WeightsReport;
+  /** The constants it reads, as float32 and as written. A shared one counts for its first reader. */
+  floatBytes: number;
+  bytes: number;
+  /** Present when `precision` is 'float32'. */
+  cause?: FloatCause;
+  reason?: string;
+}
+
+/** An input or output of the result. real = scale * (stored - zeroPoint). */
+export interface PortReport {
+  subgraph: number;
+  name: string;
+  type: string;
+  shape: number[];
+  scale?: number;
+  zeroPoint?: number;
+}
+
+export interface ReportWarning {
+  code: string;
+  message: string;
+}
+
+export interface Report {
+  version: 1;
+  /** The file as given, and as written. */
+  originalBytes: number;
+  bytes: number;
+  /** The oldest release of the runtime that has every op version used. */
+  minRuntimeVersion: string;
+  /** How many ops have each precision. */
+  precisions: Partial<Record<Precision, number>>;
+  /** The QUANTIZE and DEQUANTIZE ops added on activations. */
+  conversions: number;
+  layers: LayerReport[];
+  inputs: PortReport[];
+  outputs: PortReport[];
+  warnings: ReportWarning[];
+}
