@@ -32,6 +32,7 @@ struct TensorConfig {
   int bits = 8;
   bool symmetric = true;
   bool is_float = false;
+  bool is_unsigned = false;  ///< `dtype` UINT, which only INPUT and OUTPUT can take.
   Granularity granularity = Granularity::Tensor;
   int block_size = 0;
   std::map<std::string, double> algorithm_params;

@@ -1,0 +1,54 @@
+#pragma once
+
+// Which rule applies to which op, by AI Edge Quantizer's precedence.
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/error.h"
+#include "core/model/model.h"
+#include "core/recipe/recipe.h"
+
+namespace bitpress {
+
+inline constexpr int kNoRule = -1;
+
+struct ResolvedSetting {
+  OpSetting setting;   ///< Float when no rule applies.
+  int rule = kNoRule;  ///< An index into Recipe::rules.
+
+  /// Why the last matching rule was passed over, where a `*` rule asks what the op cannot do.
+  std::string passed_over;
+};
+
+struct SubgraphSettings {
+  IndexedVector<OpIndex, ResolvedSetting> operators;
+  ResolvedSetting input;   ///< The virtual op INPUT, for all inputs of the subgraph.
+  ResolvedSetting output;  ///< The virtual op OUTPUT.
+};
+
+struct ResolvedRecipe {
+  IndexedVector<SubgraphIndex, SubgraphSettings> subgraphs;
+  std::vector<Warning> warnings;
+
+  ResolvedSetting& operator[](OpRef ref) { return subgraphs[ref.subgraph].operators[ref.op]; }
+  const ResolvedSetting& operator[](OpRef ref) const {
+    return subgraphs[ref.subgraph].operators[ref.op];
+  }
+};
+
+/// Leaves `min_weight_elements`, and whatever else depends on an op's operands, to the planner.
+ResolvedRecipe resolve_recipe(const Recipe& recipe, const Model& model);
+
+/// Whether any rule is static, GPTQ or OSCAR.
+bool needs_calibration(const Recipe& recipe);
+
+/// What a rule's regex is searched in: each output's name, followed by ";".
+std::string scope_of(const Subgraph& subgraph, const Operator& op);
+
+/// A regex that matches this scope and no other.
+std::string regex_for_scope(std::string_view scope);
+
+}  // namespace bitpress
