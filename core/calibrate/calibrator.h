@@ -1,0 +1,78 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/base/json_fwd.h"
+#include "core/calibrate/state_links.h"
+#include "core/recipe/resolve.h"
+#include "core/runtime/kernel.h"
+#include "core/runtime/sample.h"
+#include "core/statistics/statistics.h"
+
+namespace bitpress {
+
+struct CalibrationOptions {
+  /// Says which tensors need histograms, Hessians or mean squares. Null for ranges alone.
+  const ResolvedRecipe* settings = nullptr;
+  bool all_histograms = false;
+
+  /// Set for a moving average of each sample's range, to the weight of the past: AI Edge
+  /// Quantizer's is 0.95. The order of samples then matters.
+  std::optional<float> moving_average;
+
+  /// Variables carry over from one sample to the next.
+  bool keep_state = false;
+  std::vector<StateLink> links;
+  KernelPath path = KernelPath::Fast;
+};
+
+/// How far one tensor reached in the two samples that took it furthest.
+struct Reach {
+  TensorRef tensor;
+  float first = 0;
+  float second = 0;
+  std::string origin;  ///< Of the first.
+};
+
+/// What calibration saw besides the statistics. It merges across workers as they do.
+struct CalibrationNotes {
+  int64_t samples = 0;
+  std::vector<Reach> reaches;  ///< Of inputs and outputs.
+  std::vector<Warning> warnings;
+};
+
+void merge(CalibrationNotes& into, const CalibrationNotes& more);
+
+/// The notes' own warnings, a sample that alone sets a range, and tensors that no sample reached.
+std::vector<Warning> calibration_warnings(const Model& model, const Statistics& statistics,
+                                          const CalibrationNotes& notes);
+
+/// Runs a normalized model on one sample after another, in constant memory. The model must outlive
+/// it; the options need not.
+class Calibrator {
+ public:
+  /// `earlier` is where an earlier run left off.
+  Calibrator(const Model& model, const CalibrationOptions& options, Statistics earlier = {});
+  Calibrator(const Calibrator&) = delete;
+  Calibrator& operator=(const Calibrator&) = delete;
+  ~Calibrator();
+
+  /// Refuses a NaN or an infinity in an input as ErrorKind::BadData, and then has changed nothing.
+  void add(const Sample& sample);
+
+  Statistics statistics() const;
+  CalibrationNotes notes() const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+void to_json(Json& json, const CalibrationNotes& notes);
+void from_json(const Json& json, CalibrationNotes& notes);
+
+}  // namespace bitpress
