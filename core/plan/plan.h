@@ -59,7 +59,7 @@ enum class ConstantIndex : int32_t {};
 inline constexpr ConstantIndex kNoConstant{-1};
 
 /// How an op, or a subgraph's caller, wants to read a tensor.
-struct Use {
+struct InputPlan {
   /// For an activation. Where it differs from the producer's, the rewrite converts.
   Encoding encoding;
   ConstantIndex constant = kNoConstant;
@@ -76,7 +76,7 @@ struct OpPlan {
   OpPrecision precision = OpPrecision::Float32;
   FloatReason reason;                       ///< For OpPrecision::Float32.
   std::optional<WeightFormat> weights;      ///< The format of its constant weights, if it has any.
-  std::vector<Use> inputs;                  ///< As many as the op has.
+  std::vector<InputPlan> inputs;            ///< As many as the op has.
   std::vector<Intermediate> intermediates;  ///< Empty to leave the op's own as they are.
   bool unchecked = false;                   ///< Only `skip_checks` let this form through.
 
@@ -88,7 +88,7 @@ struct OpPlan {
 struct SubgraphPlan {
   IndexedVector<TensorIndex, Encoding> tensors;  ///< Each activation, as its producer writes it.
   IndexedVector<OpIndex, OpPlan> operators;
-  std::vector<Use> outputs;
+  std::vector<InputPlan> outputs;
 };
 
 struct Plan {
