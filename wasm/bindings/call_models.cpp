@@ -1,0 +1,42 @@
+#include <algorithm>
+#include <utility>
+
+#include "core/model/reader.h"
+#include "core/model/writer.h"
+#include "wasm/bindings/call.h"
+
+namespace bitpress::bindings {
+namespace {
+
+constexpr size_t kCachedModels = 3;
+
+struct CachedModel {
+  int32_t key;
+  std::shared_ptr<const Model> model;
+};
+
+}  // namespace
+
+std::shared_ptr<const Model> Call::model(const char* name) const {
+  static std::vector<CachedModel> cache;  // The most recently used comes last.
+  const Data data = file(name);
+  const emscripten::val key = request_["files"][name]["key"];
+  if (key.isUndefined()) return std::make_shared<const Model>(read_model(data));
+
+  const auto found = std::ranges::find(cache, key.as<int32_t>(), &CachedModel::key);
+  if (found != cache.end()) {
+    std::rotate(found, found + 1, cache.end());
+  } else {
+    if (cache.size() == kCachedModels) cache.erase(cache.begin());
+    cache.push_back({key.as<int32_t>(), std::make_shared<const Model>(read_model(data))});
+  }
+  return cache.back().model;
+}
+
+void Call::reply_model(const Model& model) {
+  MemorySink sink;
+  write_model(model, sink);
+  reply_file(Data::copy_of(sink.bytes));
+}
+
+}  // namespace bitpress::bindings

@@ -1,1 +1,0 @@
-#include <emscripten/bind.h>

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <emscripten/val.h>
+
+#include "core/base/data.h"
+
+namespace bitpress::bindings {
+
+/// Wraps a `Reader` of wasm/src/worker/reader.ts. Offsets cross as doubles, exact to 2^53.
+Data data_from_reader(const emscripten::val& reader);
+
+/// A Uint8Array with its own buffer, which outlives growth of the heap and can be transferred.
+emscripten::val copy_to_js(ByteView bytes);
+
+}  // namespace bitpress::bindings

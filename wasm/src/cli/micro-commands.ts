@@ -1,0 +1,5 @@
+import type { Command } from 'commander';
+
+export function addMicroCommands(program: Command) {
+  void program;
+}

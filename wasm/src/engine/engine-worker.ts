@@ -1,0 +1,100 @@
+import { host } from '#host';
+import { BitpressError } from '../errors.js';
+import type { Progress } from '../types/common.js';
+import type { Tasks } from '../worker/tasks.js';
+import type { Thread } from './host.js';
+import type { Build, FromWorker } from './protocol.js';
+
+/** A module whose one function is `f32x4.relaxed_madd` of three splats of zero. */
+// prettier-ignore
+const RELAXED_SIMD_PROBE = Uint8Array.of(
+  0, 97, 115, 109, 1, 0, 0, 0, 1, 5, 1, 96, 0, 1, 123, 3, 2, 1, 0, 10, 19, 1, 17, 0,
+  65, 0, 253, 15, 65, 0, 253, 15, 65, 0, 253, 15, 253, 133, 2, 11,
+);
+
+export const build: Build = WebAssembly.validate(RELAXED_SIMD_PROBE) ? 'relaxed' : 'simd';
+
+/** Compiled once, so that workers also share the optimized code. */
+let compiled: Promise<WebAssembly.Module> | undefined;
+
+interface Pending {
+  resolve(value: unknown): void;
+  reject(reason: unknown): void;
+}
+
+/** One worker with its own engine. It runs its tasks in the order they are posted. */
+export class EngineWorker {
+  onProgress?: (progress: Progress) => void;
+  private stopped?: { reason: unknown };
+  private readonly thread: Thread;
+  private readonly started: Promise<void>;
+  private readonly pending = new Map<number, Pending>();
+  private nextId = 0;
+
+  constructor() {
+    this.thread = host.startThread(
+      (message) => this.receive(message),
+      (error) => {
+        const kind = /memory/i.test(error.message) ? 'out-of-memory' : 'internal';
+        this.stop(new BitpressError(kind, `The engine's worker stopped: ${error.message}`));
+      },
+    );
+    compiled ??= host.compile(build);
+    this.started = compiled.then(
+      (module) => this.thread.post({ build, module }),
+      (error) => {
+        compiled = undefined;
+        this.stop(error);
+      },
+    );
+  }
+
+  get alive() {
+    return !this.stopped;
+  }
+
+  setBusy(busy: boolean) {
+    this.thread.setBusy(busy);
+  }
+
+  async run<Name extends keyof Tasks>(
+    task: Name,
+    ...args: Parameters<Tasks[Name]>
+  ): Promise<Awaited<ReturnType<Tasks[Name]>>> {
+    await this.started;
+    if (this.stopped) throw this.stopped.reason;
+    return new Promise<Awaited<ReturnType<Tasks[Name]>>>((resolve, reject) => {
+      const id = this.nextId++;
+      this.thread.post({ id, task, args });
+      this.pending.set(id, { resolve, reject });
+    });
+  }
+
+  /** Kills the worker, and rejects its present and later tasks with `reason`. */
+  stop(reason: unknown) {
+    if (this.stopped) return;
+    this.stopped = { reason };
+    this.thread.terminate();
+    for (const { reject } of this.pending.values()) reject(reason);
+    this.pending.clear();
+  }
+
+  private receive(message: FromWorker) {
+    if (this.stopped) return;
+    if ('progress' in message) return this.tell(message.progress);
+    const pending = this.pending.get(message.id);
+    this.pending.delete(message.id);
+    if ('value' in message) return pending?.resolve(message.value);
+    const error = new BitpressError(message.kind, message.message);
+    pending?.reject(error);
+    if (message.fatal) this.stop(error);
+  }
+
+  private tell(progress: Progress) {
+    try {
+      this.onProgress?.(progress);
+    } catch (error) {
+      this.stop(error);
+    }
+  }
+}

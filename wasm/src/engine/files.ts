@@ -1,0 +1,65 @@
+import { host } from '#host';
+import { withOwnBuffer } from '../arrays.js';
+import { BitpressError, ioError } from '../errors.js';
+import type { FileInput, FileOutput } from '../types/common.js';
+import type { Destination } from './host.js';
+import type { PostedFile } from './protocol.js';
+
+export const isFileInput = (value: unknown): value is FileInput =>
+  typeof value === 'string' ||
+  value instanceof Uint8Array ||
+  value instanceof ArrayBuffer ||
+  value instanceof Blob;
+
+/** `role` names the file in messages when it has no name of its own. */
+export async function postFile(file: FileInput, role: string): Promise<PostedFile> {
+  if (typeof file === 'string') return host.postPath(file);
+  if (file instanceof Uint8Array) return { name: role, bytes: withOwnBuffer(file) };
+  if (file instanceof ArrayBuffer) return { name: role, bytes: new Uint8Array(file) };
+  if (file instanceof Blob) {
+    const { webkitRelativePath, name } = file as Partial<File>;
+    return host.postBlob(file, webkitRelativePath || name || role);
+  }
+  throw new BitpressError('bad-argument', `The ${role} must be a Uint8Array, a Blob or a path`);
+}
+
+/** A small text file, such as a recipe. A byte-order mark is dropped. */
+export async function readText(file: FileInput): Promise<string> {
+  if (typeof file === 'string') return new TextDecoder().decode(await host.readPath(file));
+  return new TextDecoder().decode(file instanceof Blob ? await file.arrayBuffer() : file);
+}
+
+async function openDestination(output: FileOutput): Promise<Destination> {
+  if (typeof output === 'string') return host.createPath(output);
+  const refuse = (error: unknown) => {
+    throw ioError('write the output', error);
+  };
+  const stream = 'createWritable' in output ? await output.createWritable().catch(refuse) : output;
+  const writer = stream.getWriter();
+  return {
+    write: (piece) => writer.write(piece).catch(refuse),
+    commit: () => writer.close().catch(refuse),
+    discard: (reason) => writer.abort(reason),
+  };
+}
+
+/** Lets `write` fill the output, which is kept only if `write` succeeds. */
+export async function writeTo<T>(
+  output: FileOutput,
+  write: (destination: Destination) => Promise<T>,
+): Promise<T> {
+  const destination = await openDestination(output);
+  try {
+    const result = await write(destination);
+    await destination.commit();
+    return result;
+  } catch (error) {
+    // The first failure is the one to report.
+    await destination.discard(error).catch(() => {});
+    throw error;
+  }
+}
+
+export function writeText(output: FileOutput, text: string): Promise<void> {
+  return writeTo(output, (destination) => destination.write(new TextEncoder().encode(text)));
+}

@@ -1,0 +1,31 @@
+import type { FileOutput } from '../types/common.js';
+import type { Build, FromWorker, PostedFile, ToWorker } from './protocol.js';
+
+export interface Thread {
+  post(message: ToWorker): void;
+  /** Whether the thread keeps the process alive. */
+  setBusy(busy: boolean): void;
+  terminate(): void;
+}
+
+/** Takes a file's pieces in order. Until `commit`, what was at the destination is untouched. */
+export interface Destination {
+  write(piece: Uint8Array<ArrayBuffer>): Promise<void>;
+  commit(): Promise<void>;
+  discard(reason: unknown): Promise<void>;
+}
+
+/** What differs between Node and browsers on the caller's thread. Imported as '#host'. */
+export interface Host {
+  cores: number;
+  compile(build: Build): Promise<WebAssembly.Module>;
+  startThread(onMessage: (message: FromWorker) => void, onCrash: (error: Error) => void): Thread;
+  postBlob(blob: Blob, name: string): Promise<PostedFile>;
+  postPath(path: string): PostedFile;
+  /** The file at a path, or all below a folder, named by their paths from its parent. */
+  listPath(path: string): Promise<PostedFile[]>;
+  readPath(path: string): Promise<Uint8Array>;
+  createPath(path: string): Promise<Destination>;
+  /** Refuses an output that would replace one of the inputs. */
+  checkDistinct(output: FileOutput, inputs: unknown[]): void;
+}

@@ -1,0 +1,104 @@
+// How the API calls the engine. `callEngine` and `callEngineForFile` serve most features.
+import { host } from '#host';
+import { withOwnBuffer } from '../arrays.js';
+import type {
+  FileInput,
+  JobOptions,
+  NdArray,
+  OutputBytes,
+  OutputOptions,
+} from '../types/common.js';
+import type { EngineWorker } from './engine-worker.js';
+import { postFile } from './files.js';
+import { borrowWorker, returnWorker, takeTurn } from './pool.js';
+import type { EngineReply, EngineSample, PostedFile, PostedRequest } from './protocol.js';
+import { deliverFile } from './reply-file.js';
+
+/** The arguments of a C++ function exported with `export_call`; see wasm/bindings/call.h. */
+export interface EngineRequest {
+  /** `call.file(name)` and `call.model(name)` */
+  files?: Record<string, FileInput | undefined>;
+  /** `call.options()`, `call.integer(key)` and the like. Crosses as JSON. */
+  options?: object;
+  /** `call.arrays()` */
+  arrays?: NdArray[];
+  /** `call.samples()` */
+  samples?: EngineSample[];
+}
+
+const postArray = (array: NdArray) => ({ ...array, data: withOwnBuffer(array.data) });
+
+async function postRequest(request: EngineRequest): Promise<PostedRequest> {
+  const files: Record<string, PostedFile> = {};
+  for (const [name, file] of Object.entries(request.files ?? {})) {
+    if (file !== undefined) files[name] = await postFile(file, name);
+  }
+  const samples = request.samples?.map((sample) => ({
+    ...sample,
+    inputs: sample.inputs.map(postArray),
+  }));
+  return {
+    files,
+    // These three belong to this thread, so a caller's options can be passed as they are.
+    options: JSON.stringify({
+      ...request.options,
+      signal: undefined,
+      onProgress: undefined,
+      output: undefined,
+    }),
+    arrays: request.arrays?.map(postArray),
+    sampleSets: samples && { samples },
+  };
+}
+
+/** An engine for the length of a job. What a call keeps is there for the next. */
+export class Engine {
+  constructor(readonly worker: EngineWorker) {}
+
+  async call<Result>(name: string, request: EngineRequest = {}): Promise<EngineReply<Result>> {
+    return (await this.worker.run('call', name, await postRequest(request))) as EngineReply<Result>;
+  }
+}
+
+/** Runs a job. `another` lends it one more engine each time. All are freed when it ends. */
+export async function withEngine<T>(
+  { signal, onProgress }: JobOptions,
+  job: (engine: Engine, another: () => Engine) => Promise<T>,
+): Promise<T> {
+  const endTurn = await takeTurn(signal);
+  const workers: EngineWorker[] = [];
+  const another = () => {
+    signal?.throwIfAborted();
+    const worker = borrowWorker();
+    worker.onProgress = onProgress;
+    workers.unshift(worker);
+    return new Engine(worker);
+  };
+  const cancel = () => workers.forEach((worker) => worker.stop(signal?.reason));
+  signal?.addEventListener('abort', cancel);
+  try {
+    return await job(another(), another);
+  } finally {
+    for (const worker of workers) await returnWorker(worker);
+    signal?.removeEventListener('abort', cancel);
+    endTurn();
+  }
+}
+
+/** A job of one call. */
+export function callEngine<Result>(name: string, request: EngineRequest, options: JobOptions = {}) {
+  return withEngine(options, (engine) => engine.call<Result>(name, request));
+}
+
+/** A job of one call that replies with a file, which is returned or streamed to `output`. */
+export async function callEngineForFile<Result, Options extends OutputOptions>(
+  name: string,
+  request: EngineRequest,
+  options: Options,
+): Promise<EngineReply<Result> & { bytes: OutputBytes<Options> }> {
+  if (options.output) host.checkDistinct(options.output, Object.values(request.files ?? {}));
+  return withEngine(options, async (engine) => {
+    const reply = await engine.call<Result>(name, request);
+    return { ...reply, bytes: await deliverFile(engine, reply.fileSize ?? 0, options) };
+  });
+}

@@ -1,0 +1,41 @@
+// What crosses between the caller's thread and a worker.
+import type { ErrorKind } from '../errors.js';
+import type { NdArray, Progress } from '../types/common.js';
+
+export type Build = 'simd' | 'relaxed';
+
+/** `key` identifies contents that cannot change, which the engine may then cache. */
+export type PostedFile = { name: string } & (
+  { bytes: Uint8Array } | { path: string } | { blob: Blob; key: number }
+);
+
+/** The inputs of one inference, in the order and types of the subgraph's inputs. */
+export interface EngineSample {
+  subgraph: number;
+  inputs: NdArray[];
+  label?: number;
+  /** For messages: "sample 7 of 'train.npy'". */
+  origin: string;
+}
+
+export interface PostedRequest {
+  files?: Record<string, PostedFile>;
+  options?: string;
+  arrays?: NdArray[];
+  sampleSets?: Record<string, EngineSample[]>;
+}
+
+export interface EngineReply<Result = unknown> {
+  result: Result;
+  arrays: NdArray[];
+  /** Set by `reply_file` and `reply_model`. */
+  fileSize?: number;
+}
+
+export type ToWorker =
+  { build: Build; module: WebAssembly.Module } | { id: number; task: string; args: unknown[] };
+
+export type FromWorker =
+  | { progress: Progress }
+  | { id: number; value: unknown }
+  | { id: number; kind: ErrorKind; message: string; fatal: boolean };

@@ -1,0 +1,8 @@
+// What scripts/lib/module.mjs supplies while bundling.
+
+declare const PACKAGE_VERSION: string;
+
+declare module '#engine/*' {
+  const create: (options: object) => Promise<unknown>;
+  export default create;
+}

@@ -1,0 +1,22 @@
+export { BitpressError, type ErrorKind } from './errors.js';
+
+export * from './api/compression.js';
+export * from './api/engine-info.js';
+export * from './api/estimate.js';
+export * from './api/firmware.js';
+export * from './api/inspection.js';
+export * from './api/interface.js';
+export * from './api/model-description.js';
+export * from './api/recipes.js';
+export * from './api/run.js';
+export * from './api/search.js';
+export * from './api/statistics.js';
+export * from './api/target.js';
+
+export type * from './types/common.js';
+export type * from './types/inspection.js';
+export type * from './types/model-description.js';
+export type * from './types/report.js';
+export type * from './types/target.js';
+export type * from './types/search.js';
+export type * from './types/validation.js';

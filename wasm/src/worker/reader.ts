@@ -1,0 +1,26 @@
+import type { PostedFile } from '../engine/protocol.js';
+
+/** A file read synchronously, by range. */
+export interface Reader {
+  readonly size: number;
+  /** Precondition: the range lies within `size`. */
+  read(offset: number, into: Uint8Array): void;
+  close?(): void;
+}
+
+/** What differs between Node and browsers in a worker. */
+export interface WorkerHost {
+  post(message: unknown, transfer?: ArrayBuffer[]): void;
+  /** Opens a path in Node, and a Blob in a browser. */
+  open(file: PostedFile): Reader;
+}
+
+export function bytesReader(bytes: Uint8Array): Reader {
+  return {
+    size: bytes.length,
+    read: (offset, into) => into.set(bytes.subarray(offset, offset + into.length)),
+  };
+}
+
+export const openFile = (host: WorkerHost, file: PostedFile): Reader =>
+  'bytes' in file ? bytesReader(file.bytes) : host.open(file);
