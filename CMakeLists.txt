@@ -37,6 +37,8 @@ endif()
 
 # Defines the target `generated`.
 include(core/model/schema/generate.cmake)
+include(core/lut/generate.cmake)
+include(core/recipe/embed.cmake)
 
 file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS core/*.cpp)
 file(GLOB_RECURSE KERNEL_SOURCES CONFIGURE_DEPENDS core/kernels/*.cpp)

@@ -1,18 +1,42 @@
 #include "core/base/json.h"
 
+#include <algorithm>
+
 #include "core/base/limits.h"
 
 namespace bitpress {
 
-Json parse_json(std::string_view text, ErrorKind kind, std::string_view what) {
-  const auto limit_depth = [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-    if (depth > limits::kNestingDepth) {
-      fail(ErrorKind::Limit, what, " nests deeper than ", limits::kNestingDepth, " levels");
+namespace {
+
+/// The library's own hook for this makes parsing quadratic in the length of an array of objects.
+int nesting_depth(std::string_view text) {
+  int depth = 0;
+  int deepest = 0;
+  bool in_string = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char character = text[i];
+    if (in_string) {
+      if (character == '\\') ++i;
+      in_string = character != '"';
+    } else if (character == '"') {
+      in_string = true;
+    } else if (character == '[' || character == '{') {
+      deepest = std::max(deepest, ++depth);
+    } else if (character == ']' || character == '}') {
+      --depth;
     }
-    return true;
-  };
+  }
+  return deepest;
+}
+
+}  // namespace
+
+Json parse_json(std::string_view text, ErrorKind kind, std::string_view what) {
+  if (nesting_depth(text) > limits::kNestingDepth) {
+    fail(ErrorKind::Limit, what, " nests deeper than ", limits::kNestingDepth, " levels");
+  }
   try {
-    return Json::parse(text, limit_depth);
+    return Json::parse(text);
   } catch (const Json::exception& error) {
     const std::string_view detail = error.what();
     fail(kind, what, " is not valid JSON: ", detail.substr(detail.find("] ") + 2));
