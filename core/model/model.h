@@ -47,6 +47,7 @@ struct BlockQuantization {
   int32_t block_size = 0;
   /// Set for the format's MultiAxisQuantization. Otherwise blocks run along the last axis.
   std::optional<std::vector<int32_t>> axes;
+  Shape block_shape;  ///< Where not empty, a block's extent along every axis.
   bool operator==(const BlockQuantization&) const = default;
 };
 
@@ -179,6 +180,7 @@ struct Model {
   std::vector<std::string> external_buffer_groups;
   std::vector<ExternalBuffer> external_buffers;
   std::optional<AppendedZip> zip;
+  bool has_offset_buffers = false;  ///< The file it was read from held bytes behind its flatbuffer.
 
   Tensor& operator[](TensorRef ref) { return subgraphs[ref.subgraph].tensors[ref.tensor]; }
   const Tensor& operator[](TensorRef ref) const {
