@@ -10,12 +10,15 @@
 
 namespace bitpress {
 
+struct Resources;
+
 /// Watches a run, in every subgraph that it reaches.
 class Observer {
  public:
   virtual ~Observer() = default;
 
   /// A subgraph's input before its ops run, and each op's outputs and updated state after it.
+  /// The outputs of an op that reads only constants come in every run too, marked as constants.
   virtual void on_value(TensorRef /*ref*/, const Value& /*value*/) {}
 
   /// After an op, while its inputs are still there.
@@ -24,7 +27,7 @@ class Observer {
   /// See OpContext::show_intermediate. May come many times in one op.
   virtual void on_intermediate(OpRef /*op*/, int /*position*/, std::span<const float> /*values*/) {}
 
-  /// Whether it reads Value::range.
+  /// Whether it reads Value::range, which every float32 value that it is shown then has.
   virtual bool wants_ranges() const { return false; }
 };
 
@@ -74,6 +77,9 @@ class Interpreter {
 
   /// The ops that `skip_unsupported` passed over for their own sake, not those behind them.
   const std::vector<SkippedOp>& skipped_ops() const;
+
+  /// For kernels: the resource variables, and the count of loop iterations.
+  Resources& resources();
 
  private:
   class State;

@@ -49,6 +49,9 @@ class OpContext {
 
   /// Shows the observer values that live only inside the op, as the tensor `op().intermediates[i]`.
   virtual void show_intermediate(int position, std::span<const float> values) = 0;
+
+  /// Shows an observer that wants ranges a state input as it is now, between two time steps.
+  virtual void show_state(int position) = 0;
 };
 
 class Kernel {

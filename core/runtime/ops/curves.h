@@ -1,0 +1,29 @@
+#pragma once
+
+// The smooth functions that networks spend time in. The fast forms are within a few units of the
+// last place of the reference forms, which call the C library.
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "core/runtime/kernel.h"
+
+namespace bitpress::op_kernels {
+
+/// May work in place. `to` has room for as many values as `from` holds.
+using Curve = void (*)(std::span<const float> from, float* to);
+
+template <auto kFunction>
+void map_each(std::span<const float> from, float* to) {
+  for (size_t i = 0; i < from.size(); ++i) to[i] = kFunction(from[i]);
+}
+
+Curve exp_curve(KernelPath path);
+Curve logistic_curve(KernelPath path);
+Curve tanh_curve(KernelPath path);
+Curve gelu_curve(KernelPath path, bool approximate);
+
+float sum_of(std::span<const float> values, KernelPath path);
+
+}  // namespace bitpress::op_kernels

@@ -1,0 +1,34 @@
+#pragma once
+
+// The kernel table. A kernel here is one function, which checks the operands, sizes the outputs
+// and returns the step that computes them.
+
+#include <functional>
+#include <span>
+#include <string_view>
+
+#include "core/runtime/kernel.h"
+
+namespace bitpress::op_kernels {
+
+using Run = std::function<void(OpContext&)>;
+using Prepare = Run (*)(OpContext&);
+
+struct Row {
+  OpCode code;
+  Prepare prepare;
+  std::string_view custom_code;
+};
+
+using Rows = std::span<const Row>;
+
+Rows shape_rows();
+Rows slice_rows();
+Rows join_rows();
+Rows layout_rows();
+Rows unary_rows();
+Rows binary_rows();
+Rows reduce_rows();
+Rows normalization_rows();
+
+}  // namespace bitpress::op_kernels
