@@ -15,13 +15,15 @@
 
 namespace bitpress {
 
+/// AI Edge Quantizer's weight of the past.
+inline constexpr float kUsualMovingAverage = 0.95F;
+
 struct CalibrationOptions {
   /// Says which tensors need histograms, Hessians or mean squares. Null for ranges alone.
   const ResolvedRecipe* settings = nullptr;
   bool all_histograms = false;
 
-  /// Set for a moving average of each sample's range, to the weight of the past: AI Edge
-  /// Quantizer's is 0.95. The order of samples then matters.
+  /// Set for a moving average of each sample's range, to the weight of the past.
   std::optional<float> moving_average;
 
   /// Variables carry over from one sample to the next.
@@ -41,7 +43,7 @@ struct Reach {
 /// What calibration saw besides the statistics. It merges across workers as they do.
 struct CalibrationNotes {
   int64_t samples = 0;
-  std::vector<Reach> reaches;  ///< Of inputs and outputs.
+  std::vector<Reach> reaches;
   std::vector<Warning> warnings;
 };
 
@@ -63,6 +65,9 @@ class Calibrator {
 
   /// Refuses a NaN or an infinity in an input as ErrorKind::BadData, and then has changed nothing.
   void add(const Sample& sample);
+
+  /// Whether the order of samples, or a split over workers, could change any bit of the result.
+  bool depends_on_order() const;
 
   Statistics statistics() const;
   CalibrationNotes notes() const;

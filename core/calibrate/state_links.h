@@ -2,10 +2,12 @@
 
 // A streaming model hands its state out as an output and takes it back as an input.
 
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "core/base/json_fwd.h"
 #include "core/runtime/sample.h"
 
 namespace bitpress {
@@ -15,6 +17,9 @@ struct StateLink {
   std::string output;
   std::string input;
 };
+
+/// The `links` of an options object; none when it has no such field.
+std::vector<StateLink> links_in(const Json& options);
 
 /// Carries linked outputs over to the next sample.
 class StateFeedback {
@@ -39,7 +44,7 @@ class StateFeedback {
  private:
   const Model& model_;
   std::vector<Pair> pairs_;
-  std::vector<Array> states_;
+  std::map<TensorRef, Array> states_;  ///< By input.
 };
 
 /// The samples with the state that the model had at each, so that they can run in any order.

@@ -11,8 +11,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/histogram.h"
 #include "core/base/range.h"
-#include "core/calibrate/histogram.h"
 
 namespace bitpress {
 

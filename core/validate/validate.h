@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/base/json_fwd.h"
+#include "core/calibrate/state_links.h"
 #include "core/runtime/kernel.h"
 #include "core/runtime/sample.h"
 
@@ -65,13 +66,16 @@ struct ValidationOptions {
   /// Costs one plain run of each model, where comparing every tensor costs several.
   bool outputs_only = false;
   KernelPath path = KernelPath::Fast;
+
+  /// Each model then takes back its own state, so that errors build up as they would in use.
+  std::vector<StateLink> links;
 };
 
 /// Runs two models on the same samples and compares them. Both must outlive it.
 class Validator {
  public:
   /// Refuses models whose inputs and outputs do not correspond, as ErrorKind::BadArgument.
-  Validator(const Model& reference, const Model& candidate, ValidationOptions options = {});
+  Validator(const Model& reference, const Model& candidate, const ValidationOptions& options = {});
   Validator(const Validator&) = delete;
   Validator& operator=(const Validator&) = delete;
   ~Validator();
@@ -79,8 +83,8 @@ class Validator {
   /// The sample is the reference's. State starts afresh for each.
   void add(const Sample& sample);
 
-  /// All that was added, for `merge` of another worker's Validator of the same models and options.
-  std::vector<double> sums() const;
+  /// Hands over all that was added, for `merge` of a Validator of the same models and options.
+  std::vector<double> take_sums();
   void merge(std::span<const double> sums);
 
   /// Refuses when no sample was added.

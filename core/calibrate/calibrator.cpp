@@ -1,0 +1,274 @@
+#include "core/calibrate/calibrator.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/calibrate/finite.h"
+#include "core/calibrate/moments.h"
+#include "core/model/graph.h"
+#include "core/runtime/interpreter.h"
+
+namespace bitpress {
+namespace {
+
+/// All that is known of one tensor.
+struct Slot {
+  Range range;
+  Range in_sample;
+  int32_t rank = 0;
+  float furthest = 0;
+  float next_furthest = 0;
+  std::shared_ptr<const std::string> furthest_origin;
+  std::unique_ptr<Histogram> histogram;
+  std::unique_ptr<Moments> moments;
+};
+
+bool wants_histograms(const OpSetting& setting) {
+  return setting.activations && setting.activations->range_method != RangeMethod::MinMax;
+}
+
+}  // namespace
+
+class Calibrator::State final : public Observer {
+ public:
+  State(const Model& model, const CalibrationOptions& options, Statistics earlier)
+      : model_(model),
+        interpreter_(model, {.path = options.path, .skip_unsupported = true}),
+        feedback_(model, options.links),
+        moving_average_(options.moving_average),
+        keep_state_(options.keep_state),
+        all_histograms_(options.all_histograms),
+        earlier_(std::move(earlier)) {
+    if (moving_average_ && !(*moving_average_ >= 0 && *moving_average_ <= 1)) {
+      fail(ErrorKind::BadArgument, "The moving average's weight is ", *moving_average_,
+           "; it must lie between 0 and 1.");
+    }
+    slots_.resize(model.subgraphs.size());
+    for (const SubgraphIndex index : model.subgraphs.indices()) {
+      slots_[index].resize(model.subgraphs[index].tensors.size());
+      if (options.settings) prepare_for(index, options.settings->subgraphs[index]);
+    }
+    if (moving_average_) seed_averages();
+    interpreter_.set_observer(this);
+  }
+
+  void add(const Sample& given) {
+    if (!feedback_.pairs().empty()) {
+      run(feedback_.complete(given));
+      feedback_.remember(interpreter_, given.subgraph);
+    } else {
+      run(given);
+    }
+  }
+
+  bool depends_on_order() const {
+    return moving_average_ || keep_state_ || !feedback_.pairs().empty() || has_moments_;
+  }
+
+  Statistics statistics() const {
+    Statistics fresh;
+    fresh.sample_count = samples_;
+    for_each_seen([&](TensorRef ref, const Slot& slot) {
+      TensorStatistics& entry = fresh.tensors[model_[ref].name];
+      entry.range = slot.range;
+      entry.rank = slot.rank;
+      if (slot.histogram) entry.histogram = *slot.histogram;
+      if (slot.moments) slot.moments->write_to(entry);
+    });
+    Statistics all = earlier_;
+    merge(all, fresh);
+    if (moving_average_) {
+      for (const auto& [name, entry] : fresh.tensors) {
+        if (!all.tensors[name].pinned) all.tensors[name].range = entry.range;
+      }
+    }
+    share_linked_ranges(all);
+    return all;
+  }
+
+  CalibrationNotes notes() const {
+    CalibrationNotes notes{.samples = samples_};
+    for_each_seen([&](TensorRef ref, const Slot& slot) {
+      notes.reaches.push_back({ref, slot.furthest, slot.next_furthest, *slot.furthest_origin});
+    });
+    for (const SkippedOp& skipped : interpreter_.skipped_ops()) {
+      notes.warnings.push_back(
+          {"op-not-calibrated",
+           concat("Calibration could not run ", describe(model_, skipped.op),
+                  ", so it and what follows from it have no ranges: ", skipped.reason)});
+    }
+    if (nan_warning_) notes.warnings.push_back(*nan_warning_);
+    return notes;
+  }
+
+ private:
+  bool wants_ranges() const override { return true; }
+
+  void on_value(TensorRef ref, const Value& value) override {
+    if (value.type != TensorType::Float32) return;
+    record(slot_of(ref), usable_range(value), value.as<float>(), value.rank());
+  }
+
+  void on_intermediate(OpRef op, int position, std::span<const float> values) override {
+    const auto& intermediates = model_[op].intermediates;
+    if (position >= intermediates.size()) return;
+    const TensorRef ref{op.subgraph, intermediates[position]};
+    record(slot_of(ref), usable_range(values), values, static_cast<int>(model_[ref].shape.size()));
+  }
+
+  void record(Slot& slot, Range range, std::span<const float> values, int rank) {
+    if (range.empty()) return;
+    if (slot.in_sample.empty()) touched_.push_back(&slot);
+    slot.in_sample.include(range);
+    slot.rank = rank;
+    if (all_histograms_) want_histogram(slot);
+    if (slot.histogram) slot.histogram->add(values);
+    if (slot.moments) slot.moments->add(values);
+  }
+
+  void run(const Sample& sample) {
+    if (!keep_state_) interpreter_.reset_state();
+    // What a failed run left behind must not count towards this sample.
+    for (Slot* slot : touched_) slot->in_sample = {};
+    touched_.clear();
+    feed_finite(interpreter_, sample);
+    interpreter_.invoke(sample.subgraph);
+    ++samples_;
+    close_sample(sample.origin);
+    if (!nan_warning_) look_for_nans(sample);
+  }
+
+  void close_sample(const std::string& origin) {
+    std::shared_ptr<const std::string> shared_origin;
+    for (Slot* slot : touched_) {
+      const Range seen = slot->in_sample;
+      if (moving_average_ && !slot->range.empty()) {
+        const float past = *moving_average_;
+        slot->range = {past * slot->range.min + (1 - past) * seen.min,
+                       past * slot->range.max + (1 - past) * seen.max};
+      } else {
+        slot->range.include(seen);
+      }
+      const float reach = std::max(-seen.min, seen.max);
+      slot->next_furthest = std::max(slot->next_furthest, std::min(reach, slot->furthest));
+      if (slot->furthest_origin && reach <= slot->furthest) continue;
+      if (!shared_origin) shared_origin = std::make_shared<const std::string>(origin);
+      slot->furthest = reach;
+      slot->furthest_origin = shared_origin;
+    }
+  }
+
+  void look_for_nans(const Sample& sample) {
+    for (const TensorIndex output : model_.subgraphs[sample.subgraph].outputs) {
+      const Value& value = interpreter_.value({sample.subgraph, output});
+      if (value.type != TensorType::Float32 || !value.is_available) continue;
+      if (!has_nan(value.as<float>())) continue;
+      const auto source = find_nan_source(model_, sample);
+      nan_warning_ = {"model-gives-nan",
+                      concat("On ", sample.origin, " the float model gives NaN in output ",
+                             in_quotes(value.tensor->name),
+                             source ? concat(", first written by ", describe(model_, *source)) : "",
+                             ". Integers cannot hold NaN, so the ranges leave it out.")};
+      return;
+    }
+  }
+
+  void prepare_for(SubgraphIndex index, const SubgraphSettings& settings) {
+    const Subgraph& subgraph = model_.subgraphs[index];
+    const auto want_histograms = [&](const std::vector<TensorIndex>& tensors) {
+      for (const TensorIndex tensor : tensors) {
+        if (tensor != kNoTensor) want_histogram(slot_of({index, tensor}));
+      }
+    };
+    if (wants_histograms(settings.input.setting)) want_histograms(subgraph.inputs);
+    if (wants_histograms(settings.output.setting)) want_histograms(subgraph.outputs);
+    for (const OpIndex position : subgraph.operators.indices()) {
+      const Operator& op = subgraph.operators[position];
+      const OpSetting& setting = settings.operators[position].setting;
+      if (wants_histograms(setting)) {
+        want_histograms(op.inputs);
+        want_histograms(op.outputs);
+      }
+      if (op.code == OpCode::FullyConnected) want_moments(index, op, setting.algorithm);
+    }
+  }
+
+  static void want_histogram(Slot& slot) {
+    if (!slot.histogram) slot.histogram = std::make_unique<Histogram>();
+  }
+
+  void want_moments(SubgraphIndex index, const Operator& op, Algorithm algorithm) {
+    if (algorithm != Algorithm::Gptq && algorithm != Algorithm::Oscar) return;
+    if (op.input(0) == kNoTensor || op.input(1) == kNoTensor) return;
+    const Shape& weights = model_[TensorRef{index, op.input(1)}].shape;
+    if (weights.empty() || weights.back() <= 0) return;
+    auto& moments = slot_of({index, op.input(0)}).moments;
+    if (!moments) moments = std::make_unique<Moments>(weights.back());
+    has_moments_ = true;
+    if (algorithm == Algorithm::Gptq) {
+      moments->want_hessian();
+    } else {
+      moments->want_mean_squares();
+    }
+  }
+
+  void seed_averages() {
+    for (const SubgraphIndex subgraph : slots_.indices()) {
+      for (const TensorIndex tensor : slots_[subgraph].indices()) {
+        const TensorStatistics* earlier = earlier_.find(model_[TensorRef{subgraph, tensor}].name);
+        if (earlier) slots_[subgraph][tensor].range = earlier->range;
+      }
+    }
+  }
+
+  /// The last state that came out never went in, but on the device it will.
+  void share_linked_ranges(Statistics& statistics) const {
+    for (const StateFeedback::Pair& pair : feedback_.pairs()) {
+      const auto output = statistics.tensors.find(model_[pair.output].name);
+      const auto input = statistics.tensors.find(model_[pair.input].name);
+      if (output == statistics.tensors.end() || input == statistics.tensors.end()) continue;
+      output->second.range.include(input->second.range);
+      input->second.range = output->second.range;
+    }
+  }
+
+  template <class Visit>
+  void for_each_seen(const Visit& visit) const {
+    for (const SubgraphIndex subgraph : slots_.indices()) {
+      for (const TensorIndex tensor : slots_[subgraph].indices()) {
+        const Slot& slot = slots_[subgraph][tensor];
+        if (slot.furthest_origin) visit(TensorRef{subgraph, tensor}, slot);
+      }
+    }
+  }
+
+  Slot& slot_of(TensorRef ref) { return slots_[ref.subgraph][ref.tensor]; }
+
+  const Model& model_;
+  Interpreter interpreter_;
+  StateFeedback feedback_;
+  std::optional<float> moving_average_;
+  bool keep_state_;
+  bool all_histograms_;
+  bool has_moments_ = false;
+  Statistics earlier_;
+  IndexedVector<SubgraphIndex, IndexedVector<TensorIndex, Slot>> slots_;
+  std::vector<Slot*> touched_;
+  int64_t samples_ = 0;
+  std::optional<Warning> nan_warning_;
+};
+
+Calibrator::Calibrator(const Model& model, const CalibrationOptions& options, Statistics earlier)
+    : state_(std::make_unique<State>(model, options, std::move(earlier))) {}
+
+Calibrator::~Calibrator() = default;
+
+void Calibrator::add(const Sample& sample) { state_->add(sample); }
+
+bool Calibrator::depends_on_order() const { return state_->depends_on_order(); }
+
+Statistics Calibrator::statistics() const { return state_->statistics(); }
+
+CalibrationNotes Calibrator::notes() const { return state_->notes(); }
+
+}  // namespace bitpress

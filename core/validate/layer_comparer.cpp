@@ -1,0 +1,128 @@
+#include "core/validate/layer_comparer.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/validate/gains.h"
+
+namespace bitpress {
+namespace {
+
+constexpr int32_t kUnpaired = -1;
+
+/// Bounds the memory that a tensor inside a loop takes.
+constexpr size_t kComparedVisits = 16;
+
+std::vector<float> relative_gains(std::vector<float> reference, std::vector<float> candidate) {
+  if (candidate.empty()) candidate.resize(reference.size(), 1);
+  if (reference.size() != candidate.size()) return candidate;
+  for (size_t channel = 0; channel < candidate.size(); ++channel) {
+    candidate[channel] /= reference[channel];
+  }
+  return candidate;
+}
+
+template <class Combine>
+void apply_gains(std::span<float> values, std::span<const float> gains, const Combine& combine) {
+  if (gains.empty()) return;
+  for (size_t first = 0; first + gains.size() <= values.size(); first += gains.size()) {
+    for (size_t channel = 0; channel < gains.size(); ++channel) {
+      values[first + channel] = combine(values[first + channel], gains[channel]);
+    }
+  }
+}
+
+template <class Code>
+void store_codes(std::span<const float> real, const Quantization& quantization, uint8_t* bytes) {
+  const float inverse = 1 / quantization.scales[0];
+  const auto zero_point = static_cast<float>(quantization.zero_points[0]);
+  constexpr float kLowest = std::numeric_limits<Code>::min();
+  constexpr float kHighest = std::numeric_limits<Code>::max();
+  auto* codes = reinterpret_cast<Code*>(bytes);
+  for (size_t index = 0; index < real.size(); ++index) {
+    const float code = std::rint(real[index] * inverse) + zero_point;
+    codes[index] = static_cast<Code>(code > kLowest ? std::min(code, kHighest) : kLowest);
+  }
+}
+
+/// Leaves a value of any other form as it is.
+void overwrite(const Value& value, std::span<const float> real) {
+  if (value.is_constant || real.size() != value.elements) return;
+  if (value.type == TensorType::Float32) {
+    std::ranges::copy(real, reinterpret_cast<float*>(value.bytes));
+    return;
+  }
+  const Quantization& quantization = value.quantization();
+  if (quantization.scales.size() != 1) return;
+  if (value.type == TensorType::Int8) store_codes<int8_t>(real, quantization, value.bytes);
+  if (value.type == TensorType::Uint8) store_codes<uint8_t>(real, quantization, value.bytes);
+  if (value.type == TensorType::Int16) store_codes<int16_t>(real, quantization, value.bytes);
+}
+
+}  // namespace
+
+LayerComparer::LayerComparer(const Model& reference, const Model& candidate,
+                             std::span<const TensorPair> pairs, std::span<MetricSums> sums)
+    : reference_(reference), candidate_(candidate), sums_(sums) {
+  for (const Subgraph& subgraph : reference.subgraphs) {
+    reference_numbers_.emplace_back(subgraph.tensors.size(), kUnpaired);
+  }
+  for (const Subgraph& subgraph : candidate.subgraphs) {
+    candidate_numbers_.emplace_back(subgraph.tensors.size(), kUnpaired);
+  }
+  const ChannelGains reference_gains(reference);
+  const ChannelGains candidate_gains(candidate);
+  for (const auto& [ours, theirs] : pairs) {
+    const auto number = static_cast<int32_t>(tracks_.size());
+    reference_numbers_[ours.subgraph][ours.tensor] = number;
+    candidate_numbers_[theirs.subgraph][theirs.tensor] = number;
+    tracks_.push_back({.gains = relative_gains(reference_gains.of(reference[ours]),
+                                               candidate_gains.of(candidate[theirs]))});
+  }
+}
+
+void LayerComparer::start(Run run) {
+  run_ = run;
+  for (Track& track : tracks_) {
+    track.compared = 0;
+    if (run == Run::Reference) track.recorded = 0;
+  }
+}
+
+void LayerComparer::on_value(TensorRef ref, const Value& value) {
+  const PairNumbers& numbers = run_ == Run::Reference ? reference_numbers_ : candidate_numbers_;
+  const int32_t number = numbers[ref.subgraph][ref.tensor];
+  if (number == kUnpaired) return;
+  if (run_ == Run::Reference) {
+    record(tracks_[number], ref, value);
+  } else {
+    compare(tracks_[number], sums_[number], ref, value);
+  }
+}
+
+void LayerComparer::record(Track& track, TensorRef ref, const Value& value) {
+  if (track.recorded == kComparedVisits) return;
+  if (track.recorded == track.visits.size()) track.visits.emplace_back();
+  read_real(reference_, ref, value, track.visits[track.recorded++]);
+}
+
+void LayerComparer::compare(Track& track, MetricSums& sums, TensorRef ref, const Value& value) {
+  if (track.compared == track.recorded) return;
+  std::vector<float>& visit = track.visits[track.compared++];
+  expected_ = visit;
+  read_real(candidate_, ref, value, found_);
+  apply_gains(found_, track.gains, std::divides());
+  make_comparable(expected_, found_);
+  if (run_ == Run::Candidate) {
+    sums.add(expected_, found_);
+    return;
+  }
+  const Energy energy = energy_of(expected_, found_);
+  sums.own_signal += energy.signal;
+  sums.own_noise += energy.noise;
+  apply_gains(visit, track.gains, std::multiplies());
+  overwrite(value, visit);
+}
+
+}  // namespace bitpress
