@@ -17,11 +17,12 @@ struct Encoding {
   bool operator==(const Encoding&) const = default;
 };
 
-/// The min/max rule of docs/quantization.md, for int8 or int16. The range is widened to hold 0.
-Encoding encoding_for(Range range, TensorType type, bool symmetric);
-
 /// The real values of the lowest and the highest code.
 Range range_of(const Encoding& encoding);
+
+/// The uint8 encoding of the same values as an int8 one, and back. Others pass unchanged.
+Encoding as_unsigned(const Encoding& encoding);
+Encoding as_signed(const Encoding& encoding);
 
 Quantization quantization_of(const Encoding& encoding);
 

@@ -23,6 +23,7 @@ enum class Constraint : uint8_t {
   FixedOutput,   ///< See `fixed_output`.
   Recurrent,     ///< A scheme of its own, in core/plan/recurrent.
   Boundary,      ///< Passes tensors on unchanged, to a subgraph or a resource variable.
+  ShapeOnly,     ///< Reads no values, so it takes its input however that is stored.
 };
 
 /// The integer weight formats that a kernel reads, as a set of flags.
@@ -56,7 +57,12 @@ struct OpRow {
   int8_t data_input = 0;  ///< The first input that carries activations.
   WeightRow weights;
 
+  /// The kernel takes code 0 for the value 0, so int8 operands must be symmetric.
+  bool needs_zero_at_zero = false;
+
   bool has_weights() const { return weights.input != kNoOperand; }
+  /// Otherwise a static op stores a constant table like any other constant operand.
+  bool has_static_weights() const { return weights.with_int8 != kNoWeights; }
   bool has_kernel(TensorType activations) const {
     return (activations == TensorType::Int8 && int8_version > 0) ||
            (activations == TensorType::Int16 && int16_version > 0);
@@ -68,7 +74,8 @@ std::span<const OpRow> op_rows();
 /// Null for an op that has only float kernels, or none that we know.
 const OpRow* op_row(OpCode code);
 
-/// "none", "same-as-input", "same-as-output", "fixed-output", "recurrent" or "boundary".
+/// "none", "same-as-input", "same-as-output", "fixed-output", "recurrent", "boundary" or
+/// "shape-only".
 std::string_view name_of(Constraint constraint);
 
 /// The axis of `op`'s weights, of rank `rank`, that holds its output channels.
@@ -76,6 +83,12 @@ int channel_axis(const Operator& op, int rank);
 
 /// The output parameters that a Constraint::FixedOutput kernel insists on.
 Encoding fixed_output(OpCode code, TensorType type);
+
+/// The formats of its weights that the op reads under `setting`.
+uint8_t weight_formats(const OpRow& row, const OpSetting& setting);
+
+/// Int8 or Int16, for a static setting.
+TensorType activation_type(const OpSetting& setting);
 
 /// The flag of WeightFormats that `config` asks for; kNoWeights where no kernel has that format.
 WeightFormats weight_format_flag(const TensorConfig& config);

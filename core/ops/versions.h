@@ -9,6 +9,17 @@
 
 namespace bitpress {
 
+/// What an op's version depends on, besides its options and ranks.
+struct OperandTypes {
+  TensorType activations = TensorType::Float32;  ///< Float32 unless they are quantized.
+  TensorType weights = TensorType::Float32;
+  bool per_channel = false;
+  bool blockwise = false;
+};
+
+/// The version that `op` would need with operands of these types.
+int32_t version_for(const Operator& op, const OperandTypes& types);
+
 /// The lowest version of `op` that covers its operand types and quantization.
 int32_t required_version(const Subgraph& subgraph, const Operator& op);
 

@@ -1,5 +1,10 @@
 // What a quantization did. docs/quantization.md describes each field and warning code.
 
+import type { Warning } from './common.js';
+import type { TensorType } from './model-description.js';
+import type { SearchReport } from './search.js';
+import type { Validation } from './validation.js';
+
 /** How an op computes in the result. */
 export type Precision =
   /** Float32 throughout. */
@@ -24,9 +29,11 @@ export type FloatCause =
   | 'target';
 
 export interface WeightsReport {
-  type: string;
+  type: TensorType;
   granularity: 'tensor' | 'channel' | 'block';
   blockSize?: number;
+  /** Of the stored weights against the float ones, on a sample of them. */
+  snrDb?: number;
 }
 
 /** One op of the float model, after its weights were folded to float32. */
@@ -34,9 +41,13 @@ export interface LayerReport {
   subgraph: number;
   /** Its position among the subgraph's ops in the quantized model. */
   index: number;
+  /** Its position in the float model. Absent for an op that the algorithm added. */
+  floatIndex?: number;
   op: string;
   /** The name of its first output, or of its first input when it has none. */
   name: string;
+  /** The text in which a recipe rule's regex is searched. */
+  scope: string;
   precision: Precision;
   weights?: WeightsReport;
   /** The constants it reads, as float32 and as written. A shared one counts for its first reader. */
@@ -51,15 +62,17 @@ export interface LayerReport {
 export interface PortReport {
   subgraph: number;
   name: string;
-  type: string;
+  type: TensorType;
   shape: number[];
   scale?: number;
   zeroPoint?: number;
 }
 
-export interface ReportWarning {
-  code: string;
-  message: string;
+export interface SectionReport {
+  /** Its position among all the container's sections. */
+  index: number;
+  modelType: string;
+  report: Report;
 }
 
 export interface Report {
@@ -76,5 +89,12 @@ export interface Report {
   layers: LayerReport[];
   inputs: PortReport[];
   outputs: PortReport[];
-  warnings: ReportWarning[];
+  warnings: Warning[];
+  /** The rules that the result follows, as in a recipe file. A search may have chosen them. */
+  recipe?: unknown[];
+  /** The result against the float model, when there were samples to run. */
+  validation?: Validation;
+  search?: SearchReport;
+  /** For a .litertlm file: each model that was quantized. Its own layers and ports are empty. */
+  sections?: SectionReport[];
 }

@@ -1,0 +1,82 @@
+#include "core/pipeline/build.h"
+
+#include <algorithm>
+
+#include "core/model/edit.h"
+#include "core/pipeline/layers.h"
+#include "core/rewrite/rewrite.h"
+#include "core/weights/transforms.h"
+
+namespace bitpress {
+namespace {
+
+/// Keeps what else the recipe says of a port that it gives this type already.
+void set_port_type(OpSetting& setting, TensorType type) {
+  if (type == TensorType::Float32) {
+    setting = {};
+    return;
+  }
+  const int bits = type_row(type).bits;
+  if (setting.mode() != Mode::Static || setting.activations->bits != bits) {
+    setting = {.algorithm = Algorithm::MinMax,
+               .activations = TensorConfig{.bits = bits, .symmetric = bits == 16},
+               .integer_compute = true};
+  }
+  setting.activations->is_unsigned = type == TensorType::Uint8;
+}
+
+ResolvedRecipe settings_for(const Candidate& candidate, const QuantizeOptions& options) {
+  ResolvedRecipe settings = resolve_recipe(candidate.recipe, candidate.model);
+  for (SubgraphSettings& subgraph : settings.subgraphs) {
+    if (options.input_type) set_port_type(subgraph.input.setting, *options.input_type);
+    if (options.output_type) set_port_type(subgraph.output.setting, *options.output_type);
+  }
+  return settings;
+}
+
+Built plan_and_rewrite(const PlanRequest& request, const OpOrigins& origins, BuildDetail detail) {
+  Plan plan = make_plan(request);
+  Rewritten rewritten = rewrite(request.model, plan);
+  Built built{.warnings = request.settings.warnings, .conversions = rewritten.conversions};
+  if (detail == BuildDetail::Report)
+    built.layers = describe_layers(request.model, plan, rewritten, origins);
+  for (const SubgraphPlan& subgraph : plan.subgraphs) {
+    built.has_unchecked_ops |= std::ranges::any_of(subgraph.operators, &OpPlan::unchecked);
+  }
+  built.model = std::move(rewritten.model);
+  built.warnings.append_range(plan.warnings);
+  built.warnings.append_range(drop_stale_metadata(built.model));
+  compact(built.model);
+  return built;
+}
+
+}  // namespace
+
+bool needs_statistics(const Recipe& recipe, const QuantizeOptions& options) {
+  return needs_calibration(recipe) ||
+         options.input_type.value_or(TensorType::Float32) != TensorType::Float32 ||
+         options.output_type.value_or(TensorType::Float32) != TensorType::Float32;
+}
+
+Built build(const Candidate& candidate, const QuantizeOptions& options, BuildDetail detail,
+            const Progress& progress) {
+  ResolvedRecipe settings = settings_for(candidate, options);
+  const bool sizes_only = detail == BuildDetail::SizesOnly;
+  const auto finish = [&](const Model& model, const Statistics& statistics,
+                          const OpOrigins& origins) {
+    return plan_and_rewrite(
+        {model, settings, statistics, options.target, &candidate.overrides, sizes_only, progress},
+        origins, detail);
+  };
+  // A size estimate may come without the statistics that a transform would read.
+  const bool can_transform =
+      !sizes_only || !candidate.statistics.tensors.empty() || !needs_calibration(candidate.recipe);
+  if (!can_transform || !has_weight_transforms(settings))
+    return finish(candidate.model, candidate.statistics, {});
+  Model model = candidate.model;
+  Statistics statistics = candidate.statistics;
+  const OpOrigins origins = transform_weights(model, settings, statistics);
+  return finish(model, statistics, origins);
+}
+
+}  // namespace bitpress

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/pipeline/report.h"
+#include "core/rewrite/rewrite.h"
+#include "core/weights/transforms.h"
+
+namespace bitpress {
+
+/// One entry for each op of `model`. `origins` is empty when no algorithm added ops to it.
+std::vector<LayerReport> describe_layers(const Model& model, const Plan& plan,
+                                         const Rewritten& rewritten, const OpOrigins& origins);
+
+/// Fills in the report's inputs and outputs.
+void describe_ports(const Model& model, Report& report);
+
+}  // namespace bitpress

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/base/json_fwd.h"
+#include "core/calibrate/state_links.h"
+#include "core/search/search.h"
+#include "core/target/target.h"
+
+namespace bitpress {
+
+/// All that a caller chooses, apart from the recipe.
+struct QuantizeOptions {
+  /// Without one, the recipe's INPUT or OUTPUT rules decide.
+  std::optional<TensorType> input_type;
+  std::optional<TensorType> output_type;
+  Target target;
+  SearchOptions search;
+  std::vector<StateLink> links;
+
+  /// Gives one range to tensors of equal name and shape in different signatures.
+  bool align = false;
+
+  /// Hands out a result that validation finds useless, with a warning.
+  bool allow_degraded = false;
+};
+
+/// From `QuantizeOptions` of the API.
+void from_json(const Json& json, QuantizeOptions& options);
+
+bool needs_statistics(const Recipe& recipe, const QuantizeOptions& options);
+
+}  // namespace bitpress

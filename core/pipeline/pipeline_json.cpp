@@ -1,0 +1,125 @@
+#include <map>
+
+#include "core/base/json.h"
+#include "core/pipeline/options.h"
+#include "core/pipeline/report.h"
+#include "core/recipe/parse.h"
+#include "core/target/target_json.h"
+#include "core/weights/transforms.h"
+
+namespace bitpress {
+namespace {
+
+constexpr int kReportVersion = 1;
+
+const Json* field(const Json& json, const char* key) {
+  const auto found = json.find(key);
+  return found == json.end() || found->is_null() ? nullptr : &*found;
+}
+
+std::optional<TensorType> port_type(const Json& json, const char* key) {
+  const Json* value = field(json, key);
+  if (value == nullptr) return std::nullopt;
+  for (const TensorType type :
+       {TensorType::Float32, TensorType::Int8, TensorType::Uint8, TensorType::Int16}) {
+    if (*value == std::string(name_of(type))) return type;
+  }
+  fail(ErrorKind::BadArgument, key, " must be float32, int8, uint8 or int16, not ",
+       json_text(*value), ".");
+}
+
+bool flag(const Json& json, const char* key) {
+  const Json* value = field(json, key);
+  if (value != nullptr && !value->is_boolean())
+    fail(ErrorKind::BadArgument, key, " must be true or false.");
+  return value != nullptr && value->get<bool>();
+}
+
+Json weights_json(const LayerReport& layer) {
+  constexpr const char* kGranularities[] = {"tensor", "channel", "block"};
+  const WeightFormat& format = *layer.weights;
+  Json json;
+  json["type"] = name_of(format.type);
+  json["granularity"] = kGranularities[static_cast<size_t>(format.granularity)];
+  if (format.granularity == Granularity::Block) json["blockSize"] = format.block_size;
+  if (layer.weight_snr_db) json["snrDb"] = *layer.weight_snr_db;
+  return json;
+}
+
+Json layer_json(const LayerReport& layer) {
+  Json json;
+  json["subgraph"] = static_cast<int>(layer.place.subgraph);
+  json["index"] = static_cast<int>(layer.place.op);
+  if (layer.float_index != kInsertedOp) json["floatIndex"] = static_cast<int>(layer.float_index);
+  json["op"] = layer.op;
+  json["name"] = layer.name;
+  json["scope"] = layer.scope;
+  json["precision"] = name_of(layer.precision);
+  json["floatBytes"] = layer.float_bytes;
+  json["bytes"] = layer.bytes;
+  if (layer.weights) json["weights"] = weights_json(layer);
+  if (layer.precision == OpPrecision::Float32) {
+    json["cause"] = name_of(layer.reason.cause);
+    json["reason"] = layer.reason.text;
+  }
+  return json;
+}
+
+Json ports_json(const std::vector<PortReport>& ports) {
+  Json list = Json::array();
+  for (const PortReport& port : ports) {
+    Json& json = list.emplace_back();
+    json["subgraph"] = static_cast<int>(port.subgraph);
+    json["name"] = port.name;
+    json["type"] = name_of(port.type);
+    json["shape"] = port.shape;
+    if (!port.encoding.is_quantized()) continue;
+    json["scale"] = port.encoding.scale;
+    json["zeroPoint"] = port.encoding.zero_point;
+  }
+  return list;
+}
+
+void count_precisions(const Report& report, std::map<std::string, int>& counts) {
+  for (const LayerReport& layer : report.layers) ++counts[std::string(name_of(layer.precision))];
+  for (const Report::Section& section : report.sections) count_precisions(section.report, counts);
+}
+
+}  // namespace
+
+void from_json(const Json& json, QuantizeOptions& options) {
+  options.input_type = port_type(json, "inputType");
+  options.output_type = port_type(json, "outputType");
+  if (const Json* target = field(json, "target")) from_json(*target, options.target);
+  from_json(json, options.search);
+  options.links = links_in(json);
+  options.align = flag(json, "align");
+  options.allow_degraded = flag(json, "allowDegraded");
+}
+
+void to_json(Json& json, const Report& report) {
+  std::map<std::string, int> precisions;
+  count_precisions(report, precisions);
+  json["version"] = kReportVersion;
+  json["originalBytes"] = report.original_bytes;
+  json["bytes"] = report.bytes;
+  json["minRuntimeVersion"] = report.min_runtime_version;
+  json["precisions"] = precisions;
+  json["conversions"] = report.conversions;
+  Json& layers = json["layers"] = Json::array();
+  for (const LayerReport& layer : report.layers) layers.push_back(layer_json(layer));
+  json["inputs"] = ports_json(report.inputs);
+  json["outputs"] = ports_json(report.outputs);
+  json["warnings"] = report.warnings;
+  if (report.recipe) json["recipe"] = *report.recipe;
+  if (report.validation) json["validation"] = *report.validation;
+  if (report.search) json["search"] = *report.search;
+  for (const Report::Section& section : report.sections) {
+    Json& entry = json["sections"].emplace_back();
+    entry["index"] = section.index;
+    entry["modelType"] = section.model_type;
+    entry["report"] = section.report;
+  }
+}
+
+}  // namespace bitpress

@@ -1,0 +1,127 @@
+// The last gate: running the result.
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/pipeline/gates.h"
+
+namespace bitpress {
+namespace {
+
+constexpr double kPoorSnrDb = 15;
+
+/// An output of all zeros scores 0 dB.
+constexpr double kUselessSnrDb = 1;
+
+/// Rounding normally distributed weights to int4 keeps about 17 dB, and to int2 under 5.
+constexpr double kPoorWeightSnrDb = 10;
+
+/// Comparing every tensor costs several runs a sample, and a few samples rank the layers.
+constexpr size_t kLayerSamples = 8;
+constexpr size_t kNamedLayers = 3;
+
+std::string decibels(double snr_db) { return concat(decimal_text(snr_db, 1), " dB"); }
+
+Validation run_both(const Model& source, const Model& result, std::span<const Sample> samples,
+                    const Progress& progress) {
+  const size_t layer_samples = std::min(samples.size(), kLayerSamples);
+  size_t done = 0;
+  const auto compare = [&](std::span<const Sample> some, ValidationOptions options) {
+    Validator validator(source, result, options);
+    for (const Sample& sample : some) {
+      validator.add(sample);
+      progress("validate", static_cast<double>(++done),
+               static_cast<double>(samples.size() +
+                                   (samples.size() > layer_samples ? layer_samples : 0)));
+    }
+    return validator.result();
+  };
+  Validation layers = compare(samples.first(layer_samples), {});
+  if (layer_samples == samples.size()) return layers;
+  Validation validation = compare(samples, {.outputs_only = true});
+  validation.tensors = std::move(layers.tensors);
+  return validation;
+}
+
+std::string advice(const Validation& validation) {
+  std::string text;
+  for (const TensorComparison& layer : validation.worst_layers(kNamedLayers)) {
+    text += concat(text.empty() ? " The layers that lose most on their own are " : ", ",
+                   in_quotes(layer.name), " (", layer.op_name.empty() ? "input" : layer.op_name,
+                   ", ", decibels(layer.own_snr_db), ")");
+  }
+  return concat(
+      text, text.empty() ? "" : ".",
+      " Try the effort 'best', a minimum SNR, wider types, or keeping those layers in float.");
+}
+
+void judge_outputs(const Validation& validation, bool allow_degraded, Report& report) {
+  const OutputComparison* worst = nullptr;
+  bool is_any_useful = false;
+  bool is_finite = true;
+  for (const OutputComparison& output : validation.outputs) {
+    is_finite = is_finite && std::isfinite(output.metrics.mse);
+    if (output.is_silent) continue;
+    is_any_useful = is_any_useful || output.metrics.snr_db > kUselessSnrDb;
+    if (worst == nullptr || !(output.metrics.snr_db >= worst->metrics.snr_db)) worst = &output;
+  }
+  if (worst == nullptr) {
+    report.warnings.push_back({"not-validated",
+                               "Every output of the float model is zero on these samples, so they "
+                               "say nothing of the result's quality."});
+    return;
+  }
+  const double snr_db = worst->metrics.snr_db;
+  if (is_finite && snr_db >= kPoorSnrDb) return;
+  const std::string finding = concat("output ", in_quotes(worst->name), " has an SNR of ",
+                                     decibels(snr_db), " against the float model");
+  if (is_finite && snr_db > kUselessSnrDb) {
+    report.warnings.push_back(
+        {"poor-snr", concat("The result is noisy: ", finding, ".", advice(validation))});
+    return;
+  }
+  const std::string message = concat(
+      is_finite && is_any_useful ? "Part of the result is useless: " : "The result is useless: ",
+      is_finite ? finding : "its outputs are not finite", ".", advice(validation));
+  if ((!is_finite || !is_any_useful) && !allow_degraded) {
+    fail(ErrorKind::Degraded, message, " To have it all the same, allow degraded results.");
+  }
+  report.warnings.push_back({"useless-output", message});
+}
+
+void judge_weights(Report& report) {
+  const LayerReport* worst = nullptr;
+  size_t count = 0;
+  for (const LayerReport& layer : report.layers) {
+    if (!layer.weight_snr_db || *layer.weight_snr_db >= kPoorWeightSnrDb) continue;
+    ++count;
+    if (worst == nullptr || *layer.weight_snr_db < *worst->weight_snr_db) worst = &layer;
+  }
+  if (worst == nullptr) return;
+  report.warnings.push_back(
+      {"coarse-weights",
+       concat("The weights of ", count, count == 1 ? " op keep" : " ops keep", " less than ",
+              kPoorWeightSnrDb, " dB; those of ", in_quotes(worst->name), " keep ",
+              decibels(*worst->weight_snr_db),
+              ". The result was not run: give samples to see what that does to its outputs.")});
+}
+
+}  // namespace
+
+void judge_quality(const Model& source, const Model& result, std::span<const Sample> samples,
+                   const QuantizeOptions& options, const Progress& progress, Report& report) {
+  if (samples.empty()) return judge_weights(report);
+  try {
+    report.validation =
+        run_both(source, result, with_linked_state(source, options.links, samples), progress);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::Unsupported && error.kind() != ErrorKind::Limit) throw;
+    report.warnings.push_back(
+        {"not-validated",
+         concat("The result could not be run here, so its quality is unknown. ", error.what())});
+    return judge_weights(report);
+  }
+  judge_outputs(*report.validation, options.allow_degraded, report);
+}
+
+}  // namespace bitpress

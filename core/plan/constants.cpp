@@ -1,0 +1,179 @@
+#include "core/plan/constants.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/model/decode.h"
+
+namespace bitpress {
+namespace {
+
+/// Half of an int32, which leaves the other half for the sum of products.
+constexpr float kLargestBiasCode = 0x1p30F;
+
+/// Stands in for bytes that only need a size. Each differs from the others, so that none merge.
+class Placeholder final : public ByteSource {
+ public:
+  Placeholder(uint64_t size, uint32_t serial) : size_(size), serial_(serial) {}
+  uint64_t size() const override { return size_; }
+  void read(uint64_t offset, MutableByteView into) const override {
+    for (uint8_t& byte : into) byte = static_cast<uint8_t>(serial_ >> (offset++ % 4 * 8));
+  }
+
+ private:
+  uint64_t size_;
+  uint32_t serial_;
+};
+
+TensorRef bias_of(const Model& model, OpRef ref) {
+  const int position = op_row(model[ref].code)->weights.bias;
+  return {ref.subgraph, position == kNoOperand ? kNoTensor : model[ref].input(position)};
+}
+
+std::vector<float> bias_values(const Model& model, TensorRef ref) {
+  std::vector<float> values = real_values(model, ref);
+  for (const float value : values) {
+    if (std::isnan(value)) fail(ErrorKind::Malformed, describe(model, ref), " holds a NaN.");
+  }
+  return values;
+}
+
+}  // namespace
+
+ConstantIndex ConstantPool::weights(OpRef ref, float input_scale) {
+  const Operator& op = planning_.model[ref];
+  const TensorRef tensor{ref.subgraph, op.input(op_row(op.code)->weights.input)};
+  WeightRequest request = request_for(ref, tensor);
+  const FixedWeight* fixed = override_for(tensor, request.format);
+  const void* steered_by = fixed != nullptr ? static_cast<const void*>(fixed) : request.input;
+  ConstantIndex& shared =
+      entry(tensor, {request.weight.shape, request.format, request.algorithm, steered_by});
+  if (shared == kNoConstant) {
+    shared =
+        store(request.weight, request.format, fixed != nullptr ? fixed->choice : choose(request));
+  }
+  if (input_scale == 0 || planning_.request.sizes_only) return shared;
+
+  const std::vector<float>& scales = planning_.plan.constants[shared].quantization.scales;
+  const std::vector<float> floors = scale_floors(ref, input_scale, scales.size());
+  if (floors.empty() || std::ranges::equal(scales, floors, std::greater_equal())) return shared;
+  request.scale_floors = floors;
+  return store(request.weight, request.format, choose(request));
+}
+
+ConstantIndex ConstantPool::bias(OpRef ref, const Encoding& input,
+                                 const std::vector<float>& weight_scales) {
+  StoredConstant stored{.type = input.type == TensorType::Int16 ? TensorType::Int64
+                                                                : TensorType::Int32};
+  std::vector<float>& scales = stored.quantization.scales;
+  for (const float weight_scale : weight_scales) scales.push_back(input.scale * weight_scale);
+  stored.quantization.zero_points.resize(scales.size());
+
+  const std::vector<float> values = bias_values(planning_.model, bias_of(planning_.model, ref));
+  std::vector<int64_t> codes(values.size());
+  for (size_t channel = 0; channel < values.size(); ++channel) {
+    const float code = std::nearbyint(values[channel] / scales[scales.size() == 1 ? 0 : channel]);
+    // Only a sentinel, or a bias beside weights that are computed at run time, gets this far out.
+    codes[channel] =
+        static_cast<int64_t>(std::clamp(code, -1.5F * kLargestBiasCode, 1.5F * kLargestBiasCode));
+  }
+  Memory bytes(storage_bytes(stored.type, static_cast<int64_t>(codes.size())));
+  pack_codes(stored.type, std::span<const int64_t>(codes), bytes.as<uint8_t>());
+  stored.data =
+      planning_.request.sizes_only
+          ? Data(std::make_shared<Placeholder>(bytes.size(), planning_.plan.constants.size()))
+          : Data(std::move(bytes));
+  return add(std::move(stored));
+}
+
+ConstantIndex ConstantPool::operand(TensorRef ref, const Encoding& encoding) {
+  const Tensor& tensor = planning_.model[ref];
+  const auto [found, is_new] = operands_.try_emplace(
+      {tensor.buffer, tensor.shape, encoding.type, encoding.scale, encoding.zero_point});
+  if (is_new) {
+    // Not the narrow range: a sentinel is to take the very lowest code.
+    found->second = store(weight_at(ref), {.type = encoding.type, .symmetric = false},
+                          {.scales = {encoding.scale}, .zero_points = {encoding.zero_point}});
+  }
+  return found->second;
+}
+
+Weight ConstantPool::weight_at(TensorRef ref) const {
+  const Tensor& tensor = planning_.model[ref];
+  return {tensor.name, tensor.shape, dense_data(planning_.model, tensor)};
+}
+
+WeightRequest ConstantPool::request_for(OpRef ref, TensorRef weights) const {
+  const Operator& op = planning_.model[ref];
+  const OpSetting& setting = planning_.setting(ref);
+  WeightRequest request{.weight = weight_at(weights),
+                        .format = *planning_.plan[ref].weights,
+                        .algorithm = setting.algorithm,
+                        .skip_checks = setting.skip_checks};
+  if (setting.algorithm == Algorithm::Gptq || setting.algorithm == Algorithm::Oscar) {
+    request.input =
+        planning_.ranges.statistics({ref.subgraph, op.input(op_row(op.code)->data_input)});
+  }
+  return request;
+}
+
+const FixedWeight* ConstantPool::override_for(TensorRef ref, const WeightFormat& format) const {
+  const PlanOverrides* overrides = planning_.request.overrides;
+  if (overrides == nullptr) return nullptr;
+  const auto found = overrides->weights.find(ref);
+  return found != overrides->weights.end() && found->second.format == format ? &found->second
+                                                                             : nullptr;
+}
+
+std::vector<float> ConstantPool::scale_floors(OpRef ref, float input_scale,
+                                              size_t scale_count) const {
+  const TensorRef bias = bias_of(planning_.model, ref);
+  if (bias.tensor == kNoTensor || scale_count == 0) return {};
+  std::vector<float> floors(scale_count);
+  const std::vector<float> values = bias_values(planning_.model, bias);
+  for (size_t channel = 0; channel < values.size(); ++channel) {
+    if (std::abs(values[channel]) >= kSentinelMagnitude) continue;
+    float& floor = floors[scale_count == 1 ? 0 : channel];
+    floor = std::max(floor, std::abs(values[channel]) / (input_scale * kLargestBiasCode));
+  }
+  return floors;
+}
+
+ConstantIndex& ConstantPool::entry(TensorRef ref, Key key) {
+  auto& forms = forms_[planning_.model[ref].buffer];
+  for (auto& [known, index] : forms) {
+    if (known == key) return index;
+  }
+  return forms.emplace_back(std::move(key), kNoConstant).second;
+}
+
+WeightChoice ConstantPool::choose(const WeightRequest& request) const {
+  if (!planning_.request.sizes_only) return choose_weight(request);
+  const WeightFormat& format = request.format;
+  if (format.type == TensorType::Float16) return {};
+  if (format.granularity == Granularity::Block) {
+    const int64_t blocks = element_count(request.weight.shape) / format.block_size;
+    return {.block_scales = Data(std::make_shared<Placeholder>(
+                storage_bytes(TensorType::Float16, blocks), ~planning_.plan.constants.size()))};
+  }
+  const size_t count =
+      format.granularity == Granularity::Channel ? request.weight.shape[format.axis] : 1;
+  return {.scales = std::vector<float>(count, 1), .zero_points = std::vector<int64_t>(count)};
+}
+
+ConstantIndex ConstantPool::store(const Weight& weight, const WeightFormat& format,
+                                  const WeightChoice& choice) {
+  StoredConstant stored{.type = format.type, .block_scales = choice.block_scales};
+  stored.quantization.scales = choice.scales;
+  stored.quantization.zero_points = choice.zero_points;
+  if (format.granularity == Granularity::Channel) stored.quantization.axis = format.axis;
+  if (!choice.block_scales.empty()) stored.quantization.blocks = {.block_size = format.block_size};
+  stored.data = planning_.request.sizes_only
+                    ? Data(std::make_shared<Placeholder>(
+                          storage_bytes(format.type, element_count(weight.shape)),
+                          planning_.plan.constants.size()))
+                    : encode_weight(weight, format, choice);
+  return add(std::move(stored));
+}
+
+}  // namespace bitpress

@@ -1,0 +1,221 @@
+// Which form each op takes, as far as the op alone decides it.
+
+#include <algorithm>
+
+#include "core/plan/planning.h"
+#include "core/plan/weight_form.h"
+
+namespace bitpress {
+namespace {
+
+using Refusal = std::optional<FloatReason>;
+
+/// Whether the op computes on float32, and on nothing that is quantized already.
+bool is_float_op(const Subgraph& subgraph, const Operator& op) {
+  if (op.code == OpCode::Quantize || op.code == OpCode::Dequantize) return false;
+  const OpRow* row = op_row(op.code);
+  const bool passes_tensors_on = row != nullptr && row->constraint == Constraint::Boundary;
+  bool has_float = false;
+  for (const auto* operands : {&op.inputs, &op.outputs}) {
+    for (const TensorIndex index : *operands) {
+      if (index == kNoTensor) continue;
+      const Tensor& tensor = subgraph.tensors[index];
+      if (tensor.type == TensorType::Float32) {
+        has_float = true;
+      } else if (row != nullptr && !passes_tensors_on && tensor.quantization.is_quantized()) {
+        return false;
+      }
+    }
+  }
+  return has_float;
+}
+
+FloatReason recipe_reason(const Planning& planning, OpRef ref) {
+  const ResolvedSetting& resolved = planning.request.settings[ref];
+  if (resolved.passed_over.empty()) {
+    return {FloatCause::Recipe, resolved.rule == kNoRule
+                                    ? "no rule of the recipe applies to it"
+                                    : concat("rule ", resolved.rule + 1, " keeps it in float")};
+  }
+  // The only way in which a rule without activations misses an op that has no weights.
+  const bool lacks_weights = resolved.passed_over.contains("has no weights");
+  return {lacks_weights ? FloatCause::NoWeights : FloatCause::NoKernel, resolved.passed_over};
+}
+
+/// Under `skip_checks` the formats are the user's risk, but the op must have a row to go by.
+Refusal check_setting(Planning& planning, OpRef ref) {
+  const Operator& op = planning.model[ref];
+  const OpSetting& setting = planning.setting(ref);
+  auto reason = why_unsupported(op.code, setting);
+  if (!reason) return std::nullopt;
+  const OpRow* row = op_row(op.code);
+  if (setting.mode() != Mode::Static && (row == nullptr || !row->has_weights())) {
+    return FloatReason{FloatCause::NoWeights, std::move(*reason)};
+  }
+  const bool has_usable_activations =
+      !setting.activations || setting.activations->bits == 8 || setting.activations->bits == 16;
+  if (!setting.skip_checks || row == nullptr || !has_usable_activations) {
+    return FloatReason{FloatCause::NoKernel, std::move(*reason)};
+  }
+  planning.plan[ref].unchecked = true;
+  return std::nullopt;
+}
+
+Refusal check_operands(const Planning& planning, OpRef ref) {
+  const Operator& op = planning.model[ref];
+  const OpRow& row = *op_row(op.code);
+  for (const TensorIndex input : op.inputs) {
+    if (input != kNoTensor && planning.model[TensorRef{ref.subgraph, input}].external_buffer != 0) {
+      return FloatReason{FloatCause::Operands, "one of its constants is in another file"};
+    }
+  }
+  if (row.constraint == Constraint::Boundary) return std::nullopt;
+  if (op.outputs.empty() || !planning.is_float(ref.subgraph, op.input(row.data_input)) ||
+      (row.has_weights() && !planning.is_float(ref.subgraph, op.input(row.weights.input))) ||
+      ((row.has_weights() || row.constraint != Constraint::None) &&
+       row.constraint != Constraint::ShapeOnly &&
+       !planning.is_float(ref.subgraph, op.outputs[0]))) {
+    return FloatReason{FloatCause::Operands, "its operands are not all float32"};
+  }
+  return std::nullopt;
+}
+
+Refusal check_weights(const Planning& planning, OpRef ref) {
+  const Operator& op = planning.model[ref];
+  const OpSetting& setting = planning.setting(ref);
+  const WeightRow& row = op_row(op.code)->weights;
+  const Tensor& weights = planning.model[TensorRef{ref.subgraph, op.input(row.input)}];
+  const int rank = static_cast<int>(weights.shape.size());
+  const int axis = channel_axis(op, rank);
+  if (axis < 0 || axis >= rank) {
+    fail(ErrorKind::Malformed, "The weights of ", describe(planning.model, ref), " have the shape ",
+         shape_text(weights.shape), ", which that op cannot take.");
+  }
+  if (!is_float_constant(planning.model, weights)) {
+    if (setting.mode() != Mode::Static) {
+      return FloatReason{FloatCause::NoWeights, "its weights are computed at run time"};
+    }
+  } else if (const int64_t count = element_count(weights.shape);
+             count < setting.min_weight_elements && row.bias != kNoOperand) {
+    return FloatReason{FloatCause::SmallWeights,
+                       concat("its ", count, " weights are fewer than min_weight_elements, ",
+                              setting.min_weight_elements)};
+  }
+  const TensorIndex bias = row.bias == kNoOperand ? kNoTensor : op.input(row.bias);
+  if (setting.mode() != Mode::Static || bias == kNoTensor) return std::nullopt;
+  const Tensor& bias_tensor = planning.model[TensorRef{ref.subgraph, bias}];
+  if (!is_float_constant(planning.model, bias_tensor)) {
+    return FloatReason{FloatCause::Operands, "its bias is not a float32 constant"};
+  }
+  if (element_count(bias_tensor.shape) != weights.shape[axis]) {
+    return FloatReason{FloatCause::Operands, "its bias does not have one value a channel"};
+  }
+  return std::nullopt;
+}
+
+/// The integer kernel fails the whole inference on a divisor that rounds to zero.
+Refusal check_divisor(Planning& planning, OpRef ref) {
+  const TensorIndex divisor = planning.model[ref].input(1);
+  if (!planning.is_float(ref.subgraph, divisor)) return std::nullopt;
+  const Range range = planning.ranges.extremes({ref.subgraph, divisor});
+  const OpSetting& setting = planning.setting(ref);
+  const float step =
+      encoding_for(range, activation_type(setting), setting.activations->symmetric).scale;
+  if (range.min >= step || range.max <= -step) return std::nullopt;
+  return FloatReason{FloatCause::Operands,
+                     "its divisor can round to zero, at which the integer kernel stops"};
+}
+
+Refusal check_calibration(Planning& planning, OpRef ref) {
+  const Operator& op = planning.model[ref];
+  const Constraint constraint = op_row(op.code)->constraint;
+  if (constraint == Constraint::Boundary) return std::nullopt;
+  for (const TensorIndex operand : planning.activation_operands(ref)) {
+    const TensorRef tensor{ref.subgraph, operand};
+    if (planning.is_constant(tensor) || !planning.ranges.extremes(tensor).empty()) continue;
+    return FloatReason{FloatCause::NotCalibrated, concat("calibration never reached ",
+                                                         in_quotes(planning.model[tensor].name))};
+  }
+  if (op.code == OpCode::Div) return check_divisor(planning, ref);
+  if (constraint == Constraint::Recurrent) return why_not_integer(planning.recurrent_request(ref));
+  return std::nullopt;
+}
+
+OpPrecision precision_for(const OpSetting& setting) {
+  if (setting.mode() == Mode::WeightOnly) return OpPrecision::WeightOnly;
+  if (setting.mode() == Mode::Dynamic) return OpPrecision::Dynamic;
+  return activation_type(setting) == TensorType::Int16 ? OpPrecision::Int16 : OpPrecision::Int8;
+}
+
+class FormChooser {
+ public:
+  explicit FormChooser(Planning& planning) : planning_(planning) {}
+
+  void choose(OpRef ref) {
+    if (!is_float_op(planning_.model.subgraphs[ref.subgraph], planning_.model[ref])) {
+      planning_.plan[ref].precision = OpPrecision::Other;
+    } else if (Refusal refusal = try_setting(ref)) {
+      planning_.leave_in_float(ref, std::move(*refusal));
+    } else {
+      planning_.plan[ref].precision = precision_for(planning_.setting(ref));
+    }
+  }
+
+  void warn_of_changes() {
+    for (const auto& [reason, ops] : changed_ops_) {
+      planning_.plan.warnings.push_back(
+          {"granularity-changed",
+           concat("The weights of ", describe(planning_.model, ops.front()),
+                  ops.size() > 1 ? concat(" and ", ops.size() - 1, " more") : "",
+                  " have fewer scales than the recipe asks for: ", reason, ".")});
+    }
+  }
+
+ private:
+  Refusal try_setting(OpRef ref) {
+    const Mode mode = planning_.setting(ref).mode();
+    if (mode == Mode::Float) return recipe_reason(planning_, ref);
+    if (Refusal refusal = check_setting(planning_, ref)) return refusal;
+    if (Refusal refusal = check_operands(planning_, ref)) return refusal;
+
+    const Operator& op = planning_.model[ref];
+    const OpRow& row = *op_row(op.code);
+    const bool reads_weights = mode == Mode::Static ? row.has_static_weights() : row.has_weights();
+    if (reads_weights) {
+      if (Refusal refusal = check_weights(planning_, ref)) return refusal;
+    }
+    if (mode == Mode::Static) {
+      if (Refusal refusal = check_calibration(planning_, ref)) return refusal;
+    }
+    WeightForm form;
+    OpPlan& op_plan = planning_.plan[ref];
+    if (reads_weights && planning_.is_constant({ref.subgraph, op.input(row.weights.input)})) {
+      form = choose_weight_form(planning_, ref);
+      op_plan.weights = form.format;
+    }
+    if (!op_plan.unchecked) {
+      if (auto reason = why_target_refuses(planning_, ref, op_plan.weights)) {
+        return FloatReason{FloatCause::Target, std::move(*reason)};
+      }
+    }
+    if (!form.change.empty()) changed_ops_[form.change].push_back(ref);
+    return std::nullopt;
+  }
+
+  Planning& planning_;
+  std::map<std::string, std::vector<OpRef>> changed_ops_;
+};
+
+}  // namespace
+
+void choose_forms(Planning& planning) {
+  FormChooser chooser(planning);
+  for (const SubgraphIndex subgraph : planning.model.subgraphs.indices()) {
+    for (const OpIndex op : planning.model.subgraphs[subgraph].operators.indices()) {
+      chooser.choose({subgraph, op});
+    }
+  }
+  chooser.warn_of_changes();
+}
+
+}  // namespace bitpress

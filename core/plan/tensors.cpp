@@ -1,0 +1,265 @@
+// One pass in run order gives every tensor of a subgraph its encoding, since each op's depend only
+// on those before it.
+
+#include <algorithm>
+
+#include "core/ops/scale_limits.h"
+#include "core/plan/constants.h"
+
+namespace bitpress {
+namespace {
+
+/// Keeps a scale clear of a kernel's limit after both were rounded.
+constexpr float kLimitMargin = 1.01F;
+
+Encoding with_scale_above(Encoding encoding, float limit) {
+  encoding.scale = std::max(encoding.scale, limit * kLimitMargin);
+  return encoding;
+}
+
+class TensorPlanner {
+ public:
+  TensorPlanner(Planning& planning, ConstantPool& constants, SubgraphIndex subgraph)
+      : planning_(planning),
+        constants_(constants),
+        index_(subgraph),
+        subgraph_(planning.model.subgraphs[subgraph]),
+        plan_(planning.plan.subgraphs[subgraph]),
+        leaves_subgraph_(subgraph_.tensors.size(), false),
+        range_sources_(subgraph_.tensors.size()) {
+    for (const TensorIndex output : subgraph_.outputs) leaves_subgraph_[output] = true;
+    for (const TensorIndex tensor : subgraph_.tensors.indices()) range_sources_[tensor] = tensor;
+  }
+
+  void plan_interface_inputs() {
+    const OpSetting& setting = planning_.request.settings.subgraphs[index_].input.setting;
+    for (const TensorIndex input : subgraph_.inputs) {
+      if (!planning_.is_constant({index_, input}))
+        plan_.tensors[input] = port_encoding(input, setting);
+    }
+  }
+
+  void plan_interface_outputs() {
+    const OpSetting& setting = planning_.request.settings.subgraphs[index_].output.setting;
+    for (size_t position = 0; position < subgraph_.outputs.size(); ++position) {
+      plan_.outputs[position].encoding = port_encoding(subgraph_.outputs[position], setting);
+    }
+  }
+
+  /// For inputs whose encodings are settled already.
+  void store_constants(const std::vector<TensorIndex>& tensors, std::vector<InputPlan>& inputs) {
+    for (size_t position = 0; position < tensors.size(); ++position) {
+      if (inputs[position].encoding.is_quantized()) {
+        inputs[position] = read_as(tensors[position], inputs[position].encoding);
+      }
+    }
+  }
+
+  void plan_op(OpIndex index) {
+    const Operator& op = subgraph_.operators[index];
+    OpPlan& form = plan_.operators[index];
+    const OpRow* row = op_row(op.code);
+    if (row == nullptr) return;
+    if (row->constraint == Constraint::Boundary) return store_constants(op.inputs, form.inputs);
+    if (row->constraint == Constraint::ShapeOnly && op.input(0) != kNoTensor) {
+      form.inputs[0].encoding = plan_.tensors[op.input(0)];
+    } else if (form.is_static()) {
+      plan_static(index, *row);
+    } else if (form.weights) {
+      form.inputs[row->weights.input] = {.constant = constants_.weights({index_, index}, 0),
+                                         .dequantize = form.precision == OpPrecision::WeightOnly};
+    }
+  }
+
+ private:
+  bool is_float(TensorIndex tensor) const { return planning_.is_float(index_, tensor); }
+
+  TensorConfig config_of(OpIndex op) const {
+    TensorConfig config = *planning_.setting({index_, op}).activations;
+    if (op_row(subgraph_.operators[op].code)->needs_zero_at_zero) config.symmetric = true;
+    return config;
+  }
+
+  Encoding own_encoding(TensorIndex tensor, const TensorConfig& config) {
+    const TensorRef ref{index_, range_sources_[tensor]};
+    const Range range = planning_.ranges.chosen(ref, config);
+    if (!planning_.is_constant(ref)) return activation_encoding(range, config);
+    return encoding_for(range, config.bits == 16 ? TensorType::Int16 : TensorType::Int8,
+                        config.symmetric);
+  }
+
+  /// The producer's encoding where the reader can take it, which saves a conversion.
+  Encoding encoding_to_read(TensorIndex tensor, const TensorConfig& config) {
+    const Encoding produced = as_signed(plan_.tensors[tensor]);
+    const bool fits = produced.is_quantized() && type_row(produced.type).bits == config.bits &&
+                      (!config.symmetric || produced.zero_point == 0);
+    return fits ? produced : own_encoding(tensor, config);
+  }
+
+  InputPlan read_as(TensorIndex tensor, const Encoding& encoding) {
+    const TensorRef ref{index_, tensor};
+    return {encoding, planning_.is_constant(ref) ? constants_.operand(ref, encoding) : kNoConstant};
+  }
+
+  Encoding port_encoding(TensorIndex tensor, const OpSetting& setting) {
+    if (setting.mode() != Mode::Static || !is_float(tensor)) return {};
+    if (planning_.ranges.extremes({index_, tensor}).empty()) {
+      planning_.plan.warnings.push_back(
+          {"float-interface", concat(in_quotes(subgraph_.tensors[tensor].name),
+                                     " stays float32, because calibration never reached it.")});
+      return {};
+    }
+    const Encoding encoding = encoding_to_read(tensor, *setting.activations);
+    return setting.activations->is_unsigned ? as_unsigned(encoding) : encoding;
+  }
+
+  /// When all readers will convert a tensor to one encoding, its producer may as well write that.
+  std::optional<Encoding> encoding_of_readers(TensorIndex tensor, const TensorConfig& config) {
+    if (leaves_subgraph_[tensor]) return std::nullopt;
+    std::optional<Encoding> agreed;
+    for (const Use& use : planning_.connections[index_].consumers[tensor]) {
+      const Operator& reader = subgraph_.operators[use.op];
+      if (!plan_.operators[use.op].is_static() ||
+          op_row(reader.code)->constraint != Constraint::SameAsOutput) {
+        return std::nullopt;
+      }
+      const TensorConfig wanted = config_of(use.op);
+      if (wanted.bits != config.bits || wanted.symmetric != config.symmetric) return std::nullopt;
+      const Encoding encoding = own_encoding(reader.outputs[0], wanted);
+      if (agreed && *agreed != encoding) return std::nullopt;
+      agreed = encoding;
+    }
+    return agreed;
+  }
+
+  void plan_static(OpIndex index, const OpRow& row) {
+    const Operator& op = subgraph_.operators[index];
+    const TensorConfig config = config_of(index);
+    if (row.constraint == Constraint::Recurrent) return plan_recurrent_op(index, config);
+    if (row.has_static_weights()) return plan_weighted(index, row, config);
+
+    OpPlan& form = plan_.operators[index];
+    std::optional<Encoding> shared;
+    if (row.constraint == Constraint::SameAsOutput) shared = own_encoding(op.outputs[0], config);
+    for (size_t position = 0; position < op.inputs.size(); ++position) {
+      const TensorIndex input = op.inputs[position];
+      if (!is_float(input)) continue;
+      const Encoding encoding =
+          shared ? *shared
+                 : with_scale_above(encoding_to_read(input, config), least_input_scale(op));
+      form.inputs[position] = read_as(input, encoding);
+    }
+    const Encoding data = form.inputs[row.data_input].encoding;
+    for (const TensorIndex output : op.outputs) {
+      if (!is_float(output)) continue;
+      if (row.constraint == Constraint::FixedOutput) {
+        plan_.tensors[output] = fixed_output(op.code, data.type);
+      } else if (row.constraint == Constraint::None) {
+        plan_free_output(op, output, config, data.scale, form.inputs.back().encoding.scale);
+      } else {
+        plan_.tensors[output] = data;
+      }
+      if (row.constraint == Constraint::SameAsInput) {
+        range_sources_[output] = range_sources_[op.input(row.data_input)];
+      }
+    }
+  }
+
+  void plan_free_output(const Operator& op, TensorIndex output, const TensorConfig& config,
+                        float first_scale, float second_scale) {
+    const std::optional<Encoding> agreed = encoding_of_readers(output, config);
+    const Encoding encoding = agreed ? *agreed : own_encoding(output, config);
+    plan_.tensors[output] = with_scale_above(
+        encoding, least_output_scale(op.code, encoding.type, first_scale, second_scale));
+  }
+
+  void plan_weighted(OpIndex index, const OpRow& row, const TensorConfig& config) {
+    const Operator& op = subgraph_.operators[index];
+    OpPlan& form = plan_.operators[index];
+    const TensorIndex data = op.input(row.data_input);
+    const Encoding input = encoding_to_read(data, config);
+    form.inputs[row.data_input] = read_as(data, input);
+
+    InputPlan& weights = form.inputs[row.weights.input];
+    std::vector<float> weight_scales;
+    if (form.weights) {
+      weights.constant = constants_.weights({index_, index}, input.scale);
+      weight_scales = planning_.plan.constants[weights.constant].quantization.scales;
+    } else {
+      // Only BATCH_MATMUL multiplies two activations; the others read symmetric int8 filters.
+      TensorConfig filter = config;
+      if (op.code != OpCode::BatchMatmul) {
+        filter.bits = 8;
+        filter.symmetric = true;
+      }
+      weights.encoding = encoding_to_read(op.input(row.weights.input), filter);
+      weight_scales = {weights.encoding.scale};
+    }
+    if (weight_scales.empty()) {
+      fail(ErrorKind::BadRecipe, describe(planning_.model, OpRef{index_, index}),
+           " cannot have integer activations with weights in blocks or in float16.");
+    }
+    if (row.weights.bias != kNoOperand && op.input(row.weights.bias) != kNoTensor) {
+      form.inputs[row.weights.bias].constant =
+          constants_.bias({index_, index}, input, weight_scales);
+    }
+    plan_free_output(op, op.outputs[0], config, input.scale, std::ranges::max(weight_scales));
+  }
+
+  void plan_recurrent_op(OpIndex index, const TensorConfig& config) {
+    const Operator& op = subgraph_.operators[index];
+    OpPlan& form = plan_.operators[index];
+    form.inputs[0] = read_as(op.inputs[0], encoding_to_read(op.inputs[0], config));
+    RecurrentPlan scheme =
+        plan_recurrent(planning_.recurrent_request({index_, index}), form.inputs[0].encoding);
+    for (size_t position = 1; position < op.inputs.size(); ++position) {
+      RecurrentPlan::Input& input = scheme.inputs[position];
+      if (input.constant) {
+        form.inputs[position].constant = constants_.add(std::move(*input.constant));
+      } else if (input.state.is_quantized()) {
+        form.inputs[position].encoding = plan_.tensors[op.inputs[position]] = input.state;
+      }
+    }
+    form.weights = WeightFormat{};
+    form.intermediates = std::move(scheme.intermediates);
+    plan_.tensors[op.outputs[0]] = scheme.output;
+  }
+
+  Planning& planning_;
+  ConstantPool& constants_;
+  SubgraphIndex index_;
+  const Subgraph& subgraph_;
+  SubgraphPlan& plan_;
+  IndexedVector<TensorIndex, bool> leaves_subgraph_;
+
+  /// The tensor whose range each one goes by: itself, or the start of a run of same-as-input ops.
+  IndexedVector<TensorIndex, TensorIndex> range_sources_;
+};
+
+}  // namespace
+
+void plan_tensors(Planning& planning) {
+  const Model& model = planning.model;
+  const std::vector<SubgraphIndex> entries = entry_subgraphs(model);
+  size_t total = 0;
+  for (const Subgraph& subgraph : model.subgraphs) total += subgraph.operators.size();
+
+  ConstantPool constants(planning);
+  size_t done = 0;
+  for (const SubgraphIndex index : model.subgraphs.indices()) {
+    const Subgraph& subgraph = model.subgraphs[index];
+    const bool is_entry = std::ranges::contains(entries, index);
+    TensorPlanner planner(planning, constants, index);
+    if (is_entry) planner.plan_interface_inputs();
+    for (const OpIndex op : subgraph.operators.indices()) {
+      planner.plan_op(op);
+      if (++done == total || planning.plan[OpRef{index, op}].weights) {
+        planning.request.progress("plan", static_cast<double>(done), static_cast<double>(total));
+      }
+    }
+    if (is_entry) planner.plan_interface_outputs();
+    planner.store_constants(subgraph.outputs, planning.plan.subgraphs[index].outputs);
+  }
+}
+
+}  // namespace bitpress

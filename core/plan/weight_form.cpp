@@ -1,0 +1,112 @@
+#include "core/plan/weight_form.h"
+
+#include "core/ops/versions.h"
+#include "core/target/profile.h"
+
+namespace bitpress {
+namespace {
+
+/// FULLY_CONNECTED got no version of its own for static per-channel weights. This release is the
+/// first whose versions vouch for them.
+constexpr std::string_view kPerChannelDenseRelease = "2.17.0";
+
+/// The builtin kernel reads blocks only on its tiled path, which needs this many rows.
+constexpr int32_t kLeastBlockwiseRows = 4;
+
+WeightFormat with_granularity(WeightFormat format, Granularity granularity, int32_t axis = 0) {
+  format.granularity = granularity;
+  format.axis = axis;
+  format.block_size = 0;
+  return format;
+}
+
+std::string why_no_blocks(const Operator& op, const Shape& shape, int32_t block_size) {
+  if (shape.size() != 2) return "only matrices are stored in blocks";
+  if (shape[1] % block_size != 0) {
+    return concat("blocks of ", block_size, " do not divide the length of the rows");
+  }
+  if (op.code == OpCode::FullyConnected && shape[0] < kLeastBlockwiseRows) {
+    return concat("LiteRT reads blocks only of ", kLeastBlockwiseRows, " rows or more");
+  }
+  return {};
+}
+
+/// Adjusts the format for what LiteRT's own kernels would misread.
+WeightForm fit_to_kernel(const Operator& op, const Shape& shape, Mode mode, WeightFormat format) {
+  const int axis = channel_axis(op, static_cast<int>(shape.size()));
+  if (format.granularity == Granularity::Block) {
+    std::string reason = why_no_blocks(op, shape, format.block_size);
+    if (!reason.empty()) {
+      return {with_granularity(format, Granularity::Channel, axis), std::move(reason)};
+    }
+  }
+  if (op.code == OpCode::BatchMatmul && mode == Mode::Static) {
+    return {with_granularity(format, Granularity::Tensor)};
+  }
+  if (mode == Mode::Dynamic &&
+      (op.code == OpCode::DepthwiseConv2D || op.code == OpCode::TransposeConv)) {
+    return {with_granularity(format, Granularity::Channel, axis)};
+  }
+  return {format};
+}
+
+std::optional<std::string> why_too_new(const Target& target, const Operator& op,
+                                       const OperandTypes& types) {
+  if (target.oldest_runtime_version.empty()) return std::nullopt;
+  std::string_view release = first_runtime_with(op.code, version_for(op, types));
+  if (op.code == OpCode::FullyConnected && types.per_channel &&
+      is_older_runtime(release, kPerChannelDenseRelease)) {
+    release = kPerChannelDenseRelease;
+  }
+  if (!is_older_runtime(target.oldest_runtime_version, release)) return std::nullopt;
+  return concat("this form of ", op.name(), " needs runtime ", release, ", and the target is ",
+                target.oldest_runtime_version);
+}
+
+}  // namespace
+
+std::optional<std::string> why_target_refuses(const Planning& planning, OpRef ref,
+                                              const std::optional<WeightFormat>& weights) {
+  const OpSetting& setting = planning.setting(ref);
+  const bool is_weight_only = setting.mode() == Mode::WeightOnly;
+  static const Operator kDequantize{.code = OpCode::Dequantize};
+  const Operator& op = is_weight_only ? kDequantize : planning.model[ref];
+
+  OperandTypes types;
+  if (setting.mode() == Mode::Static) types.activations = activation_type(setting);
+  OpForm form{.code = op.code, .activations = types.activations};
+  if (weights) {
+    form.weights = types.weights = weights->type;
+    form.per_channel_weights = types.per_channel = weights->granularity == Granularity::Channel;
+    form.blockwise_weights = types.blockwise = weights->granularity == Granularity::Block;
+    if (is_weight_only) form.activations = weights->type;
+  }
+  if (auto obstacle = find_obstacle(planning.request.target, form)) {
+    if (obstacle->reason.ends_with('.')) obstacle->reason.pop_back();
+    return std::move(obstacle->reason);
+  }
+  return why_too_new(planning.request.target, op, types);
+}
+
+WeightForm choose_weight_form(const Planning& planning, OpRef ref) {
+  const Operator& op = planning.model[ref];
+  const OpSetting& setting = planning.setting(ref);
+  const Shape& shape =
+      planning.model[TensorRef{ref.subgraph, op.input(op_row(op.code)->weights.input)}].shape;
+  const WeightFormat asked =
+      weight_format(setting.weights, channel_axis(op, static_cast<int>(shape.size())));
+  if (asked.type == TensorType::Float16) return {asked};
+
+  WeightForm form = fit_to_kernel(op, shape, setting.mode(), asked);
+  if (form.format.granularity == Granularity::Tensor) return form;
+  if (auto reason = why_target_refuses(planning, ref, form.format)) {
+    const WeightFormat coarser = with_granularity(form.format, Granularity::Tensor);
+    if (fit_to_kernel(op, shape, setting.mode(), coarser).format == coarser &&
+        !why_target_refuses(planning, ref, coarser)) {
+      return {coarser, std::move(*reason)};
+    }
+  }
+  return form;
+}
+
+}  // namespace bitpress

@@ -1,0 +1,237 @@
+#include "core/rewrite/rewrite.h"
+
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include "core/model/edit.h"
+#include "core/ops/versions.h"
+
+namespace bitpress {
+namespace {
+
+void set_options(Operator& op, const OpPlan& form) {
+  // By default these take a shift-only path for power-of-two scales, and fail on most of them.
+  if (form.precision == OpPrecision::Int16 && (op.code == OpCode::Add || op.code == OpCode::Sub)) {
+    op.options.table = op.code == OpCode::Add ? "AddOptions" : "SubOptions";
+    op.options.set("pot_scale_int16", int64_t{0});
+  }
+}
+
+/// The buffers of the plan's constants, each added when it is first needed.
+class ConstantBuffers {
+ public:
+  struct Pair {
+    BufferIndex data = kEmptyBuffer;
+    BufferIndex block_scales = kEmptyBuffer;
+  };
+
+  ConstantBuffers(Model& model, const Plan& plan)
+      : model_(model), plan_(plan), pairs_(plan.constants.size()) {}
+
+  Pair of(ConstantIndex index) {
+    Pair& pair = pairs_[index];
+    if (pair.data == kEmptyBuffer) {
+      const StoredConstant& constant = plan_.constants[index];
+      pair.data = model_.buffers.add(constant.data);
+      if (constant.quantization.blocks)
+        pair.block_scales = model_.buffers.add(constant.block_scales);
+    }
+    return pair;
+  }
+
+ private:
+  Model& model_;
+  const Plan& plan_;
+  IndexedVector<ConstantIndex, Pair> pairs_;
+};
+
+class SubgraphRewriter {
+ public:
+  SubgraphRewriter(Rewritten& result, const Plan& plan, ConstantBuffers& buffers, NameSet& names,
+                   SubgraphIndex index)
+      : result_(result),
+        plan_(plan),
+        part_(plan.subgraphs[index]),
+        buffers_(buffers),
+        names_(names),
+        index_(index),
+        subgraph_(result.model.subgraphs[index]),
+        is_taken_(subgraph_.tensors.size(), false) {}
+
+  void rewrite() {
+    IndexedVector<OpIndex, Operator> old_ops = std::exchange(subgraph_.operators, {});
+    for (const OpIndex op : old_ops.indices())
+      mark_float_reads(old_ops[op].inputs, part_.operators[op].inputs);
+    mark_float_reads(subgraph_.outputs, part_.outputs);
+    for (const TensorIndex tensor : part_.tensors.indices()) {
+      if (part_.tensors[tensor].is_quantized()) encode(tensor, part_.tensors[tensor]);
+    }
+    auto& positions = result_.op_positions.emplace_back();
+    for (const OpIndex index : old_ops.indices()) {
+      Operator& op = old_ops[index];
+      const OpPlan& form = part_.operators[index];
+      for (size_t position = 0; position < op.inputs.size(); ++position) {
+        op.inputs[position] = tensor_for(op.inputs[position], form.inputs[position]);
+      }
+      set_intermediates(op, form.intermediates);
+      set_options(op, form);
+      positions.push_back(subgraph_.operators.add(std::move(op)));
+    }
+    rewrite_outputs();
+  }
+
+ private:
+  /// A constant that some op still reads as float32 cannot be overwritten by its stored form.
+  void mark_float_reads(const std::vector<TensorIndex>& tensors,
+                        const std::vector<InputPlan>& inputs) {
+    for (size_t position = 0; position < tensors.size(); ++position) {
+      if (tensors[position] != kNoTensor && inputs[position].constant == kNoConstant) {
+        is_taken_[tensors[position]] = true;
+      }
+    }
+  }
+
+  void encode(TensorIndex index, const Encoding& encoding) {
+    Tensor& tensor = subgraph_.tensors[index];
+    tensor.type = encoding.type;
+    tensor.quantization = quantization_of(encoding);
+  }
+
+  /// A float32 activation of the same shape.
+  TensorIndex add_like(TensorIndex source, std::string_view suffix) {
+    const Tensor& like = subgraph_.tensors[source];
+    return subgraph_.tensors.add({.name = names_.claim(concat(like.name, "_", suffix)),
+                                  .shape = like.shape,
+                                  .shape_signature = like.shape_signature,
+                                  .has_rank = like.has_rank});
+  }
+
+  TensorIndex tensor_for(TensorIndex tensor, const InputPlan& input) {
+    if (tensor == kNoTensor) return kNoTensor;
+    if (input.constant == kNoConstant) return converted(tensor, input.encoding);
+    const TensorIndex stored = stored_constant(tensor, input.constant);
+    if (!input.dequantize) return stored;
+    const auto [entry, is_new] = dequantized_.try_emplace(stored);
+    if (is_new) {
+      entry->second = add_like(stored, "dequant");
+      subgraph_.operators.add(unary_op(OpCode::Dequantize, stored, entry->second));
+    }
+    return entry->second;
+  }
+
+  TensorIndex stored_constant(TensorIndex source, ConstantIndex index) {
+    const auto [entry, is_new] = stored_.try_emplace({source, index});
+    if (!is_new) return entry->second;
+    const StoredConstant& constant = plan_.constants[index];
+    const TensorIndex target =
+        is_taken_[source] ? add_like(source, name_of(constant.type)) : source;
+    is_taken_[source] = true;
+
+    const ConstantBuffers::Pair buffers = buffers_.of(index);
+    Quantization quantization = constant.quantization;
+    if (quantization.blocks) {
+      quantization.blocks->scales = add_like(target, "scales");
+      Tensor& scales = subgraph_.tensors[quantization.blocks->scales];
+      scales.type = TensorType::Float16;
+      scales.shape.back() /= quantization.blocks->block_size;
+      scales.shape_signature.clear();
+      scales.buffer = buffers.block_scales;
+    }
+    Tensor& tensor = subgraph_.tensors[target];
+    tensor.type = constant.type;
+    tensor.quantization = std::move(quantization);
+    tensor.buffer = buffers.data;
+    tensor.sparsity.reset();
+    return entry->second = target;
+  }
+
+  TensorIndex converted(TensorIndex source, const Encoding& wanted) {
+    const Encoding& produced = part_.tensors[source];
+    if (wanted == produced) return source;
+    const ConversionKey key{source, wanted.type, wanted.scale, wanted.zero_point};
+    // An op may update a variable between two reads.
+    if (const auto found = converted_.find(key);
+        found != converted_.end() && !subgraph_.tensors[source].is_variable) {
+      return found->second;
+    }
+    // The runtimes convert uint8 only to and from int8 and float32.
+    TensorIndex from = source;
+    if (produced.type == TensorType::Uint8 && wanted.type == TensorType::Int16) {
+      from = converted(source, as_signed(produced));
+    } else if (produced.type == TensorType::Int16 && wanted.type == TensorType::Uint8) {
+      from = converted(source, as_signed(wanted));
+    }
+    const TensorIndex result = add_like(source, name_of(wanted.type));
+    encode(result, wanted);
+    subgraph_.operators.add(
+        unary_op(wanted.is_quantized() ? OpCode::Quantize : OpCode::Dequantize, from, result));
+    ++result_.conversions;
+    return converted_[key] = result;
+  }
+
+  void set_intermediates(Operator& op, const std::vector<Intermediate>& intermediates) {
+    for (size_t position = 0; position < intermediates.size(); ++position) {
+      if (position == op.intermediates.size()) {
+        const std::string name = concat(subgraph_.tensors[op.outputs[0]].name, "_intermediate");
+        op.intermediates.push_back(
+            subgraph_.tensors.add({.name = names_.claim(name), .shape = {0}}));
+      }
+      Tensor& tensor = subgraph_.tensors[op.intermediates[position]];
+      tensor.type = intermediates[position].type;
+      tensor.quantization = intermediates[position].quantization;
+    }
+  }
+
+  void rewrite_outputs() {
+    const std::vector<TensorIndex> old_outputs = subgraph_.outputs;
+    std::map<TensorIndex, TensorIndex> moved;
+    for (size_t position = 0; position < old_outputs.size(); ++position) {
+      const TensorIndex before = old_outputs[position];
+      const TensorIndex after = tensor_for(before, part_.outputs[position]);
+      subgraph_.outputs[position] = after;
+      if (after == before || !moved.emplace(before, after).second || is_input(subgraph_, before))
+        continue;
+      // Callers know an output by its name, so the name goes with it.
+      Tensor& inner = subgraph_.tensors[before];
+      subgraph_.tensors[after].name =
+          std::exchange(inner.name, names_.claim(concat(inner.name, "_", name_of(inner.type))));
+    }
+    for (Signature& signature : result_.model.signatures) {
+      if (signature.subgraph != index_) continue;
+      for (Signature::Port& port : signature.outputs) {
+        if (const auto found = moved.find(port.tensor); found != moved.end())
+          port.tensor = found->second;
+      }
+    }
+  }
+
+  using ConversionKey = std::tuple<TensorIndex, TensorType, float, int32_t>;
+
+  Rewritten& result_;
+  const Plan& plan_;
+  const SubgraphPlan& part_;
+  ConstantBuffers& buffers_;
+  NameSet& names_;
+  SubgraphIndex index_;
+  Subgraph& subgraph_;
+  IndexedVector<TensorIndex, bool> is_taken_;
+  std::map<std::pair<TensorIndex, ConstantIndex>, TensorIndex> stored_;
+  std::map<TensorIndex, TensorIndex> dequantized_;
+  std::map<ConversionKey, TensorIndex> converted_;
+};
+
+}  // namespace
+
+Rewritten rewrite(const Model& model, const Plan& plan) {
+  Rewritten result{.model = model};
+  NameSet names(model);
+  ConstantBuffers buffers(result.model, plan);
+  for (const SubgraphIndex index : model.subgraphs.indices()) {
+    SubgraphRewriter(result, plan, buffers, names, index).rewrite();
+  }
+  update_versions(result.model);
+  return result;
+}
+
+}  // namespace bitpress
