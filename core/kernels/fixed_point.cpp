@@ -21,4 +21,9 @@ Multiplier quantize_multiplier(double real) {
   return {static_cast<int32_t>(mantissa), shift};
 }
 
+double rounding_nudge(Multiplier multiplier) {
+  if (multiplier.shift >= 0) return 0;
+  return std::ldexp(multiplier.mantissa < 0 ? -1.0 : 1.0, multiplier.shift - 1);
+}
+
 }  // namespace bitpress::kernels

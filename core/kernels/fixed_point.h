@@ -38,6 +38,9 @@ inline int32_t requantize(int32_t x, Multiplier multiplier) {
                                          std::max(-multiplier.shift, 0));
 }
 
+/// Apart from ties, `requantize` gives the integer nearest to x * multiplier + sign(x) * nudge.
+double rounding_nudge(Multiplier multiplier);
+
 /// The multiplier's mantissa cut to 16 bits, as 64-bit sums use it.
 inline int32_t short_mantissa(Multiplier multiplier) {
   return multiplier.mantissa < 0x7FFF0000 ? (multiplier.mantissa + (1 << 15)) >> 16 : 0x7FFF;

@@ -1,12 +1,23 @@
 #pragma once
 
-#include "core/runtime/kernel.h"
+// The ops that take most of a model's time, on the SIMD loops of core/kernels.
+
+#include "core/runtime/ops/rows.h"
+
+namespace bitpress::op_kernels {
+
+Rows convolution_rows();
+Rows matrix_rows();
+Rows arithmetic_rows();
+Rows activation_rows();
+Rows conversion_rows();
+Rows image_rows();
+
+}  // namespace bitpress::op_kernels
 
 namespace bitpress {
 
-/// The kernel of an op that takes most of a model's time: convolutions, matrix products, pools,
-/// ADD, SUB, MUL, the RELU family, HARD_SWISH, RESIZE_BILINEAR, QUANTIZE and DEQUANTIZE.
-/// Null for any other op.
+/// Null for an op that has none of these rows.
 KernelPointer make_compute_kernel(const Operator& op);
 
 }  // namespace bitpress

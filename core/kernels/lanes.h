@@ -1,0 +1,198 @@
+#pragma once
+
+// Vector building blocks that the kernels share. Only for core/kernels.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "core/base/range.h"
+#include "core/base/simd.h"
+#include "core/kernels/codes.h"
+
+/// Loops over a tile must unroll, or its vectors live in memory rather than in registers.
+#define BITPRESS_UNROLL _Pragma("clang loop unroll(full)")
+#define BITPRESS_PLAIN_LOOP _Pragma("clang loop unroll(disable) vectorize(disable)")
+
+namespace bitpress::kernels {
+
+using simd::F32x4;
+using simd::I16x8;
+using simd::I32x4;
+
+inline constexpr size_t kVectorBytes = 16;
+
+[[gnu::always_inline]] inline I32x4 splat_integer(int32_t value) { return I32x4{} + value; }
+
+// Products are summed a 32-bit word at a time: one float, or a pair of int16 values.
+
+struct FloatWords {
+  using Sum = F32x4;
+  [[gnu::always_inline]] static Sum start(const void* bias) { return simd::load(bias); }
+  [[gnu::always_inline]] static Sum add_product(Sum sum, F32x4 a, F32x4 b) {
+    return simd::multiply_add(a, b, sum);
+  }
+};
+
+struct PairWords {
+  using Sum = I32x4;
+  [[gnu::always_inline]] static Sum start(const void* /*bias*/) { return Sum{}; }
+  [[gnu::always_inline]] static Sum add_product(Sum sum, F32x4 a, F32x4 b) {
+    return sum + simd::dot_pairs(simd::bits_as<I16x8>(a), simd::bits_as<I16x8>(b));
+  }
+};
+
+/// Stores the first `size_bytes` of a vector, fewer than all, without a call to memcpy.
+template <class Vector>
+[[gnu::always_inline]] inline void store_first(void* to, Vector vector, size_t size_bytes) {
+  auto* bytes = static_cast<uint8_t*>(to);
+  const auto halves = simd::bits_as<simd::I64x2>(vector);
+  auto rest = static_cast<uint64_t>(halves[0]);
+  if ((size_bytes & 8) != 0) {
+    std::memcpy(bytes, &rest, 8);
+    bytes += 8;
+    rest = static_cast<uint64_t>(halves[1]);
+  }
+  BITPRESS_UNROLL for (size_t piece = 4; piece > 0; piece /= 2) {
+    if ((size_bytes & piece) == 0) continue;
+    std::memcpy(bytes, &rest, piece);
+    bytes += piece;
+    rest >>= 8 * piece;
+  }
+}
+
+/// Stores the first `count` lanes, or all four if it is larger.
+[[gnu::always_inline]] inline void store_floats(float* to, F32x4 values, size_t count) {
+  if (count >= 4) {
+    simd::store(to, values);
+  } else {
+    store_first(to, values, count * sizeof(float));
+  }
+}
+
+inline float clamp_keeping_nan(float value, Range limits) {
+  return value < limits.min ? limits.min : limits.max < value ? limits.max : value;
+}
+
+/// The last steps on float results, while they are in registers: the fused activation, and the
+/// search for extremes.
+class FloatFinish {
+ public:
+  FloatFinish(Range limits, bool finds_range)
+      : floor_(simd::splat(limits.min)),
+        ceiling_(simd::splat(limits.max)),
+        has_floor_(std::isfinite(limits.min)),
+        has_ceiling_(std::isfinite(limits.max)),
+        finds_range_(finds_range) {}
+
+  template <size_t kCount>
+  [[gnu::always_inline]] void apply(std::array<F32x4, kCount>& values) {
+    if (has_floor_) {
+      const F32x4 floor = floor_;
+      BITPRESS_UNROLL for (F32x4& value : values) value = simd::max(value, floor);
+    }
+    if (has_ceiling_) {
+      const F32x4 ceiling = ceiling_;
+      BITPRESS_UNROLL for (F32x4& value : values) value = simd::min(value, ceiling);
+    }
+    if (finds_range_) {
+      F32x4 low = low_;
+      F32x4 high = high_;
+      BITPRESS_UNROLL for (const F32x4 value : values) {
+        low = simd::min(low, value);
+        high = simd::max(high, value);
+      }
+      low_ = low;
+      high_ = high;
+    }
+  }
+
+  [[gnu::always_inline]] F32x4 apply(F32x4 value) {
+    std::array values{value};
+    apply(values);
+    return values[0];
+  }
+
+  /// Empty unless `finds_range`.
+  Range range() const {
+    Range range;
+    for (int lane = 0; lane < 4; ++lane) range.include({low_[lane], high_[lane]});
+    return range;
+  }
+
+ private:
+  F32x4 floor_;
+  F32x4 ceiling_;
+  F32x4 low_ = simd::splat(Range().min);
+  F32x4 high_ = simd::splat(Range().max);
+  bool has_floor_;
+  bool has_ceiling_;
+  bool finds_range_;
+};
+
+/// Eight codes of type int8, uint8 or int16.
+template <class Code>
+[[gnu::always_inline]] inline I16x8 load_codes(const Code* from) {
+  using Codes [[gnu::vector_size(8 * sizeof(Code))]] = Code;
+  Codes codes;
+  std::memcpy(&codes, from, sizeof codes);
+  return __builtin_convertvector(codes, I16x8);
+}
+
+/// Stores the first `count` of eight codes, or all of them if it is larger.
+template <class Code>
+[[gnu::always_inline]] inline void store_codes(Code* to, I16x8 codes, size_t count) {
+  auto bytes = simd::bits_as<simd::I8x16>(codes);
+  if constexpr (sizeof(Code) == 1) {
+    bytes =
+        __builtin_shufflevector(bytes, bytes, 0, 2, 4, 6, 8, 10, 12, 14, 0, 2, 4, 6, 8, 10, 12, 14);
+  }
+  if (count < 8) {
+    store_first(to, bytes, count * sizeof(Code));
+  } else if constexpr (sizeof(Code) == 1) {
+    simd::store(to, simd::bits_as<simd::I64x2>(bytes)[0]);
+  } else {
+    simd::store(to, bytes);
+  }
+}
+
+/// Turns steps from the zero point into codes. Adding kRounder leaves the nearest integer in the
+/// low bits of a float, which is quicker than WASM's saturating conversion.
+class CodeRounder {
+ public:
+  static constexpr float kRounder = 0x1.8p23F;
+
+  explicit CodeRounder(const CodeFormat& format)
+      : lowest_(simd::splat(static_cast<float>(format.lowest - format.zero_point))),
+        highest_(simd::splat(static_cast<float>(format.highest - format.zero_point))),
+        bias_(simd::bits_as<I32x4>(simd::splat(kRounder)) - format.zero_point) {}
+
+  /// NaN becomes the lowest.
+  [[gnu::always_inline]] F32x4 clamp(F32x4 steps) const {
+    return simd::min(highest_, simd::max(lowest_, steps));
+  }
+
+  /// For clamped steps. Ties go to even.
+  [[gnu::always_inline]] I16x8 codes(F32x4 low, F32x4 high) const {
+    return simd::narrow(simd::bits_as<I32x4>(low + kRounder) - bias_,
+                        simd::bits_as<I32x4>(high + kRounder) - bias_);
+  }
+
+  [[gnu::always_inline]] static F32x4 distance_to_integer(F32x4 steps) {
+    return simd::abs(steps - ((steps + kRounder) - kRounder));
+  }
+
+ private:
+  F32x4 lowest_;
+  F32x4 highest_;
+  I32x4 bias_;
+};
+
+/// `magnitude` with the sign of `value` multiplied in.
+[[gnu::always_inline]] inline F32x4 times_sign(F32x4 magnitude, F32x4 value) {
+  const I32x4 sign = simd::bits_as<I32x4>(value) & std::numeric_limits<int32_t>::min();
+  return simd::bits_as<F32x4>(simd::bits_as<I32x4>(magnitude) ^ sign);
+}
+
+}  // namespace bitpress::kernels

@@ -1,0 +1,186 @@
+#include "core/kernels/output_stage.h"
+
+#include <cmath>
+#include <utility>
+
+#include "core/kernels/lanes.h"
+
+namespace bitpress::kernels {
+namespace {
+
+/// Five float roundings put the estimate at most 2^-22 * (|steps| + |offset|) off.
+constexpr float kRelativeError = 0x1.4p-22F;
+
+/// The groups of eight whose estimates are in doubt, noted without a branch or a call.
+constexpr size_t kGroupsAtOnce = 256;
+
+}  // namespace
+
+void OutputStage::finish_singly(const SumBlock& block, size_t row, size_t first, size_t count,
+                                void* output) const {
+  for (size_t i = first; i < std::min(first + count, block.channels); ++i) {
+    const size_t channel = block.first_channel + i;
+    finish_one(block.sums[row * block.stride + i], channel, output, block.pixels[row] + channel);
+  }
+}
+
+Requantizer::Requantizer(const CodeFormat& output, Rounding rounding, bool has_wide_sums,
+                         std::vector<double> scales)
+    : output_(output),
+      rounding_(rounding),
+      has_wide_sums_(has_wide_sums),
+      scales_(std::move(scales)),
+      bias_(scales_.size()) {
+  for (const double scale : scales_) multipliers_.push_back(quantize_multiplier(scale));
+  const size_t padded = scales_.size() + 7;
+  estimate_.addends.resize(padded);
+  estimate_.factors.resize(padded);
+  estimate_.offsets.resize(padded);
+  estimate_.margins.resize(padded, 1);
+  set_bias(bias_);
+}
+
+void Requantizer::set_bias(std::span<const int64_t> bias) {
+  for (size_t channel = 0; channel < bias_.size(); ++channel) {
+    bias_[channel] = bias[channel];
+    const Multiplier multiplier = multipliers_[channel];
+    double factor = scales_[channel];
+    double offset = 0;
+    if (rounding_ == Rounding::ShortMantissa) {
+      factor = std::ldexp(short_mantissa(multiplier), multiplier.shift - 15);
+    }
+    if (has_wide_sums_) {
+      offset = static_cast<double>(bias[channel]) * factor;
+    } else {
+      estimate_.addends[channel] = static_cast<int32_t>(bias[channel]);
+    }
+    if (rounding_ == Rounding::Twice) offset = rounding_nudge(multiplier);
+
+    // The error that grows with the steps is bounded here for 8 bits, and found as they come
+    // for 16.
+    const double bound = std::abs(offset) + (output_.type == CodeType::Int16 ? 1 : 257);
+    estimate_.factors[channel] = static_cast<float>(factor);
+    estimate_.offsets[channel] = static_cast<float>(offset);
+    // Past this shift the exact arithmetic can wrap, which no estimate follows.
+    const bool may_wrap = multiplier.shift > 4;
+    estimate_.margins[channel] = may_wrap ? -1 : static_cast<float>(0.5 - bound * kRelativeError);
+  }
+}
+
+void Requantizer::finish_one(int64_t sum, size_t channel, void* output, size_t index) const {
+  sum = static_cast<int64_t>(static_cast<uint64_t>(sum) + static_cast<uint64_t>(bias_[channel]));
+  if (!has_wide_sums_) sum = static_cast<int32_t>(sum);
+  int64_t steps = 0;
+  if (rounding_ == Rounding::Twice) {
+    steps = requantize(static_cast<int32_t>(sum), multipliers_[channel]);
+  } else if (rounding_ == Rounding::ShortMantissa) {
+    steps = requantize_wide(sum, multipliers_[channel]);
+  } else {
+    steps = static_cast<int64_t>(
+        std::clamp(std::round(static_cast<double>(sum) * scales_[channel]), -0x1p32, 0x1p32));
+  }
+  write_code(output_.type, output, index, output_.code_at(steps));
+}
+
+template <class Code>
+[[gnu::noinline]] void Requantizer::finish_codes(const SumBlock& block, Code* output) const {
+  const CodeRounder rounder(output_);
+  const I32x4 sign_mask = splat_integer(rounding_ == Rounding::Twice ? INT32_MIN : 0);
+  const int32_t* addends = &estimate_.addends[block.first_channel];
+  const float* factors = &estimate_.factors[block.first_channel];
+  const float* offsets = &estimate_.offsets[block.first_channel];
+  const float* margins = &estimate_.margins[block.first_channel];
+  const size_t channels = block.channels;
+
+  std::array<uint32_t, kGroupsAtOnce + 1> doubts;
+  size_t doubt_count = 0;
+  for (size_t row = 0; row < block.pixels.size(); ++row) {
+    const int32_t* sums = block.sums + row * block.stride;
+    Code* to = output + block.pixels[row] + block.first_channel;
+    for (size_t first = 0; first < channels; first += 8) {
+      std::array<F32x4, 2> steps;
+      I32x4 in_doubt{};
+      BITPRESS_UNROLL for (size_t half = 0; half < 2; ++half) {
+        const size_t i = first + 4 * half;
+        const I32x4 sum = simd::load<I32x4>(sums + i) + simd::load<I32x4>(addends + i);
+        const auto offset =
+            simd::bits_as<F32x4>(simd::load<I32x4>(offsets + i) ^ (sum & sign_mask));
+        steps[half] =
+            rounder.clamp(simd::multiply_add(simd::to_float(sum), simd::load(factors + i), offset));
+        F32x4 distance = CodeRounder::distance_to_integer(steps[half]);
+        if constexpr (sizeof(Code) == 2) {
+          distance =
+              simd::multiply_add(simd::abs(steps[half]), simd::splat(kRelativeError), distance);
+        }
+        in_doubt |= distance > simd::load(margins + i);
+      }
+      store_codes(to + first, rounder.codes(steps[0], steps[1]), channels - first);
+      doubts[doubt_count] = row * block.stride + first;
+      doubt_count += simd::any_bit_set(in_doubt) ? 1 : 0;
+    }
+  }
+  for (const uint32_t at : std::span(doubts).first(doubt_count)) {
+    finish_singly(block, at / block.stride, at % block.stride, 8, output);
+  }
+}
+
+void Requantizer::finish_block(const SumBlock& block, void* output) const {
+  if (output_.type == CodeType::Int32) {
+    for (size_t row = 0; row < block.pixels.size(); ++row)
+      finish_singly(block, row, 0, block.channels, output);
+    return;
+  }
+  for (size_t first = 0; first < block.channels; first += 8 * kGroupsAtOnce) {
+    const size_t channels = std::min(8 * kGroupsAtOnce, block.channels - first);
+    const size_t rows = kGroupsAtOnce / ((channels + 7) / 8);
+    for (size_t row = 0; row < block.pixels.size(); row += rows) {
+      const SumBlock part{block.sums + row * block.stride + first, block.stride,
+                          block.first_channel + first, channels,
+                          block.pixels.subspan(row, std::min(rows, block.pixels.size() - row))};
+      // Both 8-bit types store the same low byte.
+      if (output_.type == CodeType::Int16) {
+        finish_codes(part, static_cast<int16_t*>(output));
+      } else {
+        finish_codes(part, static_cast<int8_t*>(output));
+      }
+    }
+  }
+}
+
+Rescaler::Rescaler(std::vector<float> weight_scales, size_t batches, size_t batch_elements,
+                   Range limits)
+    : weight_scales_(std::move(weight_scales)),
+      bias_(weight_scales_.size()),
+      input_scales_(batches),
+      batch_elements_(batch_elements),
+      limits_(limits) {}
+
+void Rescaler::set_bias(const float* bias) { std::copy_n(bias, bias_.size(), bias_.begin()); }
+
+void Rescaler::finish_one(int64_t sum, size_t channel, void* output, size_t index) const {
+  const float scale = input_scales_[index / batch_elements_] * weight_scales_[channel];
+  const float value = static_cast<float>(static_cast<int32_t>(sum)) * scale + bias_[channel];
+  static_cast<float*>(output)[index] = clamp_keeping_nan(value, limits_);
+}
+
+[[gnu::noinline]] void Rescaler::finish_block(const SumBlock& block, void* output) const {
+  const F32x4 floor = simd::splat(limits_.min);
+  const F32x4 ceiling = simd::splat(limits_.max);
+  const float* weight_scales = &weight_scales_[block.first_channel];
+  const float* bias = &bias_[block.first_channel];
+  const size_t whole = block.channels - block.channels % 4;
+  for (size_t row = 0; row < block.pixels.size(); ++row) {
+    const int32_t* sums = block.sums + row * block.stride;
+    const float input_scale = input_scales_[block.pixels[row] / batch_elements_];
+    float* to = static_cast<float*>(output) + block.pixels[row] + block.first_channel;
+    for (size_t i = 0; i < whole; i += 4) {
+      const F32x4 scale = input_scale * simd::load(weight_scales + i);
+      const F32x4 value =
+          simd::to_float(simd::load<I32x4>(sums + i)) * scale + simd::load(bias + i);
+      simd::store(to + i, simd::min(simd::max(value, floor), ceiling));
+    }
+    if (whole < block.channels) finish_singly(block, row, whole, 3, output);
+  }
+}
+
+}  // namespace bitpress::kernels

@@ -1,0 +1,109 @@
+#pragma once
+
+// From integer sums to outputs.
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/base/range.h"
+#include "core/kernels/codes.h"
+#include "core/kernels/fixed_point.h"
+
+namespace bitpress::kernels {
+
+/// The sums of some adjacent channels, for some pixels. Each row may be read in whole eights.
+struct SumBlock {
+  const int32_t* sums = nullptr;
+  size_t stride = 0;
+  size_t first_channel = 0;
+  size_t channels = 0;
+
+  /// For each row, the index in the output of its pixel's channel 0.
+  std::span<const uint32_t> pixels;
+};
+
+class OutputStage {
+ public:
+  virtual ~OutputStage() = default;
+
+  /// Whether sums go on past 32 bits rather than wrap.
+  virtual bool has_wide_sums() const = 0;
+
+  /// The reference: one sum to the output's element `index`.
+  virtual void finish_one(int64_t sum, size_t channel, void* output, size_t index) const = 0;
+
+  /// The same results as finish_one.
+  virtual void finish_block(const SumBlock& block, void* output) const = 0;
+
+ protected:
+  /// finish_block by way of finish_one, for up to `count` channels of one row.
+  void finish_singly(const SumBlock& block, size_t row, size_t first, size_t count,
+                     void* output) const;
+};
+
+/// LiteRT's reference kernels scale a sum in three ways.
+enum class Rounding : uint8_t {
+  Twice,          ///< `requantize`: convolutions with 32-bit sums.
+  ShortMantissa,  ///< `requantize_wide`: convolutions with 64-bit sums.
+  Real,           ///< In double precision, ties away from zero: FULLY_CONNECTED.
+};
+
+/// Adds a bias and scales to codes. The vector form estimates in float, and goes back to the exact
+/// arithmetic wherever the estimate is too near a tie to be sure.
+class Requantizer final : public OutputStage {
+ public:
+  /// One scale a channel.
+  Requantizer(const CodeFormat& output, Rounding rounding, bool has_wide_sums,
+              std::vector<double> scales);
+
+  /// One value a channel. Zero until set.
+  void set_bias(std::span<const int64_t> bias);
+
+  bool has_wide_sums() const override { return has_wide_sums_; }
+  void finish_one(int64_t sum, size_t channel, void* output, size_t index) const override;
+  void finish_block(const SumBlock& block, void* output) const override;
+
+ private:
+  template <class Code>
+  void finish_codes(const SumBlock& block, Code* output) const;
+
+  CodeFormat output_;
+  Rounding rounding_;
+  bool has_wide_sums_;
+  std::vector<double> scales_;
+  std::vector<Multiplier> multipliers_;
+  std::vector<int64_t> bias_;
+
+  /// steps = (sum + addend) * factor + offset, good where within `margin` of an integer.
+  struct {
+    std::vector<int32_t> addends;
+    std::vector<float> factors;
+    std::vector<float> offsets;
+    std::vector<float> margins;
+  } estimate_;
+};
+
+/// The end of a dynamic-range op: sum * input scale * weight scale + bias, as float.
+class Rescaler final : public OutputStage {
+ public:
+  Rescaler(std::vector<float> weight_scales, size_t batches, size_t batch_elements, Range limits);
+
+  /// One value a channel. Zero until set.
+  void set_bias(const float* bias);
+  void set_input_scale(size_t batch, float scale) { input_scales_[batch] = scale; }
+
+  bool has_wide_sums() const override { return false; }
+  void finish_one(int64_t sum, size_t channel, void* output, size_t index) const override;
+  void finish_block(const SumBlock& block, void* output) const override;
+
+ private:
+  std::vector<float> weight_scales_;
+  std::vector<float> bias_;
+  std::vector<float> input_scales_;
+  size_t batch_elements_;
+  Range limits_;
+};
+
+}  // namespace bitpress::kernels
