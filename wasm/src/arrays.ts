@@ -1,4 +1,4 @@
-import type { TypedArray } from './types/common.js';
+import type { NdArray, TypedArray } from './types/common.js';
 import type { TensorType } from './types/model-description.js';
 
 interface TypedArrayClass {
@@ -34,9 +34,27 @@ export const elementCount = (shape: readonly number[]) =>
 
 export const shapeText = (shape: readonly number[]) => `[${shape.join(', ')}]`;
 
-/** Posting a view to a worker copies its whole buffer, so a part of one is copied out first. */
-export function withOwnBuffer<View extends TypedArray>(view: View): View {
-  if (view.byteLength === view.buffer.byteLength) return view;
-  // Not view.slice(), which for Node's Buffer shares the memory.
-  return Uint8Array.prototype.slice.call(view) as View;
+export const typeOfArray = (data: TypedArray) =>
+  (Object.keys(CLASSES) as TensorType[]).find((type) => data instanceof arrayClassOf(type)) ??
+  'uint8';
+
+/** What is wrong with an array of the caller's, to follow its name in a message. */
+export function arrayFault({ type, shape, data }: NdArray): string | undefined {
+  if (!shape.every((extent) => Number.isInteger(extent) && extent >= 0)) {
+    return `has the shape ${shapeText(shape)}`;
+  }
+  if (arrayClassOf(type) !== arrayClassOf(typeOfArray(data))) {
+    return `is of type '${type}', but its data is a ${data.constructor.name}`;
+  }
+  const needed = elementCount(shape) * (type.startsWith('complex') ? 2 : 1);
+  if (type === 'string' || data.length === needed) return undefined;
+  return `has ${data.length} values, but its shape ${shapeText(shape)} needs ${needed}`;
 }
+
+/** Not `view.slice()`, which for Node's Buffer shares the memory. */
+export const copyOf = <View extends TypedArray>(view: View) =>
+  (view instanceof Uint8Array ? new Uint8Array(view) : view.slice()) as View;
+
+/** Posting a view to a worker copies its whole buffer, so a part of one is copied out first. */
+export const withOwnBuffer = <View extends TypedArray>(view: View) =>
+  view.byteLength === view.buffer.byteLength ? view : copyOf(view);

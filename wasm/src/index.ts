@@ -20,3 +20,11 @@ export type * from './types/report.js';
 export type * from './types/target.js';
 export type * from './types/search.js';
 export type * from './types/validation.js';
+
+export * from './api/calibrate.js';
+export * from './api/data.js';
+export * from './api/quantize.js';
+export * from './api/validate.js';
+export type { RecipeInput, StatisticsInput } from './inputs.js';
+export type * from './types/data.js';
+export type * from './types/jobs.js';

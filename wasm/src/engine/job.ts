@@ -28,7 +28,7 @@ export interface EngineRequest {
 
 const postArray = (array: NdArray) => ({ ...array, data: withOwnBuffer(array.data) });
 
-async function postRequest(request: EngineRequest): Promise<PostedRequest> {
+export async function postRequest(request: EngineRequest): Promise<PostedRequest> {
   const files: Record<string, PostedFile> = {};
   for (const [name, file] of Object.entries(request.files ?? {})) {
     if (file !== undefined) files[name] = await postFile(file, name);

@@ -20,7 +20,7 @@ function identity(path: unknown): string | undefined {
 async function filesBelow(path: string): Promise<string[]> {
   if (!(await stat(path)).isDirectory()) return [path];
   const entries = await readdir(path, { withFileTypes: true });
-  const visible = entries.filter(({ name }) => !name.startsWith('.'));
+  const visible = entries.filter(({ name }) => !name.startsWith('.') && name !== '__MACOSX');
   const lists = visible.map((entry) =>
     entry.isFile() ? [join(path, entry.name)] : filesBelow(join(path, entry.name)),
   );

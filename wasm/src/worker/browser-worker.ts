@@ -1,19 +1,23 @@
+import { LIMITS } from '../data/limits.js';
 import { ioError } from '../errors.js';
-import type { Reader } from './reader.js';
+import type { Pixels, Reader } from './reader.js';
 import { serve } from './serve.js';
 
 declare const FileReaderSync: new () => { readAsArrayBuffer(blob: Blob): ArrayBuffer };
 
 /** Each read of a Blob is a round trip to another process, so small ones share a window. */
-const WINDOW_BYTES = 2 ** 22;
+const WINDOW_BYTES = { least: 2 ** 17, most: 2 ** 23 };
 
 function openBlob(blob: Blob, name: string): Reader {
   let window = new Uint8Array();
   let start = 0;
 
-  function moveWindow(offset: number) {
+  function moveWindow(offset: number, needed: number) {
+    // It grows while the reads run on.
+    const ahead = offset === start + window.length ? 2 * window.length : 0;
+    const size = Math.min(Math.max(needed, ahead, WINDOW_BYTES.least), WINDOW_BYTES.most);
     try {
-      const part = blob.slice(offset, offset + WINDOW_BYTES);
+      const part = blob.slice(offset, offset + size);
       window = new Uint8Array(new FileReaderSync().readAsArrayBuffer(part));
       start = offset;
       if (window.length === 0) throw new Error('it has changed since it was chosen');
@@ -28,7 +32,7 @@ function openBlob(blob: Blob, name: string): Reader {
       for (let done = 0; done < into.length;) {
         const at = offset + done;
         if (at < start || at >= start + window.length) {
-          moveWindow(blob.size <= WINDOW_BYTES ? 0 : at);
+          moveWindow(blob.size <= WINDOW_BYTES.least ? 0 : at, into.length - done);
         }
         const part = window.subarray(at - start, at - start + into.length - done);
         into.set(part, done);
@@ -38,8 +42,25 @@ function openBlob(blob: Blob, name: string): Reader {
   };
 }
 
+async function decodeImage(bytes: Uint8Array<ArrayBuffer>): Promise<Pixels> {
+  const bitmap = await createImageBitmap(new Blob([bytes]), { colorSpaceConversion: 'none' });
+  try {
+    const { width, height } = bitmap;
+    if (width * height > LIMITS.imagePixels) throw new Error('it exceeds the pixel limit');
+    const context = new OffscreenCanvas(width, height).getContext('2d', {
+      willReadFrequently: true,
+    });
+    if (!context) throw new Error('the browser gives no canvas');
+    context.drawImage(bitmap, 0, 0);
+    return { width, height, rgba: context.getImageData(0, 0, width, height).data };
+  } finally {
+    bitmap.close();
+  }
+}
+
 const handle = serve({
   post: (message, transfer) => postMessage(message, { transfer }),
   open: (file) => openBlob((file as { blob: Blob }).blob, file.name),
+  decodeImage,
 });
 addEventListener('message', (event) => handle(event.data));

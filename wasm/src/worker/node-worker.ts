@@ -1,7 +1,8 @@
-import { closeSync, fstatSync, openSync, readFileSync, readSync } from 'node:fs';
+import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { parentPort } from 'node:worker_threads';
+import { LIMITS } from '../data/limits.js';
 import { ioError } from '../errors.js';
-import { bytesReader, type Reader } from './reader.js';
+import type { Pixels, Reader } from './reader.js';
 import { serve } from './serve.js';
 
 function openPath(path: string, name: string): Reader {
@@ -15,12 +16,8 @@ function openPath(path: string, name: string): Reader {
   const descriptor = attempt(() => openSync(path, 'r'));
   const status = fstatSync(descriptor);
   if (!status.isFile()) {
-    // A pipe has no ranges to read.
-    try {
-      return bytesReader(attempt(() => readFileSync(descriptor)));
-    } finally {
-      closeSync(descriptor);
-    }
+    closeSync(descriptor);
+    throw ioError(`read '${name}'`, status.isDirectory() ? 'it is a folder' : 'it is not a file');
   }
   return {
     size: status.size,
@@ -36,10 +33,29 @@ function openPath(path: string, name: string): Reader {
   };
 }
 
+async function decodeImage(bytes: Uint8Array): Promise<Pixels> {
+  const { default: sharp } = await import('sharp').catch((error) => {
+    throw ioError("load the image decoder, 'sharp'", error);
+  });
+  const options = {
+    ignoreIcc: true,
+    failOn: 'error',
+    limitInputPixels: LIMITS.imagePixels,
+  } as const;
+  const { data, info } = await sharp(bytes, options)
+    .autoOrient()
+    .toColourspace('srgb')
+    .ensureAlpha()
+    .raw()
+    .toBuffer({ resolveWithObject: true });
+  return { width: info.width, height: info.height, rgba: data };
+}
+
 parentPort?.on(
   'message',
   serve({
     post: (message, transfer) => parentPort?.postMessage(message, transfer),
     open: (file) => openPath((file as { path: string }).path, file.name),
+    decodeImage,
   }),
 );

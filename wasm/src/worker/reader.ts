@@ -8,11 +8,19 @@ export interface Reader {
   close?(): void;
 }
 
+export interface Pixels {
+  width: number;
+  height: number;
+  /** Four bytes a pixel, upright, with no colour profile applied. */
+  rgba: Uint8Array | Uint8ClampedArray;
+}
+
 /** What differs between Node and browsers in a worker. */
 export interface WorkerHost {
   post(message: unknown, transfer?: ArrayBuffer[]): void;
   /** Opens a path in Node, and a Blob in a browser. */
   open(file: PostedFile): Reader;
+  decodeImage(bytes: Uint8Array<ArrayBuffer>): Promise<Pixels>;
 }
 
 export function bytesReader(bytes: Uint8Array): Reader {

@@ -1,11 +1,64 @@
-import type { PostedRequest } from '../engine/protocol.js';
+import { withOwnBuffer } from '../arrays.js';
+import { Dataset, type Loaded } from '../data/dataset.js';
+import type { PostedData, SampleRef } from '../data/protocol.js';
+import type { PostedFile, PostedRequest } from '../engine/protocol.js';
+import type { ModelInterface } from '../types/inspection.js';
 import type { Core } from './core.js';
+
+/** Some samples of one of the job's data sets. */
+export interface Selection {
+  dataset: number;
+  refs: SampleRef[];
+}
 
 /** All that the caller's thread can ask of a worker. */
 export function createTasks(core: Core) {
+  const datasets = new Map<number, Dataset>();
+  const datasetOf = (id: number) => datasets.get(id) as Dataset;
+
   return {
     call: (name: string, request: PostedRequest) => core.call(name, request),
-    endJob: () => core.endJob(),
+
+    /** A call whose `call.samples(set)` are loaded here, so that they never cross threads. */
+    async callOnSamples(name: string, request: PostedRequest, sets: Record<string, Selection>) {
+      const loaded: Record<string, Loaded> = {};
+      for (const [set, { dataset, refs }] of Object.entries(sets)) {
+        loaded[set] = await datasetOf(dataset).load(refs);
+      }
+      const sampleSets = Object.fromEntries(
+        Object.entries(loaded).map(([set, { samples }]) => [set, samples]),
+      );
+      return {
+        ...core.call(name, { ...request, sampleSets }),
+        loaded: Object.values(loaded).map((set) => ({ ...set, samples: set.samples.length })),
+      };
+    },
+
+    openData(id: number, model: PostedFile, data: PostedData) {
+      const { result } = core.call<ModelInterface>('dataInterface', { files: { model } });
+      datasets.set(id, new Dataset(core.host, result, data));
+      return datasetOf(id).open();
+    },
+
+    checkScaling: ({ dataset, refs }: Selection) => datasetOf(dataset).checkScaling(refs),
+
+    preview: (dataset: number, indices: number[]) => datasetOf(dataset).preview(indices),
+
+    async readSamples({ dataset, refs }: Selection) {
+      const { samples } = await datasetOf(dataset).load(refs);
+      return samples.map(({ signature, inputs, label, origin }) => ({
+        signature,
+        inputs: inputs.map((array) => ({ ...array, data: withOwnBuffer(array.data) })),
+        label,
+        origin,
+      }));
+    },
+
+    endJob() {
+      for (const dataset of datasets.values()) dataset.close();
+      datasets.clear();
+      return core.endJob();
+    },
   };
 }
 

@@ -1,0 +1,41 @@
+import { host } from '#host';
+import { pathsIn } from '../data/post.js';
+import { withEngine } from '../engine/job.js';
+import { deliverFile } from '../engine/reply-file.js';
+import { recipeJson, statisticsFile } from '../inputs.js';
+import { runCalibration } from '../jobs/calibration.js';
+import { Feed } from '../jobs/feed.js';
+import { splitHoldout } from '../jobs/sampling.js';
+import type { FileInput } from '../types/common.js';
+import type { DataInput } from '../types/data.js';
+import type { CalibrateOptions, CalibrateResult } from '../types/jobs.js';
+
+/** Runs the model on the samples and records the range of every tensor, in constant memory. */
+export async function calibrate<Options extends CalibrateOptions>(
+  model: FileInput,
+  data: DataInput,
+  options: Options = {} as Options,
+): Promise<CalibrateResult<Options>> {
+  const { output, histograms, movingAverage, keepState, links } = options;
+  if (output) host.checkDistinct(output, [model, options.recipe, options.labels, ...pathsIn(data)]);
+  const recipe = options.recipe === undefined ? undefined : await recipeJson(options.recipe);
+  const request = {
+    files: { model, statistics: statisticsFile(options.resume) },
+    options: { recipe, histograms, movingAverage, keepState, links },
+    save: true,
+  };
+
+  return withEngine(options, async (engine, another) => {
+    const feed = await Feed.open(engine, model, data, options);
+    async function* refs() {
+      for await (const { ref, isHeldOut } of splitHoldout(feed, options.holdout)) {
+        if (!isHeldOut) yield ref;
+      }
+    }
+    const run = await runCalibration([engine, another], request, { feed, refs: refs() }, options);
+    const warnings = [...(await feed.warnings(engine)), ...run.warnings];
+    const bytes = await deliverFile(engine, run.fileSize, options);
+    const statistics = bytes && JSON.parse(new TextDecoder().decode(bytes));
+    return { statistics, samples: run.samples, warnings };
+  });
+}

@@ -1,0 +1,148 @@
+// A table of numbers as spreadsheets, pandas and NumPy save it. One row is one sample.
+import { arraySource, inMemory } from './array-source.js';
+import { isLabelName } from './names.js';
+import { badData, type DataFile, readWholeText, type Source } from './source.js';
+
+/** Of two that give as many numbers the earlier wins, as a comma may be a decimal mark. */
+const DELIMITERS = [';', '\t', ',', '|', ' '];
+const ROWS_TO_CHOOSE_DELIMITER = 30;
+
+const NUMBER = /^[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?$/i;
+const NAMED_VALUE = /^([+-]?(nan|inf|infinity)|true|false|#?n\/?a|null)$/i;
+const COULD_GROUP_THOUSANDS = /^[+-]?[1-9]\d{0,2},\d{3}$/;
+const ROW_NUMBERS = /^(|unnamed: 0|index|id)$/i;
+
+export interface Row {
+  line: number;
+  cells: string[];
+}
+
+const isValue = (cell: string) => NUMBER.test(cell) || NAMED_VALUE.test(cell);
+
+/** The rows that hold anything, without the columns at either end that hold nothing. */
+export async function readRows(file: DataFile): Promise<Row[]> {
+  const { default: Papa } = await import('papaparse');
+  const text = readWholeText(file).replace(/\r\n?/g, '\n').replaceAll('\u2212', '-');
+  const split = (delimiter: string, preview = 0) =>
+    Papa.parse<string[]>(text, { delimiter, preview, newline: '\n' }).data.map((row) => {
+      const cells = row.map((cell) => cell.trim());
+      return delimiter === ' ' ? cells.filter(Boolean) : cells;
+    });
+  const scores = DELIMITERS.map(
+    (delimiter) => split(delimiter, ROWS_TO_CHOOSE_DELIMITER).flat().filter(isValue).length,
+  );
+  const rows = split(DELIMITERS[scores.indexOf(Math.max(...scores))])
+    .map((cells, index) => ({ line: index + 1, cells }))
+    .filter(({ cells }) => cells.some(Boolean) && !/^#(?!n\/a)/i.test(cells[0]));
+  const first = rows.reduce((low, row) => Math.min(low, row.cells.findIndex(Boolean)), Infinity);
+  const last = rows.reduce((high, row) => Math.max(high, row.cells.findLastIndex(Boolean)), 0);
+  return rows.map(({ line, cells }) => ({ line, cells: cells.slice(first, last + 1) }));
+}
+
+/** pandas heads unnamed columns 0, 1, 2 and so on. */
+const countsColumns = (cells: string[]) =>
+  cells.filter(isValue).every((cell, index) => cell === String(index));
+
+/** Titles have too few cells to be samples. A first sample with a typing error is no header. */
+function splitHeader(rows: Row[]): { header: string[]; body: Row[] } {
+  const filled = ({ cells }: Row) => cells.filter(Boolean);
+  const width = rows.reduce((widest, row) => Math.max(widest, filled(row).length), 0);
+  const isHeading = (row: Row) => {
+    const cells = filled(row);
+    if (cells.every(isValue)) return cells.length > 2 && row === rows[0] && countsColumns(cells);
+    return countsColumns(cells) || (!isValue(cells[0]) && cells.length < width);
+  };
+  let start = 0;
+  while (start < rows.length && isHeading(rows[start])) start++;
+  const header = rows[start - 1]?.cells ?? [];
+  const repeatsHeader = ({ cells }: Row) =>
+    header.length > 0 && !header.every(isValue) && header.every((cell, at) => cell === cells[at]);
+  const body = rows.slice(start).filter((row) => !repeatsHeader(row));
+  return { header: header.length >= width ? header : [], body };
+}
+
+/** Refuses commas in numbers unless they can only be decimal marks. */
+function checkDecimalMark(body: Row[], name: string) {
+  const find = (test: (cell: string) => boolean) => {
+    const row = body.find(({ cells }) => cells.some(test));
+    return row && `'${row.cells.find(test)}' on line ${row.line}`;
+  };
+  const hasComma = (cell: string) => cell.includes(',') && NUMBER.test(cell);
+  const comma = find(hasComma);
+  if (!comma) return;
+  const point = find((cell) => cell.includes('.') && NUMBER.test(cell));
+  if (point || !find((cell) => hasComma(cell) && !COULD_GROUP_THOUSANDS.test(cell))) {
+    badData(
+      `'${name}' has ${comma}${point ? ` and ${point}` : ''}, so a comma may mark decimals or ` +
+        'thousands. Save it with a decimal point and no thousands separator.',
+    );
+  }
+}
+
+function valueOf(cell: string): number | undefined {
+  if (NUMBER.test(cell)) return Number(cell.replace(',', '.'));
+  if (cell !== '' && !NAMED_VALUE.test(cell)) return undefined;
+  if (/inf/i.test(cell)) return cell.startsWith('-') ? -Infinity : Infinity;
+  return /^(true|false)$/i.test(cell) ? Number(cell.length === 4) : NaN;
+}
+
+function columnsSource(file: DataFile, key: string[], body: Row[], columns: number[]): Source {
+  const parse = () => {
+    const data = new Float64Array(body.length * columns.length);
+    body.forEach(({ line, cells }, row) =>
+      columns.forEach((column, at) => {
+        data[row * columns.length + at] =
+          valueOf(cells[column]) ??
+          badData(
+            `'${file.name}' has '${cells[column]}' on line ${line}, in column ${column + 1}, ` +
+              'which is not a plain number',
+          );
+      }),
+    );
+    const array = inMemory({ type: 'float64', shape: [body.length, columns.length], data });
+    const lines = body.map(({ line }) => line);
+    const rowName = (row: number) => `line ${lines[row]}`;
+    return arraySource({ file, key, kind: 'table' }, array, { flat: true, rowName });
+  };
+  return {
+    file,
+    key,
+    kind: 'table',
+    bind: (port, context) => parse().bind(port, context),
+    whole: () => parse().whole?.() ?? badData(`'${file.name}' holds no array`),
+  };
+}
+
+/** `inputOf` gives the input that a column's heading names, when the model has several. */
+export async function csvSources(
+  file: DataFile,
+  inputOf: (heading: string) => string | undefined,
+  valuesNeeded?: number,
+): Promise<Source[]> {
+  const { header, body } = splitHeader(await readRows(file));
+  if (body.length === 0) badData(`'${file.name}' has no rows of numbers`);
+  const width = body[0].cells.length;
+  const ragged = body.find(({ cells }) => cells.length !== width);
+  if (ragged) {
+    badData(
+      `'${file.name}' has ${ragged.cells.length} values on line ${ragged.line}, but ${width} on ` +
+        `line ${body[0].line}`,
+    );
+  }
+  checkDecimalMark(body, file.name);
+
+  const groups = new Map<string, number[]>();
+  // With just as many columns as are needed, one headed "y" or "id" is a feature.
+  const hasSpare = header.length > 0 && width !== valuesNeeded;
+  for (let column = 0; column < width; column++) {
+    const heading = header[column] ?? '';
+    const input = inputOf(heading);
+    if (!input && column === 0 && hasSpare && ROW_NUMBERS.test(heading)) continue;
+    const isLabel = hasSpare && isLabelName(heading) && (heading !== 'y' || column === width - 1);
+    const key = input ?? (isLabel || /^labels?$/i.test(heading) ? 'label' : '');
+    const group = groups.get(key) ?? [];
+    groups.set(key, group);
+    group.push(column);
+  }
+  return [...groups].map(([key, columns]) => columnsSource(file, key ? [key] : [], body, columns));
+}

@@ -1,0 +1,134 @@
+import { shapeText } from '../arrays.js';
+import { BitpressError } from '../errors.js';
+import type { ImageOptions, ImageSettings } from '../types/data.js';
+import type { PortInfo } from '../types/inspection.js';
+import { integerRange } from './convert.js';
+import { checkLimit, LIMITS } from './limits.js';
+import { patternOf } from './shapes.js';
+import { badData } from './source.js';
+
+type Normalization = Pick<ImageSettings, 'mean' | 'std'>;
+
+const PRESETS: Record<NonNullable<ImageOptions['range']>, Normalization> = {
+  '0..1': { mean: [0], std: [255] },
+  '-1..1': { mean: [127.5], std: [127.5] },
+  '0..255': { mean: [0], std: [1] },
+  imagenet: { mean: [123.675, 116.28, 103.53], std: [58.395, 57.12, 57.375] },
+};
+
+export const IMAGE_CHOICES = {
+  fit: ['stretch', 'crop', 'pad'],
+  color: ['rgb', 'bgr', 'gray'],
+  layout: ['channels-last', 'channels-first'],
+  range: Object.keys(PRESETS),
+};
+
+export interface ImagePlan extends ImageSettings {
+  channels: number;
+  /** Of the array that the input takes. */
+  shape: number[];
+}
+
+function badOption(message: string): never {
+  throw new BitpressError('bad-argument', message);
+}
+
+/** Where the height and the channels are among the input's axes. */
+function findAxes(port: PortInfo, wanted: ImageOptions['layout']) {
+  const pattern = patternOf(port);
+  const first = pattern.length - 3;
+  const isBatch = (axis: number) => port.shape[axis] === 1;
+  const isChannels = (axis: number) => [1, 3].includes(port.shape[axis]);
+  if (first === 0 || (first === 1 && isBatch(0))) {
+    if (wanted !== 'channels-first' && isChannels(first + 2)) {
+      return { layout: 'channels-last', height: first, channels: port.shape[first + 2] } as const;
+    }
+    if (wanted !== 'channels-last' ? isChannels(first) : first === 0 && isBatch(0)) {
+      return { layout: 'channels-first', height: first + 1, channels: port.shape[first] } as const;
+    }
+  }
+  return badData(
+    `The input '${port.name}' takes ${shapeText(pattern)}, which is not the shape of ` +
+      `${wanted ? `a ${wanted}` : 'an'} image with 1 or 3 channels`,
+  );
+}
+
+function chooseSize(port: PortInfo, heightAxis: number, wanted: ImageOptions['size']) {
+  const [height, width] = patternOf(port).slice(heightAxis);
+  const [storedHeight, storedWidth] = port.shape.slice(heightAxis);
+  if (!wanted) {
+    if ((height < 0 && storedHeight <= 1) || (width < 0 && storedWidth <= 1)) {
+      badData(`The input '${port.name}' has no fixed height and width, so give an image size`);
+    }
+    return { width: storedWidth, height: storedHeight };
+  }
+  const allows = (extent: number, value: number) =>
+    Number.isInteger(value) && value > 0 && (extent < 0 || extent === value);
+  if (!allows(height, wanted.height) || !allows(width, wanted.width)) {
+    badOption(
+      `The image size ${wanted.width} x ${wanted.height} does not fit the input '${port.name}', ` +
+        `which takes ${shapeText(patternOf(port))}`,
+    );
+  }
+  return wanted;
+}
+
+/** An integer input's default is the pixels as they are, shifted for a signed type. */
+function defaultNormalization({ type, scale, zeroPoint = 0 }: PortInfo): Normalization {
+  const [lowest, highest] = integerRange(type) ?? [];
+  if (lowest === undefined || highest === undefined) return PRESETS['0..1'];
+  if (!scale) return type === 'int8' ? { mean: [128], std: [1] } : PRESETS['0..255'];
+  const codesPerLevel = (highest - lowest) / 255;
+  return { mean: [(zeroPoint - lowest) / codesPerLevel], std: [1 / (scale * codesPerLevel)] };
+}
+
+function chooseNormalization(port: PortInfo, { range, mean, std, color }: ImageOptions) {
+  if (range && (mean || std)) badOption('Give images either a range, or a mean and std');
+  if (mean || std) return { mean: mean ?? [0], std: std ?? [1], rangeSource: 'options' } as const;
+  if (range) {
+    const inOrder = (values: number[]) => (color === 'bgr' ? values.toReversed() : values);
+    const preset = PRESETS[range];
+    return {
+      mean: inOrder(preset.mean),
+      std: inOrder(preset.std),
+      rangeSource: 'options',
+    } as const;
+  }
+  return port.normalization
+    ? ({ ...port.normalization, rangeSource: 'metadata' } as const)
+    : ({ ...defaultNormalization(port), rangeSource: 'default' } as const);
+}
+
+function checkChoices(options: ImageOptions) {
+  for (const [name, choices] of Object.entries(IMAGE_CHOICES)) {
+    const value = options[name as keyof typeof IMAGE_CHOICES];
+    if (value !== undefined && !choices.includes(value)) {
+      badOption(
+        `The image option '${name}' is '${value}'; it must be one of ${choices.join(', ')}`,
+      );
+    }
+  }
+}
+
+export function planImages(port: PortInfo, options: ImageOptions = {}): ImagePlan {
+  checkChoices(options);
+  const { layout, height, channels } = findAxes(port, options.layout);
+  const size = chooseSize(port, height, options.size);
+  checkLimit(
+    `The input '${port.name}' has`,
+    size.width * size.height,
+    'pixels',
+    LIMITS.imagePixels,
+  );
+  const color = channels === 1 ? 'gray' : (options.color ?? 'rgb');
+  const { mean, std, rangeSource } = chooseNormalization(port, options);
+  for (const values of [mean, std]) {
+    if (![1, channels].includes(values.length) || !values.every(Number.isFinite)) {
+      badOption(`The images' mean and std need ${channels === 1 ? '1 number' : '1 or 3 numbers'}`);
+    }
+  }
+  if (std.includes(0)) badOption("The images' std must not be 0");
+  const shape = port.shape.toSpliced(height, 2, size.height, size.width);
+  const fit = options.fit ?? 'stretch';
+  return { fit, color, layout, size, mean: [...mean], std: [...std], rangeSource, channels, shape };
+}

@@ -1,0 +1,92 @@
+// Nested lists of numbers, in objects by name: { "x": [...] } or [{ "x": ... }, ...].
+import { elementCount } from '../arrays.js';
+import { messageOf } from '../errors.js';
+import type { NdArray } from '../types/common.js';
+import { arraySource, inMemory } from './array-source.js';
+import { checkLimit, LIMITS } from './limits.js';
+import { badData, type DataFile, readWholeText, type Source, titleOf } from './source.js';
+
+const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+function firstLeaf(value: unknown, title: string): { shape: number[]; leaf: unknown } {
+  const shape: number[] = [];
+  for (; Array.isArray(value); value = value[0]) {
+    checkLimit(`${title} nests at least`, shape.push(value.length), 'levels', LIMITS.jsonNesting);
+  }
+  return { shape, leaf: value };
+}
+
+const hasShape = (value: unknown, shape: number[], axis = 0): boolean =>
+  Array.isArray(value)
+    ? value.length === shape[axis] && value.every((item) => hasShape(item, shape, axis + 1))
+    : axis === shape.length;
+
+/** Undefined when lists at one depth differ in length. JSON has no NaN, so null stands for it. */
+export function arrayFromLists(value: unknown, title: string): NdArray | undefined {
+  const { shape } = firstLeaf(value, title);
+  if (!hasShape(value, shape)) return undefined;
+  const data = new Float64Array(elementCount(shape));
+  let next = 0;
+  const visit = (item: unknown) => {
+    if (Array.isArray(item)) item.forEach(visit);
+    else if (typeof item === 'number' || typeof item === 'boolean') data[next++] = Number(item);
+    else if (item === null) data[next++] = NaN;
+    else badData(`${title} holds ${JSON.stringify(item)?.slice(0, 40)}, which is not a number`);
+  };
+  visit(value);
+  return { type: 'float64', shape, data };
+}
+
+function listSources(file: DataFile, key: string[], list: unknown[]): Source[] {
+  const place = { file, key, kind: 'table' as const };
+  const title = titleOf(place);
+  const stacked = arrayFromLists(list, title);
+  if (stacked) return [arraySource(place, inMemory(stacked), { flat: true })];
+  // Samples of unlike length, as a dynamic input takes them.
+  return list.map((item, index) => {
+    const name = `${file.name}[${index}]`;
+    const array =
+      arrayFromLists(item, title) ?? badData(`The lists in sample ${index} of ${title} are ragged`);
+    const source = arraySource({ ...place, file: { ...file, name } }, inMemory(array), {
+      flat: true,
+      single: true,
+    });
+    return { ...source, file };
+  });
+}
+
+function sourcesIn(file: DataFile, key: string[], value: unknown): Source[] {
+  checkLimit(`'${file.name}' nests at least`, key.length, 'levels', LIMITS.jsonNesting);
+  if (isRecord(value)) {
+    return Object.entries(value).flatMap(([name, item]) => sourcesIn(file, [...key, name], item));
+  }
+  if (!Array.isArray(value)) return [];
+  const title = titleOf({ file, key });
+  const { shape, leaf } = firstLeaf(value, title);
+  // Notes beside the data, such as file names.
+  if (typeof leaf === 'string' && shape.length === 1 && key.length > 0) return [];
+  if (!isRecord(value[0])) return listSources(file, key, value);
+  return Object.keys(value[0]).flatMap((name) => {
+    const column = value.map((record, index) =>
+      isRecord(record) && Object.hasOwn(record, name)
+        ? record[name]
+        : badData(`Sample ${index} of ${title} lacks '${name}', which sample 0 has`),
+    );
+    return sourcesIn(file, [...key, name], column);
+  });
+}
+
+/** With `lines`, each line is one sample. */
+export function jsonSources(file: DataFile, lines: boolean): Source[] {
+  const text = readWholeText(file);
+  let value: unknown;
+  try {
+    const filled = () => text.split('\n').filter((line) => line.trim());
+    value = lines ? filled().map((line) => JSON.parse(line)) : JSON.parse(text);
+  } catch (error) {
+    badData(`'${file.name}' is not valid JSON: ${messageOf(error).replace(/\s+/g, ' ')}`);
+  }
+  const sources = sourcesIn(file, [], value);
+  return sources.length > 0 ? sources : badData(`'${file.name}' holds no lists of numbers`);
+}

@@ -1,0 +1,91 @@
+// Data comes to an input in three steps: a DataFile holds Sources, a Source bound to an input is a
+// Series of arrays, and the Dataset joins the Series of all inputs into samples.
+import { BitpressError } from '../errors.js';
+import type { NdArray, Warning } from '../types/common.js';
+import type { ImageOptions, ImageSettings } from '../types/data.js';
+import type { PortInfo } from '../types/inspection.js';
+import type { Reader, WorkerHost } from '../worker/reader.js';
+import { checkLimit, LIMITS } from './limits.js';
+
+export interface DataFile {
+  /** For messages. */
+  name: string;
+  /** Its folders and its own name. Any may name an input or a signature. */
+  path: string[];
+  /** The names that the caller gave it under, which count for more. */
+  scope: string[];
+  open(): Reader;
+}
+
+export interface Series {
+  count: number;
+  read(index: number): NdArray | Promise<NdArray>;
+  origin(index: number): string;
+  image?: ImageSettings;
+  /** A later `read` opens the file again. */
+  close?(): void;
+}
+
+export interface BindContext {
+  host: WorkerHost;
+  image?: ImageOptions;
+  warn(warning: Warning): void;
+}
+
+export interface Source {
+  file: DataFile;
+  /** Its name inside a file that holds several arrays. */
+  key: string[];
+  kind: 'array' | 'table' | 'image';
+  /** Refuses an input that the contents do not fit. */
+  bind(port: PortInfo, context: BindContext): Series;
+  /** All the contents, where they could be labels. */
+  whole?(): NdArray;
+}
+
+export function badData(message: string): never {
+  throw new BitpressError('bad-data', message);
+}
+
+export const isBadData = (error: unknown): error is BitpressError =>
+  error instanceof BitpressError && error.kind === 'bad-data';
+
+export const quoteAll = (names: string[], most = 8) =>
+  names
+    .slice(0, most)
+    .map((name) => `'${name}'`)
+    .join(', ') + (names.length > most ? ` and ${names.length - most} more` : '');
+
+export const titleOf = ({ file, key }: Pick<Source, 'file' | 'key'>) =>
+  key.length > 0 ? `'${key.join('/')}' in '${file.name}'` : `'${file.name}'`;
+
+export function withReader<T>(file: DataFile, use: (reader: Reader) => T): T {
+  const reader = file.open();
+  try {
+    return use(reader);
+  } finally {
+    reader.close?.();
+  }
+}
+
+export function readRange(reader: Reader, offset: number, size: number, name: string) {
+  if (offset < 0 || offset + size > reader.size) {
+    badData(`'${name}' is cut short: it ends at byte ${reader.size}, but needs ${offset + size}`);
+  }
+  const bytes = new Uint8Array(size);
+  reader.read(offset, bytes);
+  return bytes;
+}
+
+export function readWhole(file: DataFile) {
+  return withReader(file, (reader) => {
+    checkLimit(`'${file.name}' has`, reader.size, 'bytes', LIMITS.wholeFileBytes);
+    return readRange(reader, 0, reader.size, file.name);
+  });
+}
+
+export function readWholeText(file: DataFile): string {
+  const text = new TextDecoder().decode(readWhole(file));
+  if (text.includes('\0')) badData(`'${file.name}' is not UTF-8 text. Save it as UTF-8.`);
+  return text;
+}

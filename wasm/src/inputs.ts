@@ -1,0 +1,34 @@
+// The forms in which the API takes recipes and statistics.
+import { isFileInput, readText } from './engine/files.js';
+import { BitpressError, messageOf } from './errors.js';
+import type { FileInput } from './types/common.js';
+
+/** A built-in recipe's name, its rules, their JSON text, or a file that holds that. */
+export type RecipeInput = FileInput | object;
+
+/** What `calibrate` returned, or a file in AI Edge Quantizer's form. */
+export type StatisticsInput = FileInput | object;
+
+/** The JSON value that the engine takes as a recipe. */
+export async function recipeJson(recipe: RecipeInput): Promise<unknown> {
+  if (!isFileInput(recipe) || (typeof recipe === 'string' && /^\w*$/.test(recipe))) return recipe;
+  const isText = typeof recipe === 'string' && /^\s*[[{]/.test(recipe);
+  const text = isText ? recipe.trim() : await readText(recipe);
+  try {
+    const value: unknown = JSON.parse(text);
+    // What nests too deeply to be sent on fails here, where it can be named.
+    JSON.stringify(value);
+    return value;
+  } catch (error) {
+    const name = typeof recipe === 'string' && !isText ? ` '${recipe}'` : '';
+    const cause = messageOf(error).replace(/\s+/g, ' ');
+    throw new BitpressError('bad-recipe', `The recipe${name} is not valid JSON: ${cause}`);
+  }
+}
+
+export function statisticsFile(statistics: StatisticsInput): FileInput;
+export function statisticsFile(statistics?: StatisticsInput): FileInput | undefined;
+export function statisticsFile(statistics?: StatisticsInput) {
+  if (statistics === undefined || isFileInput(statistics)) return statistics;
+  return new TextEncoder().encode(JSON.stringify(statistics));
+}

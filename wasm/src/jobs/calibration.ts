@@ -1,0 +1,40 @@
+import type { SampleRef } from '../data/protocol.js';
+import type { Engine, EngineRequest } from '../engine/job.js';
+import type { Warning } from '../types/common.js';
+import type { RangeOptions, SamplingOptions } from '../types/jobs.js';
+import { checkNumber } from './check-options.js';
+import type { Feed } from './feed.js';
+import { heldOutCount } from './sampling.js';
+import { shareSamples } from './share-samples.js';
+
+/** Leaves the merged statistics in the first engine. With `save` they are its reply file too. */
+export async function runCalibration(
+  engines: [Engine, () => Engine],
+  request: EngineRequest & { save: boolean },
+  data: { feed: Feed; refs: AsyncIterable<SampleRef> },
+  options: SamplingOptions & RangeOptions,
+) {
+  checkNumber(options, 'movingAverage', { lowest: 0, highest: 1 });
+  const [first] = engines;
+  const { result } = await first.call<{ ordered: boolean }>('calibratorOpen', request);
+  // Statistics that are resumed count once, in the first engine.
+  const fresh = { options: request.options, files: { model: request.files?.model } };
+  const { helpers, samples } = await shareSamples(
+    engines,
+    {
+      ...data,
+      stage: 'calibrate',
+      call: 'calibratorAdd',
+      total: data.feed.count - heldOutCount(data.feed.count, options.holdout),
+      prepare: result.ordered ? undefined : (engine) => engine.call('calibratorOpen', fresh),
+    },
+    options,
+  );
+  for (const helper of helpers) {
+    await first.call('calibratorMerge', { arrays: (await helper.call('calibratorTake')).arrays });
+  }
+  const finished = await first.call<{ warnings: Warning[] }>('calibratorFinish', {
+    options: { save: request.save },
+  });
+  return { samples, warnings: finished.result.warnings, fileSize: finished.fileSize ?? 0 };
+}
