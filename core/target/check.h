@@ -16,7 +16,8 @@ struct TargetProblem {
   std::string subject;  ///< The op or tensor in words, for messages.
 };
 
-/// Empty when the target runs the model, as our writer would store it.
+/// Empty when the target runs the model. Clear `has_offset_buffers` to ask about a copy that our
+/// writer has yet to store.
 std::vector<TargetProblem> check_target(const Model& model, const Target& target);
 
 }  // namespace bitpress
