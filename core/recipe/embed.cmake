@@ -13,3 +13,13 @@ endforeach()
 
 # This leaves an unchanged file alone, so nothing is compiled again.
 file(CONFIGURE OUTPUT ${CMAKE_BINARY_DIR}/generated/built_in_recipes.inc CONTENT "@RECIPE_ROWS@" @ONLY)
+
+# Recipes' regexes are Python's, so their idea of letters and case comes from the toolchain's Python.
+set(UNICODE_SCRIPT ${CMAKE_SOURCE_DIR}/core/recipe/regex/unicode_tables.py)
+set(UNICODE_TABLES ${CMAKE_BINARY_DIR}/generated/unicode_tables.inc)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${UNICODE_SCRIPT})
+if(${UNICODE_SCRIPT} IS_NEWER_THAN ${UNICODE_TABLES})
+  execute_process(COMMAND ${TOOLCHAIN_PREFIX}/bin/python3 ${UNICODE_SCRIPT}
+                  OUTPUT_VARIABLE tables COMMAND_ERROR_IS_FATAL ANY)
+  file(WRITE ${UNICODE_TABLES} "${tables}")
+endif()

@@ -3,8 +3,10 @@
 // How recipes spell things.
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/model/op_code.h"
 #include "core/recipe/recipe.h"
@@ -14,6 +16,19 @@ namespace bitpress {
 inline constexpr std::string_view kAnyOperation = "*";
 inline constexpr std::string_view kInputOperation = "INPUT";
 inline constexpr std::string_view kOutputOperation = "OUTPUT";
+
+/// In the order of their enums.
+inline constexpr std::string_view kAlgorithmKeys[] = {"no_quantize",
+                                                      "min_max_uniform_quantize",
+                                                      "float_casting",
+                                                      "dequantized_weight_recovery",
+                                                      "OCTAV",
+                                                      "MSE",
+                                                      "GPTQ",
+                                                      "OSCAR",
+                                                      "HADAMARD_ROTATION",
+                                                      "DECOMPOSED_HADAMARD_ROTATION"};
+inline constexpr std::string_view kRangeMethods[] = {"min_max", "percentile", "mse", "kl"};
 
 /// The `algorithm_key`.
 std::string_view name_of(Algorithm algorithm);
@@ -28,6 +43,13 @@ std::string granularity_name(const TensorConfig& config);
 /// The builtin's name, except that TRANSPOSE_CONV is CONV_2D_TRANSPOSE and custom ops CUSTOM_OP.
 std::string operation_name(OpCode code);
 std::optional<OpCode> operation_named(std::string_view name);
+
+/// All that a rule's `operation` may be.
+std::vector<std::string> operation_names();
+
+/// The choice that `word` is probably a slip for, if any.
+std::optional<std::string_view> likely_meant(std::string_view word,
+                                             std::span<const std::string_view> choices);
 
 /// For people: "static, int8 weights per channel, int16 activations".
 std::string setting_text(const OpSetting& setting);

@@ -2,7 +2,6 @@
 
 // Which rule applies to which op, by AI Edge Quantizer's precedence.
 
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,8 +15,9 @@ namespace bitpress {
 inline constexpr int kNoRule = -1;
 
 struct ResolvedSetting {
-  OpSetting setting;   ///< Float when no rule applies.
-  int rule = kNoRule;  ///< An index into Recipe::rules.
+  OpSetting setting;                ///< Float when no rule applies.
+  int rule = kNoRule;               ///< An index into Recipe::rules.
+  std::vector<int> matching_rules;  ///< By regex and operation, from the weakest claim up.
 
   /// Why the last matching rule was passed over, where a `*` rule asks what the op cannot do.
   std::string passed_over;
@@ -29,8 +29,17 @@ struct SubgraphSettings {
   ResolvedSetting output;  ///< The virtual op OUTPUT.
 };
 
+/// Counts of ops, the virtual INPUT and OUTPUT included.
+struct RuleUse {
+  int matched = 0;            ///< By regex and operation.
+  int passed_over = 0;        ///< Of those, the ones that cannot take the rule's setting.
+  int applied = 0;            ///< Where the rule has the last word.
+  int replaced_by = kNoRule;  ///< A later rule with the same regex, which voids this one.
+};
+
 struct ResolvedRecipe {
   IndexedVector<SubgraphIndex, SubgraphSettings> subgraphs;
+  std::vector<RuleUse> rules;
   std::vector<Warning> warnings;
 
   ResolvedSetting& operator[](OpRef ref) { return subgraphs[ref.subgraph].operators[ref.op]; }
@@ -47,6 +56,9 @@ bool needs_calibration(const Recipe& recipe);
 
 /// What a rule's regex is searched in: each output's name, followed by ";".
 std::string scope_of(const Subgraph& subgraph, const Operator& op);
+
+/// The scope of INPUT or OUTPUT, from the subgraph's inputs or outputs.
+std::string scope_of(const Subgraph& subgraph, const std::vector<TensorIndex>& tensors);
 
 /// A regex that matches this scope and no other.
 std::string regex_for_scope(std::string_view scope);

@@ -27,6 +27,9 @@ using ColumnRounding =
 /// Factors a Hessian once, then rounds any number of matrices against it.
 class GptqSolver {
  public:
+  /// Rows are independent, and are worked on this many at a time.
+  static constexpr size_t kPanelRows = 256;
+
   /// `hessian` is any positive multiple of X'X, [columns, columns], for inputs X with one column
   /// a matrix column. `damping` is the share of its mean diagonal that is added to the diagonal.
   GptqSolver(std::span<const float> hessian, size_t columns, float damping = 0.01F);
@@ -39,8 +42,9 @@ class GptqSolver {
 
  private:
   size_t columns_;
-  std::vector<uint32_t> order_;
-  std::vector<float> feedback_;
+  std::vector<uint32_t> order_;  ///< The columns, from the last to be rounded to the first.
+  std::vector<float>
+      feedback_;  ///< The Hessian's upper Cholesky factor, rows scaled to start at 1.
 };
 
 }  // namespace bitpress

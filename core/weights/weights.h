@@ -49,7 +49,7 @@ struct WeightRequest {
   WeightFormat format;
   Algorithm algorithm = Algorithm::MinMax;
 
-  /// Of the op's data input. GPTQ reads its Hessian and OSCAR its `mu2`; both refuse to go without.
+  /// Of the op's data input. GPTQ refuses to go without its Hessian; OSCAR reads its `mu2`.
   const TensorStatistics* input = nullptr;
 
   /// Empty, or the least that each scale may be, so that a bias fits. Not for blocks.

@@ -1,0 +1,239 @@
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/base/error.h"
+#include "core/base/half.h"
+#include "core/kernels/extremes.h"
+#include "core/statistics/statistics.h"
+#include "core/weights/gptq.h"
+#include "core/weights/groups.h"
+#include "core/weights/oscar.h"
+#include "core/weights/scales.h"
+#include "core/weights/weights.h"
+
+namespace bitpress {
+namespace {
+
+/// Whether the value counts toward a range.
+bool is_ordinary(float value, const Weight& weight) {
+  if (std::isnan(value)) {
+    fail(ErrorKind::Malformed, "Tensor ", in_quotes(weight.name),
+         " holds a NaN, which has no quantized form");
+  }
+  return std::abs(value) < kSentinelMagnitude;
+}
+
+/// Symmetric formats need only the peak, which is quicker to find.
+Range range_of(std::span<const float> values, const WeightRequest& request) {
+  const float peak = peak_magnitude(values);
+  if (peak < kSentinelMagnitude) {
+    return request.format.symmetric ? Range{-peak, peak} : kernels::extremes(values);
+  }
+  Range range;
+  for (const float value : values) {
+    if (is_ordinary(value, request.weight)) range.include({value, value});
+  }
+  return range;
+}
+
+/// Collects each group's parameters in the form that its format stores.
+class Parameters {
+ public:
+  Parameters(const WeightRequest& request, const GroupLayout& layout)
+      : request_(request),
+        rules_{code_limits(request.format.type, request.format.symmetric),
+               request.format.granularity == Granularity::Block} {
+    if (rules_.in_blocks) {
+      halves_ = Memory(layout.groups * sizeof(uint16_t));
+    } else {
+      choice_.scales.resize(static_cast<size_t>(layout.groups));
+      choice_.zero_points.resize(choice_.scales.size());
+    }
+  }
+
+  const ScaleRules& rules() const { return rules_; }
+
+  void set_scale(size_t group, float scale) {
+    if (rules_.in_blocks) {
+      halves_.as<uint16_t>()[group] = float_to_float16(scale);
+    } else {
+      const auto& floors = request_.scale_floors;
+      choice_.scales[group] = group < floors.size() ? std::max(scale, floors[group]) : scale;
+    }
+  }
+
+  void set_range(size_t group, Range range) {
+    if (rules_.in_blocks) return set_scale(group, rules_.for_peak(std::max(range.max, -range.min)));
+    const auto affine = affine_parameters(range, request_.format.type, request_.format.symmetric);
+    set_scale(group, affine.scale);
+    choice_.zero_points[group] = affine.zero_point;
+  }
+
+  WeightChoice finish() && {
+    if (rules_.in_blocks) choice_.block_scales = Data(std::move(halves_));
+    return std::move(choice_);
+  }
+
+ private:
+  const WeightRequest& request_;
+  ScaleRules rules_;
+  WeightChoice choice_;
+  Memory halves_;
+};
+
+Data values_of(const Weight& weight, const GroupLayout& layout) {
+  return weight.values.slice(0, layout.elements * sizeof(float));
+}
+
+void include_stretch(const Stretch& stretch, const WeightRequest& request, Range* ranges) {
+  const auto values = stretch.values;
+  if (stretch.run == 1 && peak_magnitude(values) < kSentinelMagnitude) {
+    for (size_t i = 0; i < values.size(); ++i) {
+      ranges[i] = {std::min(ranges[i].min, values[i]), std::max(ranges[i].max, values[i])};
+    }
+    return;
+  }
+  for (size_t at = 0; at < values.size(); at += stretch.run) {
+    const auto run = values.subspan(at, std::min(stretch.run, values.size() - at));
+    (ranges++)->include(range_of(run, request));
+  }
+}
+
+void choose_by_min_max(const WeightRequest& request, const GroupLayout& layout, Parameters& into) {
+  if (request.format.granularity == Granularity::Block) {
+    for_each_group(request.weight, layout, [&](size_t group, std::span<const float> values) {
+      into.set_range(group, range_of(values, request));
+    });
+    return;
+  }
+  std::vector<Range> ranges(static_cast<size_t>(layout.groups));
+  for_each_piece(values_of(request.weight, layout), 1, [&](int64_t first, std::span<float> piece) {
+    for_each_stretch(layout, first, piece, [&](const Stretch& stretch) {
+      include_stretch(stretch, request, &ranges[stretch.first_group]);
+    });
+  });
+  for (size_t group = 0; group < ranges.size(); ++group) into.set_range(group, ranges[group]);
+}
+
+float searched_scale(const WeightRequest& request, const Group& group, const ScaleRules& rules) {
+  switch (request.algorithm) {
+    case Algorithm::Mse: return least_error_scale(group, rules);
+    case Algorithm::Oscar: return oscar_scale(group, rules);
+    case Algorithm::WeightRecovery:
+      if (const auto scale = recovered_scale(group, rules)) return *scale;
+      if (request.skip_checks) return least_error_scale(group, rules);
+      fail(ErrorKind::BadRecipe, "dequantized_weight_recovery: tensor ",
+           in_quotes(request.weight.name), " does not lie on a symmetric ",
+           name_of(request.format.type), " grid at this granularity. Check the bits and the ",
+           "granularity that it was trained with, or use min_max_uniform_quantize");
+    default:  // The rotations quantize their rotated weights with OCTAV.
+      return octav_scale(group, rules);
+  }
+}
+
+void choose_by_search(const WeightRequest& request, const GroupLayout& layout, Parameters& into) {
+  std::vector<float> masses;
+  if (request.algorithm == Algorithm::Oscar && request.input && !request.weight.shape.empty() &&
+      request.input->mu2.size() == static_cast<size_t>(request.weight.shape.back())) {
+    masses = column_masses(request.input->mu2);
+  }
+  for_each_group(request.weight, layout, [&](size_t index, std::span<float> values) {
+    Group group{values, peak_magnitude(values), masses};
+    if (!(group.peak < kSentinelMagnitude)) {
+      for (float& value : values) value = is_ordinary(value, request.weight) ? value : 0;
+      group.peak = peak_magnitude(values);
+    }
+    if (values.size() < masses.size()) {
+      const size_t block = index % (masses.size() / values.size());
+      group.masses = group.masses.subspan(block * values.size(), values.size());
+    }
+    into.set_scale(index, searched_scale(request, group, into.rules()));
+  });
+}
+
+std::span<const float> hessian_of(const WeightRequest& request, uint64_t columns) {
+  const std::string name = in_quotes(request.weight.name);
+  if (!request.input || !request.input->hessian) {
+    fail(ErrorKind::BadData, "GPTQ needs the Hessian of the input that meets weight ", name,
+         ", and the statistics have none. Calibrate with the GPTQ recipe");
+  }
+  const std::vector<float>& hessian = *request.input->hessian;
+  if (hessian.size() != columns * columns) {
+    fail(ErrorKind::BadData, "The Hessian for weight ", name, " has ", hessian.size(),
+         " entries, but the weight's rows of ", columns, " need ", columns * columns);
+  }
+  return hessian;
+}
+
+Data gptq_codes(const WeightRequest& request, const GroupLayout& layout,
+                const WeightChoice& choice) {
+  const auto columns = static_cast<size_t>(request.weight.shape.back());
+  const GptqSolver solver(hessian_of(request, columns), columns);
+  const int bits = type_row(request.format.type).bits;
+  const CodeLimits limits = code_limits(request.format.type, request.format.symmetric);
+  std::vector<float> scales = choice.scales;
+  for (const uint16_t half : choice.block_scales.to_vector<uint16_t>()) {
+    scales.push_back(float16_to_float(half));
+  }
+
+  Memory packed(storage_bytes(request.format.type, layout.elements));
+  const int64_t panel = int64_t{GptqSolver::kPanelRows} * columns;
+  for_each_piece(values_of(request.weight, layout), panel, [&](int64_t first, auto rows) {
+    const auto first_group = static_cast<size_t>(first / layout.run);
+    const auto groups = static_cast<size_t>(std::max<int64_t>(rows.size() / layout.run, 1));
+    GptqGrid grid{std::span(scales).subspan(first_group, groups),
+                  {},
+                  static_cast<int>(limits.lowest),
+                  static_cast<int>(limits.highest)};
+    if (!choice.zero_points.empty()) {
+      grid.zero_points = std::span(choice.zero_points).subspan(first_group, groups);
+    }
+    std::vector<int8_t> codes = solver.round(rows, grid);
+    std::ranges::copy(pack_in_place({reinterpret_cast<uint8_t*>(codes.data()), codes.size()}, bits),
+                      packed.data() + first * bits / 8);
+  });
+  return Data(std::move(packed));
+}
+
+}  // namespace
+
+WeightFormat weight_format(const TensorConfig& config, int32_t channel_axis) {
+  if (config.is_float) return {.type = TensorType::Float16};
+  const TensorType type = config.bits == 2   ? TensorType::Int2
+                          : config.bits == 4 ? TensorType::Int4
+                          : config.bits == 8 ? TensorType::Int8
+                                             : TensorType::Int16;
+  return {type, config.symmetric, config.granularity,
+          config.granularity == Granularity::Channel ? channel_axis : 0,
+          config.granularity == Granularity::Block ? config.block_size : 0};
+}
+
+AffineParameters affine_parameters(Range range, TensorType type, bool symmetric) {
+  constexpr float kSmallestWidth = 1e-9F;
+  const CodeLimits limits = code_limits(type, false);
+  range.include({0, 0});
+  if (symmetric) return {std::max({-range.min, range.max, kSmallestWidth}) / limits.highest, 0};
+  const float steps = limits.highest - limits.lowest;
+  const float width = std::max(range.max - range.min, kSmallestWidth);
+  const float scale = std::isfinite(width) ? width / steps : range.max / steps - range.min / steps;
+  return {scale, nearest_code(-range.min, scale, limits.lowest, limits)};
+}
+
+WeightChoice choose_weight(const WeightRequest& request) {
+  const WeightFormat& format = request.format;
+  if (format.type == TensorType::Float16) return {};
+  const GroupLayout layout(request.weight, format);
+  const Algorithm algorithm = request.algorithm;
+  const bool searches = format.symmetric && type_row(format.type).bits <= 8 &&
+                        algorithm != Algorithm::MinMax && algorithm != Algorithm::Gptq;
+  Parameters parameters(request, layout);
+  (searches ? choose_by_search : choose_by_min_max)(request, layout, parameters);
+  WeightChoice choice = std::move(parameters).finish();
+  if (algorithm == Algorithm::Gptq && request.weight.shape.size() == 2) {
+    choice.codes = gptq_codes(request, layout, choice);
+  }
+  return choice;
+}
+
+}  // namespace bitpress
