@@ -30,3 +30,4 @@ export * from './api/validate.js';
 export type { RecipeInput, StatisticsInput } from './inputs.js';
 export type * from './types/data.js';
 export type * from './types/jobs.js';
+export * from './api/model-explorer.js';

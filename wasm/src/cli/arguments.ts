@@ -24,3 +24,23 @@ export const collect = (text: string, earlier: string[] = []) => [...earlier, te
 /** For `command.addHelpText('after', ...)`. */
 export const examples = (...lines: string[]) =>
   ['\nExamples:', ...lines.map((line) => `  bitpress ${line}`)].join('\n');
+
+export const numberIn = (lowest: number, highest: number) => (text: string) => {
+  const value = parseNumber(text);
+  if (value >= lowest && value <= highest) return value;
+  throw new InvalidArgumentError(`It must be a number from ${lowest} to ${highest}.`);
+};
+
+/** "250000", "250k", "1.5MB" or "256KiB". */
+export function parseBytes(text: string): number {
+  const [, amount, prefix = '', binary] = /^([\d.e]+) ?(?:([kmg])(i)?)?b?$/i.exec(text) ?? [];
+  const power = prefix === '' ? 0 : 'kmg'.indexOf(prefix.toLowerCase()) + 1;
+  const bytes = Math.floor(Number(amount) * (binary ? 1024 : 1000) ** power);
+  if (bytes >= 1 && Number.isFinite(bytes)) return bytes;
+  throw new InvalidArgumentError('It must be a size, such as 250000, 250kB or 1.5MiB.');
+}
+
+/** Stops with exit code 2. */
+export function badUsage(message: string): never {
+  throw new InvalidArgumentError(message);
+}

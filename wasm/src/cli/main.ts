@@ -1,18 +1,25 @@
 #!/usr/bin/env node
 import { constants } from 'node:os';
-import { Command, CommanderError } from 'commander';
+import { Command, CommanderError, InvalidArgumentError } from 'commander';
 import { BitpressError } from '../errors.js';
+import { addCalibrateCommand } from './calibrate-command.js';
 import { addMicroCommands } from './micro-commands.js';
+import { addQuantizeCommand } from './quantize-command.js';
 import { printError } from './terminal.js';
+import { addValidateCommand } from './validate-command.js';
 
 const EXIT_BAD_INPUT = 1;
 const EXIT_BAD_USAGE = 2;
+const USAGE_HINT = 'Add --help to see the usage and examples.';
 
 const program = new Command('bitpress')
   .description('Quantizes .tflite (LiteRT) models, and proves the result by running it.')
   .version(PACKAGE_VERSION)
-  .showHelpAfterError('Add --help to see the usage and examples.')
+  .showHelpAfterError(USAGE_HINT)
   .exitOverride();
+addQuantizeCommand(program);
+addCalibrateCommand(program);
+addValidateCommand(program);
 addMicroCommands(program);
 
 // Exiting, unlike dying of the signal, lets a half-written output be removed.
@@ -27,10 +34,16 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   process.exitCode = EXIT_BAD_INPUT;
 });
 
+// AI Edge Quantizer's command has flags only.
+const args = process.argv.slice(2);
+const isAeqForm = args[0]?.startsWith('--') && args.some((arg) => /^--model_file(=|$)/.test(arg));
+
 try {
-  await program.parseAsync();
+  await program.parseAsync(isAeqForm ? ['quantize', ...args] : args, { from: 'user' });
 } catch (error) {
   if (error instanceof CommanderError) {
+    // Commander has printed its own; this kind comes from a command's action.
+    if (error instanceof InvalidArgumentError) printError(`${error.message}\n${USAGE_HINT}`);
     process.exitCode = error.exitCode === 0 ? 0 : EXIT_BAD_USAGE;
   } else if (error instanceof BitpressError) {
     printError(error.message);

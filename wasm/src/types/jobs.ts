@@ -4,6 +4,7 @@ import type { FileOutput, JobOptions, OutputBytes, OutputOptions, Warning } from
 import type { DataInput, DataOptions } from './data.js';
 import type { Report } from './report.js';
 import type { SearchOptions } from './search.js';
+import type { Statistics } from './statistics.js';
 import type { Target } from './target.js';
 import type { Validation } from './validation.js';
 
@@ -46,7 +47,7 @@ export interface CalibrateOptions extends SamplingOptions, RangeOptions {
 }
 
 export interface CalibrateResult<Options = CalibrateOptions> {
-  statistics: Options extends { output: FileOutput } ? undefined : object;
+  statistics: Options extends { output: FileOutput } ? undefined : Statistics;
   /** How many samples this run added. */
   samples: number;
   warnings: Warning[];

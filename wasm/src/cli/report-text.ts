@@ -1,0 +1,103 @@
+// What `quantize` and `validate` print for people. `--report` and `--json` hold all the rest.
+import type { LayerReport, PortReport, Report } from '../types/report.js';
+import type { SearchReport } from '../types/search.js';
+import type { Metrics, Validation } from '../types/validation.js';
+import { sizeText, tableText } from './terminal.js';
+
+const WORST_LAYERS = 10;
+const FLOAT_REASONS = 8;
+
+const decibels = (value: number) => `${value.toFixed(1)} dB`;
+const percent = (share: number) => `${(100 * share).toFixed(1)}%`;
+const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? '' : 's'}`;
+
+function portLine(role: string, { name, type, shape, scale, zeroPoint }: PortReport) {
+  const scaling = scale ? `, scale ${Number(scale.toPrecision(8))}, zero point ${zeroPoint}` : '';
+  return `${role} '${name}': ${type} [${shape.join(', ')}]${scaling}`;
+}
+
+function floatLines(layers: LayerReport[]): string[] {
+  const counts = new Map<string, number>();
+  for (const { op, cause, reason } of layers) {
+    if (!cause || cause === 'recipe' || cause === 'no-weights') continue;
+    const text = `${op}: ${reason ?? cause}`;
+    counts.set(text, (counts.get(text) ?? 0) + 1);
+  }
+  const lines = [...counts].map(([text, count]) => `Left in float: ${count} x ${text}`);
+  const more = lines.length - FLOAT_REASONS;
+  return more > 0 ? [...lines.slice(0, FLOAT_REASONS), `and ${more} more; see --report`] : lines;
+}
+
+function searchLines(search?: SearchReport): string[] {
+  if (search?.fastSnrDb === undefined || search.bestSnrDb === undefined) return [];
+  const gain = `${decibels(search.fastSnrDb)} to ${decibels(search.bestSnrDb)}`;
+  return [
+    `Search: from ${gain} on held-out samples, with ${search.methods.join(', ') || 'no change'}`,
+  ];
+}
+
+function qualityLines({ samples, snrDb, worstSnrDb, outputs, accuracy }: Validation): string[] {
+  const worst = outputs.length > 1 ? ` (worst output ${decibels(worstSnrDb)})` : '';
+  const top1 = outputs.length === 1 ? outputs[0].top1Agreement : undefined;
+  const agreement = top1 === undefined ? '' : `, top-1 agreement ${percent(top1)}`;
+  const lines = [
+    `Output SNR ${decibels(snrDb)}${worst}${agreement}, on ${counted(samples, 'sample')}`,
+  ];
+  if (!accuracy) return lines;
+  const figures = `${percent(accuracy.reference)} float, ${percent(accuracy.quantized)} quantized`;
+  return [...lines, `Accuracy ${figures}, on ${counted(accuracy.samples, 'labelled sample')}`];
+}
+
+const sizeChange = ({ originalBytes, bytes }: Report) =>
+  `${sizeText(originalBytes)} -> ${sizeText(bytes)} (${percent(bytes / originalBytes)})`;
+
+export function reportText(report: Report, path: string): string {
+  const precisions = Object.entries(report.precisions).map(([name, count]) => `${count} ${name}`);
+  const ports = (role: string, list: PortReport[]) =>
+    list.filter(({ scale }) => scale).map((port) => portLine(role, port));
+  return [
+    `Wrote ${path}: ${sizeChange(report)}`,
+    ...(report.sections ?? []).map(
+      (section) => `Section ${section.index} (${section.modelType}): ${sizeChange(section.report)}`,
+    ),
+    ...(precisions.length > 0 ? [`Ops: ${precisions.join(', ')}`] : []),
+    ...floatLines(report.layers),
+    ...ports('Input', report.inputs),
+    ...ports('Output', report.outputs),
+    ...searchLines(report.search),
+    ...(report.validation
+      ? qualityLines(report.validation)
+      : ['The result was verified but not run. Give samples to measure its error.']),
+  ].join('\n');
+}
+
+function outputTable({ outputs }: Validation): string {
+  const figures = (metrics: Metrics) => [
+    metrics.snrDb.toFixed(1),
+    metrics.mse.toExponential(2),
+    metrics.cosineSimilarity.toFixed(5),
+    metrics.klDivergence.toExponential(2),
+    metrics.medianDiffRatio.toExponential(2),
+  ];
+  const heading = ['SNR dB', 'MSE', 'Cosine', 'KL', 'Median ratio', 'Output'];
+  const rows = outputs.map((output) => [...figures(output), output.name]);
+  return tableText([heading, ...rows], [0, 1, 2, 3, 4]);
+}
+
+function layerTable({ tensors }: Validation): string {
+  const rows = tensors
+    .toSorted((a, b) => a.ownSnrDb - b.ownSnrDb)
+    .slice(0, WORST_LAYERS)
+    .map(({ ownSnrDb, inheritedSnrDb, snrDb, opName = 'input', name }) => [
+      ...[ownSnrDb, inheritedSnrDb, snrDb].map((value) => value.toFixed(1)),
+      opName,
+      name,
+    ]);
+  const table = tableText([['Own dB', 'Inherited', 'Total', 'Op', 'Tensor'], ...rows], [0, 1, 2]);
+  return `The layers that add the most error:\n${table}`;
+}
+
+export function validationText(validation: Validation): string {
+  const layers = validation.tensors.length > 0 ? [layerTable(validation)] : [];
+  return [qualityLines(validation).join('\n'), outputTable(validation), ...layers].join('\n\n');
+}
