@@ -4,6 +4,7 @@ import { withEngine } from '../engine/job.js';
 import { deliverFile } from '../engine/reply-file.js';
 import { recipeJson, statisticsFile } from '../inputs.js';
 import { runCalibration } from '../jobs/calibration.js';
+import { checkNames, SAMPLING_NAMES } from '../jobs/check-options.js';
 import { Feed } from '../jobs/feed.js';
 import { splitHoldout } from '../jobs/sampling.js';
 import type { FileInput } from '../types/common.js';
@@ -16,6 +17,10 @@ export async function calibrate<Options extends CalibrateOptions>(
   data: DataInput,
   options: Options = {} as Options,
 ): Promise<CalibrateResult<Options>> {
+  checkNames<CalibrateOptions>(options, {
+    ...SAMPLING_NAMES,
+    ...{ recipe: 0, histograms: 0, resume: 0, output: 0, movingAverage: 0, keepState: 0 },
+  });
   const { output, histograms, movingAverage, keepState, links } = options;
   if (output) host.checkDistinct(output, [model, options.recipe, options.labels, ...pathsIn(data)]);
   const recipe = options.recipe === undefined ? undefined : await recipeJson(options.recipe);

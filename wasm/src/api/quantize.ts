@@ -3,13 +3,21 @@ import { pathsIn } from '../data/post.js';
 import { postRequest, withEngine } from '../engine/job.js';
 import { deliverFile } from '../engine/reply-file.js';
 import { recipeJson, statisticsFile } from '../inputs.js';
-import { checkNumber } from '../jobs/check-options.js';
+import { checkNames, checkNumber, SAMPLING_NAMES } from '../jobs/check-options.js';
 import { prepareSamples } from '../jobs/quantization.js';
 import type { FileInput } from '../types/common.js';
 import type { QuantizeOptions, QuantizeResult } from '../types/jobs.js';
 import type { Report } from '../types/report.js';
 
 async function engineOptions(options: QuantizeOptions) {
+  checkNames(options, {
+    ...SAMPLING_NAMES,
+    ...{ recipe: 0, calibration: 0, statistics: 0, validation: 0, validationSamples: 0, output: 0 },
+    ...{ io: 0, inputType: 0, outputType: 0, target: 0, align: 0, allowDegraded: 0 },
+    ...{ effort: 0, minSnr: 0, maxBytes: 0, curve: 0, timeBudget: 0, without: 0 },
+    ...{ movingAverage: 0, keepState: 0 },
+  });
+  checkNumber(options, 'jobs', { lowest: 1, highest: 256, whole: true });
   checkNumber(options, 'validationSamples', { lowest: 1, whole: true });
   checkNumber(options, 'minSnr', { lowest: -200, highest: 200 });
   checkNumber(options, 'maxBytes', { lowest: 1 });

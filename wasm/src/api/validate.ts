@@ -1,5 +1,6 @@
 import { type Engine, withEngine } from '../engine/job.js';
 import { BitpressError } from '../errors.js';
+import { checkNames, SAMPLING_NAMES } from '../jobs/check-options.js';
 import { Feed } from '../jobs/feed.js';
 import { heldOutCount, splitHoldout } from '../jobs/sampling.js';
 import { shareSamples } from '../jobs/share-samples.js';
@@ -27,6 +28,7 @@ export async function validate(
   data: DataInput,
   options: ValidateOptions = {},
 ): Promise<ValidateResult> {
+  checkNames(options, { ...SAMPLING_NAMES, outputsOnly: 0 });
   const { outputsOnly, links, holdout } = options;
   const open = (engine: Engine) =>
     engine.call('validatorOpen', { files: { model, quantized }, options: { outputsOnly, links } });

@@ -3,6 +3,7 @@ import { constants } from 'node:os';
 import { Command, CommanderError, InvalidArgumentError } from 'commander';
 import { BitpressError } from '../errors.js';
 import { addCalibrateCommand } from './calibrate-command.js';
+import { addMergeCommand } from './merge-command.js';
 import { addMicroCommands } from './micro-commands.js';
 import { addQuantizeCommand } from './quantize-command.js';
 import { printError } from './terminal.js';
@@ -19,6 +20,7 @@ const program = new Command('bitpress')
   .exitOverride();
 addQuantizeCommand(program);
 addCalibrateCommand(program);
+addMergeCommand(program);
 addValidateCommand(program);
 addMicroCommands(program);
 

@@ -11,7 +11,10 @@ const decibels = (value: number) => `${value.toFixed(1)} dB`;
 const percent = (share: number) => `${(100 * share).toFixed(1)}%`;
 const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
-function portLine(role: string, { name, type, shape, scale, zeroPoint }: PortReport) {
+export function portLine(
+  role: string,
+  { name, type, shape, scale, zeroPoint }: Omit<PortReport, 'subgraph'>,
+) {
   const scaling = scale ? `, scale ${Number(scale.toPrecision(8))}, zero point ${zeroPoint}` : '';
   return `${role} '${name}': ${type} [${shape.join(', ')}]${scaling}`;
 }
@@ -36,7 +39,13 @@ function searchLines(search?: SearchReport): string[] {
   ];
 }
 
-function qualityLines({ samples, snrDb, worstSnrDb, outputs, accuracy }: Validation): string[] {
+export function qualityLines({
+  samples,
+  snrDb,
+  worstSnrDb,
+  outputs,
+  accuracy,
+}: Validation): string[] {
   const worst = outputs.length > 1 ? ` (worst output ${decibels(worstSnrDb)})` : '';
   const top1 = outputs.length === 1 ? outputs[0].top1Agreement : undefined;
   const agreement = top1 === undefined ? '' : `, top-1 agreement ${percent(top1)}`;
@@ -48,7 +57,7 @@ function qualityLines({ samples, snrDb, worstSnrDb, outputs, accuracy }: Validat
   return [...lines, `Accuracy ${figures}, on ${counted(accuracy.samples, 'labelled sample')}`];
 }
 
-const sizeChange = ({ originalBytes, bytes }: Report) =>
+export const sizeChange = ({ originalBytes, bytes }: Pick<Report, 'originalBytes' | 'bytes'>) =>
   `${sizeText(originalBytes)} -> ${sizeText(bytes)} (${percent(bytes / originalBytes)})`;
 
 export function reportText(report: Report, path: string): string {

@@ -1,4 +1,5 @@
 import { BitpressError } from '../errors.js';
+import type { SamplingOptions } from '../types/jobs.js';
 
 interface Bounds {
   lowest: number;
@@ -23,3 +24,25 @@ export function checkNumber<Options>(
       `${highest === Infinity ? 'up' : `to ${highest}`}, not ${String(value)}`,
   );
 }
+
+/** A misspelt option would otherwise give another model than was meant, without a word. */
+export function checkNames<Options extends object>(
+  options: Options,
+  known: Record<keyof Options, 0>,
+) {
+  const [unknown] =
+    Object.entries(options).find(
+      ([name, value]) => value !== undefined && !Object.hasOwn(known, name),
+    ) ?? [];
+  if (unknown === undefined) return;
+  const names = Object.keys(known).sort().join(', ');
+  throw new BitpressError(
+    'bad-argument',
+    `There is no option '${unknown}'; the options are ${names}`,
+  );
+}
+
+export const SAMPLING_NAMES: Record<keyof SamplingOptions, 0> = {
+  ...{ image: 0, labels: 0, signature: 0, maxSamples: 0, skipInvalid: 0 },
+  ...{ holdout: 0, links: 0, jobs: 0, onProgress: 0, signal: 0 },
+};

@@ -11,6 +11,7 @@ import type { DataInput, DataSummary } from '../types/data.js';
 import type { SamplingOptions } from '../types/jobs.js';
 import type { Selection } from '../worker/tasks.js';
 import { checkNumber } from './check-options.js';
+import { untilAborted } from './until-aborted.js';
 
 const SAMPLES_TO_CHECK_SCALING = 8;
 
@@ -33,6 +34,7 @@ export class Feed {
     private readonly streams: Stream[],
     readonly summary: DataSummary,
     readonly sampleBytes: number,
+    private readonly signal?: AbortSignal,
   ) {
     this.note({ skipped: [], warnings: summary.warnings });
   }
@@ -45,7 +47,7 @@ export class Feed {
     const file = await postFile(model, 'model');
     const { posted, streams } = await postData(input, options);
     const { summary, sampleBytes } = await engine.worker.run('openData', id, file, posted);
-    return new Feed(id, file, posted, streams, summary, sampleBytes);
+    return new Feed(id, file, posted, streams, summary, sampleBytes, options.signal);
   }
 
   /** 0 when an iterable does not tell its length. */
@@ -108,7 +110,7 @@ export class Feed {
     }
     for (const { scope, samples } of this.streams) {
       let index = 0;
-      for await (const sample of samples) {
+      for await (const sample of untilAborted(samples, this.signal)) {
         const posted = postSample(sample, index, scope);
         yield { ...posted, label: posted.label ?? (labels as number[] | undefined)?.[index] };
         if (++index === options.maxSamples) break;

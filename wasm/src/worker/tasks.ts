@@ -35,7 +35,7 @@ export function createTasks(core: Core) {
     },
 
     openData(id: number, model: PostedFile, data: PostedData) {
-      const { result } = core.call<ModelInterface>('dataInterface', { files: { model } });
+      const { result } = core.call<ModelInterface>('modelInterface', { files: { model } });
       datasets.set(id, new Dataset(core.host, result, data));
       return datasetOf(id).open();
     },
