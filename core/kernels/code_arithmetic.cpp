@@ -33,16 +33,16 @@ class SumEstimator {
     b_factor_ = splat_rounded(unit * value_of(arithmetic.b_multiplier) *
                               (arithmetic.op == Elementwise::Subtract ? -1 : 1));
     // Each operand is rounded to the common scale, by under one step of it.
-    margin = static_cast<float>(0.5 - 2 * common - rounding_nudge(arithmetic.output_multiplier));
+    fixed_error = static_cast<float>(2 * common + rounding_nudge(arithmetic.output_multiplier));
   }
 
-  [[gnu::always_inline]] Estimate operator()(F32x4 a, F32x4 b) const {
+  [[gnu::always_inline]] Estimate operator()(F32x4 a, F32x4 b, const Signs& signs) const {
     const F32x4 left = a * a_factor_;
     const F32x4 right = b * b_factor_;
-    return {left + right, simd::abs(left) + simd::abs(right)};
+    return {left + right, signs.abs(left) + signs.abs(right)};
   }
 
-  float margin;
+  float fixed_error;
 
  private:
   F32x4 a_factor_;
@@ -58,15 +58,15 @@ class ProductEstimator {
         positive_factor_(splat_rounded(value_of(arithmetic.a_multiplier))),
         positive_nudge_(splat_rounded(rounding_nudge(arithmetic.a_multiplier))) {}
 
-  [[gnu::always_inline]] Estimate operator()(F32x4 a, F32x4 b) const {
+  [[gnu::always_inline]] Estimate operator()(F32x4 a, F32x4 b, const Signs& signs) const {
     const F32x4 product = a * b;
-    F32x4 steps = simd::multiply_add(product, factor_, times_sign(nudge_, product));
+    F32x4 steps = simd::multiply_add(product, factor_, signs.times_sign(nudge_, product));
     if constexpr (kIsPrelu)
       steps = a < F32x4{} ? steps : simd::multiply_add(a, positive_factor_, positive_nudge_);
-    return {steps, simd::abs(steps)};
+    return {steps, signs.abs(steps)};
   }
 
-  float margin = 0.5F;
+  float fixed_error = 0;
 
  private:
   F32x4 factor_;
@@ -77,7 +77,7 @@ class ProductEstimator {
 
 /// Up to 8 * kGroupsAtOnce elements of one row.
 template <class Code, class Estimator>
-[[gnu::noinline]] void map_run(const CodeArithmetic& arithmetic, const Estimator& estimator,
+[[gnu::noinline]] void map_run(const CodeArithmetic& arithmetic, const Estimator estimator,
                                Broadcast::Loop run, const Code* a, const Code* b, Code* output) {
   const auto [count, a_step, b_step] = run;
   std::array<Code, 8> copies;
@@ -87,26 +87,30 @@ template <class Code, class Estimator>
   const I16x8 a_zero = I16x8{} + static_cast<int16_t>(arithmetic.a.zero_point);
   const I16x8 b_zero = I16x8{} + static_cast<int16_t>(arithmetic.b.zero_point);
   const CodeRounder rounder(arithmetic.output);
-  const F32x4 margin = simd::splat(estimator.margin - kRelativeError);
+  const Signs signs;
+  const F32x4 relative_error = opaque(kRelativeError);
+  const F32x4 negative_margin = simd::splat(estimator.fixed_error + kRelativeError - 0.25F);
 
-  std::array<uint32_t, kGroupsAtOnce + 1> doubts;
+  std::array<uint32_t, kGroupsAtOnce> doubts;
   size_t doubt_count = 0;
   for (size_t first = 0; first < count; first += 8) {
     const I16x8 x = load_codes(left + first * a_step) - a_zero;
     const I16x8 y = load_codes(right + first * b_step) - b_zero;
-    std::array estimates{
-        estimator(simd::to_float(simd::widen_low(x)), simd::to_float(simd::widen_low(y))),
-        estimator(simd::to_float(simd::widen_high(x)), simd::to_float(simd::widen_high(y)))};
-    I32x4 in_doubt{};
-    BITPRESS_UNROLL for (auto& [steps, magnitude] : estimates) {
-      steps = rounder.clamp(steps);
-      in_doubt |= simd::multiply_add(magnitude, simd::splat(kRelativeError),
-                                     CodeRounder::distance_to_integer(steps)) > margin;
+    std::array<F32x4, 2> steps;
+    std::array<F32x4, 2> excess;
+    BITPRESS_UNROLL for (size_t half = 0; half < 2; ++half) {
+      const auto widen = [half](I16x8 eight) {
+        return simd::to_float(half == 0 ? simd::widen_low(eight) : simd::widen_high(eight));
+      };
+      const Estimate estimate = estimator(widen(x), widen(y), signs);
+      steps[half] = rounder.clamp(estimate.steps);
+      const F32x4 error = rounder.rounding_error(steps[half]);
+      excess[half] =
+          simd::multiply_add(estimate.magnitude, relative_error, error * error + negative_margin);
     }
-    store_codes(output + first, rounder.codes(estimates[0].steps, estimates[1].steps),
-                count - first);
-    doubts[doubt_count] = first;
-    doubt_count += simd::any_bit_set(in_doubt) ? 1 : 0;
+    store_codes(output + first, rounder.codes(steps[0], steps[1]), count - first);
+    if (!all_negative(excess[0], excess[1])) [[unlikely]]
+      doubts[doubt_count++] = first;
   }
   for (size_t doubt = 0; doubt < doubt_count; ++doubt) {
     for (size_t i = doubts[doubt]; i < std::min<size_t>(doubts[doubt] + 8, count); ++i) {

@@ -7,20 +7,21 @@
 namespace bitpress::kernels {
 namespace {
 
-/// Adding the float just under one half carries over at exactly the ties and above.
-[[gnu::always_inline]] inline F32x4 round_ties_away(F32x4 value) {
-  return __builtin_elementwise_trunc(value + times_sign(simd::splat(0x1.fffffep-2F), value));
-}
-
-/// Stores the code of `steps_of(value)` for each value.
+/// Stores the code of `steps_of(value, round)` for each value, where ties round away from zero.
 template <class Code, class Steps>
 [[gnu::noinline]] void round_to_codes(std::span<const float> values, const CodeFormat& format,
                                       Steps steps_of, Code* codes) {
   const CodeRounder rounder(format);
+  const Signs signs;
+  // Adding the float just under one half carries over at exactly the ties and above.
+  const F32x4 almost_half = opaque(0x1.fffffep-2F);
+  const auto round = [&](F32x4 value) {
+    return __builtin_elementwise_trunc(value + signs.times_sign(almost_half, value));
+  };
   for (size_t i = 0; i < values.size(); i += 8) {
     const size_t rest = values.size() - i;
-    const F32x4 low = rounder.clamp(steps_of(simd::load(&values[i])));
-    const F32x4 high = rounder.clamp(steps_of(simd::load(&values[rest > 4 ? i + 4 : i])));
+    const F32x4 low = rounder.clamp(steps_of(simd::load(&values[i]), round));
+    const F32x4 high = rounder.clamp(steps_of(simd::load(&values[rest > 4 ? i + 4 : i]), round));
     store_codes(codes + i, rounder.codes(low, high), rest);
   }
 }
@@ -64,14 +65,12 @@ DynamicScale dynamic_scale(Range range, bool is_symmetric) {
 }  // namespace
 
 void quantize(std::span<const float> values, const CodeFormat& format, void* codes) {
-  const auto steps_of = [scale = format.scale](F32x4 value) {
-    return round_ties_away(value / scale);
+  const auto steps_of = [scale = format.scale](F32x4 value, auto round) {
+    return round(value / scale);
   };
-  if (format.type == CodeType::Int16) {
-    round_to_codes(values, format, steps_of, static_cast<int16_t*>(codes));
-  } else {
-    round_to_codes(values, format, steps_of, static_cast<int8_t*>(codes));
-  }
+  with_code_type(format.type, [&]<class Code>(Code) {
+    round_to_codes(values, format, steps_of, static_cast<Code*>(codes));
+  });
 }
 
 void quantize_reference(std::span<const float> values, const CodeFormat& format, void* codes) {
@@ -122,8 +121,8 @@ void widen_float16_reference(const uint16_t* halves, std::span<float> values) {
 
 float quantize_dynamically(std::span<const float> values, bool is_symmetric, int16_t* centered) {
   const DynamicScale s = dynamic_scale(extremes(values), is_symmetric);
-  const auto steps_of = [inverse = s.inverse, zero_point = s.zero_point](F32x4 value) {
-    return round_ties_away(zero_point + value * inverse) - zero_point;
+  const auto steps_of = [inverse = s.inverse, zero_point = s.zero_point](F32x4 value, auto round) {
+    return round(zero_point + value * inverse) - zero_point;
   };
   round_to_codes(values, s.centered, steps_of, centered);
   return s.scale;

@@ -15,8 +15,9 @@ template <class Words>
   if constexpr (kIsFloat<Words>) {
     return simd::load(from);
   } else {
-    const auto first = simd::load<I16x8>(from);
-    const auto second = simd::load<I16x8>(from + second_line_bytes);
+    const auto first = simd::bits_as<I16x8>(simd::I64x2{simd::load<int64_t>(from), 0});
+    const auto second =
+        simd::bits_as<I16x8>(simd::I64x2{simd::load<int64_t>(from + second_line_bytes), 0});
     return simd::bits_as<F32x4>(__builtin_shufflevector(first, second, 0, 8, 1, 9, 2, 10, 3, 11));
   }
 }

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <type_traits>
 
 #include "core/base/range.h"
 #include "core/base/simd.h"
@@ -24,6 +25,14 @@ using simd::I32x4;
 inline constexpr size_t kVectorBytes = 16;
 
 [[gnu::always_inline]] inline I32x4 splat_integer(int32_t value) { return I32x4{} + value; }
+
+/// For use before a loop. V8 rebuilds a vector constant at each use, in several instructions, but
+/// keeps a value that it cannot see through in a register.
+template <class Vector = F32x4, class Scalar>
+[[gnu::always_inline]] inline Vector opaque(Scalar value) {
+  const volatile Scalar hidden = value;
+  return simd::bits_as<Vector>(splat_integer(simd::bits_as<int32_t>(Scalar{hidden})));
+}
 
 // Products are summed a 32-bit word at a time: one float, or a pair of int16 values.
 
@@ -140,14 +149,24 @@ template <class Code>
   return __builtin_convertvector(codes, I16x8);
 }
 
+/// Precondition: the codes fit the type.
+template <class Code>
+[[gnu::always_inline]] inline simd::I8x16 pack_codes(I16x8 codes) {
+  if constexpr (sizeof(Code) == 2) return simd::bits_as<simd::I8x16>(codes);
+#ifdef __wasm_simd128__
+  if constexpr (std::is_signed_v<Code>) return __builtin_wasm_narrow_s_i8x16_i16x8(codes, codes);
+  return simd::bits_as<simd::I8x16>(__builtin_wasm_narrow_u_i8x16_i16x8(codes, codes));
+#else
+  return __builtin_convertvector(
+      __builtin_shufflevector(codes, codes, 0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3, 4, 5, 6, 7),
+      simd::I8x16);
+#endif
+}
+
 /// Stores the first `count` of eight codes, or all of them if it is larger.
 template <class Code>
-[[gnu::always_inline]] inline void store_codes(Code* to, I16x8 codes, size_t count) {
-  auto bytes = simd::bits_as<simd::I8x16>(codes);
-  if constexpr (sizeof(Code) == 1) {
-    bytes =
-        __builtin_shufflevector(bytes, bytes, 0, 2, 4, 6, 8, 10, 12, 14, 0, 2, 4, 6, 8, 10, 12, 14);
-  }
+[[gnu::always_inline]] inline void store_codes(Code* to, I16x8 codes, size_t count = 8) {
+  const simd::I8x16 bytes = pack_codes<Code>(codes);
   if (count < 8) {
     store_first(to, bytes, count * sizeof(Code));
   } else if constexpr (sizeof(Code) == 1) {
@@ -157,42 +176,65 @@ template <class Code>
   }
 }
 
-/// Turns steps from the zero point into codes. Adding kRounder leaves the nearest integer in the
+/// Turns steps from the zero point into codes. Adding 1.5 * 2^23 leaves the nearest integer in the
 /// low bits of a float, which is quicker than WASM's saturating conversion.
 class CodeRounder {
  public:
-  static constexpr float kRounder = 0x1.8p23F;
-
   explicit CodeRounder(const CodeFormat& format)
       : lowest_(simd::splat(static_cast<float>(format.lowest - format.zero_point))),
         highest_(simd::splat(static_cast<float>(format.highest - format.zero_point))),
-        bias_(simd::bits_as<I32x4>(simd::splat(kRounder)) - format.zero_point) {}
+        rounder_(simd::splat(kRounder + static_cast<float>(format.zero_point))) {}
 
   /// NaN becomes the lowest.
   [[gnu::always_inline]] F32x4 clamp(F32x4 steps) const {
     return simd::min(highest_, simd::max(lowest_, steps));
   }
 
-  /// For clamped steps. Ties go to even.
+  /// For clamped steps. A tie goes either way.
   [[gnu::always_inline]] I16x8 codes(F32x4 low, F32x4 high) const {
-    return simd::narrow(simd::bits_as<I32x4>(low + kRounder) - bias_,
-                        simd::bits_as<I32x4>(high + kRounder) - bias_);
+    return simd::narrow(simd::bits_as<I32x4>(low + rounder_) - bits_,
+                        simd::bits_as<I32x4>(high + rounder_) - bits_);
   }
 
-  [[gnu::always_inline]] static F32x4 distance_to_integer(F32x4 steps) {
-    return simd::abs(steps - ((steps + kRounder) - kRounder));
+  /// From -1/2 to 1/2.
+  [[gnu::always_inline]] F32x4 rounding_error(F32x4 steps) const {
+    return steps - ((steps + rounder_) - rounder_);
   }
 
  private:
+  static constexpr float kRounder = 0x1.8p23F;
+
   F32x4 lowest_;
   F32x4 highest_;
-  I32x4 bias_;
+  F32x4 rounder_;
+  I32x4 bits_ = opaque<I32x4>(kRounder);
 };
 
-/// `magnitude` with the sign of `value` multiplied in.
-[[gnu::always_inline]] inline F32x4 times_sign(F32x4 magnitude, F32x4 value) {
-  const I32x4 sign = simd::bits_as<I32x4>(value) & std::numeric_limits<int32_t>::min();
-  return simd::bits_as<F32x4>(simd::bits_as<I32x4>(magnitude) ^ sign);
+/// Whether all eight lanes have their sign bits set.
+[[gnu::always_inline]] inline bool all_negative(F32x4 low, F32x4 high) {
+  const I32x4 both = simd::bits_as<I32x4>(low) & simd::bits_as<I32x4>(high);
+#ifdef __wasm_simd128__
+  return __builtin_wasm_bitmask_i32x4(both) == 0xF;
+#else
+  return __builtin_reduce_and(both) < 0;
+#endif
 }
+
+/// Sign operations on a mask that stays in a register.
+class Signs {
+ public:
+  [[gnu::always_inline]] F32x4 abs(F32x4 value) const {
+    return simd::bits_as<F32x4>(simd::bits_as<I32x4>(value) & ~mask_);
+  }
+
+  /// `factor` times the sign of `value`.
+  [[gnu::always_inline]] F32x4 times_sign(F32x4 factor, F32x4 value) const {
+    return simd::bits_as<F32x4>(simd::bits_as<I32x4>(factor) ^
+                                (simd::bits_as<I32x4>(value) & mask_));
+  }
+
+ private:
+  I32x4 mask_ = opaque<I32x4>(-0.0F);
+};
 
 }  // namespace bitpress::kernels

@@ -11,7 +11,8 @@ namespace {
 /// Five float roundings put the estimate at most 2^-22 * (|steps| + |offset|) off.
 constexpr float kRelativeError = 0x1.4p-22F;
 
-/// The groups of eight whose estimates are in doubt, noted without a branch or a call.
+/// The groups of eight whose estimates are in doubt, noted now and redone after the loop, since
+/// a call inside it would cost the loop its registers.
 constexpr size_t kGroupsAtOnce = 256;
 
 }  // namespace
@@ -32,11 +33,7 @@ Requantizer::Requantizer(const CodeFormat& output, Rounding rounding, bool has_w
       scales_(std::move(scales)),
       bias_(scales_.size()) {
   for (const double scale : scales_) multipliers_.push_back(quantize_multiplier(scale));
-  const size_t padded = scales_.size() + 7;
-  estimate_.addends.resize(padded);
-  estimate_.factors.resize(padded);
-  estimate_.offsets.resize(padded);
-  estimate_.margins.resize(padded, 1);
+  estimates_.resize(scales_.size() / 4 + 2, {.negative_margins = {-1, -1, -1, -1}});
   set_bias(bias_);
 }
 
@@ -44,6 +41,8 @@ void Requantizer::set_bias(std::span<const int64_t> bias) {
   for (size_t channel = 0; channel < bias_.size(); ++channel) {
     bias_[channel] = bias[channel];
     const Multiplier multiplier = multipliers_[channel];
+    Estimate& estimate = estimates_[channel / 4];
+    const size_t lane = channel % 4;
     double factor = scales_[channel];
     double offset = 0;
     if (rounding_ == Rounding::ShortMantissa) {
@@ -52,18 +51,19 @@ void Requantizer::set_bias(std::span<const int64_t> bias) {
     if (has_wide_sums_) {
       offset = static_cast<double>(bias[channel]) * factor;
     } else {
-      estimate_.addends[channel] = static_cast<int32_t>(bias[channel]);
+      estimate.addends[lane] = static_cast<int32_t>(bias[channel]);
     }
     if (rounding_ == Rounding::Twice) offset = rounding_nudge(multiplier);
 
-    // The error that grows with the steps is bounded here for 8 bits, and found as they come
-    // for 16.
-    const double bound = std::abs(offset) + (output_.type == CodeType::Int16 ? 1 : 257);
-    estimate_.factors[channel] = static_cast<float>(factor);
-    estimate_.offsets[channel] = static_cast<float>(offset);
+    estimate.factors[lane] = static_cast<float>(factor);
+    estimate.offsets[lane] = static_cast<float>(offset);
+
+    // The error that grows with the steps is bounded here for 8 bits, and as they come for 16.
+    const double error =
+        (std::abs(offset) + (output_.type == CodeType::Int16 ? 1 : 257)) * kRelativeError;
     // Past this shift the exact arithmetic can wrap, which no estimate follows.
     const bool may_wrap = multiplier.shift > 4;
-    estimate_.margins[channel] = may_wrap ? -1 : static_cast<float>(0.5 - bound * kRelativeError);
+    estimate.negative_margins[lane] = may_wrap ? 1 : static_cast<float>(error - 0.25);
   }
 }
 
@@ -86,46 +86,56 @@ template <class Code>
 [[gnu::noinline]] void Requantizer::finish_codes(const SumBlock& block, Code* output) const {
   const CodeRounder rounder(output_);
   const I32x4 sign_mask = splat_integer(rounding_ == Rounding::Twice ? INT32_MIN : 0);
-  const int32_t* addends = &estimate_.addends[block.first_channel];
-  const float* factors = &estimate_.factors[block.first_channel];
-  const float* offsets = &estimate_.offsets[block.first_channel];
-  const float* margins = &estimate_.margins[block.first_channel];
+  const Signs signs;
+  const F32x4 relative_error = opaque(kRelativeError);
   const size_t channels = block.channels;
+  const size_t stride = block.stride;
+  const int32_t* const first_sum = block.sums;
+  const Estimate* const first_estimate = &estimates_[block.first_channel / 4];
+  output += block.first_channel;
 
-  std::array<uint32_t, kGroupsAtOnce + 1> doubts;
+  std::array<uint32_t, kGroupsAtOnce> doubts;
   size_t doubt_count = 0;
-  for (size_t row = 0; row < block.pixels.size(); ++row) {
-    const int32_t* sums = block.sums + row * block.stride;
-    Code* to = output + block.pixels[row] + block.first_channel;
-    for (size_t first = 0; first < channels; first += 8) {
-      std::array<F32x4, 2> steps;
-      I32x4 in_doubt{};
-      BITPRESS_UNROLL for (size_t half = 0; half < 2; ++half) {
-        const size_t i = first + 4 * half;
-        const I32x4 sum = simd::load<I32x4>(sums + i) + simd::load<I32x4>(addends + i);
-        const auto offset =
-            simd::bits_as<F32x4>(simd::load<I32x4>(offsets + i) ^ (sum & sign_mask));
-        steps[half] =
-            rounder.clamp(simd::multiply_add(simd::to_float(sum), simd::load(factors + i), offset));
-        F32x4 distance = CodeRounder::distance_to_integer(steps[half]);
-        if constexpr (sizeof(Code) == 2) {
-          distance =
-              simd::multiply_add(simd::abs(steps[half]), simd::splat(kRelativeError), distance);
-        }
-        in_doubt |= distance > simd::load(margins + i);
-      }
-      store_codes(to + first, rounder.codes(steps[0], steps[1]), channels - first);
-      doubts[doubt_count] = row * block.stride + first;
-      doubt_count += simd::any_bit_set(in_doubt) ? 1 : 0;
+  const auto round_eight = [&] [[gnu::always_inline]] (const int32_t* sums,
+                                                       const Estimate* estimate) {
+    std::array<F32x4, 2> steps;
+    std::array<F32x4, 2> excess;
+    BITPRESS_UNROLL for (size_t half = 0; half < 2; ++half) {
+      const Estimate& e = estimate[half];
+      const I32x4 sum = simd::load<I32x4>(sums + 4 * half) + simd::load<I32x4>(&e.addends);
+      const auto offset = simd::bits_as<F32x4>(simd::load<I32x4>(&e.offsets) ^ (sum & sign_mask));
+      steps[half] =
+          rounder.clamp(simd::multiply_add(simd::to_float(sum), simd::load(&e.factors), offset));
+      const F32x4 error = rounder.rounding_error(steps[half]);
+      excess[half] = simd::multiply_add(error, error, simd::load(&e.negative_margins));
+      if constexpr (sizeof(Code) == 2)
+        excess[half] = simd::multiply_add(signs.abs(steps[half]), relative_error, excess[half]);
     }
+    if (!all_negative(excess[0], excess[1])) [[unlikely]]
+      doubts[doubt_count++] = sums - first_sum;
+    return rounder.codes(steps[0], steps[1]);
+  };
+
+  const int32_t* row = first_sum;
+  for (const uint32_t pixel : block.pixels) {
+    const int32_t* sums = row;
+    const Estimate* estimate = first_estimate;
+    Code* to = output + pixel;
+    BITPRESS_PLAIN_LOOP for (size_t left = channels / 8; left > 0;
+                             --left, sums += 8, estimate += 2, to += 8) {
+      store_codes(to, round_eight(sums, estimate));
+    }
+    if (channels % 8 != 0) store_codes(to, round_eight(sums, estimate), channels % 8);
+    row += stride;
   }
+  output -= block.first_channel;
   for (const uint32_t at : std::span(doubts).first(doubt_count)) {
     finish_singly(block, at / block.stride, at % block.stride, 8, output);
   }
 }
 
 void Requantizer::finish_block(const SumBlock& block, void* output) const {
-  if (output_.type == CodeType::Int32) {
+  if (output_.type == CodeType::Int32 || block.first_channel % 4 != 0) {
     for (size_t row = 0; row < block.pixels.size(); ++row)
       finish_singly(block, row, 0, block.channels, output);
     return;
@@ -137,12 +147,8 @@ void Requantizer::finish_block(const SumBlock& block, void* output) const {
       const SumBlock part{block.sums + row * block.stride + first, block.stride,
                           block.first_channel + first, channels,
                           block.pixels.subspan(row, std::min(rows, block.pixels.size() - row))};
-      // Both 8-bit types store the same low byte.
-      if (output_.type == CodeType::Int16) {
-        finish_codes(part, static_cast<int16_t*>(output));
-      } else {
-        finish_codes(part, static_cast<int8_t*>(output));
-      }
+      with_code_type(output_.type,
+                     [&]<class Code>(Code) { finish_codes(part, static_cast<Code*>(output)); });
     }
   }
 }

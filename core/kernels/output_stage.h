@@ -2,6 +2,7 @@
 
 // From integer sums to outputs.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -76,13 +77,15 @@ class Requantizer final : public OutputStage {
   std::vector<Multiplier> multipliers_;
   std::vector<int64_t> bias_;
 
-  /// steps = (sum + addend) * factor + offset, good where within `margin` of an integer.
-  struct {
-    std::vector<int32_t> addends;
-    std::vector<float> factors;
-    std::vector<float> offsets;
-    std::vector<float> margins;
-  } estimate_;
+  /// For four channels: steps = (sum + addend) * factor + offset, which rounds to the right code
+  /// unless the square of its rounding error passes the margin.
+  struct alignas(16) Estimate {
+    std::array<int32_t, 4> addends;
+    std::array<float, 4> factors;
+    std::array<float, 4> offsets;
+    std::array<float, 4> negative_margins;
+  };
+  std::vector<Estimate> estimates_;
 };
 
 /// The end of a dynamic-range op: sum * input scale * weight scale + bias, as float.

@@ -110,7 +110,8 @@ template <class Code>
       BITPRESS_UNROLL for (I32x4& sum : sums) {
         if (patch.count() <= kMostFloatTerms<Code>) {
           const F32x4 mean = simd::to_float(sum) / static_cast<float>(patch.count());
-          sum = __builtin_convertvector(mean + times_sign(simd::splat(0.5F), mean), I32x4);
+          sum = __builtin_convertvector(
+              mean + __builtin_elementwise_copysign(simd::splat(0.5F), mean), I32x4);
         } else {
           for (int lane = 0; lane < 4; ++lane)
             sum[lane] = static_cast<int32_t>(divide_ties_away(sum[lane], patch.count()));

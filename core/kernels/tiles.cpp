@@ -5,9 +5,14 @@
 namespace bitpress::kernels {
 namespace {
 
-// Sums, two vectors of weights and one of input must fit the registers that V8 has on x64.
+// V8 has 15 vector registers on x64: for the sums, two vectors of weights, one of input and,
+// unless multiplying and adding is one instruction, a product.
+constexpr size_t kPairRows = 5;
+#ifdef __wasm_relaxed_simd__
+constexpr size_t kFloatRows = 6;
+#else
 constexpr size_t kFloatRows = 5;
-constexpr size_t kPairRows = 4;
+#endif
 constexpr size_t kWideRows = 2;
 static_assert(kStripRows % kFloatRows == 0 && kStripRows % kPairRows == 0);
 
@@ -34,16 +39,26 @@ struct WidePairWords {
 template <class Words, size_t kRows>
 using Tile = std::array<typename Words::Sum, 2 * kRows>;
 
+/// Adds a run of at least one word. Unrolling spares most pointer steps, and the exit after each
+/// word keeps compilers from interleaving the words, which would spill the tile.
 template <class Words, size_t kRows>
-[[gnu::always_inline]] inline void add_word(Tile<Words, kRows>& tile,
-                                            const std::array<const uint8_t*, kRows>& rows,
-                                            size_t offset, const uint8_t* weights) {
-  const F32x4 left = simd::load(weights);
-  const F32x4 right = simd::load(weights + kVectorBytes);
-  BITPRESS_UNROLL for (size_t row = 0; row < kRows; ++row) {
-    const auto word = simd::bits_as<F32x4>(splat_integer(simd::load<int32_t>(rows[row] + offset)));
-    tile[2 * row] = Words::add_product(tile[2 * row], word, left);
-    tile[2 * row + 1] = Words::add_product(tile[2 * row + 1], word, right);
+[[gnu::always_inline]] inline void add_run(Tile<Words, kRows>& tile,
+                                           std::array<const uint8_t*, kRows> rows,
+                                           const uint8_t* weights, size_t words) {
+  constexpr size_t kUnrolled = 4;
+  BITPRESS_PLAIN_LOOP for (;; words -= kUnrolled, weights += 2 * kVectorBytes * kUnrolled) {
+    BITPRESS_UNROLL for (size_t word = 0; word < kUnrolled; ++word) {
+      const F32x4 left = simd::load(weights + 2 * word * kVectorBytes);
+      const F32x4 right = simd::load(weights + (2 * word + 1) * kVectorBytes);
+      BITPRESS_UNROLL for (size_t row = 0; row < kRows; ++row) {
+        const auto input =
+            simd::bits_as<F32x4>(splat_integer(simd::load<int32_t>(rows[row] + 4 * word)));
+        tile[2 * row] = Words::add_product(tile[2 * row], input, left);
+        tile[2 * row + 1] = Words::add_product(tile[2 * row + 1], input, right);
+      }
+      if (words == word + 1) return;
+    }
+    BITPRESS_UNROLL for (const uint8_t*& row : rows) row += 4 * kUnrolled;
   }
 }
 
@@ -64,10 +79,8 @@ template <class Words, size_t kRows, class Store>
         BITPRESS_UNROLL for (size_t row = 0; row < kRows; ++row) {
           rows[row] = product.input + run_offset + strip.input_bytes[first + row];
         }
-        BITPRESS_PLAIN_LOOP for (size_t word = 0; word < product.run_words; ++word) {
-          add_word<Words, kRows>(tile, rows, 4 * word, weights);
-          weights += 2 * kVectorBytes;
-        }
+        add_run<Words, kRows>(tile, rows, weights, product.run_words);
+        weights += 2 * kVectorBytes * product.run_words;
       }
       store(tile, first, column);
     }
