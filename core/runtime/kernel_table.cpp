@@ -27,8 +27,14 @@ using Table = std::map<std::pair<OpCode, std::string_view>, Prepare>;
 const Table& table() {
   static const Table kTable = [] {
     Table rows;
-    for (const Rows family : {shape_rows(), slice_rows(), join_rows(), layout_rows(), unary_rows(),
-                              binary_rows(), reduce_rows(), normalization_rows()}) {
+    for (const Rows family :
+         {convolution_rows(), matrix_rows(),        arithmetic_rows(), activation_rows(),
+          conversion_rows(),  image_rows(),         shape_rows(),      slice_rows(),
+          join_rows(),        layout_rows(),        unary_rows(),      binary_rows(),
+          reduce_rows(),      normalization_rows(), index_rows(),      select_rows(),
+          search_rows(),      segment_rows(),       signal_rows(),     volume_rows(),
+          detection_rows(),   random_rows(),        control_rows(),    lstm_rows(),
+          recurrent_rows()}) {
       for (const Row& row : family) rows[{row.code, row.custom_code}] = row.prepare;
     }
     return rows;
@@ -39,7 +45,6 @@ const Table& table() {
 }  // namespace
 
 KernelPointer make_kernel(const Operator& op) {
-  if (KernelPointer kernel = make_compute_kernel(op)) return kernel;
   const std::string_view custom_code =
       op.code == OpCode::Custom ? op.custom_code : std::string_view();
   const auto row = table().find({op.code, custom_code});

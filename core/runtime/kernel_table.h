@@ -10,7 +10,7 @@ namespace bitpress {
 /// Refuses an op that has no kernel as ErrorKind::Unsupported.
 KernelPointer make_kernel(const Operator& op);
 
-/// The ops that core/runtime/ops runs. Those of core/runtime/compute are not among them.
+/// Every op that has a kernel: a builtin by its name, a custom op by its code.
 std::vector<std::string> table_op_names();
 
 }  // namespace bitpress

@@ -14,10 +14,3 @@ Rows conversion_rows();
 Rows image_rows();
 
 }  // namespace bitpress::op_kernels
-
-namespace bitpress {
-
-/// Null for an op that has none of these rows.
-KernelPointer make_compute_kernel(const Operator& op);
-
-}  // namespace bitpress

@@ -185,10 +185,6 @@ Run add_all(OpContext& context) {
   };
 }
 
-Run add_n(OpContext& context) {
-  return is_float(context.input(0)) ? add_all<float>(context) : add_all<int64_t>(context);
-}
-
 constexpr auto kLarger = [](auto a, auto b) { return a > b ? a : b; };
 constexpr auto kSmaller = [](auto a, auto b) { return a < b ? a : b; };
 constexpr auto kSquaredDifference = []<class Number>(Number a, Number b) {
@@ -218,7 +214,7 @@ constexpr Row kRows[] = {
     {OpCode::LessEqual, comparison<[](auto a, auto b) { return a <= b; }>},
     {OpCode::Greater, comparison<[](auto a, auto b) { return a > b; }>},
     {OpCode::GreaterEqual, comparison<[](auto a, auto b) { return a >= b; }>},
-    {OpCode::AddN, add_n},
+    {OpCode::AddN, by_input_type<add_all<float>, add_all<int64_t>>},
 };
 
 }  // namespace

@@ -99,6 +99,21 @@ Curve choose(KernelPath path) {
   return path == KernelPath::Fast ? map_vectors<kFast> : map_each<kReference>;
 }
 
+template <class FourTerms, class Term>
+float add_up(size_t count, KernelPath path, FourTerms four_terms, Term term) {
+  size_t i = 0;
+  F32x4 even = splat(0);
+  F32x4 odd = splat(0);
+  for (; path == KernelPath::Fast && i + 2 * kLanes <= count; i += 2 * kLanes) {
+    even += four_terms(i);
+    odd += four_terms(i + kLanes);
+  }
+  const F32x4 lanes = even + odd;
+  float sum = (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]);
+  for (; i < count; ++i) sum += term(i);
+  return sum;
+}
+
 }  // namespace
 
 Curve exp_curve(KernelPath path) { return choose<exp_vector, exp_reference>(path); }
@@ -111,17 +126,15 @@ Curve gelu_curve(KernelPath path, bool approximate) {
 }
 
 float sum_of(std::span<const float> values, KernelPath path) {
-  size_t i = 0;
-  F32x4 even = splat(0);
-  F32x4 odd = splat(0);
-  for (; path == KernelPath::Fast && i + 2 * kLanes <= values.size(); i += 2 * kLanes) {
-    even += simd::load(&values[i]);
-    odd += simd::load(&values[i + kLanes]);
-  }
-  const F32x4 lanes = even + odd;
-  float sum = (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]);
-  for (; i < values.size(); ++i) sum += values[i];
-  return sum;
+  return add_up(
+      values.size(), path, [&](size_t i) { return simd::load(&values[i]); },
+      [&](size_t i) { return values[i]; });
+}
+
+float dot_product(const float* a, const float* b, size_t count, KernelPath path) {
+  return add_up(
+      count, path, [=](size_t i) { return simd::load(a + i) * simd::load(b + i); },
+      [=](size_t i) { return a[i] * b[i]; });
 }
 
 }  // namespace bitpress::op_kernels

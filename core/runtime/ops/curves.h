@@ -25,5 +25,6 @@ Curve tanh_curve(KernelPath path);
 Curve gelu_curve(KernelPath path, bool approximate);
 
 float sum_of(std::span<const float> values, KernelPath path);
+float dot_product(const float* a, const float* b, size_t count, KernelPath path);
 
 }  // namespace bitpress::op_kernels

@@ -134,8 +134,7 @@ Run pad(OpContext& context) {
                      element_bytes(input), context.path());
   if (const Value* given = context.optional_input(2)) {
     require_same_type(input, *given);
-    require(given->elements == 1, *given, " has shape ", given->shape,
-            " where one value is needed");
+    require_one_value(*given);
   }
   // Little-endian, so its first bytes are the zero of any type.
   const std::array<int64_t, 2> zero = {
@@ -196,7 +195,7 @@ Run dilate(OpContext& context) {
   require(gaps.size() == input.rank() && std::ranges::find(gaps, 0) == gaps.end(), "dilations ",
           gaps, " do not suit shape ", input.shape);
   require_same_type(input, context.input(2));
-  require(context.input(2).elements == 1, context.input(2), " must hold one value");
+  require_one_value(context.input(2));
   Shape shape;
   for (int axis = 0; axis < input.rank(); ++axis) {
     shape.push_back(checked_extent(int64_t{input.shape[axis] - 1} * gaps[axis] + 1));

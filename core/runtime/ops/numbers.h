@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "core/runtime/value.h"
+#include "core/runtime/ops/rows.h"
 
 namespace bitpress::op_kernels {
 
@@ -91,6 +91,12 @@ using Writer = std::conditional_t<std::is_same_v<Number, float>, RealWriter, Int
 
 inline bool is_float(const Value& value) {
   return type_row(value.type).type_class == TypeClass::Float;
+}
+
+/// Chooses between the two forms of such a kernel by its first input.
+template <Prepare kForFloats, Prepare kForIntegers>
+Run by_input_type(OpContext& context) {
+  return is_float(context.input(0)) ? kForFloats(context) : kForIntegers(context);
 }
 
 /// Sums and products that wrap around for integers, where overflow would be undefined.

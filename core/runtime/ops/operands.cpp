@@ -31,6 +31,10 @@ void require_shape(const Value& value, const Shape& shape) {
   require(value.shape == shape, value, " has shape ", value.shape, " where ", shape, " is needed");
 }
 
+void require_one_value(const Value& value) {
+  require(value.elements == 1, value, " has shape ", value.shape, " where one value is needed");
+}
+
 void refuse_index(int64_t index, int64_t extent) {
   fail(ErrorKind::BadData, "index ", index, " is outside an axis of ", extent, " entries");
 }
@@ -48,8 +52,7 @@ std::vector<int64_t> integers_at(OpContext& context, int position) {
 }
 
 int64_t integer_at(OpContext& context, int position) {
-  const Value& value = context.input(position);
-  require(value.elements == 1, value, " has shape ", value.shape, " where one value is needed");
+  require_one_value(context.input(position));
   return integers_at(context, position)[0];
 }
 
@@ -78,6 +81,15 @@ size_t extent_product(const Shape& shape, int first, int end) {
   size_t product = 1;
   for (int axis = first; axis < end; ++axis) product *= shape[axis];
   return product;
+}
+
+Shape axes_of(const Shape& shape, int first, int end) {
+  return {shape.begin() + first, shape.begin() + std::min<size_t>(end, shape.size())};
+}
+
+Shape operator+(Shape front, const Shape& back) {
+  front.insert(front.end(), back.begin(), back.end());
+  return front;
 }
 
 Shape broadcast_shape(const Shape& a, const Shape& b) {

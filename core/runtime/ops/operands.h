@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/base/error.h"
+#include "core/base/limits.h"
 #include "core/runtime/ops/rows.h"
 
 namespace bitpress::op_kernels {
@@ -32,6 +33,7 @@ void require_same_type(const Value& a, const Value& b);
 void require_rank(const Value& value, int lowest, int highest);
 inline void require_rank(const Value& value, int rank) { require_rank(value, rank, rank); }
 void require_shape(const Value& value, const Shape& shape);
+void require_one_value(const Value& value);
 
 /// For indices that come with the samples, such as tokens: ErrorKind::BadData.
 [[noreturn]] void refuse_index(int64_t index, int64_t extent);
@@ -58,6 +60,10 @@ size_t extent_product(const Shape& shape, int first, int end);
 inline size_t extent_product(const Shape& shape, int first) {
   return extent_product(shape, first, static_cast<int>(shape.size()));
 }
+
+/// The extents from `first` up to `end`, and two such lists end to end.
+Shape axes_of(const Shape& shape, int first, int end = limits::kRank);
+Shape operator+(Shape front, const Shape& back);
 
 Shape broadcast_shape(const Shape& a, const Shape& b);
 

@@ -233,10 +233,6 @@ Run running_sum(OpContext& context) {
   };
 }
 
-Run cumsum(OpContext& context) {
-  return is_float(context.input(0)) ? running_sum<float>(context) : running_sum<int64_t>(context);
-}
-
 constexpr Row kRows[] = {
     {OpCode::Mean, sum<true>},
     {OpCode::Sum, sum<false>},
@@ -245,7 +241,7 @@ constexpr Row kRows[] = {
     {OpCode::ReduceMin, with_checked_type<minimum>},
     {OpCode::ReduceAny, with_checked_type<maximum>},
     {OpCode::ReduceAll, with_checked_type<minimum>},
-    {OpCode::Cumsum, cumsum},
+    {OpCode::Cumsum, by_input_type<running_sum<float>, running_sum<int64_t>>},
 };
 
 }  // namespace

@@ -30,5 +30,16 @@ Rows unary_rows();
 Rows binary_rows();
 Rows reduce_rows();
 Rows normalization_rows();
+Rows index_rows();
+Rows select_rows();
+Rows search_rows();
+Rows segment_rows();
+Rows signal_rows();
+Rows volume_rows();
+Rows detection_rows();
+Rows random_rows();
+Rows control_rows();
+Rows lstm_rows();
+Rows recurrent_rows();
 
 }  // namespace bitpress::op_kernels

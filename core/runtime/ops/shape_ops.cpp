@@ -128,7 +128,7 @@ Run range_of(OpContext& context) {
   const auto scalar = [&](int position) {
     const Value& value = context.input_contents(position);
     require_same_type(value, context.output(0));
-    require(value.elements == 1, value, " has shape ", value.shape, " where one value is needed");
+    require_one_value(value);
     return Reader<Number>().read(value)[0];
   };
   const Number start = scalar(0);
@@ -147,10 +147,6 @@ Run range_of(OpContext& context) {
   };
 }
 
-Run range(OpContext& context) {
-  return is_float(context.input(0)) ? range_of<float>(context) : range_of<int64_t>(context);
-}
-
 constexpr Row kRows[] = {
     {OpCode::Reshape, reshape},
     {OpCode::Squeeze, squeeze},
@@ -162,7 +158,7 @@ constexpr Row kRows[] = {
     {OpCode::BroadcastArgs, broadcast_args},
     {OpCode::ZerosLike, zeros_like},
     {OpCode::Fill, fill},
-    {OpCode::Range, range},
+    {OpCode::Range, by_input_type<range_of<float>, range_of<int64_t>>},
 };
 
 }  // namespace
