@@ -1,0 +1,67 @@
+// A Chromium page in which `bitpress` and LiteRT.js can be imported.
+import { once } from 'node:events';
+import { readFile } from 'node:fs/promises';
+import { createServer } from 'node:http';
+import { extname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { chromium } from 'playwright-core';
+
+const root = fileURLToPath(new URL('../../..', import.meta.url));
+const TYPES = {
+  '.html': 'text/html',
+  '.js': 'text/javascript',
+  '.mjs': 'text/javascript',
+  '.wasm': 'application/wasm',
+};
+const imports = {
+  bitpress: '/wasm/dist/browser.js',
+  '@litertjs/core': '/node_modules/@litertjs/core/dist/index.js',
+  '@litertjs/wasm-utils': '/node_modules/@litertjs/wasm-utils/dist/index.js',
+};
+const INDEX = `<!doctype html><script type="importmap">${JSON.stringify({ imports })}</script>`;
+
+// These give the page timers of 5 microseconds rather than 100.
+const ISOLATION = {
+  'Cross-Origin-Opener-Policy': 'same-origin',
+  'Cross-Origin-Embedder-Policy': 'require-corp',
+};
+
+/**
+ * Calls `use({ call, share, version })` and then closes the browser. `call(name, ...args)` runs an
+ * export of `script`, a path in the project; `share(bytes)` gives a URL that the page can fetch.
+ */
+export async function withBrowser(script, use) {
+  const shared = new Map([['/index.html', INDEX]]);
+  const server = createServer(async (request, response) => {
+    const { pathname } = new URL(request.url, 'http://localhost');
+    const body =
+      shared.get(pathname) ?? (await readFile(join(root, pathname)).catch(() => undefined));
+    response.writeHead(body ? 200 : 404, {
+      ...ISOLATION,
+      'Content-Type': TYPES[extname(pathname)] ?? 'application/octet-stream',
+    });
+    response.end(body);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const browser = await chromium.launch({ executablePath: process.env.BITPRESS_CHROMIUM });
+  try {
+    const page = await browser.newPage();
+    await page.goto(`http://127.0.0.1:${server.address().port}/index.html`);
+    return await use({
+      version: `Chromium ${browser.version()}`,
+      call: (name, ...args) =>
+        page.evaluate(
+          async ([path, name, args]) => (await import(path))[name](...args),
+          [`/${script}`, name, args],
+        ),
+      share(bytes) {
+        const url = `/shared/${shared.size}`;
+        shared.set(url, bytes);
+        return url;
+      },
+    });
+  } finally {
+    await browser.close();
+    server.close();
+  }
+}
