@@ -1,0 +1,255 @@
+#include "core/search/mixed.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/model/writer.h"
+#include "core/search/layers.h"
+#include "core/search/sensitivity.h"
+
+namespace bitpress {
+namespace {
+
+/// The multiplications that measuring all units may take, and the bounds on what that buys.
+constexpr double kProbeCost = 1.5e11;
+constexpr size_t kMostUnits = 32;
+constexpr double kFewestProbeSamples = 6;
+constexpr double kMostProbeSamples = 48;
+
+constexpr size_t kMostGoalSteps = 8;
+constexpr size_t kMostTunedGoalSteps = 5;
+
+/// The search for a goal ends when at most this share of the size could still be saved.
+constexpr double kCloseEnough = 0.015;
+
+/// Where the curve's points lie besides the smallest: the noise, in dB from that of plain int8.
+constexpr double kCurveOffsetsDb[] = {-12, -6, 0, 6, 12, 24};
+
+/// One model that was built and run.
+struct Point {
+  std::optional<Purchase> purchase;  ///< None for the recipe as it was given.
+  CurvePoint figures;
+  double dependable_db = 0;
+};
+
+class Mixer {
+ public:
+  Mixer(const SearchRequest& request, std::span<const Sample> samples, const Tuner* tuner,
+        const Pace& pace)
+      : request_(request),
+        options_(request.options),
+        tuner_(tuner),
+        space_(request.model, request.recipe, request.target, kMostUnits),
+        jury_(request.model, samples, pace.part(0, 0.05)) {
+    if (space_.unit_count() == 0) {
+      fail(ErrorKind::Unchanged,
+           "The recipe quantizes no op, so there are no precisions to choose among.");
+    }
+    const Candidate start = tuner ? tuner->starting_point(request.recipe, pace.part(0.05, 0.15))
+                                  : Candidate{request.model, request.recipe, request.statistics};
+    const double one_sample =
+        2 * static_cast<double>(space_.unit_count()) * inference_cost(request.model);
+    const double sample_limit =
+        std::clamp(kProbeCost / one_sample, kFewestProbeSamples, kMostProbeSamples);
+    offers_ = measure_offers(space_, start, request.target, jury_,
+                             static_cast<size_t>(sample_limit), pace.part(0.15, 1));
+    // A model with no quantized op is no answer, so the dearest choice stops short of it.
+    dearest_ = spend(offers_, INFINITY);
+    if (dearest_.assignment == space_.uniform(Level::Float32))
+      dearest_ = spend(offers_, dearest_.cost - 1);
+  }
+
+  void run(const Pace& pace) {
+    const Pace for_goal = pace.part(0, options_.curve ? 0.4 : 1);
+    if (options_.min_snr_db) {
+      reach_snr(*options_.min_snr_db, for_goal);
+    } else if (options_.max_bytes) {
+      fill_bytes(for_goal);
+    } else {
+      measure(std::nullopt, for_goal.part(0, 0.3));
+    }
+    if (options_.curve) trace_curve(pace.part(0.4, 1));
+  }
+
+  std::optional<Tuned> finish(SearchResult& result) {
+    if (!chosen_) refuse();
+    points_[*chosen_].figures.chosen = true;
+    std::ranges::stable_sort(points_, {}, [](const Point& point) { return point.figures.bytes; });
+    for (Point& point : points_) result.report.curve.push_back(std::move(point.figures));
+    result.chosen = std::move(chosen_candidate_.candidate);
+    return tuner_ ? std::optional(std::move(chosen_candidate_)) : std::nullopt;
+  }
+
+ private:
+  Point measure(const std::optional<Purchase>& purchase, const Pace& pace) {
+    for (const Point& known : points_) {
+      if (purchase && known.purchase && known.purchase->assignment == purchase->assignment)
+        return known;
+    }
+    const Recipe recipe = purchase ? space_.recipe_of(purchase->assignment) : request_.recipe;
+    Tuned tuned = tuner_ ? tuner_->tune(recipe, pace.part(0, 0.85))
+                         : Tuned{{request_.model, recipe, request_.statistics}};
+    const Model model = request_.build(tuned.candidate, false);
+    const Score score = jury_.score(model, pace.part(tuner_ ? 0.85 : 0, 1));
+    // Tuning flatters the samples that it saw, so the held-out ones have their own say.
+    points_.push_back(
+        {purchase,
+         {written_size(model), score.mean_db, score.worst_db,
+          count_precisions(request_.model, resolve_recipe(recipe, request_.model)), recipe},
+         tuner_ ? std::min(score.dependable_db, tuned.score.dependable_db) : score.dependable_db});
+    if (is_better_answer(points_.back())) {
+      chosen_ = points_.size() - 1;
+      chosen_candidate_ = std::move(tuned);
+    }
+    return points_.back();
+  }
+
+  bool fits(const Point& point) const {
+    return point.figures.bytes <= options_.max_bytes.value_or(UINT64_MAX);
+  }
+
+  bool is_better_answer(const Point& point) const {
+    if (!options_.min_snr_db && !options_.max_bytes) return !point.purchase;
+    if (!fits(point) || point.figures.worst_snr_db < options_.min_snr_db.value_or(-INFINITY))
+      return false;
+    if (!chosen_) return true;
+    const Point& held = points_[*chosen_];
+    if (!options_.min_snr_db) return point.figures.snr_db > held.figures.snr_db;
+    // Among those that meet the goal with room for other data, the smallest; else the safest.
+    if (held.dependable_db < *options_.min_snr_db) return point.dependable_db > held.dependable_db;
+    return point.dependable_db >= *options_.min_snr_db && point.figures.bytes < held.figures.bytes;
+  }
+
+  Purchase buy(double budget) const {
+    return budget >= dearest_.cost ? dearest_ : spend(offers_, budget);
+  }
+
+  uint64_t size_of(const Purchase& purchase) const {
+    return written_size(
+        request_.build({request_.model, space_.recipe_of(purchase.assignment)}, true));
+  }
+
+  /// The dearest choice whose file, by its size without tuning, takes at most `bytes`.
+  Purchase dearest_within(double bytes) const {
+    if (static_cast<double>(size_of(dearest_)) <= bytes) return dearest_;
+    double within = 0;
+    for (double beyond = dearest_.cost; beyond - within > std::max(bytes / 4096, 16.0);) {
+      const double middle = (within + beyond) / 2;
+      (static_cast<double>(size_of(buy(middle))) <= bytes ? within : beyond) = middle;
+    }
+    return buy(within);
+  }
+
+  /// Noises only roughly add up, so each measurement corrects the estimate for the next, between
+  /// the dearest budget that failed and the cheapest that passed.
+  void reach_snr(double goal_db, const Pace& pace) {
+    const Purchase top =
+        options_.max_bytes ? dearest_within(static_cast<double>(*options_.max_bytes)) : dearest_;
+    const size_t steps = tuner_ ? kMostTunedGoalSteps : kMostGoalSteps;
+    double failed = -1;
+    double passed = INFINITY;
+    double budget = budget_for(offers_, std::pow(10, -goal_db / 10));
+    for (size_t step = 0; step < steps; ++step) {
+      const bool is_last_chance =
+          std::isinf(passed) && (step + 1 == steps || pace.is_out_of_time());
+      budget = is_last_chance ? top.cost : std::min(budget, top.cost);
+      const Point point = measure(budget == top.cost ? top : buy(budget), pace.step(step, steps));
+      const double surplus_db = point.dependable_db - goal_db;
+      if (surplus_db >= 0) {
+        passed = point.purchase->cost;
+      } else {
+        failed = budget;
+      }
+      const double gap = std::min(passed, top.cost) - failed;
+      if (failed >= top.cost || passed == 0) break;
+      if (!std::isinf(passed) &&
+          (gap <= kCloseEnough * static_cast<double>(point.figures.bytes) || pace.is_out_of_time()))
+        break;
+      // Until one passes, each miss aims further past the goal.
+      const double caution_db = std::isinf(passed) ? 0.5 * std::pow(2.0, step) : 0.2;
+      budget =
+          budget_for(offers_, point.purchase->noise * std::pow(10, (surplus_db - caution_db) / 10));
+      if (std::isinf(passed)) {
+        budget = std::max(budget, failed + gap / 64);
+      } else if (budget < failed + gap / 8 || budget > passed - gap / 8) {
+        budget = failed < 0 && budget == 0 ? 0 : failed + gap / 2;
+      }
+    }
+  }
+
+  void fill_bytes(const Pace& pace) {
+    constexpr size_t kSteps = 4;
+    const auto limit = static_cast<double>(*options_.max_bytes);
+    double room = limit;
+    for (size_t step = 0; step + 1 < kSteps && !chosen_; ++step) {
+      const Purchase purchase = dearest_within(room);
+      const Point point = measure(purchase, pace.step(step, kSteps));
+      // Tuning and the real weights add a little to the estimate.
+      const double extra =
+          static_cast<double>(point.figures.bytes) - static_cast<double>(size_of(purchase));
+      room =
+          std::min(limit - extra, static_cast<double>(size_of(purchase)) - 1) - limit / 256 * step;
+    }
+    if (!chosen_) measure(buy(0), pace.step(kSteps - 1, kSteps));
+    // The estimates can mislead, so the recipe as given gets its chance too.
+    const uint64_t plain = written_size(request_.build({request_.model, request_.recipe}, true));
+    if (plain <= *options_.max_bytes && !pace.is_out_of_time())
+      measure(std::nullopt, pace.step(kSteps - 1, kSteps));
+  }
+
+  void trace_curve(const Pace& pace) {
+    double int8_noise = 0;
+    for (const auto& unit : offers_)
+      int8_noise += std::ranges::find(unit, Level::Int8, &Offer::level)->noise;
+    std::vector<double> budgets = {0};
+    for (const double offset_db : kCurveOffsetsDb) {
+      budgets.push_back(budget_for(offers_, int8_noise * std::pow(10, -offset_db / 10)));
+    }
+    for (size_t step = 0; step < budgets.size() && !pace.is_out_of_time(); ++step) {
+      measure(buy(budgets[step]), pace.step(step, budgets.size()));
+    }
+  }
+
+  [[noreturn]] void refuse() const {
+    const Point* nearest = nullptr;
+    for (const Point& point : points_) {
+      if (fits(point) && (!nearest || point.figures.worst_snr_db > nearest->figures.worst_snr_db))
+        nearest = &point;
+    }
+    if (!nearest) {
+      const Point& smallest = *std::ranges::min_element(
+          points_, {}, [](const Point& point) { return point.figures.bytes; });
+      fail(ErrorKind::GoalNotMet, "No model fits in ", *options_.max_bytes,
+           " bytes. The smallest takes ", smallest.figures.bytes, " bytes, with an SNR of ",
+           decimal_text(smallest.figures.worst_snr_db, 1), " dB on its worst output.");
+    }
+    fail(ErrorKind::GoalNotMet, "No quantized model",
+         options_.max_bytes ? concat(" of at most ", *options_.max_bytes, " bytes") : "",
+         " reaches ", *options_.min_snr_db, " dB on every output. The nearest reaches ",
+         decimal_text(nearest->figures.worst_snr_db, 1), " dB, in ", nearest->figures.bytes,
+         " bytes.");
+  }
+
+  const SearchRequest& request_;
+  const SearchOptions& options_;
+  const Tuner* tuner_;
+  PrecisionSpace space_;
+  Jury jury_;
+  Offers offers_;
+  Purchase dearest_;
+  std::vector<Point> points_;
+  std::optional<size_t> chosen_;
+  Tuned chosen_candidate_;
+};
+
+}  // namespace
+
+std::optional<Tuned> mix_precisions(const SearchRequest& request, std::span<const Sample> samples,
+                                    const Tuner* tuner, const Pace& pace, SearchResult& result) {
+  const double probing_share = tuner ? 0.25 : 0.55;
+  Mixer mixer(request, samples, tuner, pace.part(0, probing_share));
+  mixer.run(pace.part(probing_share, 1));
+  return mixer.finish(result);
+}
+
+}  // namespace bitpress

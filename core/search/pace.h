@@ -1,0 +1,46 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "core/base/progress.h"
+
+namespace bitpress {
+
+/// The search's progress and its time budget. Each step is handed the part of the whole that is
+/// its own.
+class Pace {
+ public:
+  class Clock {
+   public:
+    Clock(Progress progress, std::optional<double> budget_seconds)
+        : progress_(std::move(progress)), budget_seconds_(budget_seconds) {}
+    bool cut_something_short() const { return expired_; }
+
+   private:
+    friend class Pace;
+    Progress progress_;
+    std::optional<double> budget_seconds_;
+    std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+    int told_ = -1;
+    bool expired_ = false;
+  };
+
+  explicit Pace(Clock& clock) : clock_(&clock) {}
+
+  Pace part(double from, double to) const;
+  Pace step(size_t number, size_t count) const;
+
+  /// Progress never goes back, and is told a thousand times at most.
+  void tell(double share) const;
+
+  /// Ask only before work that is then left out.
+  bool is_out_of_time() const;
+
+ private:
+  Clock* clock_;
+  double from_ = 0;
+  double to_ = 1;
+};
+
+}  // namespace bitpress

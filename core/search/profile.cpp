@@ -1,0 +1,149 @@
+#include "core/search/profile.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "core/base/simd.h"
+#include "core/calibrate/finite.h"
+#include "core/runtime/interpreter.h"
+
+namespace bitpress {
+namespace {
+
+/// No layer reads more channels than this, so a wider last axis is some other kind of extent.
+constexpr int32_t kMostChannels = 1 << 17;
+
+void add_rows(ChannelProfile& profile, std::span<const float> values) {
+  const size_t channels = profile.lowest.size();
+  float* const lowest = profile.lowest.data();
+  float* const highest = profile.highest.data();
+  float* const nonzeros = profile.nonzeros.data();
+  for (const float* row = values.data(); row != values.data() + values.size(); row += channels) {
+    size_t channel = 0;
+    for (; channel + 4 <= channels; channel += 4) {
+      const simd::F32x4 value = simd::load(row + channel);
+      simd::store(lowest + channel, simd::min(simd::load(lowest + channel), value));
+      simd::store(highest + channel, simd::max(simd::load(highest + channel), value));
+      const simd::F32x4 one_if_nonzero = value != 0 ? simd::splat(1) : simd::splat(0);
+      simd::store(nonzeros + channel, simd::load(nonzeros + channel) + one_if_nonzero);
+    }
+    for (; channel < channels; ++channel) {
+      lowest[channel] = std::min(lowest[channel], row[channel]);
+      highest[channel] = std::max(highest[channel], row[channel]);
+      nonzeros[channel] += row[channel] != 0 ? 1 : 0;
+    }
+  }
+  profile.rows += static_cast<double>(values.size()) / static_cast<double>(channels);
+}
+
+/// The spread of one figure over the rows of a softmax.
+struct Spread {
+  Range range;
+  double count = 0;
+  double sum = 0;
+  double squares = 0;
+
+  void add(float value) {
+    if (!(std::abs(value) < kSentinelMagnitude)) return;
+    range.include({value, value});
+    count += 1;
+    sum += value;
+    squares += double{value} * value;
+  }
+
+  /// Room for rows further out than those seen: more, the fewer those were.
+  float allowance() const {
+    const double variance = std::max(squares / count - sum * sum / (count * count), 0.0);
+    return static_cast<float>(std::sqrt(variance) * 2 / std::log(count + 1));
+  }
+};
+
+struct Logits {
+  Spread best;
+  Spread runner_up;
+  float beta = 1;
+  size_t classes = 0;
+};
+
+/// A logit far below its row's best gives zero however far, and a best far above its runner-up
+/// gives one.
+Range deciding_range(const Logits& logits) {
+  const float gap = (4 + std::log(static_cast<float>(logits.classes))) / logits.beta;
+  return {logits.best.range.min - logits.best.allowance() - gap,
+          logits.runner_up.range.max + logits.runner_up.allowance() + gap};
+}
+
+class Profiler final : public Observer {
+ public:
+  void on_value(TensorRef ref, const Value& value) override {
+    if (value.type != TensorType::Float32 || value.elements == 0) return;
+    const Shape& declared = value.tensor->shape;
+    if (declared.empty() || value.shape.empty() || declared.back() != value.shape.back() ||
+        declared.back() > kMostChannels) {
+      irregular_.insert(ref);
+      return;
+    }
+    ChannelProfile& channels = profile_.channels[ref];
+    channels.lowest.resize(declared.back());
+    channels.highest.resize(declared.back());
+    channels.nonzeros.resize(declared.back());
+    add_rows(channels, value.as<float>());
+  }
+
+  void on_op(OpContext& context) override {
+    if (context.op().code != OpCode::Softmax) return;
+    const Value& input = context.input(0);
+    if (input.type != TensorType::Float32 || input.shape.empty() || input.shape.back() < 2) return;
+    Logits& logits = logits_[context.ref()];
+    logits.beta = context.options().real("beta");
+    logits.classes = input.shape.back();
+    for (size_t first = 0; first < input.elements; first += logits.classes) {
+      float best = -INFINITY;
+      float runner_up = -INFINITY;
+      for (const float logit : input.as<float>().subspan(first, logits.classes)) {
+        runner_up = std::max(runner_up, std::min(best, logit));
+        best = std::max(best, logit);
+      }
+      logits.best.add(best);
+      logits.runner_up.add(runner_up);
+    }
+  }
+
+  Profile finish() {
+    std::erase_if(profile_.channels, [&](const auto& entry) {
+      const auto& [ref, channels] = entry;
+      return irregular_.contains(ref) || std::ranges::min(channels.lowest) <= -kSentinelMagnitude ||
+             std::ranges::max(channels.highest) >= kSentinelMagnitude;
+    });
+    for (const auto& [op, logits] : logits_) {
+      if (logits.beta > 0 && logits.runner_up.count > 1) {
+        profile_.deciding_logits[op] = deciding_range(logits);
+      }
+    }
+    return std::move(profile_);
+  }
+
+ private:
+  Profile profile_;
+  std::set<TensorRef> irregular_;
+  std::map<OpRef, Logits> logits_;
+};
+
+}  // namespace
+
+Profile profile_model(const Model& model, std::span<const Sample> samples, const Pace& pace) {
+  Interpreter interpreter(model);
+  Profiler profiler;
+  interpreter.set_observer(&profiler);
+  for (size_t sample = 0; sample < samples.size(); ++sample) {
+    if (pace.is_out_of_time()) return {};
+    interpreter.reset_state();
+    feed_finite(interpreter, samples[sample]);
+    interpreter.invoke(samples[sample].subgraph);
+    pace.step(sample, samples.size()).tell(1);
+  }
+  return profiler.finish();
+}
+
+}  // namespace bitpress

@@ -1,0 +1,193 @@
+#include "core/search/sensitivity.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/model/edit.h"
+#include "core/model/writer.h"
+#include "core/rewrite/rewrite.h"
+
+namespace bitpress {
+namespace {
+
+/// The noise of other weights over that of int8 ones: the squares of their steps.
+constexpr double kInt4NoiseRatio = (127.0 / 7) * (127.0 / 7);
+constexpr double kFloat16NoiseRatio = 1e-3;
+
+/// A wider level may take no more bytes than a narrower one, but it runs slower, so it must earn
+/// its place: each level costs at least this much more than the one before.
+constexpr double kSurchargeBytes = 96;
+
+class Prober {
+ public:
+  Prober(const PrecisionSpace& space, const Candidate& start, const Target& target)
+      : space_(space), start_(start), target_(target), integer_only_(target.integer_only) {
+    // The rest of a probe is in float, whatever the result must be.
+    target_.integer_only = false;
+    int8_float_ops_ = count_float_ops(plan_of(space.uniform(Level::Int8), true));
+  }
+
+  std::vector<Offer> priced_levels(size_t unit) const {
+    std::vector<Offer> offers;
+    double first_bytes = 0;
+    for (size_t number = 0; number < kLevelCount; ++number) {
+      const auto level = static_cast<Level>(number);
+      if (is_repeat(unit, level)) continue;
+      Assignment assignment = space_.uniform(Level::Int8);
+      assignment[unit] = level;
+      const Plan plan = plan_of(assignment, true);
+      if (integer_only_ && count_float_ops(plan) > int8_float_ops_) continue;
+      Model model = rewrite(start_.model, plan).model;
+      compact(model);
+      const auto bytes = static_cast<double>(written_size(model));
+      if (offers.empty()) first_bytes = bytes;
+      offers.push_back({level, bytes - first_bytes});
+    }
+    // Where the target refuses int4, the planner leaves the op in float, which is no saving.
+    const auto int8 = std::ranges::find(offers, Level::Int8, &Offer::level);
+    const double int8_cost = int8->cost;
+    std::erase_if(offers, [&](const Offer& offer) {
+      return offer.level < Level::Int8 && offer.cost >= int8_cost;
+    });
+    const double least = offers.front().cost;
+    double floor = 0;
+    for (Offer& offer : offers) {
+      offer.cost = std::max(offer.cost - least, floor);
+      floor = offer.cost + kSurchargeBytes;
+    }
+    return offers;
+  }
+
+  Model alone(size_t unit, Level level) const {
+    Assignment assignment = space_.uniform(Level::Float32);
+    assignment[unit] = level;
+    ResolvedRecipe settings = space_.settings_of(assignment);
+    for (SubgraphSettings& subgraph : settings.subgraphs) subgraph.input = subgraph.output = {};
+    return rewrite(start_.model, make_plan({start_.model, settings, start_.statistics, target_}))
+        .model;
+  }
+
+ private:
+  /// Int8 is always on offer, and another level only where it differs from those before.
+  bool is_repeat(size_t unit, Level level) const {
+    if (level == Level::Int8) return false;
+    for (const Level other : {Level::Int8, Level::Int8Wide, Level::Int4, Level::Float32}) {
+      if (other == level) return false;
+      if (space_.are_alike(unit, level, other)) return true;
+    }
+    return false;
+  }
+
+  Plan plan_of(const Assignment& assignment, bool sizes_only) const {
+    return make_plan({.model = start_.model,
+                      .settings = space_.settings_of(assignment),
+                      .statistics = start_.statistics,
+                      .target = target_,
+                      .sizes_only = sizes_only});
+  }
+
+  static size_t count_float_ops(const Plan& plan) {
+    size_t count = 0;
+    for (const SubgraphPlan& subgraph : plan.subgraphs) {
+      count += std::ranges::count_if(subgraph.operators, [](const OpPlan& op) {
+        return !op.is_static() && op.precision != OpPrecision::Other;
+      });
+    }
+    return count;
+  }
+
+  const PrecisionSpace& space_;
+  const Candidate& start_;
+  Target target_;
+  bool integer_only_;
+  size_t int8_float_ops_ = 0;
+};
+
+/// A unit's noise in int8, and with wide activations, where only its weights' share is left.
+struct UnitNoise {
+  double narrow = 0;
+  double wide = 0;
+
+  double at(Level level) const {
+    switch (level) {
+      case Level::Int4: return narrow + wide * (kInt4NoiseRatio - 1);
+      case Level::Int4Wide: return wide * kInt4NoiseRatio;
+      case Level::Int8: return narrow;
+      case Level::Int8Wide: return wide;
+      case Level::Float16: return wide * kFloat16NoiseRatio;
+      case Level::Float32: break;
+    }
+    return 0;
+  }
+};
+
+}  // namespace
+
+Offers measure_offers(const PrecisionSpace& space, const Candidate& start, const Target& target,
+                      const Jury& jury, size_t sample_limit, const Pace& pace) {
+  const Prober prober(space, start, target);
+  Offers offers;
+  UnitNoise mean{1, 0.25};
+  for (size_t unit = 0; unit < space.unit_count(); ++unit) {
+    const Pace part = pace.step(unit, space.unit_count());
+    const auto measure = [&](Level level, const Pace& half) {
+      // A unit that rounds to the float results exactly on these samples is still not free.
+      return jury.score(prober.alone(unit, level), half, sample_limit).relative_noise + 1e-12;
+    };
+    // Out of time, the remaining units are taken to be like those before.
+    UnitNoise noise = mean;
+    if (!pace.is_out_of_time()) {
+      noise.narrow = noise.wide = measure(Level::Int8, part.part(0, 0.5));
+      if (!space.are_alike(unit, Level::Int8, Level::Int8Wide)) {
+        noise.wide = std::min(measure(Level::Int8Wide, part.part(0.5, 1)), noise.narrow * 0.9);
+      }
+      mean.narrow += (noise.narrow - mean.narrow) / static_cast<double>(unit + 1);
+      mean.wide += (noise.wide - mean.wide) / static_cast<double>(unit + 1);
+    }
+    offers.push_back(prober.priced_levels(unit));
+    for (Offer& offer : offers.back()) offer.noise = noise.at(offer.level);
+  }
+  return offers;
+}
+
+Purchase spend(const Offers& offers, double budget) {
+  std::vector<const Offer*> held;
+  for (const auto& unit : offers) held.push_back(&unit.front());
+  Purchase purchase;
+  while (true) {
+    const Offer* best = nullptr;
+    size_t best_unit = 0;
+    double best_rate = 0;
+    for (size_t unit = 0; unit < offers.size(); ++unit) {
+      for (const Offer& offer : offers[unit]) {
+        const double price = offer.cost - held[unit]->cost;
+        if (price <= 0 || purchase.cost + price > budget) continue;
+        const double rate = (held[unit]->noise - offer.noise) / price;
+        if (rate <= best_rate) continue;
+        best = &offer;
+        best_unit = unit;
+        best_rate = rate;
+      }
+    }
+    if (!best) break;
+    purchase.cost += best->cost - held[best_unit]->cost;
+    held[best_unit] = best;
+  }
+  for (const Offer* offer : held) {
+    purchase.assignment.push_back(offer->level);
+    purchase.noise += offer->noise;
+  }
+  return purchase;
+}
+
+double budget_for(const Offers& offers, double noise) {
+  double enough = spend(offers, INFINITY).cost;
+  if (spend(offers, 0).noise <= noise) return 0;
+  for (double short_of = 0; enough - short_of > 1;) {
+    const double middle = (short_of + enough) / 2;
+    (spend(offers, middle).noise <= noise ? enough : short_of) = middle;
+  }
+  return enough;
+}
+
+}  // namespace bitpress

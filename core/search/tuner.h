@@ -1,0 +1,46 @@
+#pragma once
+
+// `--effort best`: builds candidates from the fitted samples, and keeps the one that the held-out
+// samples score highest.
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/search/equalize.h"
+#include "core/search/jury.h"
+#include "core/search/search.h"
+
+namespace bitpress {
+
+struct Tuned {
+  Candidate candidate;
+  Score score;  ///< On the held-out samples.
+  Methods methods;
+  double fast_snr_db = 0;
+  std::vector<Trial> trials;
+};
+
+class Tuner {
+ public:
+  /// The request and the samples must outlive it.
+  Tuner(const SearchRequest& request, std::span<const Sample> fitted,
+        std::span<const Sample> held_out, const Pace& pace);
+
+  /// Depends on nothing but the recipe, the request and the samples.
+  Tuned tune(const Recipe& recipe, const Pace& pace) const;
+
+  /// The float model that tuning starts from, calibrated on the fitted samples.
+  Candidate starting_point(const Recipe& recipe, const Pace& pace) const;
+
+ private:
+  class Run;
+
+  const SearchRequest& request_;
+  std::span<const Sample> fitted_;
+  Model model_;
+  Jury jury_;
+  Profile profile_;
+};
+
+}  // namespace bitpress
