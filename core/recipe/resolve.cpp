@@ -120,6 +120,7 @@ class Resolver {
     ++result_.rules[index].matched;
     subject.resolved->matching_rules.push_back(index);
     subject.resolved->passed_over = reason.value_or("");
+    subject.resolved->passed_over_mode = reason ? rule(index).setting.mode() : Mode::Float;
     if (!reason) {
       subject.resolved->rule = index;
       return;
@@ -172,10 +173,13 @@ ResolvedRecipe resolve_recipe(const Recipe& recipe, const Model& model) {
 }
 
 bool needs_calibration(const Recipe& recipe) {
+  const auto is_oscar = [](const Rule& rule) { return rule.setting.algorithm == Algorithm::Oscar; };
+  return fails_without_statistics(recipe) || std::ranges::any_of(recipe.rules, is_oscar);
+}
+
+bool fails_without_statistics(const Recipe& recipe) {
   return std::ranges::any_of(recipe.rules, [](const Rule& rule) {
-    const OpSetting& setting = rule.setting;
-    return setting.mode() == Mode::Static || setting.algorithm == Algorithm::Gptq ||
-           setting.algorithm == Algorithm::Oscar;
+    return rule.setting.mode() == Mode::Static || rule.setting.algorithm == Algorithm::Gptq;
   });
 }
 

@@ -21,6 +21,7 @@ struct ResolvedSetting {
 
   /// Why the last matching rule was passed over, where a `*` rule asks what the op cannot do.
   std::string passed_over;
+  Mode passed_over_mode = Mode::Float;  ///< What that rule asked for.
 };
 
 struct SubgraphSettings {
@@ -53,6 +54,9 @@ ResolvedRecipe resolve_recipe(const Recipe& recipe, const Model& model);
 
 /// Whether any rule is static, GPTQ or OSCAR.
 bool needs_calibration(const Recipe& recipe);
+
+/// The same without OSCAR, which still clips when it has no statistics.
+bool fails_without_statistics(const Recipe& recipe);
 
 /// What a rule's regex is searched in: each output's name, followed by ";".
 std::string scope_of(const Subgraph& subgraph, const Operator& op);

@@ -24,6 +24,10 @@ bool is_ordinary(float value, const Weight& weight) {
   return std::abs(value) < kSentinelMagnitude;
 }
 
+void zero_sentinels(std::span<float> values, const Weight& weight) {
+  for (float& value : values) value = is_ordinary(value, weight) ? value : 0;
+}
+
 /// Symmetric formats need only the peak, which is quicker to find.
 Range range_of(std::span<const float> values, const WeightRequest& request) {
   const float peak = peak_magnitude(values);
@@ -64,10 +68,14 @@ class Parameters {
   }
 
   void set_range(size_t group, Range range) {
-    if (rules_.in_blocks) return set_scale(group, rules_.for_peak(std::max(range.max, -range.min)));
     const auto affine = affine_parameters(range, request_.format.type, request_.format.symmetric);
     set_scale(group, affine.scale);
     choice_.zero_points[group] = affine.zero_point;
+  }
+
+  void set_block_peaks(size_t first_group, std::span<float> peaks) {
+    rules_.for_block_peaks(peaks);
+    narrow_to_float16(peaks, &halves_.as<uint16_t>()[first_group]);
   }
 
   WeightChoice finish() && {
@@ -100,13 +108,22 @@ void include_stretch(const Stretch& stretch, const WeightRequest& request, Range
   }
 }
 
+void choose_block_peaks(const WeightRequest& request, const GroupLayout& layout, Parameters& into) {
+  const auto run = static_cast<size_t>(layout.run);
+  std::vector<float> peaks;
+  for_each_piece(values_of(request.weight, layout), layout.run, [&](int64_t first, auto piece) {
+    peaks.resize(piece.size() / run);
+    run_peaks(piece, run, peaks.data());
+    if (!(peak_magnitude(peaks) < kSentinelMagnitude)) {
+      zero_sentinels(piece, request.weight);
+      run_peaks(piece, run, peaks.data());
+    }
+    into.set_block_peaks(static_cast<size_t>(first / layout.run), peaks);
+  });
+}
+
 void choose_by_min_max(const WeightRequest& request, const GroupLayout& layout, Parameters& into) {
-  if (request.format.granularity == Granularity::Block) {
-    for_each_group(request.weight, layout, [&](size_t group, std::span<const float> values) {
-      into.set_range(group, range_of(values, request));
-    });
-    return;
-  }
+  if (into.rules().in_blocks) return choose_block_peaks(request, layout, into);
   std::vector<Range> ranges(static_cast<size_t>(layout.groups));
   for_each_piece(values_of(request.weight, layout), 1, [&](int64_t first, std::span<float> piece) {
     for_each_stretch(layout, first, piece, [&](const Stretch& stretch) {
@@ -141,7 +158,7 @@ void choose_by_search(const WeightRequest& request, const GroupLayout& layout, P
   for_each_group(request.weight, layout, [&](size_t index, std::span<float> values) {
     Group group{values, peak_magnitude(values), masses};
     if (!(group.peak < kSentinelMagnitude)) {
-      for (float& value : values) value = is_ordinary(value, request.weight) ? value : 0;
+      zero_sentinels(values, request.weight);
       group.peak = peak_magnitude(values);
     }
     if (values.size() < masses.size()) {

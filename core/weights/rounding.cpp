@@ -126,6 +126,12 @@ float peak_magnitude(std::span<const float> values) {
   return std::bit_cast<float>(std::max<int32_t>(peak[0], rest));
 }
 
+void run_peaks(std::span<const float> values, size_t run, float* peaks) {
+  for (size_t at = 0; at < values.size(); at += run) {
+    [[clang::always_inline]]* peaks++ = peak_magnitude(values.subspan(at, run));
+  }
+}
+
 int32_t nearest_code(float value, float scale, float zero_point, CodeLimits limits) {
   const float quotient = value / scale + zero_point;
   return static_cast<int32_t>(

@@ -22,6 +22,9 @@ CodeLimits code_limits(TensorType type, bool symmetric);
 float peak_magnitude(std::span<const float> values);
 float peak_magnitude_reference(std::span<const float> values);
 
+/// The peak of each run of `run` values, which must divide their count.
+void run_peaks(std::span<const float> values, size_t run, float* peaks);
+
 /// clamp(value / scale + zero_point), rounded to nearest with ties to even. NaN takes the lowest.
 int32_t nearest_code(float value, float scale, float zero_point, CodeLimits limits);
 

@@ -184,6 +184,17 @@ float ScaleRules::storable(float scale) const {
 
 float ScaleRules::for_peak(float peak) const { return storable(peak / limits.highest); }
 
+void ScaleRules::for_block_peaks(std::span<float> peaks) const {
+  size_t i = 0;
+  for (; i + 4 <= peaks.size(); i += 4) {
+    const F32x4 scales =
+        simd::max(simd::splat(kSmallestNormalFloat16), simd::load(&peaks[i]) / limits.highest);
+    const auto bits = std::bit_cast<I32x4>(simd::min(simd::splat(kLargestBlockScale), scales));
+    simd::store(&peaks[i], (bits + 0x7FFF + ((bits >> 16) & 1)) & ~0xFFFF);  // To bfloat16.
+  }
+  for (; i < peaks.size(); ++i) peaks[i] = for_peak(peaks[i]);
+}
+
 float octav_scale(const Group& group, const ScaleRules& rules) {
   const double levels = 2.0 * (rules.limits.highest + 1);
   const double noise = 1 / (3 * levels * levels);

@@ -20,6 +20,9 @@ struct ScaleRules {
 
   /// Min/max: the scale that gives `peak` the highest code.
   float for_peak(float peak) const;
+
+  /// The same for many blocks, in place.
+  void for_block_peaks(std::span<float> peaks) const;
 };
 
 /// Finite values, which symmetric codes are to stand for.

@@ -75,12 +75,13 @@ TEST_CASE("any range of the encoded bytes equals that part of the whole") {
 }
 
 TEST_CASE("block scales are normal float16 values for blocks of zeros, tiny or huge values") {
-  std::vector<float> values(96);
+  std::vector<float> values(160);
+  values[100] = -INFINITY;
   std::fill_n(&values[32], 32, 1e-9F);
   std::fill_n(&values[64], 32, 1e30F);
   for (const Algorithm algorithm : {Algorithm::MinMax, Algorithm::Octav, Algorithm::Mse}) {
-    const auto choice = choose_weight({weight_of({1, 96}, values), kInt4Blocks, algorithm});
-    REQUIRE(choice.block_scales.size() == 6);
+    const auto choice = choose_weight({weight_of({1, 160}, values), kInt4Blocks, algorithm});
+    REQUIRE(choice.block_scales.size() == 10);
     for (const uint16_t bits : choice.block_scales.to_vector<uint16_t>()) {
       CHECK(float16_to_float(bits) >= kSmallestNormalFloat16);
       CHECK(float16_to_float(bits) <= kLargestFloat16);
