@@ -22,6 +22,10 @@ constexpr WeightRow kDense        {1,    2,   0,   kWide,        kWide,        k
 constexpr WeightRow kMatmul       {1,    -1,  0,   kInt8Weights, kInt8Weights, kInt8Weights, kWide};
 constexpr WeightRow kEmbedding    {1,    -1,  0,   kNoWeights,   kNoWeights,   kAnyWidth | kInt4Blocks, kWide};
 
+// The LSTM's gate and peephole weights are inputs 1 to 11, and its projection is input 16.
+constexpr WeightRow kLstm         {2,    -1,  0,   kNoWeights,   kNoWeights,   kInt8Weights, kWide, 0xFFEU | 1U << 16};
+constexpr WeightRow kSvdf         {1,    -1,  0,   kNoWeights,   kNoWeights,   kInt8Weights, kWide, 1U << 2};
+
 constexpr OpRow kRows[] = {
     //                                           int8 int16 data
     {OpCode::Conv2D,                None,         3,  4,    0, kConv},
@@ -112,8 +116,8 @@ constexpr OpRow kRows[] = {
     {OpCode::Shape,                 ShapeOnly,    1,  1},
     {OpCode::Rank,                  ShapeOnly,    1,  1},
 
-    {OpCode::UnidirectionalSequenceLstm, Recurrent, 1, 0},
-    {OpCode::Svdf,                  Recurrent,    3,  0},
+    {OpCode::UnidirectionalSequenceLstm, Recurrent, 1, 0, 0, kLstm},
+    {OpCode::Svdf,                  Recurrent,    3,  0,    0, kSvdf},
 
     {OpCode::While,                 Boundary,     1,  1},
     {OpCode::If,                    Boundary,     1,  1,    1},

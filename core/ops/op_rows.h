@@ -46,6 +46,11 @@ struct WeightRow {
   uint8_t with_int16 = kNoWeights;
   uint8_t dynamic = kNoWeights;
   uint8_t weight_only = kNoWeights;
+  uint32_t others = 0;  ///< A bit for each further input of a recurrent op that holds weights.
+
+  bool includes(size_t position) const {
+    return static_cast<int>(position) == input || (position < 32 && (others >> position & 1U) != 0);
+  }
 };
 
 struct OpRow {

@@ -45,6 +45,8 @@ void add_weight_features(Highest& needs, const Operator& op, const OperandTypes&
       needs.when(hybrid && types.per_channel, 12).when(types.blockwise, 13);
       needs.when(sub_byte && types.activations == Int16, 13).when(types.weights == Int2, 14);
       break;
+    case OpCode::UnidirectionalSequenceLstm: needs.when(hybrid, 2).when(asymmetric, 3); break;
+    case OpCode::Svdf: needs.when(hybrid, 2).when(asymmetric, 4); break;
     case OpCode::BatchMatmul: needs.when(asymmetric, 4); break;
     case OpCode::EmbeddingLookup:
       needs.when(hybrid, 3).when(sub_byte || types.per_channel, 4).when(types.weights == Int2, 5);

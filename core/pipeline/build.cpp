@@ -46,6 +46,7 @@ Built plan_and_rewrite(const PlanRequest& request, const OpOrigins& origins, Bui
   built.model = std::move(rewritten.model);
   built.warnings.append_range(plan.warnings);
   built.warnings.append_range(drop_stale_metadata(built.model));
+  built.model.has_offset_buffers = false;
   compact(built.model);
   return built;
 }
@@ -53,7 +54,7 @@ Built plan_and_rewrite(const PlanRequest& request, const OpOrigins& origins, Bui
 }  // namespace
 
 bool needs_statistics(const Recipe& recipe, const QuantizeOptions& options) {
-  return needs_calibration(recipe) ||
+  return fails_without_statistics(recipe) ||
          options.input_type.value_or(TensorType::Float32) != TensorType::Float32 ||
          options.output_type.value_or(TensorType::Float32) != TensorType::Float32;
 }
@@ -64,13 +65,13 @@ Built build(const Candidate& candidate, const QuantizeOptions& options, BuildDet
   const bool sizes_only = detail == BuildDetail::SizesOnly;
   const auto finish = [&](const Model& model, const Statistics& statistics,
                           const OpOrigins& origins) {
-    return plan_and_rewrite(
-        {model, settings, statistics, options.target, &candidate.overrides, sizes_only, progress},
-        origins, detail);
+    return plan_and_rewrite({model, settings, statistics, options.target, &candidate.overrides,
+                             sizes_only, progress, options.choose},
+                            origins, detail);
   };
   // A size estimate may come without the statistics that a transform would read.
-  const bool can_transform =
-      !sizes_only || !candidate.statistics.tensors.empty() || !needs_calibration(candidate.recipe);
+  const bool can_transform = !sizes_only || !candidate.statistics.tensors.empty() ||
+                             !fails_without_statistics(candidate.recipe);
   if (!can_transform || !has_weight_transforms(settings))
     return finish(candidate.model, candidate.statistics, {});
   Model model = candidate.model;

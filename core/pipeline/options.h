@@ -24,6 +24,8 @@ struct QuantizeOptions {
 
   /// Hands out a result that validation finds useless, with a warning.
   bool allow_degraded = false;
+
+  WeightChooser choose = choose_weight;
 };
 
 /// From `QuantizeOptions` of the API.

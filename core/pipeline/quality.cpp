@@ -4,17 +4,10 @@
 #include <cmath>
 
 #include "core/pipeline/gates.h"
+#include "core/validate/thresholds.h"
 
 namespace bitpress {
 namespace {
-
-constexpr double kPoorSnrDb = 15;
-
-/// An output of all zeros scores 0 dB.
-constexpr double kUselessSnrDb = 1;
-
-/// Rounding normally distributed weights to int4 keeps about 17 dB, and to int2 under 5.
-constexpr double kPoorWeightSnrDb = 10;
 
 /// Comparing every tensor costs several runs a sample, and a few samples rank the layers.
 constexpr size_t kLayerSamples = 8;

@@ -7,6 +7,7 @@
 #include "core/pipeline/batch_size.h"
 #include "core/pipeline/gates.h"
 #include "core/pipeline/layers.h"
+#include "core/statistics/align.h"
 
 namespace bitpress {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 void require_statistics(const Model& model, const Statistics& statistics) {
   if (statistics.tensors.empty()) {
     fail(ErrorKind::BadArgument,
-         "Integer activations, GPTQ and OSCAR need calibration samples or saved statistics.");
+         "Integer activations and GPTQ need calibration samples or saved statistics.");
   }
   for (const Subgraph& subgraph : model.subgraphs) {
     for (const Tensor& tensor : subgraph.tensors) {
@@ -24,6 +25,29 @@ void require_statistics(const Model& model, const Statistics& statistics) {
   fail(ErrorKind::BadData,
        "The statistics belong to another model: this one has none of their tensors, such as ",
        in_quotes(statistics.tensors.begin()->first), ".");
+}
+
+void align(Candidate& candidate, const QuantizeOptions& options, Report& report) {
+  std::vector<LinkedPair> links;
+  const StateFeedback feedback(candidate.model, options.links);
+  for (const StateFeedback::Pair& pair : feedback.pairs())
+    links.emplace_back(pair.output, pair.input);
+  align_automatically(candidate.model, links, options.align, candidate.statistics);
+  if (options.align) return;
+  for (const std::vector<PortName>& ports : suggest_alignments(candidate.model, {})) {
+    const auto is_pinned = [&](TensorRef ref) {
+      const TensorStatistics* seen = candidate.statistics.find(candidate.model[ref].name);
+      return seen == nullptr || seen->pinned;
+    };
+    if (std::ranges::all_of(tensors_behind(candidate.model, ports), is_pinned)) continue;
+    report.warnings.push_back(
+        {"signatures-not-aligned",
+         concat(in_quotes(ports[0].alias),
+                " appears more than once among the signatures' inputs and outputs, and each has "
+                "its own scale. If values pass from one to another, as a KV cache's do, turn on "
+                "the option 'align'.")});
+    return;
+  }
 }
 
 Candidate search_from(const Candidate& start, const QuantizeJob& job, Report& report) {
@@ -62,6 +86,7 @@ Quantized quantize(const Model& original, uint64_t original_bytes, const Recipe&
   Report report{.original_bytes = original_bytes, .warnings = normalized.warnings};
 
   Candidate candidate{normalized.model, recipe, job.statistics};
+  if (needs_statistics(recipe, options)) align(candidate, options, report);
   if (options.search.is_wanted()) candidate = search_from(candidate, job, report);
   Built built = build(candidate, options, BuildDetail::Report, job.progress);
   refuse_if_unchanged(original, normalized, candidate.recipe, built);

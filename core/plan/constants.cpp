@@ -40,9 +40,8 @@ std::vector<float> bias_values(const Model& model, TensorRef ref) {
 
 }  // namespace
 
-ConstantIndex ConstantPool::weights(OpRef ref, float input_scale) {
-  const Operator& op = planning_.model[ref];
-  const TensorRef tensor{ref.subgraph, op.input(op_row(op.code)->weights.input)};
+ConstantIndex ConstantPool::weights(OpRef ref, size_t position, float input_scale) {
+  const TensorRef tensor{ref.subgraph, planning_.model[ref].input(position)};
   WeightRequest request = request_for(ref, tensor);
   const FixedWeight* fixed = override_for(tensor, request.format);
   const void* steered_by = fixed != nullptr ? static_cast<const void*>(fixed) : request.input;
@@ -148,7 +147,7 @@ ConstantIndex& ConstantPool::entry(TensorRef ref, Key key) {
 }
 
 WeightChoice ConstantPool::choose(const WeightRequest& request) const {
-  if (!planning_.request.sizes_only) return choose_weight(request);
+  if (!planning_.request.sizes_only) return planning_.request.choose(request);
   const WeightFormat& format = request.format;
   if (format.type == TensorType::Float16) return {};
   if (format.granularity == Granularity::Block) {

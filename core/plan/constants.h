@@ -13,7 +13,7 @@ class ConstantPool {
 
   /// The op's weights in its planned format, by the recipe's algorithm. `input_scale` is that of a
   /// static op's data, and 0 otherwise; a scale widens where the bias would not fit.
-  ConstantIndex weights(OpRef ref, float input_scale);
+  ConstantIndex weights(OpRef ref, size_t position, float input_scale);
 
   /// The op's bias, at the scale of its accumulators.
   ConstantIndex bias(OpRef ref, const Encoding& input, const std::vector<float>& weight_scales);

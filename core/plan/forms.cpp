@@ -37,8 +37,9 @@ FloatReason recipe_reason(const Planning& planning, OpRef ref) {
                                     ? "no rule of the recipe applies to it"
                                     : concat("rule ", resolved.rule + 1, " keeps it in float")};
   }
-  // The only way in which a rule without activations misses an op that has no weights.
-  const bool lacks_weights = resolved.passed_over.contains("has no weights");
+  const OpRow* row = op_row(planning.model[ref].code);
+  const bool lacks_weights =
+      resolved.passed_over_mode != Mode::Static && (row == nullptr || !row->has_weights());
   return {lacks_weights ? FloatCause::NoWeights : FloatCause::NoKernel, resolved.passed_over};
 }
 
@@ -80,6 +81,16 @@ Refusal check_operands(const Planning& planning, OpRef ref) {
   return std::nullopt;
 }
 
+bool has_constant_weights(const Planning& planning, OpRef ref) {
+  const Operator& op = planning.model[ref];
+  for (size_t position = 0; position < op.inputs.size(); ++position) {
+    if (!op_row(op.code)->weights.includes(position) || op.inputs[position] == kNoTensor) continue;
+    const TensorRef weights{ref.subgraph, op.inputs[position]};
+    if (!planning.is_constant(weights) || planning.model[weights].shape.empty()) return false;
+  }
+  return true;
+}
+
 Refusal check_weights(const Planning& planning, OpRef ref) {
   const Operator& op = planning.model[ref];
   const OpSetting& setting = planning.setting(ref);
@@ -91,7 +102,7 @@ Refusal check_weights(const Planning& planning, OpRef ref) {
     fail(ErrorKind::Malformed, "The weights of ", describe(planning.model, ref), " have the shape ",
          shape_text(weights.shape), ", which that op cannot take.");
   }
-  if (!is_float_constant(planning.model, weights)) {
+  if (!has_constant_weights(planning, ref)) {
     if (setting.mode() != Mode::Static) {
       return FloatReason{FloatCause::NoWeights, "its weights are computed at run time"};
     }
@@ -189,7 +200,7 @@ class FormChooser {
     }
     WeightForm form;
     OpPlan& op_plan = planning_.plan[ref];
-    if (reads_weights && planning_.is_constant({ref.subgraph, op.input(row.weights.input)})) {
+    if (reads_weights && has_constant_weights(planning_, ref)) {
       form = choose_weight_form(planning_, ref);
       op_plan.weights = form.format;
     }

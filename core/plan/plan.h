@@ -117,6 +117,9 @@ struct PlanOverrides {
   std::map<TensorRef, Range> ranges;
 };
 
+/// `choose_weight`, or a stand-in that gives the same result, such as one that shares out the work.
+using WeightChooser = std::function<WeightChoice(const WeightRequest&)>;
+
 struct PlanRequest {
   const Model& model;  ///< Normalized.
   const ResolvedRecipe& settings;
@@ -129,6 +132,7 @@ struct PlanRequest {
   bool sizes_only = false;
 
   Progress progress = ignore_progress;  ///< Told the stage "plan", in ops.
+  WeightChooser choose = choose_weight;
 };
 
 /// Under `target.integer_only`, refuses a model with an op that must stay in float.

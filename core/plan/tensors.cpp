@@ -66,8 +66,11 @@ class TensorPlanner {
     } else if (form.is_static()) {
       plan_static(index, *row);
     } else if (form.weights) {
-      form.inputs[row->weights.input] = {.constant = constants_.weights({index_, index}, 0),
-                                         .dequantize = form.precision == OpPrecision::WeightOnly};
+      for (size_t position = 0; position < op.inputs.size(); ++position) {
+        if (!row->weights.includes(position) || op.inputs[position] == kNoTensor) continue;
+        form.inputs[position] = {.constant = constants_.weights({index_, index}, position, 0),
+                                 .dequantize = form.precision == OpPrecision::WeightOnly};
+      }
     }
   }
 
@@ -109,8 +112,13 @@ class TensorPlanner {
                                      " stays float32, because calibration never reached it.")});
       return {};
     }
-    const Encoding encoding = encoding_to_read(tensor, *setting.activations);
-    return setting.activations->is_unsigned ? as_unsigned(encoding) : encoding;
+    // An aligned port must get its partner's scale, even behind a kernel with a fixed output.
+    const TensorConfig& config = *setting.activations;
+    const TensorStatistics* seen = planning_.ranges.statistics({index_, tensor});
+    const Encoding encoding = seen != nullptr && seen->pinned
+                                  ? activation_encoding(seen->range, config)
+                                  : encoding_to_read(tensor, config);
+    return config.is_unsigned ? as_unsigned(encoding) : encoding;
   }
 
   /// When all readers will convert a tensor to one encoding, its producer may as well write that.
@@ -183,7 +191,7 @@ class TensorPlanner {
     InputPlan& weights = form.inputs[row.weights.input];
     std::vector<float> weight_scales;
     if (form.weights) {
-      weights.constant = constants_.weights({index_, index}, input.scale);
+      weights.constant = constants_.weights({index_, index}, row.weights.input, input.scale);
       weight_scales = planning_.plan.constants[weights.constant].quantization.scales;
     } else {
       // Only BATCH_MATMUL multiplies two activations; the others read symmetric int8 filters.

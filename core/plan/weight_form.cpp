@@ -40,7 +40,8 @@ WeightForm fit_to_kernel(const Operator& op, const Shape& shape, Mode mode, Weig
       return {with_granularity(format, Granularity::Channel, axis), std::move(reason)};
     }
   }
-  if (op.code == OpCode::BatchMatmul && mode == Mode::Static) {
+  if ((op.code == OpCode::BatchMatmul && mode == Mode::Static) ||
+      (op_row(op.code)->constraint == Constraint::Recurrent && mode == Mode::Dynamic)) {
     return {with_granularity(format, Granularity::Tensor)};
   }
   if (mode == Mode::Dynamic &&
