@@ -8,7 +8,6 @@
 #include <string>
 #include <vector>
 
-#include "core/base/progress.h"
 #include "core/model/model.h"
 
 namespace bitpress {
@@ -27,12 +26,14 @@ bool is_container(const Data& file);
 /// The sections in the order the header lists them. None is loaded.
 std::vector<Section> read_sections(const Data& file);
 
+/// `index` if that section is a model; without one, the first that is.
+size_t choose_model_section(const std::vector<Section>& sections, std::optional<int32_t> index);
+
 /// A model section's replacement, or nothing to keep it. `index` counts all sections.
 using SectionMapper = std::function<std::optional<Model>(const Section& section, size_t index)>;
 
-/// Calls `map` for every model section, and only then streams the new container to `sink`. The
-/// header's other contents and all other sections are copied untouched. Returns the bytes written.
-uint64_t map_model_sections(const Data& file, const SectionMapper& map, ByteSink& sink,
-                            const Progress& progress = ignore_progress);
+/// Calls `map` for every model section, and gives the new container as lazily as `serialize` gives
+/// a model. The header's other contents and all other sections are copied untouched.
+Data map_model_sections(const Data& file, const SectionMapper& map);
 
 }  // namespace bitpress

@@ -10,9 +10,13 @@ namespace bitpress {
 ///  kNoTensor.
 ///  - Subgraphs call each other without a cycle, and no deeper than limits::kNestingDepth.
 ///  - A constant's buffer holds at least its shape's elements, or those its sparsity lists.
+///    A model with COMPRESSION_METADATA is exempt. No operator writes to a constant.
 ///  - There are as many zero points as scales: one, or one for each index along a valid axis.
 ///  - Block scales are constants that cover their tensor.
 /// It knows nothing of each op: operand counts, types and shapes are for the op's user to check.
 void check_model(const Model& model);
+
+/// Refuses more tensors or operators, over all subgraphs, than the limits allow.
+void check_counts(uint64_t tensors, uint64_t operators);
 
 }  // namespace bitpress

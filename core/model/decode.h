@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/model/model.h"
+#include "core/model/parameter_grid.h"
 
 namespace bitpress {
 
@@ -45,20 +46,13 @@ class Dequantizer {
   const std::vector<int64_t>& zero_points() const { return zero_points_; }
 
  private:
-  /// Along one axis, the parameters' index grows by `step` every `period` elements of the tensor.
-  struct Axis {
-    uint64_t stride;
-    uint64_t extent;
-    uint64_t period;
-    uint64_t step;
-  };
-
   void decode_at(ByteView bytes, size_t skip, uint64_t first, std::span<float> values) const;
 
   TensorType type_;
+  uint64_t elements_;
+  ParameterGrid grid_;
   std::vector<float> scales_;
   std::vector<int64_t> zero_points_;
-  std::vector<Axis> axes_;
 };
 
 /// A constant's stored elements: exactly its shape's worth, with a sparse one filled out when read.

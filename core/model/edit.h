@@ -14,7 +14,7 @@ namespace bitpress {
 /// Where each tensor went, by its old subgraph and index; kNoTensor for one that was dropped.
 using TensorMoves = IndexedVector<SubgraphIndex, IndexedVector<TensorIndex, TensorIndex>>;
 
-/// Drops tensors and buffers that nothing refers to, and merges small buffers of equal bytes.
+/// Drops tensors and buffers that nothing refers to, and merges equal shape and axis constants.
 /// Operators and subgraphs keep their indices, and what remains keeps its order.
 TensorMoves compact(Model& model);
 
@@ -26,6 +26,9 @@ class NameSet {
 
   /// `wanted` itself if it is free, else "wanted_1", "wanted_2" and so on.
   std::string claim(std::string_view wanted);
+
+  /// Takes `name` as it is, and tells whether it was free.
+  bool insert(const std::string& name) { return taken_.emplace(name, 0).second; }
 
  private:
   /// Each name taken, with the last suffix tried for it.

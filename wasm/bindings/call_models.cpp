@@ -33,10 +33,6 @@ std::shared_ptr<const Model> Call::model(const char* name) const {
   return cache.back().model;
 }
 
-void Call::reply_model(const Model& model) {
-  MemorySink sink;
-  write_model(model, sink);
-  reply_file(Data::copy_of(sink.bytes));
-}
+void Call::reply_model(const Model& model) { reply_file(serialize(model)); }
 
 }  // namespace bitpress::bindings
