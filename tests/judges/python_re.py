@@ -1,0 +1,18 @@
+"""Python's regular expressions, whose meaning a recipe's must have."""
+
+import re
+import warnings
+
+
+def search(patterns, texts):
+    """For each pattern, whether it is found in each text; None for a pattern that is refused."""
+    results = []
+    for pattern in patterns:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                compiled = re.compile(pattern)
+        except (re.error, OverflowError, ValueError):
+            results.append(None)
+        else:
+            results.append([compiled.search(text) is not None for text in texts])
+    return results
