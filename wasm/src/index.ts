@@ -25,6 +25,7 @@ export type * from './types/validation.js';
 
 export * from './api/calibrate.js';
 export * from './api/data.js';
+export * from './api/op-support.js';
 export * from './api/quantize.js';
 export * from './api/validate.js';
 export type { RecipeInput, StatisticsInput } from './inputs.js';

@@ -1,0 +1,24 @@
+#pragma once
+
+// Quantizing the models inside a .litertlm container.
+
+#include <functional>
+
+#include "core/container/litertlm.h"
+#include "core/pipeline/quantize.h"
+
+namespace bitpress {
+
+struct QuantizedSections {
+  Data file;  ///< Computed as it is read.
+  Report report;
+};
+
+/// A section's recipe by its `model_type`, or nothing to leave it as it is.
+using SectionRecipes = std::function<std::optional<Recipe>(std::string_view model_type)>;
+
+/// A section that would not change is copied, with a warning. Refuses when that is true of all.
+QuantizedSections quantize_sections(const Data& file, const SectionRecipes& recipes,
+                                    const QuantizeJob& job);
+
+}  // namespace bitpress
