@@ -1,1 +1,82 @@
-export {};
+import { host } from '#host';
+import { pathsIn } from '../data/post.js';
+import { callEngine, callEngineForFile, withEngine } from '../engine/job.js';
+import { deliverFile } from '../engine/reply-file.js';
+import { BitpressError } from '../errors.js';
+import { callOnData } from '../jobs/call-on-data.js';
+import { checkNumber } from '../jobs/check-options.js';
+import { readSpec } from '../micro/spec.js';
+import type { FileInput, JobOptions, OutputBytes, OutputOptions } from '../types/common.js';
+import type {
+  CompressionInspection,
+  CompressionReport,
+  CompressOptions,
+  LookupTables,
+} from '../types/compression.js';
+
+/** More samples than this no longer change what the inputs of a layer look like. */
+const MOST_SAMPLES = 256;
+
+/** Stores a model's constants as look-up tables, which TFLite Micro decodes as it runs. */
+export async function compress<Options extends CompressOptions>(
+  model: FileInput,
+  options: Options,
+): Promise<{ model: OutputBytes<Options>; report: CompressionReport }> {
+  const { bits, spec, form, lossless, allowDegraded, calibration, output } = options;
+  if ((bits === undefined) === (spec === undefined)) {
+    throw new BitpressError('bad-argument', 'Give either an index width in bits or a spec');
+  }
+  checkNumber(options, 'bits', { lowest: 1, highest: 7, whole: true });
+  if (output) host.checkDistinct(output, [model, spec, options.labels, ...pathsIn(calibration)]);
+  const tensors = spec === undefined ? [] : await readSpec(spec);
+  const request = {
+    files: { model },
+    options: { bits, form, lossless, allowDegraded, spec: tensors },
+  };
+
+  return withEngine(options, async (engine) => {
+    const {
+      result,
+      fileSize = 0,
+      warnings,
+    } = calibration === undefined
+      ? { ...(await engine.call<CompressionReport>('compress', request)), warnings: [] }
+      : await callOnData<CompressionReport>(engine, 'compress', request, {
+          input: calibration,
+          options,
+          most: MOST_SAMPLES,
+        });
+    return {
+      model: await deliverFile(engine, fileSize, options),
+      report: { ...result, warnings: [...warnings, ...result.warnings] },
+    };
+  });
+}
+
+/** Restores a plain model from one compressed in either form, by any tool. */
+export async function decompress<Options extends OutputOptions = JobOptions>(
+  model: FileInput,
+  options = {} as Options,
+): Promise<{ model: OutputBytes<Options> }> {
+  return { model: (await callEngineForFile('decompress', { files: { model } }, options)).bytes };
+}
+
+/** Which tensors are compressed, and how. */
+export async function inspectCompression(
+  model: FileInput,
+  options?: JobOptions,
+): Promise<CompressionInspection> {
+  const request = { files: { model } };
+  return (await callEngine<CompressionInspection>('inspectCompression', request, options)).result;
+}
+
+/** The tables, indices and values of one tensor that `inspectCompression` lists. */
+export async function readLookupTables(
+  model: FileInput,
+  { subgraph = 0, tensor }: { subgraph?: number; tensor: number },
+  options?: JobOptions,
+): Promise<LookupTables> {
+  const request = { files: { model }, options: { subgraph, tensor } };
+  const [tables, indices, values] = (await callEngine('readLookupTables', request, options)).arrays;
+  return { tables, indices, values };
+}

@@ -29,6 +29,8 @@ export interface CompressOptions extends OutputOptions, DataOptions {
   lossless?: boolean;
   /** Samples that steer the clustering, and on which the result is then checked. */
   calibration?: DataInput;
+  /** Hands out even a result whose outputs on those samples are useless. */
+  allowDegraded?: boolean;
 }
 
 export interface CompressedTensorReport {
