@@ -1,0 +1,94 @@
+#include "core/base/json.h"
+#include "core/calibrate/calibrator.h"
+#include "core/normalize/normalize.h"
+#include "core/recipe/parse.h"
+#include "wasm/bindings/call.h"
+
+namespace bitpress::bindings {
+namespace {
+
+struct Calibration {
+  Model model;
+  std::optional<Calibrator> calibrator;
+
+  /// What is resumed and what other workers found.
+  Statistics others;
+  CalibrationNotes other_notes;
+};
+
+std::string text_of(const Data& data) {
+  const auto memory = data.load();
+  return {memory->as<char>().begin(), memory->as<char>().end()};
+}
+
+void open_calibrator(Call& call) {
+  Calibration& job = call.keep(std::make_shared<Calibration>());
+  job.model = normalize(*call.model()).model;
+  refuse_if_quantized(job.model);
+  CalibrationOptions options{.all_histograms = call.flag("histograms"),
+                             .keep_state = call.flag("keepState"),
+                             .links = links_in(call.options())};
+  const Json average = call.options().value("movingAverage", Json());
+  if (average.is_number()) options.moving_average = average.get<float>();
+  if (average == true) options.moving_average = kUsualMovingAverage;
+  ResolvedRecipe settings;
+  if (const Json recipe = call.options().value("recipe", Json()); !recipe.is_null()) {
+    settings = resolve_recipe(recipe_from_json(recipe), job.model);
+    options.settings = &settings;
+  }
+  if (call.has_file("statistics")) job.others = parse_statistics(text_of(call.file("statistics")));
+  // Only an average needs the past while it runs. Otherwise the past joins once, at the end.
+  job.calibrator.emplace(job.model, options,
+                         options.moving_average ? std::exchange(job.others, {}) : Statistics());
+  call.reply({{"ordered", job.calibrator->depends_on_order()}});
+}
+
+void add(Call& call) {
+  Calibrator& calibrator = *call.kept<Calibration>().calibrator;
+  for (const Sample& sample : call.samples()) calibrator.add(sample);
+}
+
+/// A worker's state is its notes on one line, and then its statistics.
+void take(Call& call) {
+  const Calibrator& calibrator = *call.kept<Calibration>().calibrator;
+  call.reply_bytes(bytes_of(
+      concat(json_text(calibrator.notes()), "\n", statistics_text(calibrator.statistics()))));
+}
+
+void merge_state(Call& call) {
+  Calibration& job = call.kept<Calibration>();
+  for (const Array& array : call.arrays()) {
+    const std::string state = text_of(array.data);
+    const size_t line_end = state.find('\n');
+    const CalibrationNotes notes =
+        parse_json(state.substr(0, line_end), ErrorKind::Internal, "A worker's state");
+    if (notes.samples == 0) continue;
+    merge(job.other_notes, notes);
+    merge(job.others, parse_statistics(std::string_view(state).substr(line_end + 1)));
+  }
+}
+
+void finish(Call& call) {
+  Calibration& job = call.kept<Calibration>();
+  Statistics& statistics = call.keep(std::make_shared<Statistics>(std::move(job.others)));
+  merge(statistics, job.calibrator->statistics());
+  merge(job.other_notes, job.calibrator->notes());
+  job.calibrator.reset();
+  if (job.other_notes.samples == 0)
+    fail(ErrorKind::BadData, "There are no samples to calibrate on.");
+  call.reply({{"samples", statistics.sample_count},
+              {"warnings", calibration_warnings(job.model, statistics, job.other_notes)}});
+  if (call.flag("save")) call.reply_file(Data::copy_of(bytes_of(statistics_text(statistics))));
+}
+
+}  // namespace
+
+EMSCRIPTEN_BINDINGS(calibrator) {
+  export_call<open_calibrator>("calibratorOpen");
+  export_call<add>("calibratorAdd");
+  export_call<take>("calibratorTake");
+  export_call<merge_state>("calibratorMerge");
+  export_call<finish>("calibratorFinish");
+}
+
+}  // namespace bitpress::bindings
