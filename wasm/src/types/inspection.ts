@@ -1,4 +1,5 @@
-import type { NumericArray, OperatorOptions, TensorType } from './model-description.js';
+import type { JobOptions, TypedArray } from './common.js';
+import type { OperatorOptions, TensorType } from './model-description.js';
 
 export interface QuantizationInfo {
   granularity: 'tensor' | 'channel' | 'block' | 'custom';
@@ -128,7 +129,7 @@ export interface Inspection extends ModelInterface {
   container?: { section: number; sections: SectionInfo[] };
 }
 
-export interface InspectOptions {
+export interface InspectOptions extends JobOptions {
   /** The section of a .litertlm file; its first model when left out. */
   section?: number;
 }
@@ -171,7 +172,7 @@ export interface TensorDetail extends TensorInfo {
    * The window as stored, one value an element: sub-byte types widened to 8 bits, narrow floats to
    * float32, and complex numbers as pairs.
    */
-  stored?: NumericArray | string[];
+  stored?: TypedArray | string[];
   /** The window with scales applied. Absent for strings and complex numbers. */
   real?: Float32Array;
 }

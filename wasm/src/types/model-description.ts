@@ -1,3 +1,5 @@
+import type { OutputOptions, TypedArray } from './common.js';
+
 export type TensorType =
   | 'float32'
   | 'float16'
@@ -29,18 +31,6 @@ export type Bytes = Uint8Array | string;
 /** A tensor of the same subgraph, by index or by name. */
 export type TensorKey = number | string;
 
-export type NumericArray =
-  | Float32Array
-  | Float64Array
-  | Int8Array
-  | Int16Array
-  | Int32Array
-  | BigInt64Array
-  | Uint8Array
-  | Uint16Array
-  | Uint32Array
-  | BigUint64Array;
-
 /** By the schema's field names, with enums by name: `{ padding: 'SAME', stride_w: 2 }`. */
 export type OperatorOptions = Record<
   string,
@@ -55,7 +45,13 @@ export interface QuantizationDescription {
   min?: number[];
   max?: number[];
   /** Scales and zero points held by other tensors. With `axes`, the multi-axis form. */
-  blocks?: { scales: TensorKey; zeroPoints?: TensorKey; blockSize: number; axes?: number[] };
+  blocks?: {
+    scales: TensorKey;
+    zeroPoints?: TensorKey;
+    blockSize: number;
+    blockShape?: number[];
+    axes?: number[];
+  };
   custom?: Bytes;
 }
 
@@ -83,8 +79,11 @@ export interface TensorDescription {
   shape?: number[];
   /** With -1 for each dynamic extent. */
   shapeSignature?: number[];
-  /** A constant's stored values, one an element (two for complex), packed here as `type` needs. */
-  data?: number[] | boolean[] | string[] | NumericArray;
+  /**
+   * A constant's stored values, one an element (two for complex), packed here as `type` needs. For
+   * a 16-bit float, a Uint16Array holds the bits.
+   */
+  data?: number[] | boolean[] | string[] | TypedArray;
   /** In place of `data`: an index into `buffers`, which tensors may share. */
   buffer?: number;
   quantization?: QuantizationDescription;
@@ -152,4 +151,11 @@ export interface ModelDescription {
   }[];
   /** A ZIP archive to append, with offsets that count from its own start. */
   zip?: Bytes;
+}
+
+export interface BuildOptions extends OutputOptions {
+  /** false writes a model even if reading it would fail, as for testing a reader. */
+  check?: boolean;
+  /** Puts large buffers behind the flatbuffer, which otherwise happens only past 2 GB. */
+  offsetBuffers?: boolean;
 }
