@@ -15,12 +15,12 @@ namespace bitpress {
 namespace {
 
 // Sizes of the runtime's records on a 64-bit host, measured with its recording allocator.
-constexpr uint64_t kAllocatorBytes = 576;
-constexpr uint64_t kSubgraphBytes = 64;
+constexpr uint64_t kAllocatorBytes = 496;
+constexpr uint64_t kSubgraphBytes = 32;
 constexpr uint64_t kTensorBytes = 24;
 constexpr uint64_t kNodeBytes = 64;
 constexpr uint64_t kFullTensorBytes = 64;
-constexpr uint64_t kQuantizationBytes = 48;
+constexpr uint64_t kQuantizationBytes = 36;
 constexpr uint64_t kScratchHandleBytes = 8;
 constexpr uint64_t kScratchRequestBytes = 16;
 constexpr uint64_t kScratchRequestsPerOp = 12;
@@ -29,11 +29,14 @@ constexpr uint64_t kPlannerRecordBytes = 40;
 constexpr uint64_t kResourceVariableBytes = 48;
 constexpr uint64_t kLutRecordBytes = 48;
 constexpr uint64_t kPointerBytes = 8;
+constexpr uint64_t kAlignmentLossBytes = 64;
+
+constexpr int kBeforeFirstStep = -1;
 
 struct Block {
   uint64_t size_bytes = 0;
-  int first_step = -1;
-  int last_step = -1;
+  int first_step = kBeforeFirstStep;
+  int last_step = kBeforeFirstStep;
   uint64_t offset = 0;
 
   void use_at(int step) {
@@ -80,11 +83,13 @@ class Estimator {
       tensors += model_.subgraphs[index].tensors.size();
     }
     walk(kMainSubgraph);
-    // The runtime prepares the other signatures' subgraphs too.
+    // The runtime prepares the other signatures' subgraphs too, and plans all their tensors as
+    // alive at once, before the first step.
+    step_ = kBeforeFirstStep;
     for (const SubgraphIndex index : model_.subgraphs.indices()) {
-      if (!walked_.contains(index)) walk(index);
+      if (walked_.contains(index)) continue;
+      for (const Operator& op : model_.subgraphs[index].operators) count_op(index, op, step_);
     }
-    count_interface();
 
     std::vector<Block> planned;
     for (const auto& blocks : blocks_) {
@@ -95,9 +100,14 @@ class Estimator {
     const uint64_t requests = (scratch_.size() + kScratchRequestsPerOp) * kScratchRequestBytes;
     const uint64_t planning =
         (tensors + scratch_.size()) * kLifetimeRecordBytes + planned.size() * kPlannerRecordBytes;
-    const uint64_t set_up = requests + std::max(planning, largest_preparation_);
-    return {arena_aligned(std::max(pack(std::move(planned)), set_up)),
-            arena_aligned(persistent_ + scratch_.size() * kScratchHandleBytes)};
+    const uint64_t set_up =
+        requests + std::max(planning, largest_preparation_) + kAlignmentLossBytes;
+    // Set-up is over by the time the inputs and outputs get their records.
+    const uint64_t interface = interface_bytes();
+    const uint64_t records =
+        scratch_.size() * kScratchHandleBytes + decoded_on_use_.size() * kLutRecordBytes;
+    return {arena_aligned(std::max(pack(std::move(planned)), set_up - std::min(set_up, interface))),
+            arena_aligned(persistent_ + interface + records)};
   }
 
  private:
@@ -122,13 +132,14 @@ class Estimator {
     }
   }
 
-  void count_interface() {
+  uint64_t interface_bytes() const {
     const Subgraph& main = model_.subgraphs[kMainSubgraph];
+    uint64_t total = 0;
     for (const auto* ports : {&main.inputs, &main.outputs}) {
-      persistent_ += arena_aligned(ports->size() * kPointerBytes);
-      for (const TensorIndex port : *ports) persistent_ += full_tensor_bytes(main.tensors[port]);
+      total += arena_aligned(ports->size() * kPointerBytes);
+      for (const TensorIndex port : *ports) total += full_tensor_bytes(main.tensors[port]);
     }
-    persistent_ += decoded_on_use_.size() * kLutRecordBytes;
+    return total;
   }
 
   void use(SubgraphIndex subgraph, const std::vector<TensorIndex>& tensors) {

@@ -12,6 +12,9 @@ constexpr uint64_t kInt32Bytes = 4;
 constexpr uint64_t kInt16SoftmaxTableBytes = 1040;
 constexpr uint64_t kDecodeStateBytes = 96;
 constexpr uint64_t kTransposedCopyOverheadBytes = 80;
+constexpr uint64_t kFftPlanBytes = 512;
+constexpr std::string_view kBufferingOps[] = {"SignalDelay", "SignalFramer", "SignalOverlapAdd",
+                                              "SignalStacker"};
 constexpr int kLstmScratchBuffers = 4;
 constexpr int kLstmCellStateInput = 19;
 
@@ -65,10 +68,9 @@ class Counter {
     return axis < tensor.shape.size() ? tensor.shape[axis] : 1;
   }
 
-  /// A multiplier and a shift for each channel, and room to unpack int4 weights.
+  /// A multiplier and a shift for each channel, even in float, and room to unpack int4 weights.
   void count_weighted(uint64_t channels) {
-    if (input(1).type != TensorType::Float32)
-      memory_.persistent_bytes += 2 * arena_aligned(channels * kInt32Bytes);
+    memory_.persistent_bytes += 2 * arena_aligned(channels * kInt32Bytes);
     if (input(1).type == TensorType::Int4) memory_.scratch_bytes.push_back(elements(input(1)));
   }
 
@@ -111,9 +113,12 @@ class Counter {
       const uint64_t classes = extent(input(1), 2);
       memory_.scratch_bytes = {boxes * 16, boxes * classes * 4, boxes * classes * 4};
       memory_.scratch_bytes.resize(11, boxes * 4);
-    } else if (op_.custom_code.starts_with("Signal")) {
-      // Their state and FFT plans grow with the frame: up to six float32 copies of it.
-      memory_.persistent_bytes += 24 * std::max(elements(input(0)), elements(output()));
+    } else if (op_.custom_code == "SignalRfft" || op_.custom_code == "SignalIrfft") {
+      // The plan holds twiddle factors and a work area, two and a half frames in all.
+      memory_.persistent_bytes +=
+          kFftPlanBytes + std::max(tensor_bytes(input(0)), tensor_bytes(output())) * 5 / 2;
+    } else if (std::ranges::contains(kBufferingOps, op_.custom_code)) {
+      memory_.persistent_bytes += 2 * (tensor_bytes(input(0)) + tensor_bytes(output()));
     }
   }
 

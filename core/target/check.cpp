@@ -17,6 +17,10 @@ std::optional<Obstacle> micro_tensor_obstacle(const Tensor& tensor) {
                     "Its bytes are in another file, where TFLite Micro cannot see them.",
                     "Export the model with its weights inside."};
   }
+  if (tensor.quantization.blocks) {
+    return Obstacle{"blockwise", "TFLite Micro cannot read tensors quantized in blocks.",
+                    "Quantize the float model with a static recipe and the micro target."};
+  }
   if (tensor.sparsity) {
     return Obstacle{"sparse", "TFLite Micro cannot read sparse tensors.",
                     "Quantize the model, or apply the float32 recipe: both store it dense."};

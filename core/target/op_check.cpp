@@ -70,6 +70,15 @@ Obstacle micro_limit(const Operator& op, const std::string& clause) {
           "Export the model again within this limit."};
 }
 
+bool can_squeeze(const Operands& operands) {
+  const Tensor* input = operands.input(0);
+  return input != nullptr &&
+         std::ranges::all_of(operands.op.options.integers("squeeze_dims"), [&](int64_t axis) {
+           const auto rank = static_cast<int64_t>(input->shape.size());
+           return axis >= -rank && axis < rank && input->shape[axis < 0 ? axis + rank : axis] == 1;
+         });
+}
+
 /// Limits of single kernels that the rows of micro_ops.h do not express.
 std::optional<std::string> special_limit(const Operands& operands) {
   using enum TensorType;
@@ -101,6 +110,9 @@ std::optional<std::string> special_limit(const Operands& operands) {
           operands.op.options.flag("half_pixel_centers")) {
         return "cannot both align corners and use half-pixel centers";
       }
+      break;
+    case OpCode::Squeeze:
+      if (!can_squeeze(operands)) return "needs each axis that it drops to have the fixed extent 1";
       break;
     case OpCode::Concatenation:
       if (operands.op.options.activation() != Activation::None) return "has no fused activation";

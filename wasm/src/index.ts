@@ -32,3 +32,5 @@ export type { RecipeInput, StatisticsInput } from './inputs.js';
 export type * from './types/data.js';
 export type * from './types/jobs.js';
 export * from './api/model-explorer.js';
+export type * from './types/compression.js';
+export type * from './types/firmware.js';
