@@ -1,6 +1,5 @@
 // Convolution as a matrix product whose rows are read in place, as runs of the staged input.
 
-#include <cstdlib>
 #include <vector>
 
 #include "core/kernels/convolvers.h"
@@ -59,6 +58,20 @@ Extent extent_of(const Axis& axis, bool transposed) {
   return extent;
 }
 
+bool has_16_bits(const InputFormat& format) { return format && format->highest > UINT8_MAX; }
+
+/// Of the channels of one panel of int16 pairs.
+uint32_t largest_magnitude_sum(const uint8_t* panel, size_t words) {
+  std::array<I32x4, kPanelWidth / 4> sums{};
+  for (size_t word = 1; word <= words; ++word) {
+    BITPRESS_UNROLL for (size_t i = 0; i < sums.size(); ++i) {
+      const auto pairs = simd::load<I16x8>(panel + (word * sums.size() + i) * kVectorBytes);
+      sums[i] += simd::dot_pairs(pairs, (pairs >> 15) | 1);
+    }
+  }
+  return std::ranges::max(simd::bits_as<std::array<uint32_t, kPanelWidth>>(sums));
+}
+
 /// One product for each group.
 struct Pass {
   Phase y;
@@ -68,9 +81,8 @@ struct Pass {
   std::vector<int32_t> weight_order;
   size_t panels_offset_bytes = 0;
 
-  size_t bytes_per_panel() const {
-    return panel_bytes(kPanelWidth, run_offset_bytes.size() * run_words);
-  }
+  size_t words() const { return run_offset_bytes.size() * run_words; }
+  size_t bytes_per_panel() const { return panel_bytes(kPanelWidth, words()); }
 };
 
 /// Hands out the output pixels of a pass, a strip at a time.
@@ -142,8 +154,8 @@ class DenseConvolver final : public Convolver {
       for (const Phase& x : x_phases) {
         Pass& pass = passes_.emplace_back(plan_pass(y, x));
         pass.panels_offset_bytes = static_cast<size_t>(size_bytes);
-        size_bytes += uint64_t{shape.groups} * panels_per_group() * 4 * kPanelWidth *
-                      (pass.run_offset_bytes.size() * pass.run_words + 1);
+        size_bytes +=
+            uint64_t{shape.groups} * panels_per_group() * 4 * kPanelWidth * (pass.words() + 1);
       }
     }
     panels_ = Memory(size_bytes);
@@ -159,7 +171,7 @@ class DenseConvolver final : public Convolver {
                     panels_.data() + offset_of(pass, group, 0));
       }
     }
-    if (format_) may_pass_32_bits_ = may_pass_32_bits(static_cast<const int16_t*>(weights));
+    may_pass_32_bits_ = has_16_bits(format_) && may_pass_32_bits();
   }
 
   bool borrows_weights() const override { return false; }
@@ -216,15 +228,12 @@ class DenseConvolver final : public Convolver {
     return pass;
   }
 
-  bool may_pass_32_bits(const int16_t* weights) const {
-    if (format_->type != CodeType::Int16) return false;
+  bool may_pass_32_bits() const {
     for (const Pass& pass : passes_) {
-      for (size_t channel = 0; channel < shape_.output_channels; ++channel) {
-        const int16_t* row = weights + channel * shape_.weights.channel;
-        uint64_t magnitude = 0;
-        for (const int32_t index : pass.weight_order)
-          magnitude += index == kNoWeight ? 0 : std::abs(row[index]);
-        if (magnitude * 32768 > INT32_MAX) return true;
+      for (size_t panel = 0; panel < shape_.groups * panels_per_group(); ++panel) {
+        const uint8_t* weights =
+            panels_.data() + pass.panels_offset_bytes + panel * pass.bytes_per_panel();
+        if (largest_magnitude_sum(weights, pass.words()) > INT32_MAX / 32768) return true;
       }
     }
     return false;
@@ -293,8 +302,7 @@ class DenseConvolver final : public Convolver {
 
 std::unique_ptr<Convolver> make_dense_convolver(const Convolution& shape,
                                                 const InputFormat& format) {
-  const bool may_be_wide = format && format->type == CodeType::Int16;
-  if (may_be_wide && shape.taps() * ((shape.group_depth() + 1) / 2) > kMostWideWords)
+  if (has_16_bits(format) && shape.taps() * ((shape.group_depth() + 1) / 2) > kMostWideWords)
     return nullptr;
   return std::make_unique<DenseConvolver>(shape, format);
 }

@@ -7,6 +7,14 @@
 namespace bitpress::kernels {
 namespace {
 
+/// Keeps the compiler from putting work off until after a branch, and spilling its operands.
+template <class Vector>
+[[gnu::always_inline]] inline void compute_now([[maybe_unused]] Vector vector) {
+#ifdef __wasm_simd128__
+  asm volatile("" : : "r"(vector));
+#endif
+}
+
 template <class Words>
 constexpr bool kIsFloat = std::is_same_v<Words, FloatWords>;
 
@@ -38,10 +46,12 @@ template <class Words, int kTaps, int kStride, size_t kPixels>
   std::array<F32x4, kTaps> weights;
   BITPRESS_UNROLL for (int tap = 0; tap < kTaps; ++tap) weights[tap] =
       simd::load(panel + tap * kVectorBytes);
+  constexpr int kEdge = kIsFloat<Words> ? kTaps / 2 : 0;
   BITPRESS_UNROLL for (int column = 0; column < kColumns; ++column) {
-    if constexpr (kIsFloat<Words>) {
-      if (column < kTaps / 2 && column < line.first) continue;
-      if (column >= kColumns - kTaps / 2 && column >= line.end) continue;
+    if (column < kEdge && column < line.first) continue;
+    if (column >= kColumns - kEdge) {
+      BITPRESS_UNROLL for (auto& sum : tile) compute_now(sum);
+      if (column >= line.end) return;
     }
     const F32x4 words = load_words<Words>(line.column, line.second_line_bytes);
     line.column += line.pixel_bytes;
@@ -70,7 +80,9 @@ template <class Words, size_t kPixels>
 
 /// kTaps is 0 for any. The last tile overlaps the one before, so none is partial.
 template <class Words, int kTaps, int kStride, size_t kPixels>
-[[gnu::noinline]] void convolve_line(const DepthwiseLine& task) {
+[[gnu::noinline]] void convolve_line(const DepthwiseLine& shared_task) {
+  // A copy, which no store can be taken to change.
+  const DepthwiseLine task = shared_task;
   constexpr size_t kElementBytes = kIsFloat<Words> ? 4 : 2;
   constexpr size_t kLinesAtOnce = 4 / kElementBytes;
   const size_t channels = task.channels;

@@ -16,6 +16,9 @@ constexpr size_t kFloatRows = 5;
 constexpr size_t kWideRows = 2;
 static_assert(kStripRows % kFloatRows == 0 && kStripRows % kPairRows == 0);
 
+/// One word of each of a panel's channels.
+constexpr size_t kWordBytes = 4 * kPanelWidth;
+
 /// Exact 64-bit sums: the upper bits tell how often the wrapping 32-bit sum has wrapped.
 struct WidePairWords {
   struct Sum {
@@ -36,88 +39,124 @@ struct WidePairWords {
   }
 };
 
-template <class Words, size_t kRows>
-using Tile = std::array<typename Words::Sum, 2 * kRows>;
+/// kRows rows of kVectors vectors: a whole panel, or the first half of one.
+template <class Words, size_t kRows, size_t kVectors = 2>
+struct Tile {
+  std::array<typename Words::Sum, kRows * kVectors> sums;
 
-/// Adds a run of at least one word. Unrolling spares most pointer steps, and the exit after each
-/// word keeps compilers from interleaving the words, which would spill the tile.
-template <class Words, size_t kRows>
-[[gnu::always_inline]] inline void add_run(Tile<Words, kRows>& tile,
-                                           std::array<const uint8_t*, kRows> rows,
-                                           const uint8_t* weights, size_t words) {
-  constexpr size_t kUnrolled = 4;
-  BITPRESS_PLAIN_LOOP for (;; words -= kUnrolled, weights += 2 * kVectorBytes * kUnrolled) {
-    BITPRESS_UNROLL for (size_t word = 0; word < kUnrolled; ++word) {
-      const F32x4 left = simd::load(weights + 2 * word * kVectorBytes);
-      const F32x4 right = simd::load(weights + (2 * word + 1) * kVectorBytes);
-      BITPRESS_UNROLL for (size_t row = 0; row < kRows; ++row) {
-        const auto input =
-            simd::bits_as<F32x4>(splat_integer(simd::load<int32_t>(rows[row] + 4 * word)));
-        tile[2 * row] = Words::add_product(tile[2 * row], input, left);
-        tile[2 * row + 1] = Words::add_product(tile[2 * row + 1], input, right);
-      }
-      if (words == word + 1) return;
-    }
-    BITPRESS_UNROLL for (const uint8_t*& row : rows) row += 4 * kUnrolled;
-  }
-}
-
-/// Calls `store(tile, first row, first column)` for each tile of the strip.
-template <class Words, size_t kRows, class Store>
-[[gnu::always_inline]] inline void for_each_tile(const Strip& strip, const Product& product,
-                                                 Store store) {
-  for (size_t first = 0; first < strip.rows; first += kRows) {
-    const uint8_t* weights = product.panels;
-    for (size_t column = 0; column < product.columns; column += kPanelWidth) {
-      Tile<Words, kRows> tile;
-      BITPRESS_UNROLL for (size_t i = 0; i < tile.size(); ++i) {
-        tile[i] = Words::start(weights + i % 2 * kVectorBytes);
-      }
-      weights += 2 * kVectorBytes;
-      for (const uint32_t run_offset : product.run_offset_bytes) {
-        std::array<const uint8_t*, kRows> rows;
-        BITPRESS_UNROLL for (size_t row = 0; row < kRows; ++row) {
-          rows[row] = product.input + run_offset + strip.input_bytes[first + row];
+  /// Adds a run of at least one word. Unrolling spares most pointer steps, and the exit after each
+  /// word keeps compilers from interleaving the words, which would spill the tile.
+  [[gnu::always_inline]] void add_run(std::array<const uint8_t*, kRows> rows,
+                                      const uint8_t* weights, size_t words) {
+    constexpr size_t kUnrolled = 4;
+    BITPRESS_PLAIN_LOOP for (;; words -= kUnrolled, weights += kWordBytes * kUnrolled) {
+      BITPRESS_UNROLL for (size_t word = 0; word < kUnrolled; ++word) {
+        std::array<F32x4, kVectors> factors;
+        BITPRESS_UNROLL for (size_t i = 0; i < kVectors; ++i) factors[i] =
+            simd::load(weights + word * kWordBytes + i * kVectorBytes);
+        BITPRESS_UNROLL for (size_t i = 0; i < sums.size(); ++i) {
+          const I32x4 input = splat_integer(simd::load<int32_t>(rows[i / kVectors] + 4 * word));
+          sums[i] = Words::add_product(sums[i], simd::bits_as<F32x4>(input), factors[i % kVectors]);
         }
-        add_run<Words, kRows>(tile, rows, weights, product.run_words);
-        weights += 2 * kVectorBytes * product.run_words;
+        if (words == word + 1) return;
       }
-      store(tile, first, column);
+      BITPRESS_UNROLL for (const uint8_t*& row : rows) row += 4 * kUnrolled;
     }
   }
-}
 
-template <size_t kCount>
-[[gnu::always_inline]] inline void store_tile(const std::array<F32x4, kCount>& tile,
+  /// Calls `store(sums, first row, first column)` for each tile of the strip.
+  template <class Store>
+  [[gnu::always_inline]] static void for_each(const Strip& strip, const Product& product,
+                                              Store store) {
+    for (size_t first = 0; first < strip.rows; first += kRows) {
+      const uint8_t* weights = product.panels;
+      for (size_t column = 0; column < product.columns; column += kPanelWidth) {
+        Tile tile;
+        BITPRESS_UNROLL for (size_t i = 0; i < tile.sums.size(); ++i) tile.sums[i] =
+            Words::start(weights + i % kVectors * kVectorBytes);
+        weights += kWordBytes;
+        for (const uint32_t run_offset : product.run_offset_bytes) {
+          std::array<const uint8_t*, kRows> rows;
+          BITPRESS_UNROLL for (size_t row = 0; row < kRows; ++row) rows[row] =
+              product.input + run_offset + strip.input_bytes[first + row];
+          tile.add_run(rows, weights, product.run_words);
+          weights += kWordBytes * product.run_words;
+        }
+        store(tile.sums, first, column);
+      }
+    }
+  }
+};
+
+/// Only the last vector of a row can be partial.
+template <size_t kVectors>
+[[gnu::always_inline]] inline void store_tile(const std::array<F32x4, kFloatRows * kVectors>& sums,
                                               const uint32_t* row_offsets, size_t columns,
                                               float* output) {
-  if (columns >= kPanelWidth) {
-    BITPRESS_UNROLL for (size_t row = 0; row < kCount / 2; ++row) {
+  constexpr size_t kLast = kVectors - 1;
+  if (columns >= 4 * kVectors) {
+    BITPRESS_UNROLL for (size_t row = 0; row < kFloatRows; ++row) {
       float* to = output + row_offsets[row];
-      simd::store(to, tile[2 * row]);
-      simd::store(to + 4, tile[2 * row + 1]);
+      BITPRESS_UNROLL for (size_t i = 0; i < kVectors; ++i)
+          simd::store(to + 4 * i, sums[row * kVectors + i]);
     }
     return;
   }
-  BITPRESS_UNROLL for (size_t row = 0; row < kCount / 2; ++row) {
+  BITPRESS_UNROLL for (size_t row = 0; row < kFloatRows; ++row) {
     float* to = output + row_offsets[row];
-    if (columns >= 4) {
-      simd::store(to, tile[2 * row]);
-      store_first(to + 4, tile[2 * row + 1], 4 * (columns - 4));
-    } else {
-      store_first(to, tile[2 * row], 4 * columns);
-    }
+    if constexpr (kVectors == 2) simd::store(to, sums[2 * row]);
+    store_first(to + 4 * kLast, sums[row * kVectors + kLast], columns % 4 * sizeof(float));
   }
 }
 
-template <size_t kRows>
-[[gnu::noinline]] void multiply_pair_rows(const Strip& strip, const Product& product, int32_t* sums,
-                                          size_t stride) {
-  for_each_tile<PairWords, kRows>(
-      strip, product, [&] [[gnu::always_inline]] (const auto& tile, size_t first, size_t column) {
-        BITPRESS_UNROLL for (size_t i = 0; i < tile.size(); ++i) {
-          simd::store(sums + (first + i / 2) * stride + column + i % 2 * 4, tile[i]);
+template <size_t kVectors>
+[[gnu::noinline]] void assign_tiles(const Strip& strip, const Product& product, float* output,
+                                    FloatFinish& finish) {
+  Tile<FloatWords, kFloatRows, kVectors>::for_each(
+      strip, product, [&] [[gnu::always_inline]] (auto& sums, size_t first, size_t column) {
+        finish.apply(sums);
+        store_tile<kVectors>(sums, &strip.output_elements[first], product.columns - column,
+                             output + column);
+      });
+}
+
+template <size_t kVectors>
+[[gnu::noinline]] void add_tiles(const Strip& strip, const Product& product, float* output) {
+  Tile<FloatWords, kFloatRows, kVectors>::for_each(
+      strip, product, [&] [[gnu::always_inline]] (auto& sums, size_t first, size_t column) {
+        const size_t columns = product.columns - column;
+        BITPRESS_UNROLL for (size_t i = 0; i < sums.size(); ++i) {
+          const size_t lane = i % kVectors * 4;
+          const float* old = output + strip.output_elements[first + i / kVectors] + column + lane;
+          const size_t last = columns - lane - 1;
+          sums[i] += i % kVectors + 1 < kVectors || last >= 3
+                         ? simd::load(old)
+                         : F32x4{old[0], old[last == 0 ? 0 : 1], old[last], 0};
         }
+        store_tile<kVectors>(sums, &strip.output_elements[first], columns, output + column);
+      });
+}
+
+/// Calls `whole(product, first column)`, and `half` alike for a last panel of up to four columns.
+template <class Whole, class Half>
+void split_columns(Product product, Whole whole, Half half) {
+  const size_t rest = product.columns % kPanelWidth;
+  if (rest == 0 || rest > 4) return whole(product, 0);
+  const size_t first = product.columns -= rest;
+  whole(product, 0);
+  product.panels +=
+      first / kPanelWidth * kWordBytes * (product.run_offset_bytes.size() * product.run_words + 1);
+  product.columns = rest;
+  half(product, first);
+}
+
+template <size_t kRows>
+[[gnu::noinline]] void multiply_pair_rows(const Strip& strip, const Product& product,
+                                          int32_t* output, size_t stride) {
+  Tile<PairWords, kRows>::for_each(
+      strip, product, [&] [[gnu::always_inline]] (const auto& sums, size_t first, size_t column) {
+        BITPRESS_UNROLL for (size_t i = 0; i < sums.size(); ++i)
+            simd::store(output + (first + i / 2) * stride + column + i % 2 * 4, sums[i]);
       });
 }
 
@@ -130,33 +169,23 @@ void Strip::fill_up() {
   }
 }
 
-[[gnu::noinline]] void multiply_floats(const Strip& strip, const Product& product,
-                                       FloatFinish& finish, float* output) {
-  for_each_tile<FloatWords, kFloatRows>(
-      strip, product, [&] [[gnu::always_inline]] (auto& tile, size_t first, size_t column) {
-        finish.apply(tile);
-        store_tile(tile, &strip.output_elements[first], product.columns - column, output + column);
+void multiply_floats(const Strip& strip, const Product& product, FloatFinish& finish,
+                     float* output) {
+  split_columns(
+      product,
+      [&](const Product& part, size_t first) {
+        assign_tiles<2>(strip, part, output + first, finish);
+      },
+      [&](const Product& part, size_t first) {
+        assign_tiles<1>(strip, part, output + first, finish);
       });
 }
 
-[[gnu::noinline]] void multiply_and_add_floats(const Strip& strip, const Product& product,
-                                               float* output) {
-  for_each_tile<FloatWords, kFloatRows>(
-      strip, product, [&] [[gnu::always_inline]] (auto& tile, size_t first, size_t column) {
-        const size_t columns = product.columns - column;
-        BITPRESS_UNROLL for (size_t i = 0; i < tile.size(); ++i) {
-          const float* old = output + strip.output_elements[first + i / 2] + column;
-          const size_t lane = i % 2 * 4;
-          if (lane + 4 <= columns) {
-            tile[i] += simd::load(old + lane);
-          } else {
-            const size_t last = columns - 1;
-            tile[i] +=
-                F32x4{old[std::min(lane, last)], old[std::min(lane + 1, last)], old[last], 0};
-          }
-        }
-        store_tile(tile, &strip.output_elements[first], columns, output + column);
-      });
+void multiply_and_add_floats(const Strip& strip, const Product& product, float* output) {
+  split_columns(
+      product,
+      [&](const Product& part, size_t first) { add_tiles<2>(strip, part, output + first); },
+      [&](const Product& part, size_t first) { add_tiles<1>(strip, part, output + first); });
 }
 
 void multiply_pairs(const Strip& strip, const Product& product, int32_t* sums, size_t stride) {
@@ -166,7 +195,7 @@ void multiply_pairs(const Strip& strip, const Product& product, int32_t* sums, s
 
 [[gnu::noinline]] void multiply_pairs(const Strip& strip, const Product& product, int64_t* sums,
                                       size_t stride) {
-  for_each_tile<WidePairWords, kWideRows>(
+  Tile<WidePairWords, kWideRows>::for_each(
       strip, product, [&] [[gnu::always_inline]] (const auto& tile, size_t first, size_t column) {
         BITPRESS_UNROLL for (size_t i = 0; i < tile.size(); ++i) {
           int64_t* to = sums + (first + i / 2) * stride + column + i % 2 * 4;
