@@ -19,6 +19,7 @@ export type * from './types/model-description.js';
 export type * from './types/recipe.js';
 export type * from './types/report.js';
 export type * from './types/statistics.js';
+export type * from './types/run.js';
 export type * from './types/target.js';
 export type * from './types/search.js';
 export type * from './types/validation.js';
