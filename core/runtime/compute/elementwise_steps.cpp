@@ -30,8 +30,13 @@ Run code_step(const OpContext& context, const kernels::CodeArithmetic& arithmeti
 Run scaling_step(OpContext& context, kernels::Elementwise op, float factor, Range limits) {
   const kernels::CodeFormat input = format_of(context.input(0));
   // The other operand is a code of 1 whose scale is the factor.
-  const kernels::CodeArithmetic arithmetic(op, input, {input.type, factor},
-                                           format_of(context.output(0), limits));
+  kernels::CodeArithmetic arithmetic(op, input, {input.type, factor},
+                                     format_of(context.output(0), limits));
+  // LiteRT divides the scales in double precision for this op alone.
+  if (context.op().code == OpCode::Quantize) {
+    arithmetic.output_multiplier =
+        kernels::quantize_multiplier(double{input.scale} / arithmetic.output.scale);
+  }
   if (bytes_per_code(input.type) == 1 && arithmetic.output.type != kernels::CodeType::Int32) {
     return table_step(context, [&](int32_t code) { return arithmetic.exact(code, 1); });
   }
