@@ -4,6 +4,7 @@
 #include "core/base/json.h"
 #include "core/inspect/inspect.h"
 #include "core/inspect/task_metadata.h"
+#include "core/model/options_json.h"
 
 namespace bitpress {
 namespace {
@@ -40,7 +41,7 @@ Json ports_json(const Subgraph& subgraph, const std::vector<TensorIndex>& tensor
       port["shapeSignature"] = tensor.shape_signature;
     if (!tensor.quantization.scales.empty() &&
         type_row(tensor.type).type_class != TypeClass::Float) {
-      port["scale"] = tensor.quantization.scales[0];
+      port["scale"] = real_json(tensor.quantization.scales[0]);
       port["zeroPoint"] = tensor.quantization.zero_points[0];
     }
     if (ports.size() < metadata.size()) add_metadata(port, metadata[ports.size()]);

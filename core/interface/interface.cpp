@@ -78,27 +78,24 @@ class SideChanger {
     return result;
   }
 
-  /// The encoding that the model computes with behind the port: that of the port itself, unless
-  /// all it does is get converted.
-  Encoding inner_encoding(TensorIndex port) const {
-    const Encoding outer = *encoding_of(subgraph_.tensors[port]);
-    const std::vector<OpIndex> ops = conversions_at(port);
-    if (ops.empty()) return outer;
-    const Encoding inner = *encoding_of(subgraph_.tensors[inner_of(ops[0])]);
-    // An integer port keeps its own scale, also around a float model or before a rescaling.
-    return outer.type == Float32 || retyped(outer, inner.type) == inner
-               ? (inner.type == Float32 ? outer : inner)
-               : outer;
+  /// The encoding that the model computes with at the port: behind a conversion, if there is one.
+  /// Of several, the widest that `type` can stand for.
+  Encoding inner_encoding(TensorIndex port, TensorType type) const {
+    const auto rank = [&](const Encoding& encoding) {
+      return std::pair(retyped(encoding, type).has_value(), encoding.scale);
+    };
+    std::optional<Encoding> best;
+    for (const OpIndex op : ops_at(port)) {
+      if (!converts(op)) continue;
+      const Encoding inner = *encoding_of(subgraph_.tensors[inner_of(op)]);
+      if (!best || rank(*best) < rank(inner)) best = inner;
+    }
+    return best.value_or(*encoding_of(subgraph_.tensors[port]));
   }
 
   void change(TensorIndex port, const Encoding& wanted) {
-    const std::vector<OpIndex> ops = conversions_at(port);
-    const bool can_rewire = !ops.empty() && std::ranges::all_of(ops, [&](OpIndex op) {
-      const TensorType inner = subgraph_.tensors[inner_of(op)].type;
-      return inner == Float32 || retyped(wanted, inner) || wanted.type == Float32;
-    });
-    if (can_rewire) {
-      rewire(port, wanted, ops);
+    if (can_rewire(port, wanted)) {
+      rewire(port, wanted, ops_at(port));
     } else {
       wrap(port, wanted);
     }
@@ -124,20 +121,31 @@ class SideChanger {
     return is_input(subgraph_, tensor) || is_output(subgraph_, tensor);
   }
 
-  /// The ops that touch the port, if they are all conversions and nothing else depends on it.
-  std::vector<OpIndex> conversions_at(TensorIndex port) const {
+  /// An input's readers, or an output's writer.
+  std::vector<OpIndex> ops_at(TensorIndex port) const {
     std::vector<OpIndex> ops;
-    if (side_ == Side::Input && !is_output(subgraph_, port)) {
+    if (side_ == Side::Input) {
       for (const Use& use : connections_.consumers[port]) ops.push_back(use.op);
-    } else if (side_ == Side::Output && connections_.producer[port] != kNoOp &&
-               connections_.consumers[port].empty()) {
+    } else if (connections_.producer[port] != kNoOp) {
       ops.push_back(connections_.producer[port]);
     }
-    const auto converts = [&](OpIndex op) {
-      return is_conversion(subgraph_.operators[op]) &&
-             encoding_of(subgraph_.tensors[inner_of(op)]).has_value();
-    };
-    return std::ranges::all_of(ops, converts) ? ops : std::vector<OpIndex>();
+    return ops;
+  }
+
+  bool converts(OpIndex op) const {
+    return is_conversion(subgraph_.operators[op]) && encoding_of(subgraph_.tensors[inner_of(op)]);
+  }
+
+  /// Whether only conversions see the port's type, and each could convert to or from `wanted`.
+  bool can_rewire(TensorIndex port, const Encoding& wanted) const {
+    const bool is_read_elsewhere =
+        side_ == Side::Input ? is_output(subgraph_, port) : !connections_.consumers[port].empty();
+    const std::vector<OpIndex> ops = ops_at(port);
+    return !is_read_elsewhere && !ops.empty() && std::ranges::all_of(ops, [&](OpIndex op) {
+      if (!converts(op)) return false;
+      const TensorType inner = subgraph_.tensors[inner_of(op)].type;
+      return wanted.type == Float32 || retyped(wanted, inner);
+    });
   }
 
   void encode(TensorIndex index, const Encoding& encoding) {
@@ -252,7 +260,7 @@ class InterfaceChanger {
     changes_.warnings.push_back({"interface-kept", message});
   }
 
-  bool is_called(TensorRef port, Side side, const std::string& name) const {
+  bool is_named(TensorRef port, Side side, const std::string& name) const {
     if (model_[port].name == name) return true;
     return std::ranges::any_of(model_.signatures, [&](const Signature& signature) {
       return signature.subgraph == port.subgraph &&
@@ -267,7 +275,7 @@ class InterfaceChanger {
     if (type == Float32) return std::nullopt;
     for (size_t i = 0; i < request_.parameters.size(); ++i) {
       const auto& [name, scale, zero_point] = request_.parameters[i];
-      if (!is_called(port, side, name)) continue;
+      if (!is_named(port, side, name)) continue;
       if (!std::isnormal(scale) || scale < 0) {
         fail(ErrorKind::BadArgument, "The scale of ", in_quotes(name),
              " must be positive and finite, not ", scale);
@@ -305,11 +313,15 @@ class InterfaceChanger {
     SideChanger changer(model_, index, side, names_);
     for (const TensorIndex port : changer.ports()) {
       const TensorRef ref{index, port};
-      const Encoding inner = changer.inner_encoding(port);
-      const std::optional<Encoding> given = given_encoding(ref, side, type);
-      const std::optional<Encoding> wanted = given ? given : retyped(inner, type);
-      if (given ? given == encoding_of(model_[ref]) : model_[ref].type == type) continue;
-      if (!wanted || (inner.type != Float32 && !retyped(inner, type))) {
+      const Encoding outer = *encoding_of(model_[ref]);
+      std::optional<Encoding> wanted = given_encoding(ref, side, type);
+      if (wanted ? wanted == outer : outer.type == type) continue;
+      // An integer port keeps its own scale where it can, also around a float model.
+      const Encoding inner = changer.inner_encoding(port, type);
+      if (!wanted) wanted = retyped(outer, type);
+      if (!wanted) wanted = retyped(inner, type);
+      const bool fits = inner.type == Float32 || retyped(inner, type) || retyped(outer, type);
+      if (!wanted || !fits) {
         refuse_port(ref, side, inner.type, type);
         continue;
       }
@@ -329,8 +341,14 @@ class InterfaceChanger {
 }  // namespace
 
 InterfaceChanges change_interface(Model& model, const InterfaceRequest& request) {
+  const bool was_compressed = is_compressed(model);
   decompress(model);
-  return InterfaceChanger(model, request).run();
+  InterfaceChanges changes = InterfaceChanger(model, request).run();
+  if (was_compressed) {
+    changes.warnings.push_back(
+        {"decompressed", "The model's look-up tables were expanded. Compress the result again."});
+  }
+  return changes;
 }
 
 }  // namespace bitpress

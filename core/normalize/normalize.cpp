@@ -96,8 +96,8 @@ int give_unique_names(Model& model) {
 }
 
 Normalized normalize(Model model) {
-  decompress(model);
   const auto counts_before = tensor_and_op_counts(model);
+  decompress(model);
   Normalized result{.model = std::move(model)};
   fold_weights(result);
   compact(result.model);

@@ -15,6 +15,7 @@ export * from './api/target.js';
 
 export type * from './types/common.js';
 export type * from './types/inspection.js';
+export type * from './types/interface.js';
 export type * from './types/model-description.js';
 export type * from './types/recipe.js';
 export type * from './types/report.js';

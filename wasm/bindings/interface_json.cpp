@@ -1,0 +1,59 @@
+#include "core/base/json.h"
+#include "core/inspect/inspect.h"
+#include "core/interface/interface.h"
+#include "core/model/edit.h"
+#include "core/model/reader.h"
+#include "core/model/writer.h"
+#include "core/ops/versions.h"
+#include "wasm/bindings/call.h"
+
+namespace bitpress::bindings {
+namespace {
+
+std::optional<TensorType> type_option(const Call& call, const char* key) {
+  const auto name = call.text(key) ? call.text(key) : call.text("io");
+  if (!name) return std::nullopt;
+  const auto type = tensor_type_named(*name);
+  if (!type) fail(ErrorKind::BadArgument, "There is no type ", in_quotes(*name));
+  return type;
+}
+
+InterfaceRequest request_of(const Call& call) {
+  InterfaceRequest request{type_option(call, "inputType"), type_option(call, "outputType")};
+  if (!request.inputs && !request.outputs) {
+    fail(ErrorKind::BadArgument, "Give a type for the inputs, the outputs or both");
+  }
+  const Json parameters = call.options().value("parameters", Json::object());
+  for (const auto& [name, given] : parameters.get_ref<const Json::object_t&>()) {
+    const Json zero_point = given.value("zeroPoint", Json(0));
+    if (!given.value("scale", Json()).is_number() || !zero_point.is_number_integer()) {
+      fail(ErrorKind::BadArgument, in_quotes(name),
+           " needs a number as its scale and an integer as its zero point");
+    }
+    request.parameters.push_back({name, given["scale"].get<float>(), zero_point.get<int64_t>()});
+  }
+  return request;
+}
+
+void change(Call& call) {
+  Model model = *call.model();
+  const InterfaceChanges changes = change_interface(model, request_of(call));
+  if (changes.changed_ports == 0) {
+    fail(ErrorKind::Unchanged,
+         "Nothing to change: every input and output that holds real numbers already has the type "
+         "asked for");
+  }
+  compact(model);
+  update_versions(model);
+  const Data file = serialize(model);
+  Json result = interface_json(read_model(file));
+  result["warnings"] = changes.warnings;
+  call.reply(result);
+  call.reply_file(file);
+}
+
+}  // namespace
+
+EMSCRIPTEN_BINDINGS(interface) { export_call<change>("changeInterface"); }
+
+}  // namespace bitpress::bindings
