@@ -61,15 +61,15 @@ std::optional<std::string> use_obstacle(const Operator& op, int position, LutFor
 
 }  // namespace
 
-std::vector<Candidate> find_candidates(const Model& model, LutForm form) {
-  std::vector<Candidate> candidates;
+std::vector<Constant> find_candidates(const Model& model, LutForm form) {
+  std::vector<Constant> candidates;
   for (const SubgraphIndex index : model.subgraphs.indices()) {
     const Subgraph& subgraph = model.subgraphs[index];
     const Connections connections(subgraph);
     for (const TensorIndex tensor : subgraph.tensors.indices()) {
       const std::vector<Use>& uses = connections.consumers[tensor];
       if (uses.empty() || !model.is_constant(subgraph.tensors[tensor])) continue;
-      Candidate candidate{
+      Constant candidate{
           {index, tensor}, uses, true, tensor_obstacle(model, {index, tensor}, form)};
       for (const Use& use : uses) {
         const Operator& op = subgraph.operators[use.op];

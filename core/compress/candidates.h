@@ -11,7 +11,7 @@
 
 namespace bitpress {
 
-struct Candidate {
+struct Constant {
   TensorRef tensor;
   std::vector<Use> uses;
 
@@ -23,6 +23,6 @@ struct Candidate {
 };
 
 /// Every constant that an op reads.
-std::vector<Candidate> find_candidates(const Model& model, LutForm form);
+std::vector<Constant> find_candidates(const Model& model, LutForm form);
 
 }  // namespace bitpress

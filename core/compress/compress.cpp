@@ -19,7 +19,7 @@ constexpr uint64_t kDecodeOverheadBytes = 256;
 constexpr uint64_t kMetadataOverheadBytes = 64;
 
 struct Job {
-  const Candidate* candidate = nullptr;
+  const Constant* candidate = nullptr;
   int index_bits = 0;
   std::optional<Lut> exact;
 };
@@ -41,7 +41,7 @@ class Compressor {
   LutsByTensor run(std::span<const Sample> samples, const Progress& progress) {
     if (options_.index_bits) {
       check_width(*options_.index_bits);
-      for (const Candidate& candidate : candidates_) choose_automatically(candidate);
+      for (const Constant& candidate : candidates_) choose_automatically(candidate);
     }
     for (const TensorRequest& request : options_.spec) choose_as_asked(request);
 
@@ -89,7 +89,7 @@ class Compressor {
   }
 
   /// Constants other than weights are taken only when that is exact, and pass without mention.
-  void choose_automatically(const Candidate& candidate) {
+  void choose_automatically(const Constant& candidate) {
     const TensorRef ref = candidate.tensor;
     std::optional<std::string> reason = candidate.obstacle;
     if (!reason) {
@@ -104,13 +104,13 @@ class Compressor {
     if (reason && candidate.is_weight) result_.skipped.push_back({ref, model_[ref].name, *reason});
   }
 
-  const Candidate& requested_candidate(TensorRef ref) const {
+  const Constant& requested_candidate(TensorRef ref) const {
     if (!model_.subgraphs.contains(ref.subgraph) ||
         !model_.subgraphs[ref.subgraph].tensors.contains(ref.tensor)) {
       fail(ErrorKind::BadArgument, "The spec names tensor ", ref.tensor, " of subgraph ",
            ref.subgraph, ", which the model does not have");
     }
-    const auto candidate = std::ranges::lower_bound(candidates_, ref, {}, &Candidate::tensor);
+    const auto candidate = std::ranges::lower_bound(candidates_, ref, {}, &Constant::tensor);
     if (candidate == candidates_.end() || candidate->tensor != ref)
       refuse(ref, "it is not a constant that an op reads");
     if (candidate->obstacle) refuse(ref, *candidate->obstacle);
@@ -126,7 +126,7 @@ class Compressor {
   void choose_as_asked(const TensorRequest& request) {
     check_width(request.index_bits);
     const TensorRef ref = request.tensor;
-    const Candidate& candidate = requested_candidate(ref);
+    const Constant& candidate = requested_candidate(ref);
     Job job{&candidate, request.index_bits, exact_lut(model_, model_[ref], request.index_bits)};
     if (const auto reason = why_not_lossy(job)) refuse(ref, *reason);
     if (!job.exact && !model_[ref].quantization.is_quantized() &&
@@ -181,7 +181,7 @@ class Compressor {
   const Model& model_;
   const CompressOptions& options_;
   Compression& result_;
-  std::vector<Candidate> candidates_;
+  std::vector<Constant> candidates_;
   std::vector<Job> jobs_;
   std::map<OpRef, std::vector<float>> grams_;
 };

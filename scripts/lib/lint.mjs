@@ -5,6 +5,7 @@ import { buildModule } from './module.mjs';
 import { buildCore } from './native.mjs';
 import { root, run, runPackage } from './process.mjs';
 import { compiler, judges } from './toolchain.mjs';
+import { checkTypeNames } from './type-names.mjs';
 
 /** @param {string[]} patterns */
 function projectFiles(...patterns) {
@@ -22,6 +23,7 @@ export function format() {
 export async function lint() {
   const { env } = compiler();
   run('clang-format', ['--dry-run', '--Werror', ...projectFiles('*.h', '*.cpp')], { env });
+  checkTypeNames(projectFiles('*.h', '*.cpp'));
   run(join(judges(), 'ruff'), ['format', '--check']);
   run(join(judges(), 'ruff'), ['check']);
   runPackage('prettier', ['--check', '.']);

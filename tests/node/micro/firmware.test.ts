@@ -1,0 +1,150 @@
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { compress, exportFirmware, quantize } from 'bitpress';
+import { afterAll, expect, test } from 'vitest';
+import { judge } from '../../support/judge.mjs';
+import { Graph } from '../../support/models.js';
+import { floatNet, integerNet, samplesOf } from './models.js';
+
+const scratch = mkdtempSync(join(tmpdir(), 'bitpress-firmware-'));
+afterAll(() => rmSync(scratch, { recursive: true }));
+
+/** Builds the files with a `main` and gives what that prints. */
+function compileAndRun(files, compiler: string, flags: string[], main: string) {
+  const folder = mkdtempSync(join(scratch, 'build-'));
+  for (const { name, text } of [...files, { name: 'main.c', text: main }]) {
+    mkdirSync(join(folder, name, '..'), { recursive: true });
+    writeFileSync(join(folder, name), text);
+  }
+  const sources = [
+    'main.c',
+    ...files.map(({ name }) => name).filter((name) => name.endsWith('.c')),
+  ];
+  const strict = ['-Wall', '-Wextra', '-Werror', '-pedantic', '-I.'];
+  execFileSync(
+    join(process.env.BITPRESS_TOOLS!, compiler),
+    [...strict, ...flags, ...sources, '-o', 'main'],
+    { cwd: folder },
+  );
+  return execFileSync(join(folder, 'main'), { maxBuffer: 1 << 24 });
+}
+
+test('the C array is aligned and holds the model, and the scales are exact', async () => {
+  const model = await integerNet();
+  const firmware = await exportFirmware(model, { name: 'net' });
+  const printed = compileAndRun(
+    firmware.files,
+    'clang',
+    ['-std=c11'],
+    `
+    #include <stdint.h>
+    #include <stdio.h>
+    #include "net.h"
+    int main(void) {
+      const float scaling[] = {NET_INPUT_0_SCALE, NET_INPUT_0_ZERO_POINT, NET_OUTPUT_0_ELEMENTS};
+      fwrite(scaling, sizeof scaling, 1, stdout);
+      fwrite(net_data, NET_DATA_BYTES, 1, stdout);
+      return (uintptr_t)net_data % 16;
+    }
+  `,
+  );
+  const [{ scale, zeroPoint }] = firmware.inputs;
+  expect(scale).toBeCloseTo(1 / 255, 4);
+  expect([0, 4, 8].map((offset) => printed.readFloatLE(offset))).toEqual([scale, zeroPoint, 16]);
+  const samples = samplesOf(2, 1);
+  const compiled = new Uint8Array(printed.subarray(12));
+  expect(await judge('micro.run', { model: compiled, samples })).toEqual(
+    await judge('micro.run', { model, samples }),
+  );
+});
+
+test('the resolver registers exactly the ops used', async () => {
+  const { model: bytes } = await compress(await integerNet(), { bits: 3 });
+  const { files } = await exportFirmware(bytes);
+  const methods = ['AddConv2D', 'AddDepthwiseConv2D', 'AddFullyConnected', 'AddDecode'];
+  const resolverHeader = {
+    name: 'tensorflow/lite/micro/micro_mutable_op_resolver.h',
+    text: `#include <stdio.h>
+      enum TfLiteStatus { kTfLiteOk, kTfLiteError };
+      #define TF_LITE_ENSURE_STATUS(call) if ((call) != kTfLiteOk) return kTfLiteError
+      namespace tflite { template <int Room> struct MicroMutableOpResolver {
+        int room = Room;
+        ${methods.map((name) => `TfLiteStatus ${name}() { puts("${name}"); --room; return kTfLiteOk; }`).join('\n')}
+      }; }`,
+  };
+  const main = `#include "model.h"
+    #include "model_ops.h"
+    int main() { model_ops::Resolver resolver; return model_ops::Register(resolver) || resolver.room || !model_data[4]; }`;
+  const printed = compileAndRun(
+    [...files, resolverHeader],
+    'clang++',
+    ['-std=c++17', '-xc++'],
+    main,
+  );
+  expect(printed.toString().trim().split('\n')).toEqual(methods);
+});
+
+test('names stay text', async () => {
+  const name = '"*/ \\\n#error escaped ??/\n模型';
+  const g = new Graph(1);
+  g.output(g.op('RELU', [g.input([1, 4], { name })], [1, 4]));
+  const { files } = await exportFirmware(await g.build(), { name: '../3 "net"*/' });
+  expect(files.map((file) => file.name)).toEqual([
+    'model_3_net.h',
+    'model_3_net.c',
+    'model_3_net_ops.h',
+  ]);
+  const main =
+    '#include <stdio.h>\n#include "model_3_net.h"\nint main(void) { fputs(MODEL_3_NET_INPUT_0_NAME, stdout); }';
+  expect(compileAndRun(files, 'clang', ['-std=c11'], main).toString()).toBe(name);
+});
+
+test.each(['plain', 'decode', 'metadata'] as const)(
+  'a stripped %s model is smaller and computes the same',
+  async (form) => {
+    const plain = await integerNet();
+    const model = form === 'plain' ? plain : (await compress(plain, { bits: 3, form })).model;
+    const stripped = await exportFirmware(model, { strip: true });
+    expect(stripped.model.length).toBeLessThan(model.length - 200);
+    expect(stripped.inputs[0].name).not.toBe('');
+    const samples = samplesOf(2, 1);
+    expect(await judge('micro.run', { model: stripped.model, samples })).toEqual(
+      await judge('micro.run', { model, samples }),
+    );
+  },
+);
+
+test.each([
+  ['float', floatNet],
+  ['int8', integerNet],
+  ['16x8', () => integerNet('static_wi8_ai16')],
+  ['int4', () => integerNet('static_wi4_ai8')],
+  ['compressed', async () => (await compress(await integerNet(), { bits: 3 })).model],
+  [
+    'compressed in the metadata form',
+    async () => (await compress(await integerNet(), { bits: 3, form: 'metadata' })).model,
+  ],
+])(
+  'the arena estimate of a %s model is enough, and at most a quarter too much',
+  async (_, build) => {
+    const { model, arena } = await exportFirmware(await build());
+    const need = await judge('micro_probe.arena_need', { model, guess: arena.bytes });
+    expect(arena.bytes).toBeGreaterThanOrEqual(need);
+    expect(arena.bytes).toBeLessThanOrEqual(need * 1.25);
+  },
+);
+
+test('a model that the device cannot run is refused unless forced', async () => {
+  const hybrid = (await quantize(await floatNet(), { recipe: 'dynamic_wi8_afp32' })).model;
+  await expect(exportFirmware(hybrid)).rejects.toThrow(
+    /would not run on the device.*float32 inputs and int8 weights/,
+  );
+
+  const g = new Graph(1);
+  g.output(g.op('GELU', [g.input([1, 4])], [1, 4]));
+  const { files, ops } = await exportFirmware(await g.build(), { force: true });
+  expect(ops).toEqual([{ name: 'GELU' }]);
+  expect(files[2].text).toContain('kOwnOps[] = {"GELU"}');
+});
