@@ -79,7 +79,9 @@ bool peer_takes(OpCode code, const OpSetting& setting) {
                       EmbeddingLookup})) {
     return peer_takes_weights(code, setting);
   }
-  if (setting.mode() != Mode::Static) return false;
+  if (setting.mode() != Mode::Static || setting.weights.granularity == Granularity::Block) {
+    return false;
+  }
   if (is_among(code, {HardSwish, SquaredDifference, SpaceToDepth})) {
     return setting.activations->bits == 8;
   }
@@ -107,8 +109,10 @@ std::optional<std::string> why_passed_over(std::optional<OpCode> code, const OpS
 }
 
 bool is_beyond_peer(const Rule& rule) {
+  if (rule.operation == kAnyOperation || rule.setting.mode() == Mode::Float) return false;
   const auto code = operation_named(rule.operation);
-  return code && rule.setting.mode() != Mode::Float && !peer_takes(*code, rule.setting);
+  return code ? !peer_takes(*code, rule.setting)
+              : rule.setting.weights.granularity == Granularity::Block;
 }
 
 }  // namespace bitpress

@@ -156,7 +156,7 @@ class SubgraphTransformer {
           concat("The custom rotation op cannot resize its output, so ops with a dynamic ",
                  "shape, such as ", describe(shared_.model, ref), ", are rotated by builtin ops."));
     }
-    const auto [entry, is_first] = rotated_activations_.try_emplace({original, size});
+    const auto [entry, is_first] = rotated_activations_.try_emplace({original, size, op.code});
     if (is_first) {
       entry->second = inserter_.activation_like(original, "_rotated");
       auto [from, to] = std::pair(original, entry->second);
@@ -207,7 +207,7 @@ class SubgraphTransformer {
   Shared& shared_;
   SubgraphIndex index_;
   OpInserter inserter_;
-  std::map<std::pair<TensorIndex, int32_t>, TensorIndex> rotated_activations_;
+  std::map<std::tuple<TensorIndex, int32_t, OpCode>, TensorIndex> rotated_activations_;
 };
 
 }  // namespace

@@ -6,6 +6,8 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.tools import flatbuffer_utils
 
+from judges import litert
+
 OP_NAMES = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
 TYPE_NAMES = {code: name for name, code in vars(schema.TensorType).items() if name.isupper()}
 CONVERSIONS = {"QUANTIZE", "DEQUANTIZE"}
@@ -17,12 +19,14 @@ class Encoding:
     scales: np.ndarray
     zero_points: np.ndarray
     stored: bytes
+    unread: bool
 
 
 class Graph:
     def __init__(self, model, subgraph):
         self.model = model
         self.subgraph = subgraph
+        self.read = {index for op in subgraph.operators for index in op.inputs}
         self.widened = {
             op.outputs[0]: op.inputs[0]
             for op in subgraph.operators
@@ -52,6 +56,7 @@ class Graph:
             np.array(scales, np.float32),
             np.array(zero_points, np.int64),
             self.stored(index),
+            index not in self.read,
         )
 
     def operands(self):
@@ -95,17 +100,31 @@ def difference(ours, theirs):
     return None
 
 
-def compare(ours, theirs):
+def compare(ours, theirs, original):
     """Counts the quantized operands that agree, and lists the operands that do not."""
     our_operands, their_operands = operands_of(ours), operands_of(theirs)
+    original_operands = operands_of(original)
     result = {"constants": 0, "activations": 0, "differences": []}
     for key in sorted(our_operands.keys() | their_operands.keys()):
         mine, peers = our_operands.get(key), their_operands.get(key)
         found = difference(mine, peers) if mine and peers else ("presence", bool(mine), bool(peers))
         if found:
-            fields = ("subgraph", "position", "op", "role", "what", "ours", "theirs", "constant")
-            values = (*key, *found, bool((mine or peers).stored))
-            result["differences"].append(dict(zip(fields, values, strict=True)))
+            source = original_operands.get(key) or mine or peers
+            fields = ("subgraph", "position", "op", "role", "what", "ours", "theirs")
+            result["differences"].append(
+                dict(zip(fields, (*key, *found), strict=True))
+                | {
+                    "constant": bool(source.stored),
+                    "original": source.type,
+                    "unread": source.unread,
+                }
+            )
         elif mine.scales.size or mine.type == "FLOAT16":
             result["constants" if mine.stored else "activations"] += 1
     return result
+
+
+def output_parameters(model, signature, name):
+    """The scale and zero point of a signature's output, as the official runtime reads them."""
+    runtime = litert.load(model)
+    return runtime.get_signature_runner(signature).get_output_details()[name]["quantization"]

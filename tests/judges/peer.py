@@ -63,8 +63,16 @@ def ops_with_constraint(constraint):
     return [name.value for name in constrained_ops_utils.get_constrained_op_list(kind)]
 
 
+def random_input(random, port, high):
+    """Floats are positive, for roots and divisors. Integers are 1, which suits indices and sizes."""
+    shape = [3 if extent == -1 else extent for extent in port["shape_signature"]]
+    if port["dtype"] == np.float32:
+        return random.uniform(0.1, high, shape).astype(np.float32)
+    return random.integers(0 if port["dtype"] == np.bool_ else 1, 2, shape).astype(port["dtype"])
+
+
 def random_samples(model, count):
-    """By signature. Positive, for roots and divisors, and of a different size for each input."""
+    """By signature, with a different range for each input."""
     random = np.random.default_rng(0)
     runtime = litert.load(model)
     samples = {}
@@ -72,10 +80,7 @@ def random_samples(model, count):
         ports = runtime.get_signature_runner(key).get_input_details()
         highs = {name: random.uniform(1, 2) for name in ports}
         samples[key] = [
-            {
-                name: random.uniform(0.1, highs[name], port["shape"]).astype(port["dtype"])
-                for name, port in ports.items()
-            }
+            {name: random_input(random, port, highs[name]) for name, port in ports.items()}
             for _ in range(count)
         ]
     return samples

@@ -4,6 +4,14 @@ import re
 import warnings
 
 
+def finds(compiled, text):
+    try:
+        return compiled.search(text) is not None
+    except SystemError:
+        # Python 3.11 can find a match, then fail to report a group inside a possessive repeat.
+        return True
+
+
 def search(patterns, texts):
     """For each pattern, whether it is found in each text; None for a pattern that is refused."""
     results = []
@@ -14,5 +22,5 @@ def search(patterns, texts):
         except (re.error, OverflowError, ValueError):
             results.append(None)
         else:
-            results.append([compiled.search(text) is not None for text in texts])
+            results.append([finds(compiled, text) for text in texts])
     return results
