@@ -1,0 +1,75 @@
+import { cleanupOutdatedCaches, precacheAndRoute } from 'workbox-precaching';
+import { registerRoute } from 'workbox-routing';
+import { KEEP_LITERT } from './messages';
+
+interface Entry {
+  url: string;
+  revision: string | null;
+}
+
+type WorkerEvent = MessageEvent<{ type: string }> & { waitUntil(work: Promise<unknown>): void };
+
+declare const self: {
+  __WB_MANIFEST: Entry[];
+  registration: { scope: string };
+  clients: { claim(): Promise<void> };
+  skipWaiting(): Promise<void>;
+  addEventListener(type: string, listener: (event: WorkerEvent) => void): void;
+};
+
+/** A module whose one function uses i8x16.relaxed_swizzle. */
+const RELAXED_SIMD_PROBE = Uint8Array.from([
+  0, 97, 115, 109, 1, 0, 0, 0, 1, 5, 1, 96, 0, 1, 123, 3, 2, 1, 0, 10, 15, 1, 13, 0, 65, 0, 253, 15,
+  65, 0, 253, 15, 253, 128, 2, 11,
+]);
+
+// The engine and LiteRT.js each come in two builds, of which a browser only ever loads one.
+// Builds that came out the same are one file, which stays.
+const BUILDS = [
+  ['engine-simd', 'engine-relaxed'],
+  ['litert_wasm_compat', 'litert_wasm_internal'],
+];
+const entries = self.__WB_MANIFEST;
+const unused = BUILDS.filter((pair) =>
+  pair.every((name) => entries.some(({ url }) => url.includes(name))),
+).map(([plain, relaxed]) => (WebAssembly.validate(RELAXED_SIMD_PROBE) ? plain : relaxed));
+const needed = entries.filter(({ url }) => !unused.some((name) => url.includes(name)));
+const litertFiles = needed.filter(({ url }) => url.startsWith('litert/'));
+
+precacheAndRoute(needed.filter((entry) => !litertFiles.includes(entry)));
+cleanupOutdatedCaches();
+
+// LiteRT.js is several times the size of all the rest, so installing does not wait for it.
+const LITERT_CACHE_PREFIX = `litert ${self.registration.scope} `;
+const LITERT_CACHE = LITERT_CACHE_PREFIX + litertFiles.map(({ revision }) => revision).join();
+
+async function litertFile(url: string): Promise<Response> {
+  const cache = await caches.open(LITERT_CACHE);
+  const kept = await cache.match(url, { ignoreVary: true });
+  if (kept) return kept;
+  const response = await fetch(url, { cache: 'no-cache' });
+  if (response.ok) await cache.put(url, response.clone());
+  return response;
+}
+
+async function dropOlderLitert() {
+  for (const name of await caches.keys()) {
+    if (name.startsWith(LITERT_CACHE_PREFIX) && name !== LITERT_CACHE) await caches.delete(name);
+  }
+}
+
+registerRoute(
+  ({ url }) => url.href.startsWith(`${self.registration.scope}litert/`),
+  ({ url }) => litertFile(url.href),
+);
+
+self.addEventListener('activate', (event) =>
+  event.waitUntil(Promise.all([self.clients.claim(), dropOlderLitert()])),
+);
+
+self.addEventListener('message', (event) => {
+  if (event.data.type === 'SKIP_WAITING') event.waitUntil(self.skipWaiting());
+  if (event.data.type === KEEP_LITERT) {
+    event.waitUntil(Promise.allSettled(litertFiles.map(({ url }) => litertFile(url))));
+  }
+});

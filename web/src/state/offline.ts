@@ -1,0 +1,30 @@
+import { signal } from '@preact/signals';
+import { registerSW } from 'virtual:pwa-register';
+import { KEEP_LITERT } from '../offline/messages';
+
+const KEEP_LITERT_AFTER_MS = 5000;
+
+export const worksOffline = signal(false);
+
+/** Present while a newer version waits. Nothing but a call of it ever reloads the page. */
+export const applyUpdate = signal<() => void>();
+
+export function registerServiceWorker(): void {
+  const activateWaiting = registerSW({
+    onNeedRefresh() {
+      applyUpdate.value = () => {
+        navigator.serviceWorker.oncontrollerchange = () => location.reload();
+        void activateWaiting();
+      };
+    },
+    // Another tab took the update. This one may hold work, so it waits to be asked.
+    onNeedReload() {
+      applyUpdate.value = () => location.reload();
+    },
+  });
+  // Absent on a page that is served without TLS.
+  void navigator.serviceWorker?.ready.then(({ active }) => {
+    worksOffline.value = true;
+    setTimeout(() => active?.postMessage({ type: KEEP_LITERT }), KEEP_LITERT_AFTER_MS);
+  });
+}

@@ -1,0 +1,99 @@
+import uPlot from 'uplot';
+import { canvasFont, resolveColor, translucent } from '../lib/colors';
+import { formatNumber } from '../lib/format';
+
+export interface ChartSeries {
+  label: string;
+  /** A colour token. */
+  color: string;
+  shape: 'bars' | 'area' | 'line' | 'points';
+  values: (number | null)[];
+}
+
+export interface ChartData {
+  /** Ascending. */
+  x: number[];
+  series: ChartSeries[];
+  /** Positions on the x axis to mark with dashed lines. */
+  marks?: { label: string; at: number[] };
+  /** The x values count things, such as layers. */
+  ordinal?: boolean;
+  formatX?: (value: number) => string;
+  formatY?: (value: number) => string;
+}
+
+const WHOLE_STEPS = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1e3, 2e3, 5e3, 1e4, 5e4, 1e5, 1e6];
+const shortNumber = (value: number) => formatNumber(value, 3);
+
+function seriesOptions({ shape, color: token }: ChartSeries): uPlot.Series {
+  const stroke = resolveColor(token);
+  const points = { show: false };
+  if (shape === 'bars') {
+    return { fill: stroke, width: 0, points, paths: uPlot.paths.bars?.({ size: [0.75, 28] }) };
+  }
+  if (shape === 'area') return { stroke, fill: translucent(stroke, 0.18), width: 1.5, points };
+  if (shape === 'line') return { stroke, width: 1.5, spanGaps: true, points };
+  return { stroke, width: 2, spanGaps: true, points: { show: true, size: 9, fill: stroke } };
+}
+
+function axis(format: (value: number) => string): uPlot.Axis {
+  return {
+    stroke: resolveColor('muted'),
+    font: canvasFont(11),
+    ticks: { show: false },
+    grid: { stroke: resolveColor('line'), width: 1 },
+    values: (_plot, splits) => splits.map((split) => format(split)),
+  };
+}
+
+function drawMarks(plot: uPlot, marks: number[]) {
+  const { ctx, bbox } = plot;
+  ctx.save();
+  ctx.strokeStyle = resolveColor('text');
+  ctx.lineWidth = devicePixelRatio;
+  ctx.setLineDash([4, 3].map((length) => length * devicePixelRatio));
+  ctx.beginPath();
+  for (const mark of marks) {
+    const x = Math.round(plot.valToPos(mark, 'x', true));
+    ctx.moveTo(x, bbox.top);
+    ctx.lineTo(x, bbox.top + bbox.height);
+  }
+  ctx.stroke();
+  ctx.restore();
+}
+
+export function chartOptions(data: ChartData): Omit<uPlot.Options, 'width' | 'height'> {
+  const { series, ordinal, formatX = shortNumber, formatY = shortNumber } = data;
+  const marks = data.marks?.at ?? [];
+  const standsOnZero = series.some(({ shape }) => shape === 'bars');
+  const pad = (low: number, high: number): uPlot.Range.MinMax => {
+    const margin = ordinal ? 0.6 : (high - low || Math.abs(low) || 1) * 0.04;
+    return [low - margin, high + margin];
+  };
+  return {
+    legend: { show: false },
+    padding: [8, 14, 0, 0],
+    cursor: { y: false, points: { show: !standsOnZero } },
+    scales: {
+      x: {
+        time: false,
+        range: (_plot, low, high) => pad(Math.min(low, ...marks), Math.max(high, ...marks)),
+      },
+      y: standsOnZero
+        ? { range: (_plot, low, high) => [Math.min(0, low), Math.max(0, high) * 1.08 || 1] }
+        : {},
+    },
+    axes: [
+      {
+        ...axis(formatX),
+        size: 26,
+        space: 64,
+        grid: { show: false },
+        ...(ordinal && { incrs: WHOLE_STEPS }),
+      },
+      { ...axis(formatY), size: 54 },
+    ],
+    series: [{}, ...series.map(seriesOptions)],
+    hooks: { draw: [(plot) => drawMarks(plot, marks)] },
+  };
+}

@@ -1,0 +1,28 @@
+import type { Order } from './column';
+import { Icon } from './icon';
+
+interface Props {
+  column: { title: string; numeric?: boolean };
+  order: Order | undefined;
+  onOrder: (order: Order) => void;
+}
+
+export function SortHeader({ column: { title, numeric }, order, onOrder }: Props) {
+  const active = order?.title === title;
+  const direction = order?.descending ? 'descending' : 'ascending';
+  return (
+    <div
+      role="columnheader"
+      class={numeric ? 'numeric' : undefined}
+      aria-sort={active ? direction : undefined}
+    >
+      <button
+        type="button"
+        onClick={() => onOrder({ title, descending: active && !order.descending })}
+      >
+        {title}
+        {active && <Icon name={order.descending ? 'down' : 'up'} />}
+      </button>
+    </div>
+  );
+}

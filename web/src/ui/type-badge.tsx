@@ -1,0 +1,6 @@
+import { colorOfType } from '../lib/operators';
+import { Badge } from './badge';
+
+export function TypeBadge({ type }: { type: string }) {
+  return <Badge color={colorOfType(type)}>{type}</Badge>;
+}

@@ -1,0 +1,43 @@
+import { dataSource, dataSummary } from '../../state/data';
+import type { OpenModel } from '../../state/models';
+import { Empty } from '../../ui/empty';
+import { AddDataButtons } from './add-data-buttons';
+import { ImagesCard } from './images-card';
+import { SamplesCard } from './samples-card';
+import { StateCard } from './state-card';
+import { StatisticsCard } from './statistics-card';
+
+export function DataView({ model }: { model: OpenModel }) {
+  if (model.inspection.container) {
+    return (
+      <Empty
+        icon="data"
+        title="No samples needed"
+        text="A .litertlm container is quantized from its weights alone."
+      />
+    );
+  }
+  const source = dataSource.value;
+  return (
+    <div class="page">
+      {source ? (
+        <SamplesCard model={model} source={source} />
+      ) : (
+        <div class="card">
+          <Empty
+            icon="data"
+            title="Add sample inputs"
+            text="Images, .npy, .npz, .bin, CSV or JSON, loose or in a ZIP or folder. One folder for each class labels them."
+          >
+            <AddDataButtons />
+          </Empty>
+        </div>
+      )}
+      {source && <ImagesCard model={model} source={source} summary={dataSummary.value} />}
+      <div class="columns">
+        <StatisticsCard model={model} />
+        <StateCard model={model} />
+      </div>
+    </div>
+  );
+}

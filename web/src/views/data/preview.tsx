@@ -1,0 +1,16 @@
+import type { ImagePreview } from 'bitpress';
+
+export function Preview({ image: { rgba, width, height, origin } }: { image: ImagePreview }) {
+  const paint = (canvas: HTMLCanvasElement | null) =>
+    canvas?.getContext('2d')?.putImageData(new ImageData(rgba, width, height), 0, 0);
+  return (
+    <canvas
+      ref={paint}
+      width={width}
+      height={height}
+      role="img"
+      aria-label={origin}
+      title={origin}
+    />
+  );
+}

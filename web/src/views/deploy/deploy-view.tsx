@@ -1,0 +1,28 @@
+import type { OpenModel } from '../../state/models';
+import { Empty } from '../../ui/empty';
+import { CompressCard } from './compress-card';
+import { FirmwareCard } from './firmware-card';
+import { InterfaceCard } from './interface-card';
+import { TargetCard } from './target-card';
+
+export function DeployView({ model }: { model: OpenModel }) {
+  if (model.inspection.container) {
+    return (
+      <Empty
+        icon="chip"
+        title="For .tflite files"
+        text="A .litertlm container goes to LiteRT-LM as it is."
+      />
+    );
+  }
+  return (
+    <div class="page" key={model}>
+      <TargetCard model={model} />
+      <div class="columns">
+        <InterfaceCard model={model} />
+        <CompressCard model={model} />
+      </div>
+      <FirmwareCard model={model} />
+    </div>
+  );
+}

@@ -1,0 +1,64 @@
+import type { LayerReport, OperatorInfo, Rule } from 'bitpress';
+import { nameOfOp } from '../../lib/operators';
+import { hasScope, modeOf, ruleFor, withOverride, type Mode } from '../../lib/rules';
+import { editRules, matches, rules } from '../../state/recipe';
+import { Notice } from '../../ui/notice';
+import { Select } from '../../ui/select';
+import type { Subject } from './explorer';
+
+const FORMS: [label: string, mode: Mode, weightBits?: number][] = [
+  ['Leave in float', 'float32'],
+  ['Float16 weights', 'float16', 16],
+  ['Static int16', 'int16', 8],
+  ['Static int8', 'int8', 8],
+  ['Static int8, int4 weights', 'int8', 4],
+  ['Dynamic, int8 weights', 'dynamic', 8],
+  ['Dynamic, int4 weights', 'dynamic', 4],
+  ['Int8 weights only', 'weight-only', 8],
+];
+
+const formOf = (rule: Rule) =>
+  FORMS.find(
+    ([, mode, bits]) =>
+      mode === modeOf(rule) && (!bits || bits === rule.op_config?.weight_tensor_config.num_bits),
+  );
+
+interface Props extends Subject {
+  op: OperatorInfo;
+  layer: LayerReport | undefined;
+}
+
+export function LayerOverride({ subgraph, op, layer }: Props) {
+  const scope = layer?.scope ?? `${nameOfOp(subgraph, op)};`;
+  const match = matches.value.value?.ops.find(
+    (candidate) =>
+      candidate.op !== undefined &&
+      candidate.subgraph === subgraph.index &&
+      candidate.scope.startsWith(scope),
+  );
+  const recipe = rules.value;
+  if (!match || !recipe) return null;
+
+  const own = recipe.findLast((rule) => hasScope(rule, match));
+  const problem = matches.value.value?.problems.find(({ rule }) => recipe[rule] === own);
+  const choose = (form: (typeof FORMS)[number] | undefined) =>
+    editRules(withOverride(recipe, match, form && ruleFor(match, form[1], form[2])));
+  return (
+    <>
+      <Select
+        label="In the next run"
+        value={own && formOf(own)}
+        choices={[
+          [undefined, 'As the recipe says'],
+          ...FORMS.map((form) => [form, form[0]] as const),
+        ]}
+        onChange={choose}
+      />
+      {problem ? (
+        <Notice tone="error">{problem.message}</Notice>
+      ) : (
+        <small title={match.passedOver}>It gets: {match.setting}.</small>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,51 @@
+import type { MatchedOp } from 'bitpress';
+import { useMemo } from 'preact/hooks';
+import { matches, rules } from '../../state/recipe';
+import { Card } from '../../ui/card';
+import type { Column } from '../../ui/column';
+import { Loaded } from '../../ui/loaded';
+import { VirtualTable } from '../../ui/virtual-table';
+
+const COLUMNS: Column<MatchedOp>[] = [
+  {
+    title: 'Name',
+    value: ({ scope }) => scope,
+    cell: ({ scope }) => <span title={scope}>{scope}</span>,
+  },
+  {
+    title: 'Rule',
+    value: ({ rule }) => (rule === undefined ? undefined : rule + 1),
+    width: 52,
+    numeric: true,
+  },
+  {
+    title: 'Becomes',
+    value: ({ setting }) => setting,
+    cell: ({ setting, passedOver }) => <span title={passedOver ?? setting}>{setting}</span>,
+  },
+  { title: 'Op', value: ({ operation }) => operation, width: 160 },
+];
+
+/** `focused` is the rule being edited. */
+export function MatchesCard({ focused }: { focused: number | undefined }) {
+  const rule = focused !== undefined && rules.value?.[focused] ? focused : undefined;
+  const { ops = [] } = matches.value.value ?? {};
+  const rows = useMemo(
+    () => ops.filter(({ matchingRules }) => rule === undefined || matchingRules.includes(rule)),
+    [ops, rule],
+  );
+  return (
+    <Card
+      title={rule === undefined ? 'What each op gets' : `Ops that rule ${rule + 1} matches`}
+      hint="A regex is searched in an op's output names, each followed by a semicolon."
+    >
+      <Loaded outcome={matches.value}>
+        {() => (
+          <div class="table-window tall">
+            <VirtualTable label="Matched ops" rows={rows} columns={COLUMNS} />
+          </div>
+        )}
+      </Loaded>
+    </Card>
+  );
+}

@@ -1,0 +1,45 @@
+import type { LayerReport } from 'bitpress';
+import { useMemo } from 'preact/hooks';
+import { formatBytes } from '../../lib/format';
+import { upTo } from '../../lib/numbers';
+import { reveal } from '../../state/selection';
+import { Card } from '../../ui/card';
+import { Chart } from '../../ui/chart';
+import type { ChartData } from '../../ui/chart-options';
+
+export function SizeCard({ layers }: { layers: LayerReport[] }) {
+  const data = useMemo(
+    (): ChartData => ({
+      x: upTo(layers.length),
+      ordinal: true,
+      formatY: (bytes) => formatBytes(bytes).replace('.0', ''),
+      series: [
+        {
+          label: 'as float32',
+          color: 'other',
+          shape: 'bars',
+          values: layers.map((layer) => layer.floatBytes),
+        },
+        {
+          label: 'quantized',
+          color: 'int8',
+          shape: 'bars',
+          values: layers.map((layer) => layer.bytes),
+        },
+      ],
+    }),
+    [layers],
+  );
+  const describe = ({ name, floatBytes, bytes }: LayerReport) =>
+    `${formatBytes(floatBytes)} to ${formatBytes(bytes)} · ${name}`;
+  return (
+    <Card title="Size by layer" hint="The weights of each layer, before and after.">
+      <Chart
+        label="Size by layer"
+        data={data}
+        describe={(at) => describe(layers[at])}
+        onPick={(at) => reveal({ kind: 'op', index: layers[at].index }, layers[at].subgraph)}
+      />
+    </Card>
+  );
+}

@@ -1,0 +1,53 @@
+import { estimateSize } from 'bitpress';
+import { formatBytes } from '../../lib/format';
+import type { Preset } from '../../lib/presets';
+import { useAsync } from '../../lib/use-async';
+import type { OpenModel } from '../../state/models';
+import { target } from '../../state/options';
+import { chooseBuiltIn } from '../../state/recipe';
+
+/** One after another, so that they share one worker and its copy of the model. */
+async function estimate(model: OpenModel, presets: Preset[]) {
+  const sizes = new Map<string, number | undefined>();
+  for (const { name } of presets) {
+    // A preset that cannot apply has no size; quantizing with it says why.
+    const size = await estimateSize(model.file, name, { target: target.value }).catch(
+      () => undefined,
+    );
+    sizes.set(name, size);
+  }
+  return { model, sizes };
+}
+
+interface Props {
+  model: OpenModel;
+  presets: Preset[];
+  chosen: string | undefined;
+}
+
+export function PresetList({ model, presets, chosen }: Props) {
+  const { value } = useAsync(() => estimate(model, presets), [model, target.value]);
+  const sizeOf = (name: string) => {
+    const size = value?.model === model ? value.sizes.get(name) : undefined;
+    return size !== undefined && `≈ ${formatBytes(size)}`;
+  };
+  return (
+    <div class="presets" role="radiogroup" aria-label="Preset">
+      {presets.map(({ name, goal, format, about }) => (
+        <label key={name} title={name}>
+          <input
+            type="radio"
+            name="preset"
+            checked={name === chosen}
+            onChange={() => chooseBuiltIn(name)}
+          />
+          <span class="clip">
+            {goal} <small>{format}</small>
+          </span>
+          <small class="numeric">{sizeOf(name)}</small>
+          {name === chosen && <small class="about">{about}</small>}
+        </label>
+      ))}
+    </div>
+  );
+}

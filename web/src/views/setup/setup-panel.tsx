@@ -1,0 +1,41 @@
+import { isBusy } from '../../state/jobs';
+import type { OpenModel } from '../../state/models';
+import { tune, tuning } from '../../state/options';
+import { obstacle, request } from '../../state/request';
+import { startRun } from '../../state/runs';
+import { Button } from '../../ui/button';
+import { Switch } from '../../ui/switch';
+import { DataStep } from './data-step';
+import { ModelStep } from './model-step';
+import { RecipeStep } from './recipe-step';
+
+export function SetupPanel({ model }: { model: OpenModel }) {
+  const hasSamples = request.value.data !== undefined;
+  return (
+    <>
+      <div class="setup">
+        <ModelStep model={model} />
+        {!model.inspection.container && <DataStep />}
+        <RecipeStep model={model} />
+      </div>
+      <div class="setup-action">
+        <Switch
+          label="Best quality"
+          hint={hasSamples ? 'Slower: tunes the model on your samples.' : 'Needs samples.'}
+          checked={hasSamples && tuning.value.effort === 'best'}
+          disabled={!hasSamples}
+          onChange={(on) => tune({ effort: on ? 'best' : undefined })}
+        />
+        <Button
+          kind="primary"
+          size="large"
+          disabled={isBusy.value || obstacle.value !== undefined}
+          onClick={() => startRun(model, request.value)}
+        >
+          Quantize
+        </Button>
+        {obstacle.value && <p class="hint">{obstacle.value}</p>}
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,59 @@
+import type { ComponentChildren } from 'preact';
+import { openFiles } from '../../state/intake';
+import { current, models, rootOf, type OpenModel } from '../../state/models';
+import { isNarrow, view, type View } from '../../state/navigation';
+import { FileButton } from '../../ui/file-button';
+import { Select } from '../../ui/select';
+import { DataView } from '../data/data-view';
+import { DeployView } from '../deploy/deploy-view';
+import { GraphView } from '../graph/graph-view';
+import { Explorer } from '../inspector/explorer';
+import { RecipeView } from '../recipe/recipe-view';
+import { ResultsView } from '../results/results-view';
+import { SetupPanel } from '../setup/setup-panel';
+import { TablesView } from '../tables/tables-view';
+import { Brand } from './brand';
+import { Tabs } from './tabs';
+import { ThemeButton } from './theme-button';
+
+const VIEWS: Record<View, (model: OpenModel) => ComponentChildren> = {
+  setup: (model) => <SetupPanel model={rootOf(model)} />,
+  graph: (model) => <Explorer model={model} of={GraphView} />,
+  tables: (model) => <Explorer model={model} of={TablesView} />,
+  data: (model) => <DataView model={rootOf(model)} />,
+  recipe: (model) => <RecipeView model={rootOf(model)} />,
+  results: (model) => <ResultsView model={model} />,
+  deploy: (model) => <DeployView model={model} />,
+};
+
+export function Workbench({ model }: { model: OpenModel }) {
+  return (
+    <div class="app">
+      <header class="top-bar">
+        <Brand />
+        <Tabs />
+        <div class="top-actions">
+          {models.value.length > 1 && (
+            <Select
+              label="Model on show"
+              hideLabel
+              value={model}
+              choices={models.value.map((choice) => [choice, choice.label])}
+              onChange={(choice) => (current.value = choice)}
+            />
+          )}
+          <FileButton kind="quiet" icon="folder" label="Open files" onFiles={openFiles} />
+          <ThemeButton />
+        </div>
+      </header>
+      {!isNarrow.value && (
+        <aside class="side" aria-label="Setup">
+          {VIEWS.setup(model)}
+        </aside>
+      )}
+      <main class="view" key={view.value}>
+        {VIEWS[view.value](model)}
+      </main>
+    </div>
+  );
+}

@@ -1,0 +1,104 @@
+import type { OperatorInfo, TensorInfo } from 'bitpress';
+import { describeQuantization } from '../../lib/describe';
+import { formatBytes, formatShape } from '../../lib/format';
+import { nameOfOp, precisionOf, tensorsAt } from '../../lib/operators';
+import { comparisonOf, LAYER_BOUNDS } from '../../lib/quality';
+import { Badge } from '../../ui/badge';
+import type { Column } from '../../ui/column';
+import { Snr } from '../../ui/snr';
+import { TypeBadge } from '../../ui/type-badge';
+import type { Subject } from '../inspector/explorer';
+import { listing } from './listing';
+
+export const indexColumn: Column<{ index: number }> = {
+  title: '#',
+  value: ({ index }) => index,
+  width: 64,
+  numeric: true,
+};
+
+export const sizeColumn: Column<{ bytes: number }> = {
+  title: 'Size',
+  value: ({ bytes }) => bytes,
+  cell: ({ bytes }) => formatBytes(bytes),
+  width: 84,
+  numeric: true,
+};
+
+/** Text that may be cut off, and so is a tooltip too. */
+export const longColumn = <Row,>(title: string, textOf: (row: Row) => string): Column<Row> => ({
+  title,
+  value: textOf,
+  cell: (row) => <span title={textOf(row)}>{textOf(row)}</span>,
+});
+
+export const nameColumn = longColumn<{ name: string }>('Name', ({ name }) => name);
+
+function errorColumns<Row>({ model, subgraph }: Subject, tensorOf: (row: Row) => number) {
+  if (!model.validation?.tensors.length) return [];
+  const value = (row: Row) =>
+    comparisonOf(model.validation, subgraph.index, tensorOf(row))?.ownSnrDb;
+  const cell = (row: Row) => {
+    const db = value(row);
+    return db !== undefined && <Snr db={db} bounds={LAYER_BOUNDS} />;
+  };
+  return [{ title: 'Own SNR', value, cell, width: 100 }];
+}
+
+export const tensorListing = (subject: Subject) =>
+  listing<TensorInfo>({
+    rows: subject.subgraph.tensors,
+    itemOf: ({ index }) => ({ kind: 'tensor', index, subgraph: subject.subgraph.index }),
+    columns: [
+      indexColumn,
+      nameColumn,
+      {
+        title: 'Type',
+        value: ({ type }) => type,
+        cell: ({ type }) => <TypeBadge type={type} />,
+        width: 92,
+      },
+      { title: 'Shape', value: (row) => formatShape(row.shapeSignature ?? row.shape), width: 128 },
+      sizeColumn,
+      ...errorColumns<TensorInfo>(subject, ({ index }) => index),
+      { title: 'Role', value: ({ role }) => role, width: 92 },
+      {
+        title: 'Quantization',
+        value: ({ quantization }) => quantization && describeQuantization(quantization),
+        width: 196,
+      },
+    ],
+  });
+
+export function opListing(subject: Subject) {
+  const { subgraph } = subject;
+  const badge = (op: OperatorInfo) => {
+    const { color, label } = precisionOf(subgraph, op);
+    return <Badge color={color}>{label}</Badge>;
+  };
+  return listing<OperatorInfo>({
+    rows: subgraph.operators,
+    itemOf: ({ index }) => ({ kind: 'op', index, subgraph: subgraph.index }),
+    columns: [
+      indexColumn,
+      { title: 'Op', value: ({ op }) => op, width: 184 },
+      longColumn('Name', (op) => nameOfOp(subgraph, op)),
+      {
+        title: 'Precision',
+        value: (op) => precisionOf(subgraph, op).label,
+        cell: badge,
+        width: 172,
+      },
+      ...errorColumns<OperatorInfo>(subject, ({ outputs }) => outputs[0]),
+      {
+        title: 'Output',
+        value: (op) =>
+          tensorsAt(subgraph, op.outputs)
+            .map(({ shape }) => formatShape(shape))
+            .join(', '),
+        width: 128,
+      },
+      { title: 'Version', value: ({ version }) => version, width: 80, numeric: true },
+    ],
+  });
+}
