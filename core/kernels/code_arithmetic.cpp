@@ -1,15 +1,10 @@
 // Like Requantizer, the vector forms estimate in float and redo exactly whatever is near a tie.
 
 #include "core/kernels/elementwise.h"
-#include "core/kernels/lanes.h"
+#include "core/kernels/rounding.h"
 
 namespace bitpress::kernels {
 namespace {
-
-/// Bounds the float roundings of an estimate, as a share of its terms' magnitudes.
-constexpr float kRelativeError = 0x1.4p-22F;
-
-constexpr size_t kGroupsAtOnce = 256;
 
 int32_t wrapping_multiply(int32_t a, int32_t b) { return static_cast<int32_t>(int64_t{a} * b); }
 
@@ -24,32 +19,40 @@ struct Estimate {
   F32x4 magnitude;  ///< Of the terms, before any cancel.
 };
 
+// An estimator's `fixed_error` leaves float rounding out, and `largest_8_bit_magnitude` bounds
+// the magnitudes of all estimates on 8-bit codes that are not clamped.
+
 class SumEstimator {
  public:
   explicit SumEstimator(const CodeArithmetic& arithmetic) {
     const double common = value_of(arithmetic.output_multiplier);
     const double unit = std::ldexp(common, arithmetic.extra_bits);
-    a_factor_ = splat_rounded(unit * value_of(arithmetic.a_multiplier));
-    b_factor_ = splat_rounded(unit * value_of(arithmetic.b_multiplier) *
-                              (arithmetic.op == Elementwise::Subtract ? -1 : 1));
+    const double a_factor = unit * value_of(arithmetic.a_multiplier);
+    const double b_factor = unit * value_of(arithmetic.b_multiplier);
+    a_factor_ = splat_rounded(a_factor);
+    b_factor_ = splat_rounded(arithmetic.op == Elementwise::Subtract ? -b_factor : b_factor);
     // Each operand is rounded to the common scale, by under one step of it.
     fixed_error = static_cast<float>(2 * common + rounding_nudge(arithmetic.output_multiplier));
+    largest_8_bit_magnitude = static_cast<float>(256 * (a_factor + b_factor));
   }
 
   [[gnu::always_inline]] Estimate operator()(F32x4 a, F32x4 b, const Signs& signs) const {
-    const F32x4 left = a * a_factor_;
     const F32x4 right = b * b_factor_;
-    return {left + right, signs.abs(left) + signs.abs(right)};
+    return {simd::multiply_add(a, a_factor_, right),
+            simd::multiply_add(signs.abs(a), a_factor_, signs.abs(right))};
   }
 
   float fixed_error;
+  float largest_8_bit_magnitude;
 
  private:
   F32x4 a_factor_;
   F32x4 b_factor_;
 };
 
-template <bool kIsPrelu>
+enum class Product : uint8_t { Plain, ByOne, Prelu };
+
+template <Product kKind>
 class ProductEstimator {
  public:
   explicit ProductEstimator(const CodeArithmetic& arithmetic)
@@ -59,14 +62,16 @@ class ProductEstimator {
         positive_nudge_(splat_rounded(rounding_nudge(arithmetic.a_multiplier))) {}
 
   [[gnu::always_inline]] Estimate operator()(F32x4 a, F32x4 b, const Signs& signs) const {
-    const F32x4 product = a * b;
+    const F32x4 product = kKind == Product::ByOne ? a : a * b;
     F32x4 steps = simd::multiply_add(product, factor_, signs.times_sign(nudge_, product));
-    if constexpr (kIsPrelu)
+    if constexpr (kKind == Product::Prelu) {
       steps = a < F32x4{} ? steps : simd::multiply_add(a, positive_factor_, positive_nudge_);
+    }
     return {steps, signs.abs(steps)};
   }
 
   float fixed_error = 0;
+  float largest_8_bit_magnitude = 256;
 
  private:
   F32x4 factor_;
@@ -75,10 +80,23 @@ class ProductEstimator {
   F32x4 positive_nudge_;
 };
 
-/// Up to 8 * kGroupsAtOnce elements of one row.
+/// Eight codes less their zero point, as floats.
+template <class Code>
+[[gnu::always_inline]] inline std::array<F32x4, 2> load_steps(const Code* codes, I16x8 zero_point) {
+  if constexpr (sizeof(Code) == 2) {
+    using Four [[gnu::vector_size(8)]] = int16_t;
+    return {simd::to_float(__builtin_convertvector(simd::load<Four>(codes), I32x4)),
+            simd::to_float(__builtin_convertvector(simd::load<Four>(codes + 4), I32x4))};
+  }
+  const I16x8 centered = load_codes(codes) - zero_point;
+  return {simd::to_float(simd::widen_low(centered)), simd::to_float(simd::widen_high(centered))};
+}
+
+/// Up to 8 * Doubts::kMostGroups elements of one row.
 template <class Code, class Estimator>
-[[gnu::noinline]] void map_run(const CodeArithmetic& arithmetic, const Estimator estimator,
+[[gnu::noinline]] void map_run(const CodeArithmetic& arithmetic, const Estimator& shared_estimator,
                                Broadcast::Loop run, const Code* a, const Code* b, Code* output) {
+  const Estimator estimator = shared_estimator;
   const auto [count, a_step, b_step] = run;
   std::array<Code, 8> copies;
   copies.fill(a_step == 0 ? *a : *b);
@@ -89,34 +107,39 @@ template <class Code, class Estimator>
   const CodeRounder rounder(arithmetic.output);
   const Signs signs;
   const F32x4 relative_error = opaque(kRelativeError);
-  const F32x4 negative_margin = simd::splat(estimator.fixed_error + kRelativeError - 0.25F);
+  const float bounded_magnitude = 1 + (sizeof(Code) == 1 ? estimator.largest_8_bit_magnitude : 0);
+  const F32x4 negative_margin =
+      opaque(estimator.fixed_error + bounded_magnitude * kRelativeError - 0.25F);
 
-  std::array<uint32_t, kGroupsAtOnce> doubts;
-  size_t doubt_count = 0;
-  for (size_t first = 0; first < count; first += 8) {
-    const I16x8 x = load_codes(left + first * a_step) - a_zero;
-    const I16x8 y = load_codes(right + first * b_step) - b_zero;
+  Doubts::Notes notes;
+  Doubts doubts(notes);
+  const auto round_eight = [&] [[gnu::always_inline]] (size_t first) {
+    const auto x = load_steps(left, a_zero);
+    const auto y = load_steps(right, b_zero);
     std::array<F32x4, 2> steps;
     std::array<F32x4, 2> excess;
     BITPRESS_UNROLL for (size_t half = 0; half < 2; ++half) {
-      const auto widen = [half](I16x8 eight) {
-        return simd::to_float(half == 0 ? simd::widen_low(eight) : simd::widen_high(eight));
-      };
-      const Estimate estimate = estimator(widen(x), widen(y), signs);
+      const Estimate estimate = estimator(x[half], y[half], signs);
       steps[half] = rounder.clamp(estimate.steps);
-      const F32x4 error = rounder.rounding_error(steps[half]);
-      excess[half] =
-          simd::multiply_add(estimate.magnitude, relative_error, error * error + negative_margin);
+      excess[half] = rounder.excess(steps[half], negative_margin);
+      if constexpr (sizeof(Code) == 2)
+        excess[half] = simd::multiply_add(estimate.magnitude, relative_error, excess[half]);
     }
-    store_codes(output + first, rounder.codes(steps[0], steps[1]), count - first);
-    if (!all_negative(excess[0], excess[1])) [[unlikely]]
-      doubts[doubt_count++] = first;
+    doubts.check(first, excess);
+    return rounder.codes(steps[0], steps[1]);
+  };
+
+  const size_t whole = count - count % 8;
+  BITPRESS_PLAIN_LOOP for (size_t first = 0; first != whole;
+                           first += 8, left += 8 * a_step, right += 8 * b_step) {
+    store_codes(output + first, round_eight(first));
   }
-  for (size_t doubt = 0; doubt < doubt_count; ++doubt) {
-    for (size_t i = doubts[doubt]; i < std::min<size_t>(doubts[doubt] + 8, count); ++i) {
-      output[i] = static_cast<Code>(arithmetic.exact(a[i * a_step], b[i * b_step]));
-    }
-  }
+  if (whole < count) store_codes(output + whole, round_eight(whole), count % 8);
+  doubts.for_each([&](size_t first, size_t lane) {
+    const size_t i = first + lane;
+    if (i < run.count)
+      output[i] = static_cast<Code>(arithmetic.exact(a[i * run.a_step], b[i * run.b_step]));
+  });
 }
 
 template <class Estimator, class Code>
@@ -127,8 +150,9 @@ void map_planes(const CodeArithmetic& arithmetic, const Broadcast& layout, const
     const Broadcast::Plane p = layout.plane(index);
     const auto [count, a_step, b_step] = p.columns;
     for (size_t row = 0; row < p.rows.count; ++row) {
-      for (size_t i = 0; i < count; i += 8 * kGroupsAtOnce) {
-        map_run(arithmetic, estimator, {std::min(8 * kGroupsAtOnce, count - i), a_step, b_step},
+      for (size_t i = 0; i < count; i += 8 * Doubts::kMostGroups) {
+        map_run(arithmetic, estimator,
+                {std::min(8 * Doubts::kMostGroups, count - i), a_step, b_step},
                 a + p.a + row * p.rows.a_step + i * a_step,
                 b + p.b + row * p.rows.b_step + i * b_step, output + p.output + row * count + i);
       }
@@ -166,9 +190,9 @@ CodeArithmetic::CodeArithmetic(Elementwise operation, const CodeFormat& left,
 
 int32_t CodeArithmetic::exact(int32_t a_code, int32_t b_code) const {
   const int32_t x = a_code - a.zero_point;
-  const int32_t y = b_code - b.zero_point;
+  const int32_t y = op == Elementwise::Copy ? 1 : b_code - b.zero_point;
   if (op == Elementwise::Prelu && x >= 0) return output.code_at(requantize(x, a_multiplier));
-  if (op == Elementwise::Prelu || op == Elementwise::Multiply) {
+  if (op != Elementwise::Add && op != Elementwise::Subtract) {
     return output.code_at(requantize(wrapping_multiply(x, y), output_multiplier));
   }
   const int64_t left = requantize(wrapping_multiply(x, 1 << extra_bits), a_multiplier);
@@ -182,10 +206,13 @@ void map_codes(const CodeArithmetic& arithmetic, const Broadcast& layout, const 
                const void* b, void* output) {
   if (!fits_vectors(arithmetic)) return map_codes_reference(arithmetic, layout, a, b, output);
   with_code_type(arithmetic.output.type, [&]<class Code>(Code) {
-    const auto map = arithmetic.op == Elementwise::Prelu ? map_planes<ProductEstimator<true>, Code>
-                     : arithmetic.op == Elementwise::Multiply
-                         ? map_planes<ProductEstimator<false>, Code>
-                         : map_planes<SumEstimator, Code>;
+    auto map = map_planes<SumEstimator, Code>;
+    if (arithmetic.op == Elementwise::Prelu)
+      map = map_planes<ProductEstimator<Product::Prelu>, Code>;
+    if (arithmetic.op == Elementwise::Multiply)
+      map = map_planes<ProductEstimator<Product::Plain>, Code>;
+    if (arithmetic.op == Elementwise::Copy)
+      map = map_planes<ProductEstimator<Product::ByOne>, Code>;
     map(arithmetic, layout, static_cast<const Code*>(a), static_cast<const Code*>(b),
         static_cast<Code*>(output));
   });

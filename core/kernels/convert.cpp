@@ -2,7 +2,7 @@
 
 #include "core/base/half.h"
 #include "core/kernels/extremes.h"
-#include "core/kernels/lanes.h"
+#include "core/kernels/rounding.h"
 
 namespace bitpress::kernels {
 namespace {
@@ -142,7 +142,11 @@ float quantize_dynamically_reference(std::span<const float> values, bool is_symm
                                CodeType output_type, void* output) {
   with_code_type(output_type, [&]<class Code>(Code) {
     auto* to = static_cast<Code*>(output);
-    for (const uint8_t code : codes) *to++ = static_cast<Code>(table[code]);
+    const uint8_t* from = codes.data();
+    for (size_t left = codes.size() / 8; left > 0; --left, from += 8, to += 8) {
+      BITPRESS_UNROLL for (size_t i = 0; i < 8; ++i) to[i] = static_cast<Code>(table[from[i]]);
+    }
+    for (size_t i = 0; i < codes.size() % 8; ++i) to[i] = static_cast<Code>(table[from[i]]);
   });
 }
 

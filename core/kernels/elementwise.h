@@ -68,7 +68,7 @@ Range map_floats(Elementwise op, const Broadcast& layout, const float* a, const 
 Range map_floats_reference(Elementwise op, const Broadcast& layout, const float* a, const float* b,
                            Range limits, bool finds_range, float* output);
 
-/// Add, Subtract, Multiply or Prelu on codes. b's scale may be negative for the last two.
+/// Any op but HardSwish on codes. Copy multiplies by b's scale. That may be negative but in sums.
 struct CodeArithmetic {
   CodeArithmetic(Elementwise operation, const CodeFormat& left, const CodeFormat& right,
                  const CodeFormat& result);

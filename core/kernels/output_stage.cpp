@@ -3,19 +3,9 @@
 #include <cmath>
 #include <utility>
 
-#include "core/kernels/lanes.h"
+#include "core/kernels/rounding.h"
 
 namespace bitpress::kernels {
-namespace {
-
-/// Five float roundings put the estimate at most 2^-22 * (|steps| + |offset|) off.
-constexpr float kRelativeError = 0x1.4p-22F;
-
-/// The groups of eight whose estimates are in doubt, noted now and redone after the loop, since
-/// a call inside it would cost the loop its registers.
-constexpr size_t kGroupsAtOnce = 256;
-
-}  // namespace
 
 void OutputStage::finish_singly(const SumBlock& block, size_t row, size_t first, size_t count,
                                 void* output) const {
@@ -92,12 +82,13 @@ template <class Code>
   const size_t stride = block.stride;
   const int32_t* const first_sum = block.sums;
   const Estimate* const first_estimate = &estimates_[block.first_channel / 4];
-  output += block.first_channel;
+  Code* const first_output = output + block.first_channel;
+  const std::span<const uint32_t> pixels = block.pixels;
 
-  std::array<uint32_t, kGroupsAtOnce> doubts;
-  size_t doubt_count = 0;
+  Doubts::Notes notes;
+  Doubts doubts(notes);
   const auto round_eight = [&] [[gnu::always_inline]] (const int32_t* sums,
-                                                       const Estimate* estimate) {
+                                                       const Estimate* estimate, size_t index) {
     std::array<F32x4, 2> steps;
     std::array<F32x4, 2> excess;
     BITPRESS_UNROLL for (size_t half = 0; half < 2; ++half) {
@@ -106,32 +97,32 @@ template <class Code>
       const auto offset = simd::bits_as<F32x4>(simd::load<I32x4>(&e.offsets) ^ (sum & sign_mask));
       steps[half] =
           rounder.clamp(simd::multiply_add(simd::to_float(sum), simd::load(&e.factors), offset));
-      const F32x4 error = rounder.rounding_error(steps[half]);
-      excess[half] = simd::multiply_add(error, error, simd::load(&e.negative_margins));
-      if constexpr (sizeof(Code) == 2)
+      excess[half] = rounder.excess(steps[half], simd::load(&e.negative_margins));
+      if constexpr (sizeof(Code) == 2) {
         excess[half] = simd::multiply_add(signs.abs(steps[half]), relative_error, excess[half]);
+      }
     }
-    if (!all_negative(excess[0], excess[1])) [[unlikely]]
-      doubts[doubt_count++] = sums - first_sum;
+    doubts.check(index, excess);
     return rounder.codes(steps[0], steps[1]);
   };
 
-  const int32_t* row = first_sum;
-  for (const uint32_t pixel : block.pixels) {
-    const int32_t* sums = row;
+  // A group's index is its row and its place in the row, a byte each.
+  for (size_t row = 0; row < pixels.size(); ++row) {
+    const int32_t* sums = first_sum + row * stride;
     const Estimate* estimate = first_estimate;
-    Code* to = output + pixel;
-    BITPRESS_PLAIN_LOOP for (size_t left = channels / 8; left > 0;
-                             --left, sums += 8, estimate += 2, to += 8) {
-      store_codes(to, round_eight(sums, estimate));
+    Code* to = first_output + pixels[row];
+    size_t index = row << 8;
+    BITPRESS_PLAIN_LOOP for (const size_t end = index + channels / 8; index != end; ++index) {
+      store_codes(to, round_eight(sums, estimate, index));
+      sums += 8;
+      estimate += 2;
+      to += 8;
     }
-    if (channels % 8 != 0) store_codes(to, round_eight(sums, estimate), channels % 8);
-    row += stride;
+    if (channels % 8 != 0) store_codes(to, round_eight(sums, estimate, index), channels % 8);
   }
-  output -= block.first_channel;
-  for (const uint32_t at : std::span(doubts).first(doubt_count)) {
-    finish_singly(block, at / block.stride, at % block.stride, 8, output);
-  }
+  doubts.for_each([&](size_t index, size_t lane) {
+    finish_singly(block, index >> 8, (index & 0xFF) * 8 + lane, 1, output);
+  });
 }
 
 void Requantizer::finish_block(const SumBlock& block, void* output) const {
@@ -140,9 +131,9 @@ void Requantizer::finish_block(const SumBlock& block, void* output) const {
       finish_singly(block, row, 0, block.channels, output);
     return;
   }
-  for (size_t first = 0; first < block.channels; first += 8 * kGroupsAtOnce) {
-    const size_t channels = std::min(8 * kGroupsAtOnce, block.channels - first);
-    const size_t rows = kGroupsAtOnce / ((channels + 7) / 8);
+  for (size_t first = 0; first < block.channels; first += 8 * Doubts::kMostGroups) {
+    const size_t channels = std::min(8 * Doubts::kMostGroups, block.channels - first);
+    const size_t rows = Doubts::kMostGroups / ((channels + 7) / 8);
     for (size_t row = 0; row < block.pixels.size(); row += rows) {
       const SumBlock part{block.sums + row * block.stride + first, block.stride,
                           block.first_channel + first, channels,

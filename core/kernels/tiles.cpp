@@ -150,13 +150,15 @@ void split_columns(Product product, Whole whole, Half half) {
   half(product, first);
 }
 
-template <size_t kRows>
-[[gnu::noinline]] void multiply_pair_rows(const Strip& strip, const Product& product,
-                                          int32_t* output, size_t stride) {
-  Tile<PairWords, kRows>::for_each(
+template <size_t kRows, size_t kVectors>
+[[gnu::noinline]] void pair_tiles(const Strip& strip, const Product& product, int32_t* output,
+                                  size_t stride) {
+  Tile<PairWords, kRows, kVectors>::for_each(
       strip, product, [&] [[gnu::always_inline]] (const auto& sums, size_t first, size_t column) {
-        BITPRESS_UNROLL for (size_t i = 0; i < sums.size(); ++i)
-            simd::store(output + (first + i / 2) * stride + column + i % 2 * 4, sums[i]);
+        BITPRESS_UNROLL for (size_t i = 0; i < 2 * kRows; ++i) {
+          const I32x4 four = i % 2 < kVectors ? sums[i / 2 * kVectors + i % 2] : I32x4{};
+          simd::store(output + (first + i / 2) * stride + column + i % 2 * 4, four);
+        }
       });
 }
 
@@ -189,8 +191,15 @@ void multiply_and_add_floats(const Strip& strip, const Product& product, float* 
 }
 
 void multiply_pairs(const Strip& strip, const Product& product, int32_t* sums, size_t stride) {
-  (strip.rows == 1 ? multiply_pair_rows<1> : multiply_pair_rows<kPairRows>)(strip, product, sums,
-                                                                            stride);
+  if (strip.rows == 1) return pair_tiles<1, 2>(strip, product, sums, stride);
+  split_columns(
+      product,
+      [&](const Product& part, size_t first) {
+        pair_tiles<kPairRows, 2>(strip, part, sums + first, stride);
+      },
+      [&](const Product& part, size_t first) {
+        pair_tiles<kPairRows, 1>(strip, part, sums + first, stride);
+      });
 }
 
 [[gnu::noinline]] void multiply_pairs(const Strip& strip, const Product& product, int64_t* sums,

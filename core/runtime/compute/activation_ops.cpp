@@ -23,7 +23,7 @@ bool prepare_unary(OpContext& context) {
 
 Run clamp_to(OpContext& context, Range limits) {
   if (prepare_unary(context)) return float_step(context, Elementwise::Copy, limits, 0.0F);
-  return scaling_step(context, Elementwise::Multiply, 1, limits);
+  return scaling_step(context, Elementwise::Copy, 1, limits);
 }
 
 Run leaky_relu(OpContext& context) {

@@ -47,7 +47,7 @@ Run quantize(OpContext& context) {
   const Value& input = context.input(0);
   const Value& output = context.resize_output(0, input.shape);
   if (input.type != Float32)
-    return scaling_step(context, kernels::Elementwise::Multiply, 1, kernels::kNoLimits);
+    return scaling_step(context, kernels::Elementwise::Copy, 1, kernels::kNoLimits);
   require_type(output, {Int8, Uint8, Int16, Int4, Uint4});
   if (!has_plain_codes(output)) return general_quantize_step(output);
   const auto kernel = is_fast(context) ? kernels::quantize : kernels::quantize_reference;

@@ -14,7 +14,7 @@ Run float_step(const OpContext& context, kernels::Elementwise op, Range limits,
                std::optional<float> operand = std::nullopt);
 Run code_step(const OpContext& context, const kernels::CodeArithmetic& arithmetic);
 
-/// Multiplies input 0's codes, or for Prelu those below the zero point, by `factor`.
+/// Multiplies input 0 by `factor`: all of it for Copy, and its negative values for Prelu.
 Run scaling_step(OpContext& context, kernels::Elementwise op, float factor, Range limits);
 
 /// For an 8-bit input: looks up what `code_of` gives for each code.

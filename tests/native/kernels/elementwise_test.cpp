@@ -64,8 +64,8 @@ TEST_CASE("float elementwise ops equal the reference") {
 
 TEST_CASE("arithmetic on codes equals the reference") {
   for_seeds(900, [](Random& random) {
-    const auto op =
-        static_cast<Elementwise>(random.between(0, static_cast<int>(Elementwise::Prelu)));
+    using enum Elementwise;
+    const Elementwise op = random.one_of({Add, Subtract, Multiply, Prelu, Copy});
     const CodeType type = kCodeTypes[random.between(0, 2)];
     const auto scale = [&] {
       return std::ldexp(random.one_of({1.0F, random.real(1, 2)}), random.between(-3, 3));
