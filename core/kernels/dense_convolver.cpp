@@ -233,7 +233,8 @@ class DenseConvolver final : public Convolver {
       for (size_t panel = 0; panel < shape_.groups * panels_per_group(); ++panel) {
         const uint8_t* weights =
             panels_.data() + pass.panels_offset_bytes + panel * pass.bytes_per_panel();
-        if (largest_magnitude_sum(weights, pass.words()) > INT32_MAX / 32768) return true;
+        if (largest_magnitude_sum(weights, pass.words()) > kLargestUnwrappedSum / 32768)
+          return true;
       }
     }
     return false;

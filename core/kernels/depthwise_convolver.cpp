@@ -8,7 +8,7 @@
 namespace bitpress::kernels {
 namespace {
 
-/// Products of an int16 input and an 8-bit weight that 32 bits always hold.
+/// So many products of an int16 input and an int8 weight stay under kLargestUnwrappedSum.
 constexpr size_t kMostIntegerTaps = 256;
 
 Extent padded_extent(const Axis& axis) {

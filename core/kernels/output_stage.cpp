@@ -35,10 +35,13 @@ void Requantizer::set_bias(std::span<const int64_t> bias) {
     const size_t lane = channel % 4;
     double factor = scales_[channel];
     double offset = 0;
+    estimate.addends[lane] = 0;
     if (rounding_ == Rounding::ShortMantissa) {
       factor = std::ldexp(short_mantissa(multiplier), multiplier.shift - 15);
     }
-    if (has_wide_sums_) {
+    // An offset costs precision where the sum cancels it, so it is only for what would not fit.
+    if (has_wide_sums_ &&
+        std::abs(static_cast<double>(bias[channel])) > INT32_MAX - kLargestUnwrappedSum) {
       offset = static_cast<double>(bias[channel]) * factor;
     } else {
       estimate.addends[lane] = static_cast<int32_t>(bias[channel]);

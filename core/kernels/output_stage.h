@@ -14,6 +14,9 @@
 
 namespace bitpress::kernels {
 
+/// A stage with wide sums takes a SumBlock only up to this magnitude, which leaves room for a bias.
+inline constexpr int32_t kLargestUnwrappedSum = 3 << 29;
+
 /// The sums of some adjacent channels, for some pixels. Each row may be read in whole eights.
 struct SumBlock {
   const int32_t* sums = nullptr;

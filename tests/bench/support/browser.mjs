@@ -4,7 +4,7 @@ import { readFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { extname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { chromium } from 'playwright-core';
+import { launchChromium } from '../../support/site.mjs';
 
 const root = fileURLToPath(new URL('../../..', import.meta.url));
 const TYPES = {
@@ -43,7 +43,7 @@ export async function withBrowser(script, use) {
     response.end(body);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  const browser = await chromium.launch({ executablePath: process.env.BITPRESS_CHROMIUM });
+  const browser = await launchChromium();
   try {
     const page = await browser.newPage();
     await page.goto(`http://127.0.0.1:${server.address().port}/index.html`);
