@@ -160,7 +160,10 @@ double least_divergent_end(const std::vector<Band>& side, double levels) {
   // The finest cell is the same for every candidate, so that their divergences compare. With a
   // code for each such cell, as at 16 bits, clipping gains nothing.
   constexpr int kCells = 4096;
-  const double full = side.front().outer;
+  // Cells spread out to a wild value would be too coarse to show the others.
+  double count = 0;
+  for (const Band& band : side) count += band.count;
+  const double full = std::min(side.front().outer, 8 * end_leaving_out(side, count / 1000));
   const int level_count = static_cast<int>(std::clamp<double>(levels, 1, kCells));
   const int most_cells = kCells / level_count;
   double best_end = full;

@@ -14,6 +14,9 @@ namespace {
 
 using Outputs = std::vector<std::vector<float>>;
 
+/// Other samples vary as much as these, and a search favours the models that were lucky here.
+constexpr double kMarginErrors = 2;
+
 Outputs run(Interpreter& interpreter, const Sample& sample) {
   interpreter.reset_state();
   feed_finite(interpreter, sample);
@@ -90,7 +93,8 @@ Score Jury::score(const Model& candidate, const Pace& pace, size_t sample_limit)
     const double db = snr_db(signal, noise);
     score.mean_db += (db - score.mean_db) / ++count;
     score.worst_db = std::min(score.worst_db, db);
-    score.dependable_db = std::min(score.dependable_db, db - standard_error_db(record));
+    score.dependable_db =
+        std::min(score.dependable_db, db - kMarginErrors * standard_error_db(record));
     score.relative_noise += noise / signal;
   }
   return score;

@@ -13,7 +13,7 @@ struct Score {
   double mean_db = 0;
   double worst_db = 0;
 
-  /// The lowest once each output's standard error is taken off: what other samples should give.
+  /// The lowest once two standard errors are taken off: what other samples should give.
   double dependable_db = 0;
 
   /// The sum over outputs of noise over signal. Independent sources of error add up in this.

@@ -1,0 +1,36 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { quantize, type QuantizeOptions } from 'bitpress';
+import { afterAll, expect, test } from 'vitest';
+import { betterPeerSnrDb, exportEntry, score } from '../support/corpus.mjs';
+
+const folder = mkdtempSync(join(tmpdir(), 'bitpress-accuracy-'));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+async function scored(name: string, options: QuantizeOptions) {
+  const { model, calibration } = await exportEntry(name);
+  const output = join(folder, `${name}.tflite`);
+  await quantize(model, { recipe: 'static_wi8_ai8', calibration, output, ...options });
+  return score(name, output);
+}
+
+test.for(['resnet8', 'vww', 'kws'])('best beats the better peer on %s by 3 dB', async (name) => {
+  const { snr_db } = await scored(name, { effort: 'best' });
+  expect(snr_db).toBeGreaterThanOrEqual(betterPeerSnrDb[name] + 3);
+});
+
+test.for(['mnist_cnn', 'mnist_lstm', 'sine'])('best keeps up with the peer on %s', async (name) => {
+  const { snr_db } = await scored(name, { effort: 'best' });
+  expect(snr_db).toBeGreaterThanOrEqual(betterPeerSnrDb[name] - 0.3);
+});
+
+test.for(['resnet8', 'kws'])('int4 weights cost %s at most 2.5 points', async (name) => {
+  const { top1, top1_float } = await scored(name, { recipe: 'static_wi4_ai8', effort: 'best' });
+  expect(top1_float - top1).toBeLessThanOrEqual(2.5);
+});
+
+test('a minimum SNR holds on the evaluation split of resnet8', async () => {
+  const { snr_db } = await scored('resnet8', { minSnr: 28 });
+  expect(snr_db).toBeGreaterThanOrEqual(26);
+});
