@@ -1,6 +1,7 @@
 // Ops that combine tensors element by element, with broadcasting.
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "core/kernels/fixed_point.h"
@@ -124,6 +125,46 @@ float real_power(float base, float exponent) {
   return exponent == 2 ? base * base : std::pow(base, exponent);
 }
 
+/// LiteRT divides the normalized operands and then shifts right, by a count that wraps around past
+/// 31. A quotient too small to show thus saturates instead, and validation has to see that.
+double quotient_in_steps(int32_t a, int32_t b, kernels::Multiplier multiplier) {
+  if (a == 0) return 0;
+  const int shift = std::bit_width<uint32_t>(std::abs(b)) - 1 + __builtin_clrsb(b < 0 ? -a : a) -
+                    multiplier.shift;
+  return std::ldexp(static_cast<double>(multiplier.mantissa) * a / b,
+                    multiplier.shift - 31 + (shift > 31 ? 32 : 0));
+}
+
+Run divide_codes(OpContext& context) {
+  require_same_type(context.input(0), context.output(0));
+  const Affine top = affine_of(context.input(0));
+  const Affine bottom = affine_of(context.input(1));
+  const float step = affine_of(context.output(0)).scale;
+  return [=, walk = resize_broadcast(context),
+          multiplier = kernels::quantize_multiplier(top.scale / (bottom.scale * step)),
+          allowed = activation_range(context.options().activation()), a = IntegerReader(),
+          b = IntegerReader(), writer = RealWriter()](OpContext& op) mutable {
+    const int64_t* tops = a.read(op.input(0)).data();
+    const int64_t* bottoms = b.read(op.input(1)).data();
+    const std::span<float> results = writer.begin(op.output(0));
+    auto next = results.begin();
+    walk.for_each_row([&](ptrdiff_t x, ptrdiff_t y) {
+      for (ptrdiff_t i = 0; i < walk.inner.extent; ++i) {
+        *next++ = step * static_cast<float>(quotient_in_steps(
+                             tops[x + i * walk.inner.a] - top.zero_point,
+                             bottoms[y + i * walk.inner.b] - bottom.zero_point, multiplier));
+      }
+    });
+    apply_activation(results, allowed);
+    writer.finish(op.output(0));
+  };
+}
+
+Run divide(OpContext& context) {
+  if (is_quantized(context.input(0))) return divide_codes(context);
+  return number_op<[](float a, float b) { return a / b; }, quotient>(context);
+}
+
 /// LiteRT compares quantized values after rounding them to steps of 1/256.
 class ComparedIntegers {
  public:
@@ -185,15 +226,13 @@ Run add_all(OpContext& context) {
   };
 }
 
-constexpr auto kLarger = [](auto a, auto b) { return a > b ? a : b; };
-constexpr auto kSmaller = [](auto a, auto b) { return a < b ? a : b; };
 constexpr auto kSquaredDifference = []<class Number>(Number a, Number b) {
   const Number difference = add(a, multiply(b, Number{-1}));
   return multiply(difference, difference);
 };
 
 constexpr Row kRows[] = {
-    {OpCode::Div, number_op<[](float a, float b) { return a / b; }, quotient>},
+    {OpCode::Div, divide},
     {OpCode::FloorDiv,
      number_op<[](float a, float b) { return static_cast<float>(std::floor(double{a} / b)); },
                floor_quotient>},
@@ -214,6 +253,13 @@ constexpr Row kRows[] = {
     {OpCode::LessEqual, comparison<[](auto a, auto b) { return a <= b; }>},
     {OpCode::Greater, comparison<[](auto a, auto b) { return a > b; }>},
     {OpCode::GreaterEqual, comparison<[](auto a, auto b) { return a >= b; }>},
+    {OpCode::StablehloAdd, number_op<kSum, kSum>},
+    {OpCode::StablehloMultiply, number_op<kProduct, kProduct>},
+    {OpCode::StablehloMaximum, choosing_op<kLarger>},
+    {OpCode::StablehloMinimum, choosing_op<kSmaller>},
+    {OpCode::StablehloAnd, integer_op<[](int64_t a, int64_t b) { return a & b; }>},
+    {OpCode::StablehloShiftLeft,
+     integer_op<[](int64_t a, int64_t b) { return b >= 0 && b < 64 ? a << b : 0; }>},
     {OpCode::AddN, by_input_type<add_all<float>, add_all<int64_t>>},
 };
 

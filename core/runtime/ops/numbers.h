@@ -109,4 +109,9 @@ inline int64_t multiply(int64_t a, int64_t b) {
   return static_cast<int64_t>(static_cast<uint64_t>(a) * static_cast<uint64_t>(b));
 }
 
+inline constexpr auto kSum = [](auto a, auto b) { return add(a, b); };
+inline constexpr auto kProduct = [](auto a, auto b) { return multiply(a, b); };
+inline constexpr auto kLarger = [](auto a, auto b) { return a < b ? b : a; };
+inline constexpr auto kSmaller = [](auto a, auto b) { return b < a ? b : a; };
+
 }  // namespace bitpress::op_kernels

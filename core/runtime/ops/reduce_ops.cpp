@@ -67,11 +67,6 @@ Run fold_from(OpContext& context, Number start, Combine combine) {
   };
 }
 
-constexpr auto kAdd = [](auto a, auto b) { return add(a, b); };
-constexpr auto kMultiply = [](auto a, auto b) { return multiply(a, b); };
-constexpr auto kLarger = [](auto a, auto b) { return std::max(a, b); };
-constexpr auto kSmaller = [](auto a, auto b) { return std::min(a, b); };
-
 template <class Number>
 Run sum_numbers(OpContext& context, bool is_mean) {
   return [is_mean, reduction = Reduction(context), reader = Reader<Number>(),
@@ -86,10 +81,10 @@ Run sum_numbers(OpContext& context, bool is_mean) {
           sums[to] += sum_of({terms + from, static_cast<size_t>(walk.inner.extent)}, op.path());
         });
       } else {
-        reduction.fold(terms, sums.data(), kAdd);
+        reduction.fold(terms, sums.data(), kSum);
       }
     } else {
-      reduction.fold(terms, sums.data(), kAdd);
+      reduction.fold(terms, sums.data(), kSum);
     }
     if (is_mean && reduction.terms > 0) {
       for (Number& sum : sums) sum /= static_cast<Number>(reduction.terms);
@@ -179,8 +174,8 @@ Run multiply_codes(OpContext& context) {
 Run product(OpContext& context) {
   const Value& input = context.input(0);
   if (is_quantized(input)) return multiply_codes(context);
-  return is_float(input) ? fold_from(context, 1.F, kMultiply)
-                         : fold_from(context, int64_t{1}, kMultiply);
+  return is_float(input) ? fold_from(context, 1.F, kProduct)
+                         : fold_from(context, int64_t{1}, kProduct);
 }
 
 constexpr float kLargestFloat = std::numeric_limits<float>::max();

@@ -41,5 +41,6 @@ Rows random_rows();
 Rows control_rows();
 Rows lstm_rows();
 Rows recurrent_rows();
+Rows stablehlo_rows();
 
 }  // namespace bitpress::op_kernels

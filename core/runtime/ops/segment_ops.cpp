@@ -20,10 +20,8 @@ Fold<Number> fold_of(OpCode code) {
   using Limits = std::numeric_limits<Stored>;
   switch (code) {
     case OpCode::UnsortedSegmentProd: return {1, multiply};
-    case OpCode::UnsortedSegmentMax:
-      return {Limits::lowest(), [](Number a, Number b) { return std::max(a, b); }};
-    case OpCode::UnsortedSegmentMin:
-      return {Limits::max(), [](Number a, Number b) { return std::min(a, b); }};
+    case OpCode::UnsortedSegmentMax: return {Limits::lowest(), kLarger};
+    case OpCode::UnsortedSegmentMin: return {Limits::max(), kSmaller};
     default: return {0, add};
   }
 }
