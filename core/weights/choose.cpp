@@ -6,7 +6,7 @@
 #include "core/base/half.h"
 #include "core/kernels/extremes.h"
 #include "core/statistics/statistics.h"
-#include "core/weights/gptq.h"
+#include "core/weights/gptq_choice.h"
 #include "core/weights/groups.h"
 #include "core/weights/oscar.h"
 #include "core/weights/scales.h"
@@ -169,50 +169,6 @@ void choose_by_search(const WeightRequest& request, const GroupLayout& layout, P
   });
 }
 
-std::span<const float> hessian_of(const WeightRequest& request, uint64_t columns) {
-  const std::string name = in_quotes(request.weight.name);
-  if (!request.input || !request.input->hessian) {
-    fail(ErrorKind::BadData, "GPTQ needs the Hessian of the input that meets weight ", name,
-         ", and the statistics have none. Calibrate with the GPTQ recipe");
-  }
-  const std::vector<float>& hessian = *request.input->hessian;
-  if (hessian.size() != columns * columns) {
-    fail(ErrorKind::BadData, "The Hessian for weight ", name, " has ", hessian.size(),
-         " entries, but the weight's rows of ", columns, " need ", columns * columns);
-  }
-  return hessian;
-}
-
-Data gptq_codes(const WeightRequest& request, const GroupLayout& layout,
-                const WeightChoice& choice) {
-  const auto columns = static_cast<size_t>(request.weight.shape.back());
-  const GptqSolver solver(hessian_of(request, columns), columns);
-  const int bits = type_row(request.format.type).bits;
-  const CodeLimits limits = code_limits(request.format.type, request.format.symmetric);
-  std::vector<float> scales = choice.scales;
-  for (const uint16_t half : choice.block_scales.to_vector<uint16_t>()) {
-    scales.push_back(float16_to_float(half));
-  }
-
-  Memory packed(storage_bytes(request.format.type, layout.elements));
-  const int64_t panel = int64_t{GptqSolver::kPanelRows} * columns;
-  for_each_piece(values_of(request.weight, layout), panel, [&](int64_t first, auto rows) {
-    const auto first_group = static_cast<size_t>(first / layout.run);
-    const auto groups = static_cast<size_t>(std::max<int64_t>(rows.size() / layout.run, 1));
-    GptqGrid grid{std::span(scales).subspan(first_group, groups),
-                  {},
-                  static_cast<int>(limits.lowest),
-                  static_cast<int>(limits.highest)};
-    if (!choice.zero_points.empty()) {
-      grid.zero_points = std::span(choice.zero_points).subspan(first_group, groups);
-    }
-    std::vector<int8_t> codes = solver.round(rows, grid);
-    std::ranges::copy(pack_in_place({reinterpret_cast<uint8_t*>(codes.data()), codes.size()}, bits),
-                      packed.data() + first * bits / 8);
-  });
-  return Data(std::move(packed));
-}
-
 }  // namespace
 
 WeightFormat weight_format(const TensorConfig& config, int32_t channel_axis) {
@@ -240,17 +196,13 @@ AffineParameters affine_parameters(Range range, TensorType type, bool symmetric)
 WeightChoice choose_weight(const WeightRequest& request) {
   const WeightFormat& format = request.format;
   if (format.type == TensorType::Float16) return {};
+  if (request.algorithm == Algorithm::Gptq) return choose_with_gptq(request);
   const GroupLayout layout(request.weight, format);
-  const Algorithm algorithm = request.algorithm;
-  const bool searches = format.symmetric && type_row(format.type).bits <= 8 &&
-                        algorithm != Algorithm::MinMax && algorithm != Algorithm::Gptq;
+  const bool searches =
+      request.algorithm != Algorithm::MinMax && format.symmetric && type_row(format.type).bits <= 8;
   Parameters parameters(request, layout);
   (searches ? choose_by_search : choose_by_min_max)(request, layout, parameters);
-  WeightChoice choice = std::move(parameters).finish();
-  if (algorithm == Algorithm::Gptq && request.weight.shape.size() == 2) {
-    choice.codes = gptq_codes(request, layout, choice);
-  }
-  return choice;
+  return std::move(parameters).finish();
 }
 
 }  // namespace bitpress

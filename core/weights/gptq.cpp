@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "core/base/error.h"
 #include "core/base/simd.h"
@@ -123,7 +124,7 @@ struct Panel {
 }  // namespace
 
 GptqSolver::GptqSolver(std::span<const float> hessian, size_t columns, float damping)
-    : columns_(columns), order_(columns), feedback_(hessian.size()) {
+    : columns_(columns), pivots_(columns), order_(columns), feedback_(hessian.size()) {
   if (!std::isfinite(peak_magnitude(hessian))) {
     fail(ErrorKind::BadData, "A Hessian holds NaN or infinity, so GPTQ cannot use it");
   }
@@ -149,6 +150,7 @@ GptqSolver::GptqSolver(std::span<const float> hessian, size_t columns, float dam
   }
   for (size_t row = 0; row < columns; ++row) {
     float* factor = &feedback_[row * columns];
+    pivots_[order_[row]] = factor[row];
     const float inverse = 1 / factor[row];
     for (size_t k = row; k < columns; ++k) factor[k] *= inverse;
   }
@@ -165,7 +167,8 @@ void GptqSolver::sweep(std::span<const float> matrix, const ColumnRounding& roun
   }
 }
 
-std::vector<int8_t> GptqSolver::round(std::span<const float> matrix, const GptqGrid& grid) const {
+std::vector<int8_t> GptqSolver::round(std::span<const float> matrix, const GptqGrid& grid,
+                                      std::span<float> row_errors) const {
   std::vector<int8_t> codes(matrix.size());
   const size_t run = matrix.size() / grid.scales.size();
   const size_t groups_per_row = columns_ / run;
@@ -183,7 +186,9 @@ std::vector<int8_t> GptqSolver::round(std::span<const float> matrix, const GptqG
     round_to_codes(values, 1, scales, zero_points, limits, column_codes);
     for (size_t i = 0; i < values.size(); ++i) {
       codes[first + i * columns_] = column_codes[i];
-      values[i] = scales[i] * (static_cast<float>(column_codes[i]) - zero_points[i]);
+      const float rounded = scales[i] * (static_cast<float>(column_codes[i]) - zero_points[i]);
+      const float error = (std::exchange(values[i], rounded) - rounded) * pivots_[column];
+      if (!row_errors.empty()) row_errors[first_row + i] += error * error;
     }
   });
   return codes;

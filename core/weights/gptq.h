@@ -35,13 +35,16 @@ class GptqSolver {
   GptqSolver(std::span<const float> hessian, size_t columns, float damping = 0.01F);
 
   /// `matrix` is [rows, columns], row-major. Gives one code a value, unpacked, in the same order.
-  std::vector<int8_t> round(std::span<const float> matrix, const GptqGrid& grid) const;
+  /// Each row's squared output error, up to a common factor, is added to `row_errors` if given.
+  std::vector<int8_t> round(std::span<const float> matrix, const GptqGrid& grid,
+                            std::span<float> row_errors = {}) const;
 
   /// The same with any rounding. Each value passes through `rounding` once, in no promised order.
   void sweep(std::span<const float> matrix, const ColumnRounding& rounding) const;
 
  private:
   size_t columns_;
+  std::vector<float> pivots_;  ///< By column: what its rounding error costs once the rest made up.
   std::vector<uint32_t> order_;  ///< The columns, from the last to be rounded to the first.
   std::vector<float>
       feedback_;  ///< The Hessian's upper Cholesky factor, rows scaled to start at 1.

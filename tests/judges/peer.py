@@ -64,11 +64,13 @@ def ops_with_constraint(constraint):
 
 
 def random_input(random, port, high):
-    """Floats are positive, for roots and divisors. Integers are 1, which suits indices and sizes."""
-    shape = [3 if extent == -1 else extent for extent in port["shape_signature"]]
+    """Floats are positive, for roots and divisors. Short lists of integers are axes or sizes."""
+    is_open = (port["shape_signature"] == -1).all()
+    shape = np.full_like(port["shape"], 3) if is_open else port["shape"]
     if port["dtype"] == np.float32:
         return random.uniform(0.1, high, shape).astype(np.float32)
-    return random.integers(0 if port["dtype"] == np.bool_ else 1, 2, shape).astype(port["dtype"])
+    lowest, limit = (0, int(high**4) + 1) if np.prod(shape) > 16 else (1, 2)
+    return random.integers(lowest, limit, shape).astype(port["dtype"])
 
 
 def random_samples(model, count):
