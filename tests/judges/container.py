@@ -1,0 +1,40 @@
+""".litertlm files, made by the official builder and read by AI Edge Quantizer."""
+
+import io
+import tempfile
+from pathlib import Path
+
+from ai_edge_quantizer.utils.litertlm_utils import LiteRTLMFile
+from litert_lm_builder import litertlm_builder as official
+
+
+def build(sections):
+    """Each section is {"bytes"}, with a "modelType" such as "tf_lite_embedder" if it is a model."""
+    builder = official.LitertLmFileBuilder()
+    builder.add_system_metadata(official.Metadata("author", "a test", official.DType.STRING))
+    stream = io.BytesIO()
+    with tempfile.TemporaryDirectory() as folder:
+        for index, section in enumerate(sections):
+            path = Path(folder, str(index))
+            path.write_bytes(section["bytes"])
+            if "modelType" in section:
+                builder.add_tflite_model(str(path), official.TfLiteModelType(section["modelType"]))
+            else:
+                builder.add_generic_binary_data(str(path))
+        builder.build(stream)
+    return stream.getvalue()
+
+
+def read(file):
+    with tempfile.NamedTemporaryFile() as stored:
+        Path(stored.name).write_bytes(file)
+        container = LiteRTLMFile(stored.name)
+        sections = [
+            {
+                "offset": section.beginOffset,
+                "items": container.get_section_metadata(index),
+                "bytes": file[section.beginOffset : section.endOffset],
+            }
+            for index, section in enumerate(container.sections)
+        ]
+        return {"system": container.get_system_metadata(), "sections": sections}
