@@ -13,12 +13,15 @@ target_compile_options(kernels_relaxed PRIVATE -mrelaxed-simd)
 file(GLOB BINDING_SOURCES CONFIGURE_DEPENDS wasm/bindings/*.cpp)
 add_library(bindings OBJECT ${BINDING_SOURCES})
 
+# The optimizer would inline each small kernel into its only caller. V8 swaps in optimized code only
+# between calls, so they must stay functions.
 function(add_engine name kernels)
   add_executable(${name})
   target_link_libraries(${name} PRIVATE bindings ${kernels} core embind)
   set_target_properties(${name} PROPERTIES SUFFIX ".mjs")
   target_link_options(${name} PRIVATE
     $<IF:$<BOOL:${QUICK_LINK}>,-O1,-O2> -fwasm-exceptions -Wno-version-check --no-entry
+    $<$<NOT:$<BOOL:${QUICK_LINK}>>:-sBINARYEN_EXTRA_PASSES=--one-caller-inline-max-function-size=60>
     -sMODULARIZE -sEXPORT_ES6 -sENVIRONMENT=web,worker -sFILESYSTEM=0 -sASSERTIONS=0
     -sDYNAMIC_EXECUTION=0 -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=4MB)
 endfunction()

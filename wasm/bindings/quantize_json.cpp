@@ -2,6 +2,7 @@
 #include "core/pipeline/sections.h"
 #include "core/recipe/parse.h"
 #include "wasm/bindings/call.h"
+#include "wasm/bindings/shared_weights.h"
 
 namespace bitpress::bindings {
 namespace {
@@ -21,6 +22,7 @@ void quantize_container(Call& call, const Data& file, const QuantizeJob& job) {
 }
 
 void quantize_file(Call& call) {
+  const WeightChooser choose = weight_chooser(call);
   Statistics loaded;
   if (!call.flag("calibrated") && call.has_file("statistics")) {
     const auto text = call.file("statistics").load();
@@ -28,9 +30,10 @@ void quantize_file(Call& call) {
   }
   const std::vector<Sample> search_samples = call.samples();
   const std::vector<Sample> validation_samples = call.samples("validation");
-  const QuantizeJob job{call.options().get<QuantizeOptions>(),
-                        call.flag("calibrated") ? call.kept<Statistics>() : loaded, search_samples,
-                        validation_samples, call.progress()};
+  auto options = call.options().get<QuantizeOptions>();
+  options.choose = choose;
+  const QuantizeJob job{options, call.flag("calibrated") ? call.kept<Statistics>() : loaded,
+                        search_samples, validation_samples, call.progress()};
 
   const Data file = call.file("model");
   if (is_container(file)) return quantize_container(call, file, job);
@@ -38,6 +41,15 @@ void quantize_file(Call& call) {
   const Quantized result = quantize(*call.model(), file.size(), recipe, job);
   call.reply(result.report);
   call.reply_model(result.model);
+}
+
+/// The first run of shared_weights.h. The second reports any fault that is real.
+void choose_weights(Call& call) {
+  try {
+    quantize_file(call);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::OutOfMemory) throw;
+  }
 }
 
 void ask_for_calibration(Call& call) {
@@ -61,6 +73,7 @@ void estimate(Call& call) {
 
 EMSCRIPTEN_BINDINGS(quantize) {
   export_call<quantize_file>("quantize");
+  export_call<choose_weights>("chooseWeights");
   export_call<ask_for_calibration>("needsCalibration");
   export_call<estimate>("estimateSize");
 }

@@ -1,13 +1,13 @@
 import { host } from '#host';
 import { pathsIn } from '../data/post.js';
-import { postRequest, withEngine } from '../engine/job.js';
+import { withEngine } from '../engine/job.js';
 import { deliverFile } from '../engine/reply-file.js';
 import { recipeJson, statisticsFile } from '../inputs.js';
 import { checkNames, checkNumber, SAMPLING_NAMES } from '../jobs/check-options.js';
-import { prepareSamples } from '../jobs/quantization.js';
+import { prepareSamples, quantizeAndCheck, wantsSearch } from '../jobs/quantization.js';
+import { shareWeights } from '../jobs/share-weights.js';
 import type { FileInput } from '../types/common.js';
 import type { QuantizeOptions, QuantizeResult } from '../types/jobs.js';
-import type { Report } from '../types/report.js';
 
 async function engineOptions(options: QuantizeOptions) {
   checkNames(options, {
@@ -53,20 +53,19 @@ export async function quantize<Options extends QuantizeOptions>(
 
   return withEngine(options, async (engine, another) => {
     const prepared = await prepareSamples([engine, another], model, request, options);
-    const { calibrated, sets, feeds } = prepared;
-    const posted = await postRequest({ ...request, options: { ...request.options, calibrated } });
-    const reply = await engine.worker.run('callOnSamples', 'quantize', posted, sets);
-    Object.values(sets).forEach(({ dataset, refs }, at) => {
-      const feed = feeds.find(({ id }) => id === dataset);
-      feed?.note(reply.loaded[at]);
-      if (refs.length > 0 && reply.loaded[at].samples === 0) throw feed?.noSamples();
-    });
-
-    const report = reply.result as Report;
-    const ofData = await Promise.all(feeds.map((feed) => feed.warnings(engine)));
-    const all = [...ofData.flat(), ...prepared.warnings, ...report.warnings];
-    const warnings = [...new Map(all.map((warning) => [warning.message, warning])).values()];
-    const bytes = await deliverFile(engine, reply.fileSize ?? 0, options);
-    return { model: bytes, report: { ...report, warnings } };
+    const { calibrated } = prepared;
+    // Only the first engine has what calibration and a search find.
+    const canShare = !calibrated && !wantsSearch(options);
+    const writers = canShare ? await shareWeights([engine, another], request, options.jobs) : [];
+    const final = {
+      ...request,
+      options: { ...request.options, calibrated, shared: writers.length > 0 },
+    };
+    const [{ report, fileSize }] = await Promise.all([
+      quantizeAndCheck(engine, final, prepared),
+      ...writers.slice(1).map((helper) => helper.call('quantize', final)),
+    ]);
+    const bytes = await deliverFile([engine, ...writers.slice(1)], fileSize, options);
+    return { model: bytes, report };
   });
 }

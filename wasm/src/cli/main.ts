@@ -3,6 +3,8 @@ import { constants } from 'node:os';
 import { Command, CommanderError, InvalidArgumentError } from 'commander';
 import { BitpressError } from '../errors.js';
 import { addCalibrateCommand } from './calibrate-command.js';
+import { addInspectCommand } from './inspect-command.js';
+import { addInterfaceCommand } from './interface-command.js';
 import { addMergeCommand } from './merge-command.js';
 import { addMicroCommands } from './micro-commands.js';
 import { addQuantizeCommand } from './quantize-command.js';
@@ -22,6 +24,8 @@ addQuantizeCommand(program);
 addCalibrateCommand(program);
 addMergeCommand(program);
 addValidateCommand(program);
+addInspectCommand(program);
+addInterfaceCommand(program);
 addMicroCommands(program);
 
 // Exiting, unlike dying of the signal, lets a half-written output be removed.

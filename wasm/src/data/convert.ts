@@ -43,18 +43,23 @@ type BigArray = BigInt64Array | BigUint64Array;
 const isBig = (data: TypedArray): data is BigArray =>
   data instanceof BigInt64Array || data instanceof BigUint64Array;
 
-/** The place of the first NaN or infinity, or -1. */
-function findNonFinite(values: Float32Array): number {
-  const words = new Int32Array(values.buffer, values.byteOffset, values.length);
-  for (let i = 0; i < words.length; i++) if ((words[i] & 0x7f800000) === 0x7f800000) return i;
-  return -1;
+/** A sum of finite float32 values cannot overflow a double, and is far quicker than testing each. */
+function sumOf(values: Float32Array): number {
+  let sum = 0;
+  let i = 0;
+  for (const end = values.length - 7; i < end; i += 8) {
+    const first = values[i] + values[i + 1] + (values[i + 2] + values[i + 3]);
+    sum += first + (values[i + 4] + values[i + 5] + (values[i + 6] + values[i + 7]));
+  }
+  for (; i < values.length; i++) sum += values[i];
+  return sum;
 }
 
 function toFloat32(array: NdArray, port: PortInfo, origin: string): NdArray {
   const values = numbersOf(array);
   const data = values instanceof Float32Array ? values : new Float32Array(values);
-  const place = findNonFinite(data);
-  if (place >= 0) {
+  if (!Number.isFinite(sumOf(data))) {
+    const place = data.findIndex((value) => !Number.isFinite(value));
     const beyond = Number.isFinite(values[place]) ? ', beyond float32,' : '';
     throw new InvalidSample(
       `The input '${port.name}' has the value ${values[place]}${beyond} at element ${place} of ${origin}`,

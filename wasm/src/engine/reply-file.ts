@@ -13,7 +13,7 @@ const PIECES_AHEAD = 3;
 type Piece = Uint8Array<ArrayBuffer>;
 
 async function pullPieces(
-  engine: Engine,
+  engines: Engine[],
   fileSize: number,
   { onProgress, signal }: OutputOptions,
   take: (piece: Piece, offset: number) => void | Promise<void>,
@@ -21,7 +21,12 @@ async function pullPieces(
   const asked: Promise<Piece>[] = [];
   let askedUpTo = 0;
   for (let offset = 0; offset < fileSize;) {
-    for (; asked.length < PIECES_AHEAD && askedUpTo < fileSize; askedUpTo += PIECE_BYTES) {
+    for (
+      ;
+      asked.length < PIECES_AHEAD * engines.length && askedUpTo < fileSize;
+      askedUpTo += PIECE_BYTES
+    ) {
+      const engine = engines[(askedUpTo / PIECE_BYTES) % engines.length];
       const options = { offset: askedUpTo, size: Math.min(PIECE_BYTES, fileSize - askedUpTo) };
       const piece = engine.call('readReplyFile', { options }).then(({ arrays }) => arrays[0].data);
       // After a failure the later pieces are never awaited.
@@ -48,17 +53,21 @@ function allocate(size: number) {
   }
 }
 
-/** Returns the file of the engine's last reply, or streams it to `options.output`. */
+/**
+ * Returns the file of the engine's last reply, or streams it to `options.output`. Several engines
+ * that hold the same file take turns.
+ */
 export async function deliverFile<Options extends OutputOptions>(
-  engine: Engine,
+  from: Engine | Engine[],
   fileSize: number,
   options: Options,
 ): Promise<OutputBytes<Options>> {
+  const engines = [from].flat();
   if (options.output) {
-    await writeTo(options.output, ({ write }) => pullPieces(engine, fileSize, options, write));
+    await writeTo(options.output, ({ write }) => pullPieces(engines, fileSize, options, write));
     return undefined as OutputBytes<Options>;
   }
   const bytes = allocate(fileSize);
-  await pullPieces(engine, fileSize, options, (piece, offset) => bytes.set(piece, offset));
+  await pullPieces(engines, fileSize, options, (piece, offset) => bytes.set(piece, offset));
   return bytes as OutputBytes<Options>;
 }

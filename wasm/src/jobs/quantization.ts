@@ -1,9 +1,9 @@
-// The steps of `quantize` that come before the engine's own: calibrating, and choosing the samples
-// that the search and the check get.
-import type { Engine, EngineRequest } from '../engine/job.js';
+// The steps of `quantize` that involve samples: calibrating, and feeding the search and the check.
+import { type Engine, type EngineRequest, postRequest } from '../engine/job.js';
 import { BitpressError } from '../errors.js';
 import type { FileInput, Warning } from '../types/common.js';
 import type { QuantizeOptions } from '../types/jobs.js';
+import type { Report } from '../types/report.js';
 import type { Selection } from '../worker/tasks.js';
 import { runCalibration } from './calibration.js';
 import { Feed } from './feed.js';
@@ -20,7 +20,7 @@ export interface Prepared {
   warnings: Warning[];
 }
 
-const wantsSearch = ({ effort, minSnr, maxBytes, curve }: QuantizeOptions) =>
+export const wantsSearch = ({ effort, minSnr, maxBytes, curve }: QuantizeOptions) =>
   effort === 'best' || minSnr !== undefined || maxBytes !== undefined || curve === true;
 
 export async function prepareSamples(
@@ -33,7 +33,11 @@ export async function prepareSamples(
   const { calibration, validation, validationSamples } = options;
   const mustCalibrate =
     options.statistics === undefined &&
-    (await engine.call<boolean>('needsCalibration', { options: request.options })).result;
+    (
+      await engine.call<boolean>('needsCalibration', {
+        options: { ...request.options, hasSamples: calibration !== undefined },
+      })
+    ).result;
   if (calibration === undefined && (mustCalibrate || wantsSearch(options))) {
     throw new BitpressError(
       'bad-data',
@@ -77,4 +81,25 @@ export async function prepareSamples(
   prepared.sets.samples = feed.select(search.refs);
   prepared.sets.validation ??= feed.select(heldOut.refs.length > 0 ? heldOut.refs : fitted.refs);
   return prepared;
+}
+
+/** The engine's own part. Its report gains what there is to say about the data. */
+export async function quantizeAndCheck(engine: Engine, request: EngineRequest, prepared: Prepared) {
+  const { sets, feeds } = prepared;
+  const reply = await engine.worker.run(
+    'callOnSamples',
+    'quantize',
+    await postRequest(request),
+    sets,
+  );
+  Object.values(sets).forEach(({ dataset, refs }, at) => {
+    const feed = feeds.find(({ id }) => id === dataset);
+    feed?.note(reply.loaded[at]);
+    if (refs.length > 0 && reply.loaded[at].samples === 0) throw feed?.noSamples();
+  });
+  const report = reply.result as Report;
+  const ofData = await Promise.all(feeds.map((feed) => feed.warnings(engine)));
+  const all = [...ofData.flat(), ...prepared.warnings, ...report.warnings];
+  const warnings = [...new Map(all.map((warning) => [warning.message, warning])).values()];
+  return { report: { ...report, warnings }, fileSize: reply.fileSize ?? 0 };
 }

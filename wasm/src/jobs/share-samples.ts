@@ -7,7 +7,7 @@ import type { SamplingOptions } from '../types/jobs.js';
 import type { Feed } from './feed.js';
 
 /** Batches depend on the model alone, never on the workers, so their sums do not either. */
-const BATCH = { samples: 4, bytes: 2 ** 24 };
+const BATCH = { samples: 16, bytes: 2 ** 20 };
 
 /** One batch waits in each worker's queue, so that it never idles between two. */
 const BATCHES_A_WORKER = 2;

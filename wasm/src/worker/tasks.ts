@@ -34,6 +34,8 @@ export function createTasks(core: Core) {
       };
     },
 
+    sizeOf: (file: PostedFile) => core.open(file).size,
+
     openData(id: number, model: PostedFile, data: PostedData) {
       const { result } = core.call<ModelInterface>('modelInterface', { files: { model } });
       datasets.set(id, new Dataset(core.host, result, data));
