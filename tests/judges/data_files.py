@@ -1,0 +1,150 @@
+"""Data files as NumPy, Pillow and zipfile really write them."""
+
+import io
+import pickle
+import zipfile
+from pathlib import Path
+
+import flatbuffers
+import numpy as np
+from PIL import Image
+
+
+def written(write):
+    file = io.BytesIO()
+    write(file)
+    return file.getvalue()
+
+
+def npy(array, dtype=None, order="C", version=None):
+    array = np.array(array, dtype=dtype, order=order)
+    version = tuple(version) if version else None
+    return written(lambda file: np.lib.format.write_array(file, array, version=version))
+
+
+def load_npy(contents):
+    return np.load(io.BytesIO(contents))
+
+
+def npz(arrays, compressed=False):
+    """`arrays` is a dictionary, or a list for arr_0, arr_1 and so on."""
+    save = np.savez_compressed if compressed else np.savez
+    if isinstance(arrays, list):
+        return written(lambda file: save(file, *arrays))
+    return written(lambda file: save(file, **arrays))
+
+
+def pickled(array):
+    samples = [{"x": sample} for sample in array]
+    return {
+        "objects.npy": written(lambda file: np.save(file, np.array(samples, dtype=object))),
+        "objects.npz": written(lambda file: np.savez(file, x=np.array(samples, dtype=object))),
+        "samples.pkl": pickle.dumps(samples),
+    }
+
+
+def savetxt(array, **options):
+    return written(lambda file: np.savetxt(file, array, **options))
+
+
+def zip_of(files, method="ZIP_DEFLATED", zip64=False):
+    def write(file):
+        with zipfile.ZipFile(file, "w", getattr(zipfile, method)) as archive:
+            archive.comment = b"made for a test"
+            for name, contents in files.items():
+                archive.writestr(name, contents)
+
+    usual = zipfile.ZIP64_LIMIT
+    zipfile.ZIP64_LIMIT = 0 if zip64 else usual
+    try:
+        return written(write)
+    finally:
+        zipfile.ZIP64_LIMIT = usual
+
+
+def encoded(image, form="PNG", **options):
+    return written(lambda file: image.save(file, form, **options))
+
+
+def png(pixels):
+    return encoded(Image.fromarray(pixels))
+
+
+def image_variants(pixels):
+    """By file name: the file, and the RGB pixels that a viewer shows for it."""
+    image = Image.fromarray(pixels)
+    gray = image.convert("L")
+    palette = image.quantize(16)
+    deep = Image.fromarray(np.asarray(gray).astype(np.uint16) * 257)
+    holed = image.convert("RGBA")
+    holed.putalpha(Image.fromarray((np.asarray(gray) // 128 * 255).astype(np.uint8)))
+    on_white = Image.alpha_composite(Image.new("RGBA", image.size, "white"), holed)
+    variants = {
+        "plain.png": (encoded(image), image),
+        "UPPER.PNG": (encoded(image), image),
+        "opaque-alpha.png": (encoded(image.convert("RGBA")), image),
+        "transparent.png": (encoded(holed), on_white),
+        "palette.png": (encoded(palette), palette),
+        "gray.png": (encoded(gray), gray),
+        "gray-alpha.png": (encoded(gray.convert("LA")), gray),
+        "one-bit.png": (encoded(gray.convert("1")), gray.convert("1")),
+        "sixteen-bits.png": (encoded(deep), gray),
+        "lossless.webp": (encoded(image, "WEBP", lossless=True), image),
+        "really-png.jpg": (encoded(image), image),
+    }
+    turns = {3: "ROTATE_180", 6: "ROTATE_90", 8: "ROTATE_270", 2: "FLIP_LEFT_RIGHT"}
+    finest = {"quality": 100, "subsampling": 0}
+    for orientation, turn in turns.items():
+        exif = Image.Exif()
+        exif[0x0112] = orientation
+        stored = image.transpose(Image.Transpose[turn])
+        variants[f"exif-{orientation}.JPG"] = (encoded(stored, "JPEG", exif=exif, **finest), image)
+    variants["progressive.jpeg"] = (encoded(image, "JPEG", progressive=True, **finest), image)
+    variants["cmyk.jpg"] = (encoded(image.convert("CMYK"), "JPEG", **finest), None)
+    return {
+        name: {"file": file, "shown": shown and np.asarray(shown.convert("RGB"))}
+        for name, (file, shown) in variants.items()
+    }
+
+
+def resized(pixels, size, box=None):
+    """Pillow's bilinear filter, on floats so that nothing is rounded."""
+    channels = [Image.fromarray(pixels[..., c].astype(np.float32)) for c in range(3)]
+    resize = [
+        c.resize(tuple(size), Image.Resampling.BILINEAR, box and tuple(box)) for c in channels
+    ]
+    return np.stack([np.asarray(channel) for channel in resize], axis=-1)
+
+
+def normalization_metadata(mean, std):
+    """A TFLITE_METADATA buffer whose first input has these NormalizationOptions."""
+    builder = flatbuffers.Builder()
+
+    def table(offsets, union_type=0):
+        builder.StartObject(max(offsets) + 1)
+        for slot, offset in offsets.items():
+            builder.PrependUOffsetTRelativeSlot(slot, offset, 0)
+        if union_type:
+            builder.PrependUint8Slot(0, union_type, 0)
+        return builder.EndObject()
+
+    def list_of(offset):
+        builder.StartVector(4, 1, 4)
+        builder.PrependUOffsetTRelative(offset)
+        return builder.EndVector()
+
+    floats = [builder.CreateNumpyVector(np.float32(values)) for values in (mean, std)]
+    unit = table({1: table(dict(enumerate(floats)))}, union_type=1)
+    tensor = table({4: list_of(unit)})
+    subgraph = table({2: list_of(tensor)})
+    builder.Finish(table({3: list_of(subgraph)}), b"M001")
+    return bytes(builder.Output())
+
+
+def write_photos(folder, count, side):
+    """A folder of JPEG files that all show one smooth random picture."""
+    pixels = np.random.default_rng(0).integers(0, 256, (16, 16, 3), np.uint8)
+    photo = encoded(Image.fromarray(pixels).resize((side, side)), "JPEG")
+    Path(folder).mkdir(exist_ok=True)
+    for index in range(count):
+        Path(folder, f"{index}.jpg").write_bytes(photo)
