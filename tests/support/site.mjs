@@ -4,7 +4,8 @@ import { readFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { extname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { chromium, firefox } from 'playwright-core';
+import { chromium } from 'playwright-core';
+import puppeteer from 'puppeteer-core';
 
 export const siteFolder = fileURLToPath(new URL('../../web/dist', import.meta.url));
 
@@ -66,9 +67,11 @@ export const launchChromium = (args = []) =>
     ],
   });
 
-export function launchFirefox() {
-  const executablePath = programIn('BITPRESS_FIREFOX');
-  // A stock Firefox speaks WebDriver BiDi, and Playwright's own build its own protocol.
-  const channel = executablePath === firefox.executablePath() ? undefined : 'moz-firefox';
-  return firefox.launch({ executablePath, channel });
-}
+/** Through Puppeteer, since Playwright cannot drive a stock Firefox ESR. */
+export const launchFirefox = (downloadFolder) =>
+  puppeteer.launch({
+    browser: 'firefox',
+    executablePath: programIn('BITPRESS_FIREFOX'),
+    defaultViewport: { width: 1360, height: 900 },
+    extraPrefsFirefox: { 'browser.download.folderList': 2, 'browser.download.dir': downloadFolder },
+  });

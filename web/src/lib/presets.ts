@@ -33,7 +33,7 @@ export const PRESETS: Preset[] = [
   {
     name: 'dynamic_wi8_afp32',
     goal: 'No samples needed',
-    format: 'dynamic int8',
+    format: 'dynamic',
     about: 'Float in and out, fast on CPUs',
   },
   {

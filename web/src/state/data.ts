@@ -13,6 +13,7 @@ export interface DataSource {
   input: DataInput;
   /** Empty for random data. */
   files: File[];
+  isExample?: true;
 }
 
 export const dataSource = signal<DataSource>();

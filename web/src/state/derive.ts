@@ -7,10 +7,18 @@ import { startJob, type JobControls } from './jobs';
 import { tell } from './messages';
 import { addResult, replaceModel, rootOf, type NewModel, type OpenModel } from './models';
 import { show } from './navigation';
-import { request } from './request';
+import { savedSetupOf } from './per-model';
+import { request, type Request } from './request';
 
-async function measure(reference: OpenModel, file: Blob, controls: JobControls) {
-  const { data, dataOptions } = request.value;
+type Samples = Pick<Request, 'data' | 'dataOptions'>;
+
+async function measure(
+  reference: OpenModel,
+  file: Blob,
+  controls: JobControls,
+  samples: Samples = request.value,
+) {
+  const { data, dataOptions } = samples;
   if (!data || isRandom(data)) return undefined;
   return validate(reference.file, file, data.input, { ...dataOptions, ...controls });
 }
@@ -75,6 +83,13 @@ export const retypeModel = (model: OpenModel, options: Omit<InterfaceOptions, 'o
 /** Makes a model that came from elsewhere a result of `reference`. */
 export const compareWith = (model: OpenModel, reference: OpenModel) =>
   startJob({ title: 'Comparing', failure: 'The models were not compared' }, async (controls) => {
-    const validation = await measure(reference, model.file, controls);
+    const own = savedSetupOf(reference.file);
+    const validation = await measure(
+      reference,
+      model.file,
+      controls,
+      own?.data ? own : request.value,
+    );
+    if (!validation) throw new Error('Add some real samples first.');
     replaceModel(model, { ...model, source: reference, validation });
   });

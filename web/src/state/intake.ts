@@ -7,26 +7,18 @@ import { isLabelFile, kindOf } from '../lib/file-kinds';
 import { changeDataOptions, dataOptions, dataSource, replaceData } from './data';
 import { runJob, startJob, type JobControls } from './jobs';
 import { tell } from './messages';
-import { addModel, original } from './models';
+import { addModel } from './models';
 import { show, view } from './navigation';
-import { tune } from './options';
 import { importRecipe, loadBuiltIns } from './recipe';
 import { select } from './selection';
-import { importStatistics, loadedStatistics } from './statistics';
+import { importStatistics } from './statistics';
 
 async function openModel(file: File, controls: JobControls) {
   const fileName = file.name.split('/').at(-1) ?? file.name;
-  const before = original.value;
-  await Promise.all([loadBuiltIns(), addModel({ label: fileName, fileName, file }, controls)]);
-  batch(() => {
-    select(undefined, 0);
-    if (view.value !== 'tables') show('setup');
-    if (!before) return;
-    // These name the tensors and signatures of the model before.
-    loadedStatistics.value = undefined;
-    tune({ links: undefined });
-    dataOptions.value = { labels: dataOptions.value.labels };
-  });
+  await loadBuiltIns();
+  await addModel({ label: fileName, fileName, file }, controls);
+  select(undefined, 0);
+  if (view.value !== 'tables') show('setup');
 }
 
 const opening = (name: string) => ({ title: `Opening ${name}`, failure: `Cannot open ${name}` });
@@ -45,6 +37,12 @@ export async function openStatistics(files: File[]): Promise<void> {
   });
 }
 
+function takeData(files: File[]) {
+  if (files.length === 1 && isLabelFile(files[0]) && dataSource.value)
+    changeDataOptions({ labels: files[0] });
+  else replaceData(files);
+}
+
 async function open(listing: Promise<File[]>): Promise<void> {
   const sorted = await startJob(opening('the files'), async () => {
     const files = await listing;
@@ -53,11 +51,10 @@ async function open(listing: Promise<File[]>): Promise<void> {
     return Object.groupBy(files, (_, index) => kinds[index]);
   });
   const { model = [], recipe = [], statistics, data } = sorted ?? {};
-  if (data?.length === 1 && isLabelFile(data[0]) && dataSource.value)
-    changeDataOptions({ labels: data[0] });
-  else if (data) replaceData(data);
+  // Models first, since the rest goes to the model on show.
   for (const file of model)
     await runJob(opening(file.name), (controls) => openModel(file, controls));
+  if (data) takeData(data);
   for (const file of recipe) await openRecipe(file);
   if (statistics) await openStatistics(statistics);
 }
@@ -73,12 +70,22 @@ async function fetchFile(url: string, name: string): Promise<File> {
 }
 
 export const openExample = () =>
-  open(
-    Promise.all([
+  startJob(opening('the example'), async (controls) => {
+    const [model, pictures] = await Promise.all([
       fetchFile(exampleModel, 'shapes.tflite'),
       fetchFile(examplePictures, 'shapes.zip'),
-    ]),
-  );
+    ]);
+    await openModel(model, controls);
+    batch(() => {
+      dataSource.value = {
+        name: pictures.name,
+        input: pictures,
+        files: [pictures],
+        isExample: true,
+      };
+      dataOptions.value = { image: { range: '0..1' } };
+    });
+  });
 
 interface LaunchQueue {
   setConsumer(consume: (launch: { files: FileSystemFileHandle[] }) => void): void;

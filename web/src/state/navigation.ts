@@ -8,6 +8,9 @@ const narrowScreen = matchMedia('(max-width: 1059px)');
 export const isNarrow = signal(narrowScreen.matches);
 narrowScreen.onchange = ({ matches }) => (isNarrow.value = matches);
 
+/** On a wide screen the setup can be put away, to leave the room to the view. */
+export const isSetupOpen = signal(true);
+
 const chosen = signal<View>('setup');
 
 export const view = computed(() =>

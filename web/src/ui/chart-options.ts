@@ -91,7 +91,7 @@ export function chartOptions(data: ChartData): Omit<uPlot.Options, 'width' | 'he
         grid: { show: false },
         ...(ordinal && { incrs: WHOLE_STEPS }),
       },
-      { ...axis(formatY), size: 54 },
+      { ...axis(formatY), size: 54, space: 22 },
     ],
     series: [{}, ...series.map(seriesOptions)],
     hooks: { draw: [(plot) => drawMarks(plot, marks)] },

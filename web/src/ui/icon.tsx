@@ -15,6 +15,7 @@ const PATHS = {
   lock: 'M5.5 11h13v9h-13zM8.5 11V7.5a3.5 3.5 0 0 1 7 0V11',
   minus: 'M5 12h14',
   moon: 'M20 14.5A8 8 0 0 1 9.5 4 8.2 8.2 0 1 0 20 14.5',
+  panel: 'M4 5h16v14H4zM9.5 5v14',
   play: 'M7 4.5v15l12-7.5z',
   plus: 'M12 5v14M5 12h14',
   results: 'M4 4v16h16M8.5 16v-4M13 16V7.5M17.5 16v-6',

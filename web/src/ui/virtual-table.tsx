@@ -35,7 +35,7 @@ export function VirtualTable<Row>({ label, rows, columns, selected, onSelect }: 
     if (!element || position < 0) return;
     const lowest = (position - pageRows + 1) * ROW_HEIGHT;
     element.scrollTop = clamp(element.scrollTop, lowest, position * ROW_HEIGHT);
-  }, [selected, height > 0]);
+  }, [selected, pageRows]);
 
   function onKeyDown(event: KeyboardEvent) {
     const steps: Record<string, number | undefined> = {

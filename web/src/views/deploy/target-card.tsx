@@ -42,7 +42,7 @@ export function TargetCard({ model }: { model: OpenModel }) {
   return (
     <Card
       title="Will it run?"
-      hint={`Checks ${model.label}. The target also steers the next quantization.`}
+      hint={`Checks ${model.fileName}. The target also steers the next quantization.`}
       actions={
         <Segmented
           label="Runtime"

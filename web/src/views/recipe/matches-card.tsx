@@ -10,7 +10,11 @@ const COLUMNS: Column<MatchedOp>[] = [
   {
     title: 'Name',
     value: ({ scope }) => scope,
-    cell: ({ scope }) => <span title={scope}>{scope}</span>,
+    cell: ({ scope, operation }) => (
+      <span title={`${operation} ${scope}`}>
+        {scope} <small>{operation}</small>
+      </span>
+    ),
   },
   {
     title: 'Rule',
@@ -23,7 +27,6 @@ const COLUMNS: Column<MatchedOp>[] = [
     value: ({ setting }) => setting,
     cell: ({ setting, passedOver }) => <span title={passedOver ?? setting}>{setting}</span>,
   },
-  { title: 'Op', value: ({ operation }) => operation, width: 160 },
 ];
 
 /** `focused` is the rule being edited. */

@@ -1,4 +1,3 @@
-import { dataSource } from '../../state/data';
 import { compareWith } from '../../state/derive';
 import { isBusy } from '../../state/jobs';
 import { models, results, type OpenModel } from '../../state/models';
@@ -31,10 +30,7 @@ export function NoResult({ model }: { model: OpenModel }) {
       text="Open the float model that it was made from, and some samples, to measure its error layer by layer."
     >
       {references.map((reference) => (
-        <Button
-          disabled={isBusy.value || !dataSource.value}
-          onClick={() => compareWith(model, reference)}
-        >
+        <Button disabled={isBusy.value} onClick={() => compareWith(model, reference)}>
           Compare with {reference.label}
         </Button>
       ))}

@@ -21,7 +21,7 @@ export function SetupPanel({ model }: { model: OpenModel }) {
       <div class="setup-action">
         <Switch
           label="Best quality"
-          hint={hasSamples ? 'Slower: tunes the model on your samples.' : 'Needs samples.'}
+          hint={hasSamples ? 'Slower: tunes it on your samples.' : 'Needs samples.'}
           checked={hasSamples && tuning.value.effort === 'best'}
           disabled={!hasSamples}
           onChange={(on) => tune({ effort: on ? 'best' : undefined })}

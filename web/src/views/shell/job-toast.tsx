@@ -4,6 +4,7 @@ import { Button } from '../../ui/button';
 
 const STAGE_NAMES: Record<string, string | undefined> = {
   calibrate: 'Measuring ranges on the samples',
+  compress: 'Building tables',
   plan: 'Choosing scales',
   search: 'Trying methods',
   validate: 'Comparing with the original',

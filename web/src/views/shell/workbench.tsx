@@ -1,7 +1,8 @@
 import type { ComponentChildren } from 'preact';
 import { openFiles } from '../../state/intake';
 import { current, models, rootOf, type OpenModel } from '../../state/models';
-import { isNarrow, view, type View } from '../../state/navigation';
+import { isNarrow, isSetupOpen, view, type View } from '../../state/navigation';
+import { Button } from '../../ui/button';
 import { FileButton } from '../../ui/file-button';
 import { Select } from '../../ui/select';
 import { DataView } from '../data/data-view';
@@ -27,10 +28,21 @@ const VIEWS: Record<View, (model: OpenModel) => ComponentChildren> = {
 };
 
 export function Workbench({ model }: { model: OpenModel }) {
+  const showsSide = isSetupOpen.value && !isNarrow.value;
   return (
-    <div class="app">
+    <div class={`app ${showsSide ? '' : 'without-side'}`}>
       <header class="top-bar">
-        <Brand />
+        <div class="top-start">
+          <Brand />
+          {!isNarrow.value && (
+            <Button
+              kind="quiet"
+              icon="panel"
+              label={`${showsSide ? 'Hide' : 'Show'} the setup`}
+              onClick={() => (isSetupOpen.value = !showsSide)}
+            />
+          )}
+        </div>
         <Tabs />
         <div class="top-actions">
           {models.value.length > 1 && (
@@ -46,7 +58,7 @@ export function Workbench({ model }: { model: OpenModel }) {
           <ThemeButton />
         </div>
       </header>
-      {!isNarrow.value && (
+      {showsSide && (
         <aside class="side" aria-label="Setup">
           {VIEWS.setup(model)}
         </aside>

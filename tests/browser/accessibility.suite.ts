@@ -1,0 +1,94 @@
+import axe from 'axe-core';
+import { describe, expect, test } from 'vitest';
+import { textOf, visit, type Visit } from './visit.js';
+
+const PHONE = { width: 390, height: 844 };
+
+async function expectSound({ page }: Visit, view: string) {
+  await page.getByRole('status', { name: 'Loading' }).first().waitFor({ state: 'detached' });
+  const { violations } = await page.evaluate(() =>
+    (window as any).axe.run({ resultTypes: ['violations'] }),
+  );
+  const grave = (violations as axe.Result[])
+    .filter(({ impact }) => impact === 'serious' || impact === 'critical')
+    .map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`);
+  expect.soft(grave, view).toEqual([]);
+  const overflows = await page.evaluate(() =>
+    [document.documentElement, document.querySelector('main')!].some(
+      (box) => box.scrollWidth > box.clientWidth,
+    ),
+  );
+  expect.soft(overflows, `${view} scrolls sideways`).toBe(false);
+}
+
+describe('accessibility', () => {
+  test.each([
+    ['light', 'wide', {}],
+    ['dark', 'phone', { viewport: PHONE }],
+  ] as const)(
+    'axe-core finds no serious violation in any view: %s, %s',
+    async (colorScheme, _, size) => {
+      const user = await visit({ colorScheme, ...size });
+      await user.page.evaluate(axe.source);
+      await expectSound(user, 'the first screen');
+      await user.openExample();
+      await expectSound(user, 'the setup');
+      await user.quantize();
+      for (const tab of ['Results', 'Data', 'Recipe', 'Deploy', 'Tables']) {
+        await user.tab(tab);
+        await expectSound(user, tab);
+      }
+      await user.selectRow('stem/conv1/weights');
+      await user.details.getByRole('img', { name: 'Histogram' }).waitFor();
+      await expectSound(user, 'a tensor');
+      await user.tab('Graph');
+      await user.page.getByRole('application').press('ArrowDown');
+      await expectSound(user, 'an op');
+    },
+  );
+
+  test('the whole job can be done by keyboard', async () => {
+    const user = await visit();
+    const { keyboard } = user.page;
+    async function tabTo(name: RegExp) {
+      const focused = () =>
+        user.page.evaluate(
+          () => document.activeElement?.ariaLabel ?? document.activeElement?.textContent,
+        );
+      for (let presses = 0; presses < 60; presses++) {
+        await keyboard.press('Tab');
+        if (name.test((await focused()) ?? '')) return;
+      }
+      throw new Error(`Tab never reaches ${name}`);
+    }
+    await tabTo(/^Try an example$/);
+    await keyboard.press('Enter');
+    await user.page.getByText('150 samples').waitFor();
+    await tabTo(/^Graph of/);
+    for (const key of ['ArrowDown', 'ArrowDown']) await keyboard.press(key);
+    await textOf(user.details).toContain('stem/conv1');
+    await keyboard.press('Escape');
+    await user.details.waitFor({ state: 'detached' });
+
+    await tabTo(/^Quantize$/);
+    await user.makeResult(() => keyboard.press('Enter'));
+    await tabTo(/^Download model$/);
+    const [download] = await Promise.all([
+      user.page.waitForEvent('download'),
+      keyboard.press('Enter'),
+    ]);
+    expect(download.suggestedFilename()).toBe('shapes_static_wi8_ai8.tflite');
+  });
+
+  test('the chosen theme is kept, and settings of another version are passed over', async () => {
+    const { page, button } = await visit({ colorScheme: 'light' });
+    await button('Switch to the dark theme').click();
+    await page.reload();
+    await button('Switch to the light theme').waitFor();
+    await page.evaluate(() =>
+      localStorage.setItem('bitpress.settings', '{"version":2,"theme":"dark"}'),
+    );
+    await page.reload();
+    await button('Switch to the dark theme').waitFor();
+  });
+});

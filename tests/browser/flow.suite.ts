@@ -1,0 +1,146 @@
+import { readFileSync, statSync } from 'node:fs';
+import { inspect, toNpy } from 'bitpress';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { launchFirefox, serveSite } from '../support/site.mjs';
+import {
+  EXAMPLE_MODEL,
+  EXAMPLE_ZIP,
+  exampleInputs,
+  examplePictures,
+  expectToAgreeWithExample,
+  fileOf,
+  folderOf,
+} from './files.js';
+import { PATIENCE, textOf, visit } from './visit.js';
+
+describe('quantizing in the page', () => {
+  test('a dropped model and .npy give a download that agrees with the float model in LiteRT', async () => {
+    const inputs = (await exampleInputs()).filter((_, index) => index % 2 === 0);
+    const data = Float32Array.from(inputs.flatMap((input) => [...input.data]));
+    const samples = fileOf(
+      'samples.npy',
+      toNpy({ type: 'float32', shape: [inputs.length, 32, 32, 3], data }),
+    );
+    const user = await visit();
+    await user.drop(EXAMPLE_MODEL, samples);
+    await user.page.getByText('75 samples').waitFor();
+    await user.quantize();
+
+    await textOf(user.card('Summary')).toContain('Close to the original');
+    await textOf(user.card('How to call it')).toMatch(
+      /stored = clamp\(round\(real \/ 0\.0039\d+\) - 128/,
+    );
+    const model = await user.download();
+    expect(model.length).toBeLessThan(statSync(EXAMPLE_MODEL).size / 3);
+    expect((await inspect(model)).precision).toBe('quantized');
+    await expectToAgreeWithExample(model);
+
+    expect((await user.downloadJson('Report')).bytes).toBe(model.length);
+    expect((await user.downloadJson('Statistics')).metadata.num_samples_calibrated).toBe(60);
+    expect((await user.downloadJson('Recipe'))[0].algorithm_key).toBe('min_max_uniform_quantize');
+  });
+
+  test('a dropped folder of images is labelled by its subfolders and previewed', async () => {
+    const named = Object.entries(examplePictures).map(([name, png]) => [`pictures/${name}`, png]);
+    const path = folderOf({ ...Object.fromEntries(named), 'pictures/.DS_Store': 'x' });
+    const user = await visit();
+    await user.drop(path('pictures'));
+    await user.page.getByText('Now add the .tflite model').waitFor();
+    await user.drop(EXAMPLE_MODEL);
+    await user.page.getByText('150 samples, labelled').waitFor();
+
+    await user.tab('Data');
+    await textOf(user.card('Samples')).toContain('0 circle, 1 cross');
+    const preview = user.card('What the model will see');
+    await textOf(preview).toMatch(/values from [\d.e-]+ to 1\./);
+    await user.choose('Pixel range', '0 to 255');
+    await textOf(preview).toContain('to 255.');
+    await user.choose('Pixel range', 'Default');
+    await user.quantize();
+    expect(parseFloat(await user.stat('Accuracy'))).toBeGreaterThan(95);
+  });
+
+  test('without samples it offers a recipe that needs none, and does not claim accuracy', async () => {
+    const user = await visit();
+    await user.drop(EXAMPLE_MODEL);
+    await user.quantize();
+    await textOf(user.card('Summary')).toContain('Not measured');
+    await expectToAgreeWithExample(await user.download());
+
+    await user.pick(/^Small and fast/);
+    await user.page.getByText('This recipe needs samples.').waitFor();
+    expect(await user.button('Quantize').isDisabled()).toBe(true);
+    await user.button('Use random').click();
+    await user.page.getByText('random data seldom suit').first().waitFor();
+    await user.quantize();
+    await textOf(user.card('Summary')).not.toContain('Close to the original');
+  });
+
+  test('saved statistics take the place of samples and give the same file', async () => {
+    const user = await visit();
+    await user.openExample();
+    await user.quantize();
+    const calibrated = await user.download();
+    const statistics = fileOf('saved.json', await user.download('Statistics'));
+
+    await user.page.reload();
+    await user.drop(EXAMPLE_MODEL, statistics);
+    await user.page.getByText('Statistics, in place of calibrating').waitFor();
+    await user.quantize();
+    expect((await user.download()).equals(calibrated)).toBe(true);
+  });
+
+  test("the example's samples never calibrate another model, and each model keeps its own", async () => {
+    const user = await visit();
+    await user.openExample();
+    await user.drop(fileOf('mine.tflite', readFileSync(EXAMPLE_MODEL)));
+    await user.button('Remove mine.tflite').waitFor();
+    await user.button('Use random').waitFor();
+    await user.choose('Model on show', 'shapes.tflite');
+    await user.button('Remove shapes.zip').waitFor();
+  });
+
+  test('a result can be streamed to a file', async () => {
+    const user = await visit();
+    // The dialog is the system's, which no test can click; the file that it hands over is real.
+    await user.page.addInitScript(() => {
+      (window as any).showSaveFilePicker = async ({ suggestedName }: any) =>
+        ((window as any).saved = await (
+          await navigator.storage.getDirectory()
+        ).getFileHandle(suggestedName, { create: true }));
+    });
+    await user.page.reload();
+    await user.openExample();
+    await user.page.getByText('More options').click();
+    await user.page.getByRole('switch', { name: 'Write straight to disk' }).check();
+    await user.quantize();
+    await textOf(user.card('Summary')).toContain('Saved as shapes_static_wi8_ai8.tflite');
+    const bytes = await user.page.evaluate(async () => [
+      ...new Uint8Array(await (await (window as any).saved.getFile()).arrayBuffer()),
+    ]);
+    await expectToAgreeWithExample(Uint8Array.from(bytes));
+  });
+
+  test('the main flow works in Firefox', async () => {
+    const downloads = folderOf({});
+    const [firefox, site] = [await launchFirefox(downloads()), await serveSite()];
+    onTestFinished(() => firefox.close().finally(site.stop));
+    const page = await firefox.newPage();
+    page.setDefaultTimeout(PATIENCE.timeout);
+    await page.goto(site.url);
+    const shown = (text: string) =>
+      page.waitForFunction((words) => document.body.innerText.includes(words), {}, text);
+    const press = (text: string) => page.locator(`button::-p-text(${text})`).click();
+
+    await (await page.waitForSelector('input[type=file]'))!.uploadFile(EXAMPLE_MODEL, EXAMPLE_ZIP);
+    await shown('150 samples');
+    await page.waitForSelector('canvas[aria-label^="Graph of 11 nodes"]');
+    await press('Quantize');
+    await shown('Close to the original');
+    await press('Download model');
+    // Firefox makes an empty file first, and puts the whole one in its place.
+    const file = downloads('shapes_static_wi8_ai8.tflite');
+    await expect.poll(() => statSync(file).size, PATIENCE).toBeGreaterThan(0);
+    await expectToAgreeWithExample(readFileSync(file));
+  });
+});

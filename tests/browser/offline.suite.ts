@@ -1,0 +1,114 @@
+import { readFileSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { EXAMPLE_MODEL, expectToAgreeWithExample } from './files.js';
+import { PATIENCE, textOf, visit, type Visit } from './visit.js';
+
+const WITH_SERVICE_WORKER = { serviceWorkers: 'allow' } as const;
+
+const installed = (user: Visit) => user.page.getByText('It now works offline too').waitFor();
+
+async function checkOnLiteRt(user: Visit) {
+  await user.button('Check on LiteRT').click();
+  const agreement = user.field('Agreement on LiteRT');
+  await agreement.or(user.page.getByRole('alert')).waitFor();
+  expect(await user.page.getByRole('alert').allInnerTexts()).toEqual([]);
+  const [, snrDb, sameClass] = /scores\s+([\d.]+) dB\s+([\d.]+)%/.exec(
+    await agreement.innerText(),
+  )!;
+  expect(Number(snrDb)).toBeGreaterThan(25);
+  expect(Number(sameClass)).toBe(100);
+  expect(parseFloat(await user.stat('Quantized latency'))).toBeGreaterThan(0);
+}
+
+describe('as an app', () => {
+  test('it calibrates, quantizes, checks on LiteRT and downloads with the server stopped', async () => {
+    const user = await visit(WITH_SERVICE_WORKER);
+    await installed(user);
+    const keptFiles = () =>
+      user.page.evaluate(async () => {
+        const name = (await caches.keys()).find((key) => key.startsWith('litert'));
+        return name ? (await (await caches.open(name)).keys()).length : 0;
+      });
+    await expect.poll(keptFiles, PATIENCE).toBe(2);
+    user.site.stop();
+    await expect(fetch(user.site.url)).rejects.toThrow();
+
+    await user.page.reload();
+    await user.openExample();
+    await user.page.getByRole('application', { name: /^Graph of 11 nodes/ }).waitFor();
+    await user.quantize();
+    await expectToAgreeWithExample(await user.download());
+    await checkOnLiteRt(user);
+  });
+
+  test('no request leaves the origin, and the policy forbids one', async () => {
+    const user = await visit();
+    await user.openExample();
+    await user.quantize();
+    expect(user.requests.filter((url) => url.includes('litert'))).toEqual([]);
+    await checkOnLiteRt(user);
+    for (const tab of ['Graph', 'Tables', 'Data', 'Recipe', 'Deploy']) await user.tab(tab);
+
+    // The workers' own requests are in the list, so it would show one that strayed.
+    expect(user.requests.some((url) => /litert_wasm.*\.wasm$/.test(url))).toBe(true);
+    expect(user.requests.filter((url) => !url.startsWith(user.site.url))).toEqual([]);
+    const policy = await user.page
+      .locator('[http-equiv=Content-Security-Policy]')
+      .getAttribute('content');
+    const sources = policy!.split(';').flatMap((directive) => directive.trim().split(' ').slice(1));
+    expect(policy).toContain("default-src 'none'");
+    expect(new Set(sources)).toEqual(new Set(["'none'", "'self'", "'wasm-unsafe-eval'"]));
+  });
+
+  test('an update waits to be asked for, even when another tab takes it', async () => {
+    const user = await visit(WITH_SERVICE_WORKER);
+    await installed(user);
+    await user.page.reload();
+    await user.openExample();
+    await user.quantize();
+    const other = await user.page.context().newPage();
+    await other.goto(user.site.url);
+
+    user.site.edits.set('service-worker.js', (script: Buffer) => `${script}\n// The next version.`);
+    await user.page.evaluate(
+      async () => void (await (await navigator.serviceWorker.ready).update()),
+    );
+    await textOf(user.card('Messages')).toContain('A new version is ready');
+    await Promise.all([
+      other.waitForEvent('load'),
+      other.getByRole('button', { name: 'Reload' }).click(),
+    ]);
+
+    await user.page.bringToFront();
+    await expectToAgreeWithExample(await user.download());
+    await user.button('Close my work and reload').click();
+    await user.button('Try an example').waitFor();
+    expect(await user.card('Messages').innerText()).toBe('');
+  });
+
+  test('it can be installed, and opens the models that the system launches it with', async () => {
+    const user = await visit(WITH_SERVICE_WORKER);
+    await installed(user);
+    const session = await user.page.context().newCDPSession(user.page);
+    const { errors, data } = await session.send('Page.getAppManifest');
+    expect(errors).toEqual([]);
+    expect(Object.values(JSON.parse(data!).file_handlers[0].accept).flat()).toContain('.tflite');
+    const { installabilityErrors } = await session.send('Page.getInstallabilityErrors');
+    // A test's browser context is an incognito one, and nothing can be installed from that.
+    expect(installabilityErrors.filter(({ errorId }) => errorId !== 'in-incognito')).toEqual([]);
+
+    await user.page.addInitScript(
+      (bytes) => {
+        const files = [
+          { getFile: async () => new File([Uint8Array.from(bytes)], 'launched.tflite') },
+        ];
+        Object.defineProperty(window, 'launchQueue', {
+          value: { setConsumer: (consume: any) => consume({ files }) },
+        });
+      },
+      [...readFileSync(EXAMPLE_MODEL)],
+    );
+    await user.page.reload();
+    await user.button('Remove launched.tflite').waitFor();
+  });
+});

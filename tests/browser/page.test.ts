@@ -1,0 +1,14 @@
+// The suites are loaded here, and not as test files of their own, so that they share one browser.
+import { afterAll, beforeAll } from 'vitest';
+import { startBrowser, stopBrowser } from './visit.js';
+
+import './flow.suite.js';
+import './recovery.suite.js';
+import './viewer.suite.js';
+import './recipe.suite.js';
+import './deploy.suite.js';
+import './offline.suite.js';
+import './accessibility.suite.js';
+
+beforeAll(startBrowser);
+afterAll(stopBrowser);

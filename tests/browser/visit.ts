@@ -1,0 +1,116 @@
+// One visit to the page, and the steps that a user takes in it.
+import { readFile } from 'node:fs/promises';
+import type { Browser, BrowserContextOptions, Locator, Page } from 'playwright-core';
+import { expect, onTestFinished } from 'vitest';
+import { launchChromium, serveSite } from '../support/site.mjs';
+
+/** A heap of 512 MiB, as on a small phone, so that a test can really run out of memory. */
+const SMALL_HEAP = '--js-flags=--wasm-max-mem-pages=8192';
+export const PATIENCE = { timeout: 90_000 };
+
+let chromium: Browser;
+
+export async function startBrowser() {
+  chromium = await launchChromium([SMALL_HEAP]);
+}
+
+export const stopBrowser = () => chromium.close();
+
+export class Visit {
+  constructor(
+    readonly page: Page,
+    readonly site: Awaited<ReturnType<typeof serveSite>>,
+  ) {}
+
+  button = (name: string | RegExp) => this.page.getByRole('button', { name, exact: true });
+  card = (name: string) => this.page.getByRole('region', { name, exact: true });
+  field = (name: string) => this.page.getByLabel(name, { exact: true });
+  choose = (name: string, label: string) => this.field(name).selectOption({ label });
+  pick = (name: string | RegExp) => this.page.getByRole('radio', { name, exact: true }).check();
+  tab = (name: string) => this.page.getByRole('navigation').getByText(name).click();
+  stat = (name: string) =>
+    this.page.getByRole('group', { name, exact: true }).locator('strong').innerText();
+
+  get details() {
+    return this.page.getByRole('complementary', { name: 'Details' });
+  }
+
+  /** As from the desktop: the browser itself reads the files and folders. */
+  async drop(...files: string[]) {
+    const session = await this.page.context().newCDPSession(this.page);
+    const data = { items: [], files, dragOperationsMask: 1 };
+    for (const type of ['dragEnter', 'dragOver', 'drop'] as const) {
+      await session.send('Input.dispatchDragEvent', { type, x: 600, y: 400, data });
+    }
+  }
+
+  async chooseFiles(button: Locator, ...files: string[]) {
+    await button.locator('+ input').setInputFiles(files);
+  }
+
+  async openExample() {
+    await this.button('Try an example').click();
+    await this.page.getByText('150 samples').waitFor();
+  }
+
+  /** Waits for the result that `action` makes; a failure's message fails the test. */
+  async makeResult(action: () => Promise<unknown>) {
+    const models = this.field('Model on show').locator('option');
+    const made = models.nth(Math.max(1, await models.count()));
+    await action();
+    await made.or(this.page.getByRole('alert')).first().waitFor({ state: 'attached' });
+    expect(await this.page.getByRole('alert').allInnerTexts()).toEqual([]);
+    await this.card('Summary').waitFor();
+  }
+
+  quantize = () => this.makeResult(() => this.button('Quantize').click());
+
+  async download(button: string | RegExp = 'Download model') {
+    const started = this.page.waitForEvent('download');
+    await this.page.getByRole('main').getByRole('button', { name: button, exact: true }).click();
+    return readFile(await (await started).path());
+  }
+
+  downloadJson = async (button: string) => JSON.parse(String(await this.download(button)));
+
+  async selectRow(text: string) {
+    await this.tab('Tables');
+    await this.page.getByRole('gridcell', { name: text, exact: true }).first().click();
+  }
+}
+
+/** Every visit also fails on an uncaught error, a breach of the CSP or a request to elsewhere. */
+export async function visit(options: BrowserContextOptions = {}) {
+  const site = await serveSite();
+  const viewport = { width: 1360, height: 900 };
+  const context = await chromium.newContext({
+    viewport,
+    serviceWorkers: 'block',
+    reducedMotion: 'reduce',
+    ...options,
+  });
+  context.setDefaultTimeout(PATIENCE.timeout);
+  const requests: string[] = [];
+  const faults: string[] = [];
+  context.on('request', (request) => requests.push(request.url()));
+  context.on('weberror', (error) => faults.push(String(error.error())));
+  context.on('console', (message) => {
+    if (/Content.Security.Policy/.test(message.text())) faults.push(message.text());
+  });
+  onTestFinished(async () => {
+    await context.close();
+    site.stop();
+    expect(faults).toEqual([]);
+    expect(
+      requests.filter(
+        (url) => !url.replace(/^blob:/, '').startsWith(new URL(site.url).origin + '/'),
+      ),
+    ).toEqual([]);
+  });
+  const page = await context.newPage();
+  await page.goto(site.url);
+  return Object.assign(new Visit(page, site), { requests });
+}
+
+/** Retries until the element's text matches. */
+export const textOf = (locator: Locator) => expect.poll(() => locator.innerText(), PATIENCE);
