@@ -10,21 +10,24 @@ namespace {
 
 using enum Constraint;
 
-constexpr uint8_t kWide = kInt8Weights | kInt4Weights;
-constexpr uint8_t kAnyWidth = kWide | kInt2Weights;
-
-// clang-format off
-//                                 input bias axis with int8     with int16    dynamic    weight-only
-constexpr WeightRow kConv         {1,    2,   0,   kWide,        kWide,        kAnyWidth, kWide};
-constexpr WeightRow kDepthwise    {1,    2,   3,   kInt8Weights, kInt8Weights, kInt8Weights, kInt8Weights};
-constexpr WeightRow kTransposeConv{1,    3,   0,   kInt8Weights, kInt8Weights, kInt8Weights, kInt8Weights};
-constexpr WeightRow kDense        {1,    2,   0,   kWide,        kWide,        kAnyWidth | kInt4Blocks | kInt2Blocks, kWide};
-constexpr WeightRow kMatmul       {1,    -1,  0,   kInt8Weights, kInt8Weights, kInt8Weights, kWide};
-constexpr WeightRow kEmbedding    {1,    -1,  0,   kNoWeights,   kNoWeights,   kAnyWidth | kInt4Blocks, kWide};
+constexpr uint8_t kNone = kNoWeights;
+constexpr uint8_t k8 = kInt8Weights;
+constexpr uint8_t k8To4 = k8 | kInt4Weights;
+constexpr uint8_t k8To2 = k8To4 | kInt2Weights;
 
 // The LSTM's gate and peephole weights are inputs 1 to 11, and its projection is input 16.
-constexpr WeightRow kLstm         {2,    -1,  0,   kNoWeights,   kNoWeights,   kInt8Weights, kWide, 0xFFEU | 1U << 16};
-constexpr WeightRow kSvdf         {1,    -1,  0,   kNoWeights,   kNoWeights,   kInt8Weights, kWide, 1U << 2};
+constexpr uint32_t kLstmWeightInputs = 0xFFEU | 1U << 16;
+
+// clang-format off
+//                                input bias axis int8  int16  dynamic, weight-only
+constexpr WeightRow kConv         {1,   2,   0,  k8To4, k8To4, k8To4, k8To2};
+constexpr WeightRow kDepthwise    {1,   2,   3,  k8,    k8,    k8,    k8};
+constexpr WeightRow kTransposeConv{1,   3,   0,  k8,    k8,    k8,    k8};
+constexpr WeightRow kDense        {1,   2,   0,  k8To2, k8To2, k8To2 | kInt4Blocks, k8To2};
+constexpr WeightRow kMatmul       {1,   -1,  0,  k8,    k8,    k8,    k8To2};
+constexpr WeightRow kEmbedding    {1,   -1,  0,  kNone, kNone, k8To2 | kInt4Blocks | kInt2Blocks, k8To2};
+constexpr WeightRow kLstm         {2,   -1,  0,  kNone, kNone, k8,    k8To4, kLstmWeightInputs};
+constexpr WeightRow kSvdf         {1,   -1,  0,  kNone, kNone, k8,    k8To4, 1U << 2};
 
 constexpr OpRow kRows[] = {
     //                                           int8 int16 data
@@ -60,8 +63,8 @@ constexpr OpRow kRows[] = {
     {OpCode::Equal,                 None,         2,  5},
     {OpCode::NotEqual,              None,         2,  4},
     {OpCode::Less,                  None,         2,  3},
-    {OpCode::LessEqual,             None,         2,  0},
-    {OpCode::Greater,               None,         2,  0},
+    {OpCode::LessEqual,             None,         2,  2},
+    {OpCode::Greater,               None,         2,  2},
     {OpCode::GreaterEqual,          None,         2,  3},
     {OpCode::ArgMax,                None,         2,  0},
     {OpCode::ArgMin,                None,         2,  0},
@@ -133,6 +136,18 @@ constexpr auto kRowByCode = [] {
   return rows;
 }();
 
+uint8_t weight_formats(const OpRow& row, const OpSetting& setting) {
+  switch (setting.mode()) {
+    case Mode::Float: break;
+    case Mode::WeightOnly: return row.weights.weight_only;
+    case Mode::Dynamic: return row.weights.dynamic;
+    case Mode::Static:
+      return activation_type(setting) == TensorType::Int16 ? row.weights.with_int16
+                                                           : row.weights.with_int8;
+  }
+  return kNoWeights;
+}
+
 std::string format_text(const TensorConfig& config) {
   return concat(config.is_float ? "float" : "int", config.bits, " weights",
                 config.granularity == Granularity::Block ? " in blocks" : "");
@@ -151,7 +166,7 @@ std::optional<std::string> why_no_such_weights(const OpRow& row, const OpSetting
   const TensorConfig& weights = setting.weights;
   const bool is_weight_only = setting.mode() == Mode::WeightOnly;
   if (is_weight_only && weights.is_float && weights.bits == 16) return std::nullopt;
-  if ((weight_formats(row, setting) & weight_format_flag(weights)) == 0) {
+  if (!has_weight_kernel(row, setting) && !has_stand_in(row, setting)) {
     const std::string mode = is_weight_only        ? "weight-only"
                              : setting.activations ? concat("int", setting.activations->bits)
                                                    : "dynamic";
@@ -194,16 +209,15 @@ TensorType activation_type(const OpSetting& setting) {
   return setting.activations->bits == 16 ? TensorType::Int16 : TensorType::Int8;
 }
 
-uint8_t weight_formats(const OpRow& row, const OpSetting& setting) {
-  switch (setting.mode()) {
-    case Mode::Float: break;
-    case Mode::WeightOnly: return row.weights.weight_only;
-    case Mode::Dynamic: return row.weights.dynamic;
-    case Mode::Static:
-      return activation_type(setting) == TensorType::Int16 ? row.weights.with_int16
-                                                           : row.weights.with_int8;
-  }
-  return kNoWeights;
+bool has_weight_kernel(const OpRow& row, const OpSetting& setting) {
+  return (weight_formats(row, setting) & weight_format_flag(setting.weights)) != 0;
+}
+
+bool has_stand_in(const OpRow& row, const OpSetting& setting) {
+  if (setting.mode() != Mode::Dynamic) return false;
+  const WeightFormats format = weight_format_flag(setting.weights);
+  return (row.code == OpCode::Conv2D && format == kInt2Weights) ||
+         (row.code == OpCode::FullyConnected && format == kInt2Blocks);
 }
 
 WeightFormats weight_format_flag(const TensorConfig& config) {

@@ -47,10 +47,6 @@ struct WeightRow {
   uint8_t dynamic = kNoWeights;
   uint8_t weight_only = kNoWeights;
   uint32_t others = 0;  ///< A bit for each further input of a recurrent op that holds weights.
-
-  bool includes(size_t position) const {
-    return static_cast<int>(position) == input || (position < 32 && (others >> position & 1U) != 0);
-  }
 };
 
 struct OpRow {
@@ -89,8 +85,12 @@ int channel_axis(const Operator& op, int rank);
 /// The output parameters that a Constraint::FixedOutput kernel insists on.
 Encoding fixed_output(OpCode code, TensorType type);
 
-/// The formats of its weights that the op reads under `setting`.
-uint8_t weight_formats(const OpRow& row, const OpSetting& setting);
+/// Whether the op's kernel for `setting` reads integer weights in the format that it asks for.
+bool has_weight_kernel(const OpRow& row, const OpSetting& setting);
+
+/// AI Edge Quantizer's recipes ask for two int2 forms that LiteRT loads wrongly or not at all. The
+/// planner gives a dynamic CONV_2D a DEQUANTIZE, and FULLY_CONNECTED channels in place of blocks.
+bool has_stand_in(const OpRow& row, const OpSetting& setting);
 
 /// Int8 or Int16, for a static setting.
 TensorType activation_type(const OpSetting& setting);

@@ -5,7 +5,6 @@
 
 #include "core/model/decode.h"
 #include "core/model/graph.h"
-#include "core/ops/op_rows.h"
 
 namespace bitpress {
 namespace {
@@ -74,8 +73,8 @@ LayerReport describe_layer(const Model& model, const Plan& plan, OpRef ref, Byte
     if (op.inputs[position] != kNoTensor)
       counter.add(subgraph.tensors[op.inputs[position]], form.inputs[position], layer);
   }
-  if (form.weights && op_row(op.code)->has_weights()) {
-    const int position = op_row(op.code)->weights.input;
+  if (form.weights) {
+    const int position = form.weights_input;
     layer.weight_snr_db = weight_snr_db(model, subgraph.tensors[op.inputs[position]], *form.weights,
                                         plan.constants[form.inputs[position].constant]);
   }

@@ -14,6 +14,8 @@ namespace {
 
 void require_statistics(const Model& model, const Statistics& statistics) {
   if (statistics.tensors.empty()) {
+    // Samples were run, yet met no float tensor: planning will say that nothing can change.
+    if (statistics.sample_count > 0) return;
     fail(ErrorKind::BadArgument,
          "Integer activations and GPTQ need calibration samples or saved statistics.");
   }

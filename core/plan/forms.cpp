@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/plan/division.h"
 #include "core/plan/planning.h"
 #include "core/plan/weight_form.h"
 
@@ -14,6 +15,7 @@ using Refusal = std::optional<FloatReason>;
 bool is_float_op(const Subgraph& subgraph, const Operator& op) {
   if (op.code == OpCode::Quantize || op.code == OpCode::Dequantize) return false;
   const OpRow* row = op_row(op.code);
+  if (row != nullptr && row->constraint == Constraint::ShapeOnly) return false;
   const bool passes_tensors_on = row != nullptr && row->constraint == Constraint::Boundary;
   bool has_float = false;
   for (const auto* operands : {&op.inputs, &op.outputs}) {
@@ -48,8 +50,11 @@ Refusal check_setting(Planning& planning, OpRef ref) {
   const Operator& op = planning.model[ref];
   const OpSetting& setting = planning.setting(ref);
   auto reason = why_unsupported(op.code, setting);
-  if (!reason) return std::nullopt;
   const OpRow* row = op_row(op.code);
+  if (!reason) {
+    planning.plan[ref].unchecked = setting.skip_checks && has_stand_in(*row, setting);
+    return std::nullopt;
+  }
   if (setting.mode() != Mode::Static && (row == nullptr || !row->has_weights())) {
     return FloatReason{FloatCause::NoWeights, std::move(*reason)};
   }
@@ -74,28 +79,36 @@ Refusal check_operands(const Planning& planning, OpRef ref) {
   if (op.outputs.empty() || !planning.is_float(ref.subgraph, op.input(row.data_input)) ||
       (row.has_weights() && !planning.is_float(ref.subgraph, op.input(row.weights.input))) ||
       ((row.has_weights() || row.constraint != Constraint::None) &&
-       row.constraint != Constraint::ShapeOnly &&
+
        !planning.is_float(ref.subgraph, op.outputs[0]))) {
     return FloatReason{FloatCause::Operands, "its operands are not all float32"};
   }
   return std::nullopt;
 }
 
-bool has_constant_weights(const Planning& planning, OpRef ref) {
+/// A DEQUANTIZE can feed either side of a product, so weight-only takes whichever is constant.
+int weights_input(const Planning& planning, OpRef ref) {
   const Operator& op = planning.model[ref];
-  for (size_t position = 0; position < op.inputs.size(); ++position) {
-    if (!op_row(op.code)->weights.includes(position) || op.inputs[position] == kNoTensor) continue;
-    const TensorRef weights{ref.subgraph, op.inputs[position]};
-    if (!planning.is_constant(weights) || planning.model[weights].shape.empty()) return false;
-  }
-  return true;
+  const bool is_on_left = op.code == OpCode::BatchMatmul &&
+                          planning.setting(ref).mode() == Mode::WeightOnly &&
+                          !planning.is_constant({ref.subgraph, op.input(1)}) &&
+                          planning.is_constant({ref.subgraph, op.input(0)});
+  return is_on_left ? 0 : op_row(op.code)->weights.input;
+}
+
+bool has_constant_weights(const Planning& planning, OpRef ref) {
+  return std::ranges::all_of(planning.weight_inputs(ref), [&](int position) {
+    const TensorRef weights{ref.subgraph, planning.model[ref].input(position)};
+    return planning.is_constant(weights) && !planning.model[weights].shape.empty();
+  });
 }
 
 Refusal check_weights(const Planning& planning, OpRef ref) {
   const Operator& op = planning.model[ref];
   const OpSetting& setting = planning.setting(ref);
   const WeightRow& row = op_row(op.code)->weights;
-  const Tensor& weights = planning.model[TensorRef{ref.subgraph, op.input(row.input)}];
+  const Tensor& weights =
+      planning.model[TensorRef{ref.subgraph, op.input(planning.plan[ref].weights_input)}];
   const int rank = static_cast<int>(weights.shape.size());
   const int axis = channel_axis(op, rank);
   if (axis < 0 || axis >= rank) {
@@ -124,19 +137,6 @@ Refusal check_weights(const Planning& planning, OpRef ref) {
   return std::nullopt;
 }
 
-/// The integer kernel fails the whole inference on a divisor that rounds to zero.
-Refusal check_divisor(Planning& planning, OpRef ref) {
-  const TensorIndex divisor = planning.model[ref].input(1);
-  if (!planning.is_float(ref.subgraph, divisor)) return std::nullopt;
-  const Range range = planning.ranges.extremes({ref.subgraph, divisor});
-  const OpSetting& setting = planning.setting(ref);
-  const float step =
-      encoding_for(range, activation_type(setting), setting.activations->symmetric).scale;
-  if (range.min >= step || range.max <= -step) return std::nullopt;
-  return FloatReason{FloatCause::Operands,
-                     "its divisor can round to zero, at which the integer kernel stops"};
-}
-
 Refusal check_calibration(Planning& planning, OpRef ref) {
   const Operator& op = planning.model[ref];
   const Constraint constraint = op_row(op.code)->constraint;
@@ -147,15 +147,21 @@ Refusal check_calibration(Planning& planning, OpRef ref) {
     return FloatReason{FloatCause::NotCalibrated, concat("calibration never reached ",
                                                          in_quotes(planning.model[tensor].name))};
   }
-  if (op.code == OpCode::Div) return check_divisor(planning, ref);
+  if (op.code == OpCode::Div) return why_division_is_unsafe(planning, ref);
   if (constraint == Constraint::Recurrent) return why_not_integer(planning.recurrent_request(ref));
   return std::nullopt;
 }
 
-OpPrecision precision_for(const OpSetting& setting) {
-  if (setting.mode() == Mode::WeightOnly) return OpPrecision::WeightOnly;
-  if (setting.mode() == Mode::Dynamic) return OpPrecision::Dynamic;
-  return activation_type(setting) == TensorType::Int16 ? OpPrecision::Int16 : OpPrecision::Int8;
+OpPrecision precision_for(const Planning& planning, OpRef ref) {
+  const OpSetting& setting = planning.setting(ref);
+  const OpRow& row = *op_row(planning.model[ref].code);
+  if (setting.mode() == Mode::Static) {
+    return activation_type(setting) == TensorType::Int16 ? OpPrecision::Int16 : OpPrecision::Int8;
+  }
+  const bool needs_dequantize =
+      row.code == OpCode::Conv2D && has_stand_in(row, setting) && !planning.plan[ref].unchecked;
+  return setting.mode() == Mode::WeightOnly || needs_dequantize ? OpPrecision::WeightOnly
+                                                                : OpPrecision::Dynamic;
 }
 
 class FormChooser {
@@ -167,8 +173,6 @@ class FormChooser {
       planning_.plan[ref].precision = OpPrecision::Other;
     } else if (Refusal refusal = try_setting(ref)) {
       planning_.leave_in_float(ref, std::move(*refusal));
-    } else {
-      planning_.plan[ref].precision = precision_for(planning_.setting(ref));
     }
   }
 
@@ -191,6 +195,9 @@ class FormChooser {
 
     const Operator& op = planning_.model[ref];
     const OpRow& row = *op_row(op.code);
+    OpPlan& op_plan = planning_.plan[ref];
+    op_plan.precision = precision_for(planning_, ref);
+    op_plan.weights_input = weights_input(planning_, ref);
     const bool reads_weights = mode == Mode::Static ? row.has_static_weights() : row.has_weights();
     if (reads_weights) {
       if (Refusal refusal = check_weights(planning_, ref)) return refusal;
@@ -199,7 +206,6 @@ class FormChooser {
       if (Refusal refusal = check_calibration(planning_, ref)) return refusal;
     }
     WeightForm form;
-    OpPlan& op_plan = planning_.plan[ref];
     if (reads_weights && has_constant_weights(planning_, ref)) {
       form = choose_weight_form(planning_, ref);
       op_plan.weights = form.format;

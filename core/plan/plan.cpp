@@ -1,5 +1,7 @@
 #include "core/plan/plan.h"
 
+#include <bitset>
+
 #include "core/plan/planning.h"
 
 namespace bitpress {
@@ -69,6 +71,17 @@ std::vector<TensorIndex> Planning::activation_operands(OpRef ref) const {
     if (is_float(ref.subgraph, output)) operands.push_back(output);
   }
   return operands;
+}
+
+std::vector<int> Planning::weight_inputs(OpRef ref) const {
+  const Operator& op = model[ref];
+  const std::bitset<32> others(op_row(op.code)->weights.others);
+  std::vector<int> positions{plan[ref].weights_input};
+  for (int position = 0; position < others.size(); ++position) {
+    if (others[position] && position != positions[0] && op.input(position) != kNoTensor)
+      positions.push_back(position);
+  }
+  return positions;
 }
 
 RecurrentRequest Planning::recurrent_request(OpRef ref) {

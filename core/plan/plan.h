@@ -76,6 +76,7 @@ struct OpPlan {
   OpPrecision precision = OpPrecision::Float32;
   FloatReason reason;                       ///< For OpPrecision::Float32.
   std::optional<WeightFormat> weights;      ///< The format of its constant weights, if it has any.
+  int weights_input = 0;                    ///< Their position, or that of the first of several.
   std::vector<InputPlan> inputs;            ///< As many as the op has.
   std::vector<Intermediate> intermediates;  ///< Empty to leave the op's own as they are.
   bool unchecked = false;                   ///< Only `skip_checks` let this form through.

@@ -27,6 +27,9 @@ struct Planning {
   /// constant weights and its bias.
   std::vector<TensorIndex> activation_operands(OpRef ref) const;
 
+  /// The positions of the op's weights. Only a recurrent op has more than one.
+  std::vector<int> weight_inputs(OpRef ref) const;
+
   RecurrentRequest recurrent_request(OpRef ref);
   void leave_in_float(OpRef ref, FloatReason reason);
 

@@ -44,7 +44,7 @@ class MaskTracker {
   bool touches_mask(OpIndex index) {
     const Operator& op = planning_.model[OpRef{subgraph_, index}];
     const OpRow* row = op_row(op.code);
-    if (row == nullptr || row->constraint == Constraint::ShapeOnly) return false;
+    if (row == nullptr) return false;
     bool reads_mask = false;
     bool writes_mask = false;
     for (const TensorIndex operand : planning_.activation_operands({subgraph_, index})) {

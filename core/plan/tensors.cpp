@@ -66,8 +66,7 @@ class TensorPlanner {
     } else if (form.is_static()) {
       plan_static(index, *row);
     } else if (form.weights) {
-      for (size_t position = 0; position < op.inputs.size(); ++position) {
-        if (!row->weights.includes(position) || op.inputs[position] == kNoTensor) continue;
+      for (const int position : planning_.weight_inputs({index_, index})) {
         form.inputs[position] = {.constant = constants_.weights({index_, index}, position, 0),
                                  .dequantize = form.precision == OpPrecision::WeightOnly};
       }

@@ -31,21 +31,43 @@ std::string why_no_blocks(const Operator& op, const Shape& shape, int32_t block_
   return {};
 }
 
+const Shape& weights_shape(const Planning& planning, OpRef ref) {
+  const TensorIndex weights = planning.model[ref].input(planning.plan[ref].weights_input);
+  return planning.model[TensorRef{ref.subgraph, weights}].shape;
+}
+
+bool is_grouped_convolution(const Planning& planning, OpRef ref) {
+  const Operator& op = planning.model[ref];
+  if (op.code != OpCode::Conv2D) return false;
+  const Shape& input = planning.model[TensorRef{ref.subgraph, op.input(0)}].shape;
+  return !input.empty() && input.back() != weights_shape(planning, ref).back();
+}
+
 /// Adjusts the format for what LiteRT's own kernels would misread.
-WeightForm fit_to_kernel(const Operator& op, const Shape& shape, Mode mode, WeightFormat format) {
+WeightForm fit_to_kernel(const Planning& planning, OpRef ref, WeightFormat format) {
+  const Operator& op = planning.model[ref];
+  const OpPlan& form = planning.plan[ref];
+  const Shape& shape = weights_shape(planning, ref);
   const int axis = channel_axis(op, static_cast<int>(shape.size()));
+  const bool is_dynamic = form.precision == OpPrecision::Dynamic;
   if (format.granularity == Granularity::Block) {
     std::string reason = why_no_blocks(op, shape, format.block_size);
+    if (reason.empty() && !form.unchecked &&
+        has_stand_in(*op_row(op.code), planning.setting(ref))) {
+      reason =
+          "LiteRT's CPU kernels do not read int2 blocks in FULLY_CONNECTED (set skip_checks if "
+          "your runtime does)";
+    }
     if (!reason.empty()) {
       return {with_granularity(format, Granularity::Channel, axis), std::move(reason)};
     }
   }
-  if ((op.code == OpCode::BatchMatmul && mode == Mode::Static) ||
-      (op_row(op.code)->constraint == Constraint::Recurrent && mode == Mode::Dynamic)) {
+  if ((op.code == OpCode::BatchMatmul && form.is_static()) ||
+      (op_row(op.code)->constraint == Constraint::Recurrent && is_dynamic)) {
     return {with_granularity(format, Granularity::Tensor)};
   }
-  if (mode == Mode::Dynamic &&
-      (op.code == OpCode::DepthwiseConv2D || op.code == OpCode::TransposeConv)) {
+  if (is_dynamic && (op.code == OpCode::DepthwiseConv2D || op.code == OpCode::TransposeConv ||
+                     is_grouped_convolution(planning, ref))) {
     return {with_granularity(format, Granularity::Channel, axis)};
   }
   return {format};
@@ -69,7 +91,7 @@ std::optional<std::string> why_too_new(const Target& target, const Operator& op,
 std::optional<std::string> why_target_refuses(const Planning& planning, OpRef ref,
                                               const std::optional<WeightFormat>& weights) {
   const OpSetting& setting = planning.setting(ref);
-  const bool is_weight_only = setting.mode() == Mode::WeightOnly;
+  const bool is_weight_only = planning.plan[ref].precision == OpPrecision::WeightOnly;
   static const Operator kDequantize{.code = OpCode::Dequantize};
   const Operator& op = is_weight_only ? kDequantize : planning.model[ref];
 
@@ -92,17 +114,16 @@ std::optional<std::string> why_target_refuses(const Planning& planning, OpRef re
 WeightForm choose_weight_form(const Planning& planning, OpRef ref) {
   const Operator& op = planning.model[ref];
   const OpSetting& setting = planning.setting(ref);
-  const Shape& shape =
-      planning.model[TensorRef{ref.subgraph, op.input(op_row(op.code)->weights.input)}].shape;
+  const Shape& shape = weights_shape(planning, ref);
   const WeightFormat asked =
       weight_format(setting.weights, channel_axis(op, static_cast<int>(shape.size())));
   if (asked.type == TensorType::Float16) return {asked};
 
-  WeightForm form = fit_to_kernel(op, shape, setting.mode(), asked);
+  WeightForm form = fit_to_kernel(planning, ref, asked);
   if (form.format.granularity == Granularity::Tensor) return form;
   if (auto reason = why_target_refuses(planning, ref, form.format)) {
     const WeightFormat coarser = with_granularity(form.format, Granularity::Tensor);
-    if (fit_to_kernel(op, shape, setting.mode(), coarser).format == coarser &&
+    if (fit_to_kernel(planning, ref, coarser).format == coarser &&
         !why_target_refuses(planning, ref, coarser)) {
       return {coarser, std::move(*reason)};
     }

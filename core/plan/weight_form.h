@@ -10,7 +10,7 @@ struct WeightForm {
   std::string change;  ///< Why it is not the recipe's, as a clause; empty when it is.
 };
 
-/// Precondition: the op has constant weights, and a setting that is not float.
+/// Precondition: the op has constant weights, and its plan has a precision that is not float.
 WeightForm choose_weight_form(const Planning& planning, OpRef ref);
 
 /// Why the target cannot run the op at this precision, as a clause; nothing when it can.

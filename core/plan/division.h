@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/plan/planning.h"
+
+namespace bitpress {
+
+/// LiteRT's integer DIV fails on some values and is wrong on others. Says so when the ranges of
+/// this static op allow either.
+std::optional<FloatReason> why_division_is_unsafe(Planning& planning, OpRef ref);
+
+}  // namespace bitpress

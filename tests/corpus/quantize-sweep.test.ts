@@ -1,0 +1,85 @@
+// Every model of the corpus under the four basic recipes: it runs on LiteRT, or is refused truly.
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+
+import { BitpressError, quantize, type NdArray } from 'bitpress';
+import { afterAll, describe, expect, test } from 'vitest';
+
+import { corpus, npmModels } from '../support/corpus.mjs';
+import { judge } from '../support/judge.mjs';
+
+const RECIPES = ['static_wi8_ai8', 'static_wi8_ai16', 'dynamic_wi8_afp32', 'weight_only_wi8_afp32'];
+
+interface Survey {
+  /** Why LiteRT cannot run the model as shipped on made-up numbers. */
+  error?: string;
+  samples: { signature?: string; inputs: NdArray[] }[];
+  hasFloatOps: boolean;
+  hasFloatWeights: boolean;
+}
+
+const modelsUnder = (folder: string) =>
+  readdirSync(folder, { recursive: true, encoding: 'utf8' })
+    .filter((path) => path.endsWith('.tflite'))
+    .sort()
+    .map((name) => ({ name, path: join(folder, name) }));
+
+/** LiteRT crashes outright on one of the test models. */
+const surveyOf = (path: string) =>
+  judge('sweep.survey', { path }).catch((error: Error) => ({
+    error: error.message,
+    samples: [],
+  })) as Promise<Survey>;
+
+const models = [
+  ...modelsUnder(join(corpus!, 'models')),
+  ...modelsUnder(join(npmModels!, '@mediapipe')),
+];
+const outcomes = new Map<string, string[]>();
+
+function note(outcome: string, name: string, recipe: string) {
+  outcomes.set(outcome, [...(outcomes.get(outcome) ?? []), `${name} ${recipe}`]);
+}
+
+describe.each(models)('$name', ({ name, path }) => {
+  let surveyed: Promise<Survey> | undefined;
+
+  test.each(RECIPES)('%s', async (recipe) => {
+    const survey = await (surveyed ??= surveyOf(path));
+    const isStatic = recipe.startsWith('static');
+    const calibration = isStatic
+      ? survey.samples.length > 0
+        ? survey.samples
+        : { random: 1 }
+      : undefined;
+    // Random samples say nothing of quality, which the scores of the trained models cover.
+    const result = await quantize(path, {
+      recipe,
+      calibration,
+      allowDegraded: true,
+      jobs: 1,
+    }).catch((error: unknown) => error as BitpressError);
+
+    if (!(result instanceof Error)) {
+      if (survey.error)
+        return note('written; LiteRT could not run the original either', name, recipe);
+      await judge('sweep.run_everywhere', { model: result.model, samples: survey.samples });
+      return note('runs', name, recipe);
+    }
+    expect(result).toBeInstanceOf(BitpressError);
+    expect(result.kind, result.message).not.toBe('internal');
+    if (!survey.error) {
+      expect(result.kind, result.message).toBe('unchanged');
+      expect(isStatic ? survey.hasFloatOps : survey.hasFloatWeights, result.message).toBe(false);
+    }
+    note(`refused (${result.kind}): ${result.message}`, name, recipe);
+  });
+});
+
+afterAll(() => {
+  const lines = [...outcomes].map(
+    ([outcome, cases]) =>
+      `${cases.length}\t${outcome}${outcome === 'runs' ? '' : `\n\t\t${cases.join('\n\t\t')}`}`,
+  );
+  console.log(`${models.length} models\n${lines.join('\n')}`);
+});

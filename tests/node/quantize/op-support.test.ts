@@ -1,0 +1,50 @@
+// The tables of docs/op-support.md come from the op rows. `vitest -u` rewrites the page.
+import { opSupport, type IntegerKernel, type OpSupport, type WeightStorage } from 'bitpress';
+import { expect, test } from 'vitest';
+
+const table = (header: string[], rows: string[][]) =>
+  [header, header.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+
+const kernel = (cell?: IntegerKernel) => (cell ? `v${cell.version} (${cell.runtime})` : 'no');
+const storages = (list: WeightStorage[] = []) =>
+  list.join(', ').replaceAll('-blocks', ' in blocks') || 'no';
+const micro = (row: OpSupport) =>
+  (['int8', 'int16'] as const).filter((type) => row[type]?.micro).join(', ') || 'no';
+
+function page(rows: OpSupport[]) {
+  const weights = rows
+    .filter(({ weightOnly }) => weightOnly.length > 0)
+    .map((row) => [
+      row.op,
+      ...[row.int8?.weights, row.int16?.weights, row.dynamic].map(storages),
+      `float16, ${storages(row.weightOnly)}`,
+    ]);
+  const activations = rows
+    .toSorted((a, b) => (a.op < b.op ? -1 : 1))
+    .map((row) => [row.op, row.constraint, kernel(row.int8), kernel(row.int16), micro(row)]);
+  return `# Op support
+
+What Bitpress can quantize, op by op. Every other op, custom ops included, stays in float32 with its
+options intact, and the report says why. \`opSupport()\` returns these rows, and
+\`tests/node/quantize/op-support.test.ts\` generates this page from them.
+
+## Weights
+
+${table(['Op', 'With int8 activations', 'With int16 activations', 'Dynamic', 'Weight-only'], weights)}
+
+A static EMBEDDING_LOOKUP stores its table in the activations' type, with one scale. The static
+LSTM and SVDF have weight schemes of their own.
+
+## Activations
+
+Each cell gives the op version that the type needs and the first release of the runtime that has
+it; weights and options can raise both. [Quantization](quantization.md#constraints) explains the
+constraints.
+
+${table(['Op', 'Constraint', 'int8', 'int16', 'On TFLite Micro'], activations)}
+`;
+}
+
+test('docs/op-support.md is current', async () => {
+  await expect(page(await opSupport())).toMatchFileSnapshot('../../../docs/op-support.md');
+});
