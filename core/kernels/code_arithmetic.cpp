@@ -165,7 +165,9 @@ bool fits_vectors(const CodeArithmetic& arithmetic) {
   const CodeType type = arithmetic.output.type;
   if (arithmetic.a.type != type || arithmetic.b.type != type || type == CodeType::Int32)
     return false;
-  if (std::max(arithmetic.a_multiplier.shift, arithmetic.output_multiplier.shift) > 14)
+  // Past this shift the exact arithmetic can wrap, which no estimate follows.
+  const int largest_shift = type == CodeType::Int16 && arithmetic.op != Elementwise::Copy ? 0 : 14;
+  if (arithmetic.a_multiplier.shift > 14 || arithmetic.output_multiplier.shift > largest_shift)
     return false;
   return type != CodeType::Int16 || (arithmetic.a.zero_point == 0 && arithmetic.b.zero_point == 0);
 }
@@ -189,7 +191,7 @@ CodeArithmetic::CodeArithmetic(Elementwise operation, const CodeFormat& left,
 }
 
 int32_t CodeArithmetic::exact(int32_t a_code, int32_t b_code) const {
-  const int32_t x = a_code - a.zero_point;
+  const auto x = static_cast<int32_t>(int64_t{a_code} - a.zero_point);
   const int32_t y = op == Elementwise::Copy ? 1 : b_code - b.zero_point;
   if (op == Elementwise::Prelu && x >= 0) return output.code_at(requantize(x, a_multiplier));
   if (op != Elementwise::Add && op != Elementwise::Subtract) {
