@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import io
 import re
+import time
 import zipfile
 from pathlib import Path
 
@@ -147,7 +148,7 @@ def with_old_op_codes(model):
 
 
 def with_newer(model, part):
-    """As a later schema might write it: with one more options field, options type or tensor type."""
+    """As a later schema might write it: with a new options field, options type or tensor type."""
     unpacked = schema.ModelT.InitFromPackedBuf(model)
     subgraph = unpacked.subgraphs[0]
     if part == "field":
@@ -222,3 +223,10 @@ def image_metadata(name, mean, std):
 def options_tables(model):
     operators = schema.ModelT.InitFromPackedBuf(model).subgraphs[0].operators
     return [type(op.builtinOptions or op.builtinOptions2).__name__[:-1] for op in operators]
+
+
+def unpack_seconds(model):
+    """The CPU time that reading every table of the file at `model` takes."""
+    start = time.process_time()
+    schema.ModelT.InitFromPackedBuf(bytes_of(model))
+    return time.process_time() - start

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { closeSync, ftruncateSync, mkdtempSync, openSync, rmSync, writeSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -27,7 +28,7 @@ function sparseFile(size: number, pieces: [position: number, bytes: Uint8Array][
   return path;
 }
 
-const refusal = (model: Uint8Array | string) =>
+const refusal = (model: Uint8Array) =>
   inspect(model).then(
     () => 'accepted',
     (error: Error & { kind: string }) => `${error.kind}: ${error.message}`,
@@ -166,15 +167,32 @@ describe('a damaged model', () => {
 });
 
 describe('limits', () => {
+  const INSPECT = `import('bitpress').then(({ inspect }) => inspect(process.argv[1]))
+    .catch(({ kind, message }) => console.log(kind + ': ' + message))`;
+
+  /** In a process that may use 10 seconds of CPU time and 128 MiB of engine memory. */
+  function cappedRefusal(model: Uint8Array, size = model.length) {
+    const node = [
+      process.execPath,
+      '--wasm-max-mem-pages=2048',
+      '-e',
+      INSPECT,
+      sparseFile(size, [[0, model]]),
+    ];
+    return execFileSync('sh', ['-c', 'ulimit -t 10 && exec "$@"', 'sh', ...node], {
+      encoding: 'utf8',
+    }).trim();
+  }
+
   test('file size', async () => {
-    expect(await refusal(sparseFile(2 ** 36 + 1, [[0, await convNet()]]))).toMatch(
+    expect(cappedRefusal(await convNet(), 2 ** 36 + 1)).toMatch(
       /^limit: .*68719476737 bytes; the limit is 68719476736/,
     );
   });
 
   test.each(['tensors', 'operators'])('count of %s', async (part) => {
     const model = await judge('schema.repeated', { part, count: 1_000_001 });
-    expect(await refusal(model)).toBe(`limit: The model has 1000001 ${part}; the limit is 1000000`);
+    expect(cappedRefusal(model)).toBe(`limit: The model has 1000001 ${part}; the limit is 1000000`);
   });
 
   test('a small file that unfolds into ten gigabytes of names', async () => {
@@ -183,7 +201,7 @@ describe('limits', () => {
       count: 100_000,
       name_bytes: 100_000,
     });
-    expect(await refusal(model)).toMatch(/^limit: The model unfolds/);
+    expect(cappedRefusal(model)).toMatch(/^limit: The model unfolds/);
   });
 
   test('rank and element count', async () => {

@@ -71,7 +71,7 @@ export interface PortInfo {
   zeroPoint?: number;
   /** From TFLITE_METADATA: the model takes (value - mean) / std, with one or one a channel. */
   normalization?: { mean: number[]; std: number[] };
-  /** From TFLITE_METADATA: the range of values after normalization. */
+  /** From TFLITE_METADATA: the range of the values that the tensor stores. */
   range?: { min: number[]; max: number[] };
   colorSpace?: 'rgb' | 'grayscale';
   description?: string;
