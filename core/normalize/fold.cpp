@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/model/decode.h"
+#include "core/ops/versions.h"
 
 namespace bitpress {
 namespace {
@@ -142,6 +143,7 @@ class Folder {
 
   void fold_operands(Operator& op) {
     if (op.outputs.empty() || tensors()[op.outputs[0]].type != TensorType::Float32) return;
+    bool is_changed = false;
     for (TensorIndex& input : op.inputs) {
       if (!is_weight(input)) continue;
       const Tensor& weight = tensors()[input];
@@ -149,9 +151,12 @@ class Folder {
       const bool is_narrow = has_scaled_integers(weight) && type_row(weight.type).bits <= 8;
       if (!is_sparse_float && !is_narrow && !is_half(weight.type)) continue;
       input = float_copy(input);
-      if (op.options.flag("asymmetric_quantize_inputs"))
-        op.options.set("asymmetric_quantize_inputs", int64_t{0});
+      is_changed = true;
     }
+    if (!is_changed) return;
+    if (op.options.flag("asymmetric_quantize_inputs"))
+      op.options.set("asymmetric_quantize_inputs", int64_t{0});
+    op.version = required_version(model_.subgraphs[index_], op);
   }
 
   Normalized& counts_;

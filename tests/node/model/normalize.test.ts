@@ -157,6 +157,26 @@ test('a float16 buffer that two subgraphs share is folded once', async () => {
   expect(new Set(names).size).toBe(8);
 });
 
+test('a hybrid op loses the version and the option that only its integer weights needed', async () => {
+  const graph = new Graph();
+  const weight = graph.constant([2, 2], [1, 2, 3, 4], {
+    type: 'int8',
+    quantization: { scales: [1] },
+  });
+  const inputs = [graph.input([1, 2]), weight, graph.random([2])];
+  graph.output(
+    graph.op(
+      'FULLY_CONNECTED',
+      inputs,
+      [1, 2],
+      { asymmetric_quantize_inputs: true },
+      { version: 9 },
+    ),
+  );
+  const [op] = (await inspect(await normalized(await graph.build()))).subgraphs[0].operators;
+  expect(op).toMatchObject({ version: 1, options: { asymmetric_quantize_inputs: false } });
+});
+
 test('int4 blocks are folded with their scales', async () => {
   const graph = new Graph();
   const stored = codes(graph, 128, 7);
