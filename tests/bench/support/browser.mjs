@@ -49,10 +49,10 @@ export async function withBrowser(script, use) {
     await page.goto(`http://127.0.0.1:${server.address().port}/index.html`);
     return await use({
       version: `Chromium ${browser.version()}`,
+      // As text, since Vitest would rewrite the import() of a function. The arguments must be JSON.
       call: (name, ...args) =>
         page.evaluate(
-          async ([path, name, args]) => (await import(path))[name](...args),
-          [`/${script}`, name, args],
+          `import('/${script}').then((all) => all.${name}(...${JSON.stringify(args)}))`,
         ),
       share(bytes) {
         const url = `/shared/${shared.size}`;
