@@ -28,16 +28,19 @@ bool is_quantized(const LayerReport& layer) {
 
 /// That an op has no weights is true of most, so any other reason says more.
 std::string commonest_reason(const std::vector<LayerReport>& layers) {
-  std::map<std::string_view, std::pair<bool, int>> ranks;
+  std::map<std::string_view, int> counts;
+  bool has_float_op = false;
   for (const LayerReport& layer : layers) {
     if (layer.precision != OpPrecision::Float32) continue;
-    auto& [is_telling, count] = ranks[layer.reason.text];
-    is_telling = layer.reason.cause != FloatCause::NoWeights;
-    ++count;
+    has_float_op = true;
+    if (layer.reason.cause != FloatCause::NoWeights) ++counts[layer.reason.text];
   }
-  if (ranks.empty()) return "the model has no float32 op";
-  return std::string(
-      std::ranges::max_element(ranks, {}, [](const auto& entry) { return entry.second; })->first);
+  if (!has_float_op) return "It has no float32 op";
+  if (counts.empty())
+    return "Its ops have no weights that are constant, and the recipe quantizes weights alone";
+  const auto commonest =
+      std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
+  return concat("The commonest reason: ", commonest->first);
 }
 
 /// The same ops on operands of the same types, in any order: folding and quantizing again moves
@@ -80,8 +83,7 @@ void refuse_if_unchanged(const Model& original, const Normalized& normalized, co
     for (const Warning& warning : built.warnings) {
       if (warning.code == "rule-matches-nothing") hints += concat(" ", warning.message);
     }
-    fail(ErrorKind::Unchanged,
-         "The recipe would quantize no op of this model. The commonest reason: ",
+    fail(ErrorKind::Unchanged, "The recipe would quantize no op of this model. ",
          commonest_reason(built.layers), ".", hints);
   }
   if (std::ranges::equal(original.subgraphs, built.model.subgraphs, have_same_forms)) {

@@ -42,7 +42,9 @@ FloatReason recipe_reason(const Planning& planning, OpRef ref) {
   const OpRow* row = op_row(planning.model[ref].code);
   const bool lacks_weights =
       resolved.passed_over_mode != Mode::Static && (row == nullptr || !row->has_weights());
-  return {lacks_weights ? FloatCause::NoWeights : FloatCause::NoKernel, resolved.passed_over};
+  const FloatCause cause = lacks_weights ? FloatCause::NoWeights : FloatCause::NoKernel;
+  if (planning.model[ref].code != OpCode::Custom) return {cause, resolved.passed_over};
+  return {cause, concat(in_quotes(planning.model[ref].custom_code), " is a custom op")};
 }
 
 /// Under `skip_checks` the formats are the user's risk, but the op must have a row to go by.

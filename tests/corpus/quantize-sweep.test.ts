@@ -10,6 +10,9 @@ import { judge } from '../support/judge.mjs';
 
 const RECIPES = ['static_wi8_ai8', 'static_wi8_ai16', 'dynamic_wi8_afp32', 'weight_only_wi8_afp32'];
 
+/** Any other refusal of a model that LiteRT runs is a failure. */
+const TRUE_REASONS = ['already', 'no float32 op', 'no weights', 'kernel for', 'never reached'];
+
 interface Survey {
   /** Why LiteRT cannot run the model as shipped on made-up numbers. */
   error?: string;
@@ -68,18 +71,20 @@ describe.each(models)('$name', ({ name, path }) => {
     }
     expect(result).toBeInstanceOf(BitpressError);
     expect(result.kind, result.message).not.toBe('internal');
-    if (!survey.error) {
-      expect(result.kind, result.message).toBe('unchanged');
-      expect(isStatic ? survey.hasFloatOps : survey.hasFloatWeights, result.message).toBe(false);
-    }
-    note(`refused (${result.kind}): ${result.message}`, name, recipe);
+    if (survey.error)
+      return note('refused; LiteRT could not run the original either', name, recipe);
+    const reason = TRUE_REASONS.find((text) => result.message.includes(text));
+    expect({ kind: result.kind, reason }, result.message).toEqual({
+      kind: 'unchanged',
+      reason: expect.any(String) as string,
+    });
+    expect(isStatic ? survey.hasFloatOps : survey.hasFloatWeights, result.message).toBe(false);
+    note(`refused: ${reason}`, name, recipe);
   });
 });
 
 afterAll(() => {
-  const lines = [...outcomes].map(
-    ([outcome, cases]) =>
-      `${cases.length}\t${outcome}${outcome === 'runs' ? '' : `\n\t\t${cases.join('\n\t\t')}`}`,
-  );
-  console.log(`${models.length} models\n${lines.join('\n')}`);
+  for (const [outcome, cases] of outcomes) {
+    console.log(`${cases.length} ${outcome}${outcome === 'runs' ? '' : `: ${cases.join(', ')}`}`);
+  }
 });

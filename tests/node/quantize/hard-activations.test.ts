@@ -218,6 +218,7 @@ describe('ops without an integer kernel', () => {
           ? [undefined, 'no-kernel', 'not-calibrated']
           : [undefined, 'no-weights', undefined],
       );
+      expect(outcome.layer('Mystery').reason).toBe("'Mystery' is a custom op");
       expect(outcome.warning('not-validated')).toContain('Mystery');
     },
   );
