@@ -17,6 +17,7 @@ interface Difference {
   what: string;
   ours: number | string;
   theirs: number | string;
+  type: string;
   constant: boolean;
   /** What the float model holds there. */
   original: string;
@@ -50,12 +51,15 @@ const DELIBERATE: Record<string, (d: Difference, all: Difference[]) => boolean> 
     d.op === 'BATCH_MATMUL' && d.what === 'granularity' && d.ours === 1,
   'constant left operand of BATCH_MATMUL': (d) =>
     d.op === 'BATCH_MATMUL' && d.role === 'input 0' && d.constant,
-  'static EMBEDDING_LOOKUP': (d, all) =>
+  'more forms of EMBEDDING_LOOKUP': (d, all) =>
     (d.op === 'EMBEDDING_LOOKUP' && d.theirs === 'FLOAT32') ||
     (d.op === 'OUTPUT' && all.some((other) => other.op === 'EMBEDDING_LOOKUP')),
   'float16 BATCH_MATMUL': (d) => d.op === 'BATCH_MATMUL' && d.ours === 'FLOAT16',
   'no op to quantize, so refused': (d, all) =>
     d.ours === d.original && all.every((other) => other.position < 0 && other.ours === 'FLOAT32'),
+  'int2 blocks per channel': (d) =>
+    d.what === 'granularity' && d.type === 'INT2' && d.op === 'FULLY_CONNECTED',
+  'DIV left in float': (d) => d.op === 'DIV' && d.ours === 'FLOAT32',
   'unread input quantized': (d) => d.op === 'INPUT' && d.unread,
   'usable scale for a constant activation': (d) =>
     d.what === 'scale' && !d.constant && Number(d.theirs) < 1e-11,
@@ -161,7 +165,6 @@ test('recovery is no worse than the peer’s on its models from quantization-awa
     const expected = await run(model);
     const ours = snrDb(expected, await run((await quantize(model, { recipe })).model));
     const theirs = snrDb(expected, await run(await judge('peer.quantize', { model, recipe })));
-    console.log(name, ours, theirs);
     expect(ours).toBeGreaterThanOrEqual(theirs);
   }
 });

@@ -114,6 +114,7 @@ def compare(ours, theirs, original):
             result["differences"].append(
                 dict(zip(fields, (*key, *found), strict=True))
                 | {
+                    "type": (mine or peers).type,
                     "constant": bool(source.stored),
                     "original": source.type,
                     "unread": source.unread,

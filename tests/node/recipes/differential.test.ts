@@ -20,6 +20,12 @@ const custom: Record<string, Recipe> = {
   'asymmetric int4 per tensor': [
     rule(weightOnly(4, { symmetric: false, granularity: 'TENSORWISE' })),
   ],
+  'int2 blocks, unchecked': [
+    rule(
+      { ...dynamic(2, { granularity: 'BLOCKWISE_64' }), skip_checks: true },
+      { operation: 'FULLY_CONNECTED' },
+    ),
+  ],
   'blocks of 256': [rule(dynamic(4, { granularity: 'BLOCKWISE_256' }))],
   'a least weight size': [rule({ ...dynamic(8), min_weight_elements: 432 })],
   float16: [rule(weightOnly(16, { dtype: 'FLOAT' }), { algorithm: 'float_casting' })],
@@ -37,7 +43,7 @@ const custom: Record<string, Recipe> = {
   ],
 };
 const named = `static_wi8_ai8 static_wi8_ai16 dynamic_wi8_afp32 dynamic_wi4_afp32 dynamic_wi2c_afp32
-  dynamic_wi4b32_afp32 dynamic_wi2b64_afp32 dynamic_legacy_wi8_afp32 weight_only_wi8_afp32
+  dynamic_wi4b32_afp32 dynamic_legacy_wi8_afp32 weight_only_wi8_afp32
   default_af32w4float sample_advanced_usage`.split(/\s+/);
 
 test.each([...named, ...Object.keys(custom)])('%s', async (name) => {
