@@ -27,6 +27,20 @@ bool wants_histograms(const OpSetting& setting) {
   return setting.activations && setting.activations->range_method != RangeMethod::MinMax;
 }
 
+/// An op over a whole sequence also has state, but each sample is then a sequence of its own.
+std::optional<OpRef> first_streaming_op(const Model& model) {
+  for (const SubgraphIndex index : entry_subgraphs(model)) {
+    for (const OpIndex op : model.subgraphs[index].operators.indices()) {
+      const OpCode code = model.subgraphs[index].operators[op].code;
+      if (code == OpCode::Svdf || code == OpCode::Lstm || code == OpCode::Rnn ||
+          code == OpCode::AssignVariable) {
+        return OpRef{index, op};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 class Calibrator::State final : public Observer {
@@ -96,6 +110,13 @@ class Calibrator::State final : public Observer {
           {"op-not-calibrated",
            concat("Calibration could not run ", describe(model_, skipped.op),
                   ", so it and what follows from it have no ranges: ", skipped.reason)});
+    }
+    if (const auto op = first_streaming_op(model_); op && !keep_state_) {
+      notes.warnings.push_back(
+          {"state-reset",
+           concat("The model keeps state from one inference to the next in ", describe(model_, *op),
+                  ", and calibration reset it for each sample. If the samples are steps of one "
+                  "stream, keep the state (keepState), or its ranges will be too narrow.")});
     }
     if (nan_warning_) notes.warnings.push_back(*nan_warning_);
     return notes;

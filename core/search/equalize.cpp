@@ -15,7 +15,10 @@ namespace {
 
 /// A channel is raised only until its noise is about this share of an average channel's. More would
 /// gain little, and the room left over keeps a rarely used channel from clipping on new data.
-constexpr double kEnoughShare = 0.25;
+constexpr double kEnoughShare = 0.5;
+
+/// A channel is taken to reach 1 + this / sqrt(n) times as far as the n values seen of it.
+constexpr double kUnseenReach = 8;
 
 /// How much further than in calibration a channel must be free to go before a ReLU6 stops it, where
 /// no int8 range would stop it anyway.
@@ -47,7 +50,7 @@ class GainSets {
   std::vector<double> limits_;
 };
 
-/// The share of its tensor's range that each channel uses, on the side where it uses more.
+/// The share of its tensor's range that each channel may use, on the side where it uses more.
 std::vector<double> filled_shares(const ChannelProfile& profile) {
   const double below = -std::ranges::min(profile.lowest);
   const double above = std::ranges::max(profile.highest);
@@ -55,8 +58,9 @@ std::vector<double> filled_shares(const ChannelProfile& profile) {
   const double least_side = std::max(std::max(below, above) / 4, 1e-30);
   std::vector<double> shares;
   for (size_t channel = 0; channel < profile.lowest.size(); ++channel) {
-    shares.push_back(std::max(-profile.lowest[channel] / std::max(below, least_side),
-                              profile.highest[channel] / std::max(above, least_side)));
+    const double seen = std::max(-profile.lowest[channel] / std::max(below, least_side),
+                                 profile.highest[channel] / std::max(above, least_side));
+    shares.push_back(seen * (1 + kUnseenReach / std::sqrt(profile.nonzeros[channel] + 1.0)));
   }
   return shares;
 }

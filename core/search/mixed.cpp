@@ -55,8 +55,7 @@ class Mixer {
                              static_cast<size_t>(sample_limit), pace.part(0.15, 1));
     // A model with no quantized op is no answer, so the dearest choice stops short of it.
     dearest_ = spend(offers_, INFINITY);
-    if (dearest_.assignment == space_.uniform(Level::Float32))
-      dearest_ = spend(offers_, dearest_.cost - 1);
+    if (space_.is_all_float(dearest_.assignment)) dearest_ = spend(offers_, dearest_.cost - 1);
   }
 
   void run(const Pace& pace) {

@@ -115,6 +115,13 @@ bool PrecisionSpace::are_alike(size_t unit, Level a, Level b) const {
                              [&](OpRef op) { return setting_at(op, a) == setting_at(op, b); });
 }
 
+bool PrecisionSpace::is_all_float(const Assignment& assignment) const {
+  for (size_t unit = 0; unit < units_.size(); ++unit) {
+    if (!are_alike(unit, assignment[unit], Level::Float32)) return false;
+  }
+  return true;
+}
+
 /// A narrow port would undo the width of the op beside it.
 OpSetting PrecisionSpace::port_setting(const ResolvedRecipe& settings, SubgraphIndex index,
                                        bool input) const {

@@ -34,6 +34,8 @@ class PrecisionSpace {
   /// Whether the two levels give every op of the unit the same setting.
   bool are_alike(size_t unit, Level a, Level b) const;
 
+  bool is_all_float(const Assignment& assignment) const;
+
   ResolvedRecipe settings_of(const Assignment& assignment) const;
 
   /// The base recipe, followed by rules for the ops and ports that differ from it.

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/half.h"
 #include "core/model/edit.h"
 #include "core/model/writer.h"
 #include "core/rewrite/rewrite.h"
+#include "core/search/layers.h"
 
 namespace bitpress {
 namespace {
@@ -103,6 +105,20 @@ class Prober {
   size_t int8_float_ops_ = 0;
 };
 
+/// As in a model that was shipped in float16.
+bool is_exact_in_float16(const Model& model, const std::vector<OpRef>& ops) {
+  const auto survives = [](float value) {
+    return float16_to_float(float_to_float16(value)) == value;
+  };
+  bool has_layer = false;
+  for (const OpRef op : ops) {
+    const auto layer = layer_at(model, op);
+    if (layer && !std::ranges::all_of(weight_matrix(model, *layer), survives)) return false;
+    has_layer |= layer.has_value();
+  }
+  return has_layer;
+}
+
 /// A unit's noise in int8, and with wide activations, where only its weights' share is left.
 struct UnitNoise {
   double narrow = 0;
@@ -145,7 +161,10 @@ Offers measure_offers(const PrecisionSpace& space, const Candidate& start, const
       mean.wide += (noise.wide - mean.wide) / static_cast<double>(unit + 1);
     }
     offers.push_back(prober.priced_levels(unit));
-    for (Offer& offer : offers.back()) offer.noise = noise.at(offer.level);
+    const bool is_exact = is_exact_in_float16(start.model, space.ops_of(unit));
+    for (Offer& offer : offers.back()) {
+      offer.noise = is_exact && offer.level == Level::Float16 ? 0 : noise.at(offer.level);
+    }
   }
   return offers;
 }
