@@ -18,6 +18,8 @@ test.each(
     tabs: '0.5\t-1.25\t3\n4\t5.5\t6',
     'aligned with spaces': ' 0.5  -1.25  3\n   4    5.5  6',
     'quotes and padding': '"0.5", -1.25 ,"3"\n4 , 5.5, +6',
+    'an empty column between': 'a,note,b,c\n0.5,,-1.25,3\n4,,5.5,6',
+    'a column of notes': 'a,b,c,note\n0.5,-1.25,3,checked\n4,5.5,6,',
     'a header': 'x,y,z\n0.5,-1.25,3\n4,5.5,6',
     'a title and a separator line': 'sep=,\nSensor export,,\nRun,7\n\na,b,c\n0.5,-1.25,3\n4,5.5,6',
     'empty rows and columns': '\n,0.5,-1.25,3,,\n,,,,,\n\n,4,5.5,6,,\n\n',
@@ -53,6 +55,8 @@ test('CSV headings name the inputs', async () => {
 
 test.each<[string, string | Uint8Array, RegExp]>([
   ['a typing error in the first row', '0.5,1..2,3\n4,5,6', /'1..2' on line 1, in column 2/],
+  ['an error in the first cell', '1,2,3\n#DIV/0!,2,3', /NaN at element 0 of line 2/],
+  ['an error in another language', '1,2,3\n#NV,2,3', /'#NV' on line 2/],
   ['a total', '1,2,3\nTotal,2,3', /'Total' on line 2/],
   ['a short row', '1,2,3\n\n4,5\n', /2 values on line 3, but 3 on line 1/],
   ['an empty cell', '1,2,3\n4,,6', /NaN at element 1 of line 2 of 'data.csv'/],

@@ -8,7 +8,8 @@ const DELIMITERS = [';', '\t', ',', '|', ' '];
 const ROWS_TO_CHOOSE_DELIMITER = 30;
 
 const NUMBER = /^[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?$/i;
-const NAMED_VALUE = /^([+-]?(nan|inf|infinity)|true|false|#?n\/?a|null)$/i;
+/** With a spreadsheet's errors, such as #DIV/0!, which count as NaN. */
+const NAMED_VALUE = /^([+-]?(nan|inf|infinity)|true|false|n\/?a|null|#n\/a|#[\w/]+[!?]|#{4,})$/i;
 const COULD_GROUP_THOUSANDS = /^[+-]?[1-9]\d{0,2},\d{3}$/;
 const ROW_NUMBERS = /^(|unnamed: 0|index|id)$/i;
 
@@ -18,6 +19,10 @@ export interface Row {
 }
 
 const isValue = (cell: string) => NUMBER.test(cell) || NAMED_VALUE.test(cell);
+
+/** A row that has numbers and does not start with '# ' is a sample with a faulty first cell. */
+const isComment = ([first, ...rest]: string[]) =>
+  /^#( |$)/.test(first) || (first.startsWith('#') && !isValue(first) && !rest.some(isValue));
 
 /** The rows that hold anything, without the columns at either end that hold nothing. */
 export async function readRows(file: DataFile): Promise<Row[]> {
@@ -33,7 +38,7 @@ export async function readRows(file: DataFile): Promise<Row[]> {
   );
   const rows = split(DELIMITERS[scores.indexOf(Math.max(...scores))])
     .map((cells, index) => ({ line: index + 1, cells }))
-    .filter(({ cells }) => cells.some(Boolean) && !/^#(?!n\/a)/i.test(cells[0]));
+    .filter(({ cells }) => cells.some(Boolean) && !isComment(cells));
   const first = rows.reduce((low, row) => Math.min(low, row.cells.findIndex(Boolean)), Infinity);
   const last = rows.reduce((high, row) => Math.max(high, row.cells.findLastIndex(Boolean)), 0);
   return rows.map(({ line, cells }) => ({ line, cells: cells.slice(first, last + 1) }));
@@ -136,6 +141,8 @@ export async function csvSources(
   const hasSpare = header.length > 0 && width !== valuesNeeded;
   for (let column = 0; column < width; column++) {
     const heading = header[column] ?? '';
+    const isNotes = () => body.every(({ cells }) => !isValue(cells[column]));
+    if (width !== valuesNeeded && !isLabelName(heading) && isNotes()) continue;
     const input = inputOf(heading);
     if (!input && column === 0 && hasSpare && ROW_NUMBERS.test(heading)) continue;
     const isLabel = hasSpare && isLabelName(heading) && (heading !== 'y' || column === width - 1);

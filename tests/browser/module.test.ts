@@ -1,0 +1,47 @@
+// What the module does otherwise in a browser than in Node must give the same results.
+import { createHash } from 'node:crypto';
+import { quantize, readSamples } from 'bitpress';
+import { expect, test } from 'vitest';
+import { withBrowser } from '../bench/support/browser.mjs';
+import {
+  largestDifference,
+  named,
+  passThrough,
+  randomPixels,
+  valuesOf,
+  wideModel,
+} from '../support/data.ts';
+import { judge } from '../support/judge.mjs';
+
+const PAGE = 'tests/browser/module-page.mjs';
+
+test('images become the same inputs as in Node', async () => {
+  const model = await passThrough({ x: { shape: [1, 5, 4, 3] } });
+  const variants = await judge('data_files.image_variants', { pixels: randomPixels(12, 16) });
+  const image = { fit: 'crop', range: '0..255' } as const;
+  await withBrowser(PAGE, async ({ call, share }: any) => {
+    for (const name of Object.keys(variants).filter((name) => variants[name].shown)) {
+      const { file } = variants[name];
+      const inNode = valuesOf(await readSamples(model, named(name, file), { image }));
+      const inPage = await call('preprocess', share(model), name, share(file), image);
+      expect(largestDifference(inPage, inNode), name).toBeLessThanOrEqual(
+        /exif|progressive/.test(name) ? 1 : 0,
+      );
+    }
+  });
+});
+
+test('two workers stream a Blob to a file handle, and paths are refused', async () => {
+  const model = await wideModel();
+  const options = { recipe: 'dynamic_wi4b32_afp32', jobs: 2 };
+  const expected = createHash('sha256')
+    .update((await quantize(model, options)).model)
+    .digest();
+  await withBrowser(PAGE, async ({ call, share }: any) => {
+    expect(await call('quantizeToFileHandle', share(model), options)).toEqual([...expected]);
+    expect(await call('refusalOfPath')).toEqual({
+      kind: 'bad-argument',
+      message: expect.stringContaining('only in Node'),
+    });
+  });
+});

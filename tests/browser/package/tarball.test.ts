@@ -1,0 +1,27 @@
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { publint } from 'publint';
+import { expect, test } from 'vitest';
+import { projectRoot } from '../../support/command.ts';
+import { succeed, testInstalledPackage } from '../../support/package.ts';
+
+let tarball: string;
+
+/** npm always runs `prepare` when it packs, which would rebuild what other tests are running. */
+async function pack(folder: string) {
+  const copy = join(folder, 'packed');
+  const manifest = JSON.parse(readFileSync(join(projectRoot, 'package.json'), 'utf8'));
+  for (const path of manifest.files)
+    cpSync(join(projectRoot, path), join(copy, path), { recursive: true });
+  delete manifest.scripts.prepare;
+  writeFileSync(join(copy, 'package.json'), JSON.stringify(manifest));
+  return (tarball = join(copy, (await succeed(copy, 'npm', 'pack', '--silent')).trim()));
+}
+
+await testInstalledPackage(pack);
+
+test('publint finds nothing', async () => {
+  const bytes = new Uint8Array(readFileSync(tarball));
+  const { messages } = await publint({ pack: { tarball: bytes.buffer }, strict: true });
+  expect(messages).toEqual([]);
+});

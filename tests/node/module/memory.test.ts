@@ -1,0 +1,48 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { calibrate, engineInfo, quantize } from 'bitpress';
+import { expect, test } from 'vitest';
+import { exampleFiles } from '../../support/command.ts';
+import { expectRefusal, folderWith } from '../../support/data.ts';
+import { Graph } from '../../support/models.ts';
+
+const files = await exampleFiles();
+
+test('200 rounds, with failures among them, leave memory and open files flat', async () => {
+  const folder = folderWith({ ...files, 'cut.tflite': files['model.tflite'].subarray(0, 500) });
+  const options = { calibration: join(folder, 'samples.npy'), maxSamples: 4, jobs: 1 };
+  async function rounds(count: number) {
+    for (let round = 0; round < count; round++) {
+      await quantize(join(folder, 'model.tflite'), options);
+      await expect(quantize(join(folder, 'cut.tflite'), options)).rejects.toThrow();
+      await expect(quantize(files['quantized.tflite'], options)).rejects.toThrow();
+    }
+    return { ...(await engineInfo()), openFiles: readdirSync('/dev/fd').length };
+  }
+  const before = await rounds(5);
+  const after = await rounds(200);
+  expect(after.heapBytes).toBe(before.heapBytes);
+  // Less than the smallest allocation a round.
+  expect(after.usedBytes - before.usedBytes).toBeLessThan(200 * 8);
+  expect(after.openFiles).toBeLessThanOrEqual(before.openFiles);
+});
+
+test('the engine needs no more memory for many samples than for few', async () => {
+  const heapAfter = async (random: number) => {
+    await calibrate(files['model.tflite'], { random }, { jobs: 1 });
+    return (await engineInfo()).heapBytes;
+  };
+  const few = await heapAfter(10);
+  expect(await heapAfter(5000)).toBe(few);
+});
+
+test('a model too large to run is refused, and the next job works', async () => {
+  const graph = new Graph(1);
+  const shape = [20_000, 20_000];
+  const square = graph.op('MUL', [graph.input([20_000, 1]), graph.random([1, 20_000])], shape);
+  const branches = ['TANH', 'LOGISTIC', 'EXP'].map((op) => graph.op(op, [square], shape));
+  for (const branch of branches) graph.output(branch);
+  await expectRefusal(calibrate(await graph.build(), { random: 1 }), 'out-of-memory', /\d/);
+  const { model } = await quantize(files['model.tflite'], { calibration: files['samples.npy'] });
+  expect(model).toEqual(files['quantized.tflite']);
+});
