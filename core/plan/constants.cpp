@@ -45,8 +45,12 @@ ConstantIndex ConstantPool::weights(OpRef ref, size_t position, float input_scal
   WeightRequest request = request_for(ref, tensor);
   const FixedWeight* fixed = override_for(tensor, request.format);
   const void* steered_by = fixed != nullptr ? static_cast<const void*>(fixed) : request.input;
+  const bool is_read_by_kernel = planning_.plan[ref].precision != OpPrecision::WeightOnly;
+  const int axis = is_read_by_kernel ? channel_axis(planning_.model[ref],
+                                                    static_cast<int>(request.weight.shape.size()))
+                                     : 0;
   ConstantIndex& shared =
-      entry(tensor, {request.weight.shape, request.format, request.algorithm, steered_by});
+      entry(tensor, {request.weight.shape, request.format, request.algorithm, axis, steered_by});
   if (shared == kNoConstant) {
     shared =
         store(request.weight, request.format, fixed != nullptr ? fixed->choice : choose(request));

@@ -31,6 +31,8 @@ class ConstantPool {
     Shape shape;
     WeightFormat format;
     Algorithm algorithm = Algorithm::MinMax;
+    /// XNNPACK turns one scale into one a channel in place, so ops that share a tensor must agree.
+    int channel_axis = 0;
     const void* steered_by = nullptr;  ///< The statistics or the override that chose the numbers.
     bool operator==(const Key&) const = default;
   };

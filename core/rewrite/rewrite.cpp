@@ -18,6 +18,15 @@ void set_options(Operator& op, const OpPlan& form) {
   }
 }
 
+std::optional<OpCode> activation_op(Activation activation) {
+  switch (activation) {
+    case Activation::Relu: return OpCode::Relu;
+    case Activation::Relu6: return OpCode::Relu6;
+    case Activation::ReluN1To1: return OpCode::ReluN1To1;
+    default: return std::nullopt;
+  }
+}
+
 /// The buffers of the plan's constants, each added when it is first needed.
 class ConstantBuffers {
  public:
@@ -76,7 +85,9 @@ class SubgraphRewriter {
       }
       set_intermediates(op, form.intermediates);
       set_options(op, form);
+      std::optional<Operator> activation = unfuse_activation(op, form);
       positions.push_back(subgraph_.operators.add(std::move(op)));
+      if (activation) subgraph_.operators.add(std::move(*activation));
     }
     rewrite_outputs();
   }
@@ -168,6 +179,16 @@ class SubgraphRewriter {
         unary_op(wanted.is_quantized() ? OpCode::Quantize : OpCode::Dequantize, from, result));
     ++result_.conversions;
     return converted_[key] = result;
+  }
+
+  /// LiteRT's builtin kernel for blocks ignores a fused activation, so that becomes an op.
+  std::optional<Operator> unfuse_activation(Operator& op, const OpPlan& form) {
+    const std::optional<OpCode> code = activation_op(op.options.activation());
+    if (!code || !form.weights || form.weights->granularity != Granularity::Block)
+      return std::nullopt;
+    op.options.set("fused_activation_function", static_cast<int64_t>(Activation::None));
+    const TensorIndex result = std::exchange(op.outputs[0], add_like(op.outputs[0], "linear"));
+    return unary_op(*code, op.outputs[0], result);
   }
 
   void set_intermediates(Operator& op, const std::vector<Intermediate>& intermediates) {

@@ -170,6 +170,9 @@ class OpCheck {
     if (std::ranges::any_of(quantization.zero_points, [](int64_t point) { return point != 0; })) {
       missing_kernel("its weights have a zero point other than 0");
     }
+    if (quantization.blocks && op_.options.activation() != Activation::None) {
+      missing_kernel("LiteRT ignores its fused activation beside weights in blocks");
+    }
     const int axis = channel_axis(op_, static_cast<int>(weights.shape.size()));
     if (quantization.scales.size() > 1 && quantization.axis != axis) {
       fault("its weights have scales along axis ", quantization.axis, ", not ", axis);

@@ -137,6 +137,32 @@ describe('weights', () => {
     expect(await outcome.snrDb()).toBeGreaterThan(35);
   });
 
+  test('blocks keep their activation, which the builtin kernel would ignore if fused', async () => {
+    const source = model((g) =>
+      g.op('FULLY_CONNECTED', [g.input([1, 64]), g.random([8, 64]), null], [1, 8], {
+        fused_activation_function: 'RELU',
+      }),
+    );
+    const outcome = await quantized(source, { recipe: 'dynamic_wi4b32_afp32' });
+    expect(outcome.opNames()).toEqual(['FULLY_CONNECTED', 'RELU']);
+    expect(await outcome.snrDb()).toBeGreaterThan(18);
+  });
+
+  test('weights shared along different axes load under XNNPACK', async () => {
+    const source = model((g) => {
+      const weights = g.random([3, 8]);
+      return g.op(
+        'BATCH_MATMUL',
+        [g.op('FULLY_CONNECTED', [g.input([2, 8]), weights, null], [2, 3]), weights],
+        [2, 8],
+      );
+    });
+    const outcome = await quantized(source, {
+      recipe: recipeOf({ mode: 'int8', granularity: 'TENSORWISE' }),
+    });
+    expect(await outcome.snrDb()).toBeGreaterThan(30);
+  });
+
   test('min_weight_elements spares smaller weights', async () => {
     const source = model((g) =>
       g.op('FULLY_CONNECTED', [dense(g, g.input([1, 8])), g.random([9, 8]), null], [1, 9]),
