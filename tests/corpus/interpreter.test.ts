@@ -69,8 +69,12 @@ test('every model that LiteRT runs gives the same outputs here', async () => {
   ];
   const counts = { agree: 0, sensitive: 0, zeroInLiteRt: 0, refusedByLiteRt: 0 };
   for (const [name, model] of models) {
-    const { refusal, sample, outputs } = await runInLiteRt(model, 'builtin');
+    // Only XNNPACK has MediaPipe's custom convolution.
+    const kernels = name.startsWith('selfie') ? 'xnnpack' : 'builtin';
+    const { refusal, sample, outputs } = await runInLiteRt(model, kernels);
     if (refusal) {
+      expect.soft(name, refusal).toMatch(/^(aeq|litert|micro)\//);
+      console.log(`LiteRT does not run ${name}: ${refusal.slice(0, 100)}`);
       counts.refusedByLiteRt++;
       continue;
     }
