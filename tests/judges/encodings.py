@@ -59,9 +59,26 @@ class Graph:
             index not in self.read,
         )
 
+    def unfused_activations(self):
+        """Bitpress writes the activation of a FULLY_CONNECTED in blocks as an op of its own."""
+        quantizations = [tensor.quantization for tensor in self.subgraph.tensors]
+        products = {
+            op.outputs[0]
+            for op in self.subgraph.operators
+            if self.name_of(op) == "FULLY_CONNECTED"
+            and getattr(quantizations[op.inputs[1]], "details", None)
+        }
+        return [
+            op
+            for op in self.subgraph.operators
+            if self.name_of(op).startswith("RELU") and op.inputs[0] in products
+        ]
+
     def operands(self):
         """By (position, op, role). Conversions are left out: only their effect is compared."""
         ops = [op for op in self.subgraph.operators if self.name_of(op) not in CONVERSIONS]
+        unfused = self.unfused_activations()
+        ops = [op for op in ops if op not in unfused]
         sides = [(-1, "INPUT", "output", self.subgraph.inputs)]
         for position, op in enumerate(ops):
             sides.append((position, self.name_of(op), "input", op.inputs))
