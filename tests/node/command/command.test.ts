@@ -83,12 +83,17 @@ test.each<[string, RegExp]>([
   [`${STATIC} --calibration wrong.npy`, /\[4, 9, 9, 3\].*\[1, 8, 8, 3\]/],
   [`${STATIC} --calibration nan.npy`, /NaN.*sample 0 of 'nan.npy'/],
   [`${STATIC} --calibration none.npy`, /no samples/],
+  [
+    'quantize bundle.litertlm -o out.litertlm -c samples.npy',
+    /Samples cannot be run on a .litertlm/,
+  ],
   [STATIC, /needs calibration/],
 ])('bad input exits with 1, one message and no file: %s', async (line, message) => {
   const folder = folderWith({
     ...files,
     'page.tflite': '<!doctype html><title>Sign in</title>',
     'cut.tflite': files['model.tflite'].subarray(0, 700),
+    'bundle.litertlm': 'LITERTLM'.padEnd(64),
     'wrong.npy': toNpy(counting([4, 9, 9, 3])),
     'nan.npy': toNpy(counting([4, 8, 8, 3], NaN)),
     'none.npy': toNpy(counting([0, 8, 8, 3])),

@@ -2,13 +2,27 @@ import { withOwnBuffer } from '../arrays.js';
 import { Dataset, type Loaded } from '../data/dataset.js';
 import type { PostedData, SampleRef } from '../data/protocol.js';
 import type { PostedFile, PostedRequest } from '../engine/protocol.js';
+import { BitpressError } from '../errors.js';
 import type { ModelInterface } from '../types/inspection.js';
 import type { Core } from './core.js';
+import type { Reader } from './reader.js';
 
 /** Some samples of one of the job's data sets. */
 export interface Selection {
   dataset: number;
   refs: SampleRef[];
+}
+
+const CONTAINER_MAGIC = 'LITERTLM';
+
+function refuseContainer(model: Reader) {
+  const start = new Uint8Array(Math.min(model.size, CONTAINER_MAGIC.length));
+  model.read(0, start);
+  if (String.fromCharCode(...start) !== CONTAINER_MAGIC) return;
+  throw new BitpressError(
+    'unsupported',
+    'Samples cannot be run on a .litertlm container. Quantize it without samples.',
+  );
 }
 
 /** All that the caller's thread can ask of a worker. */
@@ -37,6 +51,7 @@ export function createTasks(core: Core) {
     sizeOf: (file: PostedFile) => core.open(file).size,
 
     openData(id: number, model: PostedFile, data: PostedData) {
+      refuseContainer(core.open(model));
       const { result } = core.call<ModelInterface>('modelInterface', { files: { model } });
       datasets.set(id, new Dataset(core.host, result, data));
       return datasetOf(id).open();
