@@ -9,7 +9,6 @@ export * from './api/interface.js';
 export * from './api/model-description.js';
 export * from './api/recipes.js';
 export * from './api/run.js';
-export * from './api/search.js';
 export * from './api/statistics.js';
 export * from './api/target.js';
 

@@ -136,3 +136,25 @@ test.for(['percentile', 'kl'])('the %s method survives one wild value', async (m
   const plain = await snrDb('static_wi8_ai8');
   expect(await snrDb(JSON.stringify(await recipeWith(method)))).toBeGreaterThan(plain + 8);
 });
+
+test('a streaming op’s state is reset for each sample, with a warning, unless it is kept', async () => {
+  const net = new Network();
+  const { graph } = net;
+  const operands = [
+    graph.input([1, 2]),
+    graph.constant([1, 2], [1, 1]),
+    graph.constant([1, 3], [1, 1, 1]),
+    graph.constant([1], [0]),
+    graph.tensor({ shape: [1, 3], isVariable: true }),
+  ];
+  const model = await net.build(
+    graph.op('SVDF', operands, { shape: [1, 1], name: 'y' }, { rank: 1 }),
+  );
+  const data = Array.from({ length: 4 }, () => row(1, 1));
+  const reset = await calibrate(model, data);
+  expect(rangeOf(reset.statistics, 'y')).toEqual([2, 2]);
+  expect(reset.warnings.map(({ code }) => code)).toEqual(['state-reset']);
+  const kept = await calibrate(model, data, { keepState: true });
+  expect(rangeOf(kept.statistics, 'y')).toEqual([2, 6]);
+  expect(kept.warnings).toEqual([]);
+});
