@@ -82,13 +82,17 @@ describe('accessibility', () => {
 
   test('the chosen theme is kept, and settings of another version are passed over', async () => {
     const { page, button } = await visit({ colorScheme: 'light' });
+    const brightness = () =>
+      page.evaluate(() => Number(/\d+/.exec(getComputedStyle(document.body).backgroundColor)));
     await button('Switch to the dark theme').click();
     await page.reload();
     await button('Switch to the light theme').waitFor();
+    expect(await brightness()).toBeLessThan(50);
     await page.evaluate(() =>
       localStorage.setItem('bitpress.settings', '{"version":2,"theme":"dark"}'),
     );
     await page.reload();
     await button('Switch to the dark theme').waitFor();
+    expect(await brightness()).toBeGreaterThan(200);
   });
 });

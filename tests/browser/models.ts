@@ -27,6 +27,18 @@ export function hungryModel() {
   return graph.build();
 }
 
+/** In the layer `hurt`, a huge weight on a silent input leaves the others next to no codes. */
+export function outlierModel() {
+  const graph = new Graph(4);
+  const mask = graph.constant([4], [0, 1, 1, 1]);
+  const masked = graph.op('MUL', [graph.input([1, 4]), mask], [1, 4]);
+  const weights = graph.constant([2, 4], [100, 0.3, -0.5, 1.1, 100, -0.35, 1.2, 0.45]);
+  graph.output(
+    graph.op('FULLY_CONNECTED', [masked, weights, null], { shape: [1, 2], name: 'hurt' }),
+  );
+  return graph.build();
+}
+
 /** A chain of ADD ops with a constant each: twice as many tensors, and one. */
 export function chainModel(ops: number) {
   const graph = new Graph(3);

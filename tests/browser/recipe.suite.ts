@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { inspect } from 'bitpress';
 import { describe, expect, test } from 'vitest';
 import { EXAMPLE_MODEL, EXAMPLE_ZIP, expectToAgreeWithExample, fileOf, folderOf } from './files.js';
-import { twoSignatureModel } from './models.js';
+import { outlierModel, twoSignatureModel } from './models.js';
 import { textOf, visit } from './visit.js';
 
 const COMMAND = fileURLToPath(new URL('../../wasm/dist/cli.js', import.meta.url));
@@ -113,6 +113,18 @@ describe('recipes', () => {
       0.1,
       6,
     );
+  });
+
+  test('a layer whose weights hurt is kept in float by one click, as int16 would not help it', async () => {
+    const user = await visit();
+    await user.drop(fileOf('outlier.tflite', await outlierModel()));
+    await user.button('Use random').click();
+    await user.quantize();
+    const before = parseFloat(await user.stat('Output SNR'));
+    await user.button('Keep wider: hurt').click();
+    await user.card('Left in float').waitFor();
+    expect(parseFloat(await user.stat('Output SNR'))).toBeGreaterThan(before + 10);
+    expect(await user.card('Runs side by side').locator('tbody tr').count()).toBe(2);
   });
 
   test('tensors that cross signatures are offered one scale', async () => {

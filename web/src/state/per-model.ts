@@ -26,7 +26,12 @@ function inherited({ data, dataOptions: { labels }, recipe }: Setup): Setup {
   const samples = data?.isExample
     ? { data: undefined, dataOptions: {} }
     : { data, dataOptions: { labels } };
-  return { ...samples, recipe, statistics: undefined, links: undefined };
+  return {
+    ...samples,
+    recipe: recipe?.isCustom ? undefined : recipe,
+    statistics: undefined,
+    links: undefined,
+  };
 }
 
 function restore(setup: Setup) {

@@ -30,7 +30,10 @@ export const chosenRecipe = signal<ChosenRecipe>();
 /** Until the user chooses, the best preset that can be made from what is at hand. */
 export const recipe = computed(() => {
   const isStatic = dataSource.value ?? loadedStatistics.value ?? target.value.runtime === 'micro';
-  return chosenRecipe.value ?? builtIn(isStatic ? 'static_wi8_ai8' : 'dynamic_wi8_afp32');
+  const canCalibrate = !original.value?.inspection.container;
+  return (
+    chosenRecipe.value ?? builtIn(isStatic && canCalibrate ? 'static_wi8_ai8' : 'dynamic_wi8_afp32')
+  );
 });
 
 /** Undefined for a recipe that gives each section of a container its own rules. */

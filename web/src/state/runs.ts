@@ -1,10 +1,10 @@
 import { matchRules, quantize } from 'bitpress';
-import type { CurvePoint, LayerReport, Recipe, Report, Rule } from 'bitpress';
+import type { CurvePoint, LayerReport, Recipe, Report } from 'bitpress';
 import { blobSink } from '../lib/blob-sink';
 import { formatBytes, withoutExtension } from '../lib/format';
-import { ruleFor, withOverride, type Mode } from '../lib/rules';
+import { widerRecipes } from '../lib/widening';
 import { startJob, type JobControls } from './jobs';
-import { addResult, rootOf, type OpenModel, type Result } from './models';
+import { addResult, closeModel, rootOf, type OpenModel, type Result } from './models';
 import { show } from './navigation';
 import { savesToDisk } from './options';
 import { chosenRecipe, labelOf } from './recipe';
@@ -74,7 +74,7 @@ async function run(
   curve?: CurvePoint[],
 ) {
   const destination = await chooseDestination(model, resultFileName(model, request));
-  if (!destination) return;
+  if (!destination) return undefined;
   const { output, blob, fileName, savedToDisk } = destination;
   const started = performance.now();
   const statistics = await statisticsFor(model, request, controls);
@@ -103,8 +103,12 @@ async function run(
     ms: performance.now() - started,
   };
   const result = { label: labelFor(request), fileName, file: await blob(), source: model };
-  await addResult({ ...result, validation: report.validation, run: finished }, controls);
+  const added = await addResult(
+    { ...result, validation: report.validation, run: finished },
+    controls,
+  );
   show('results');
+  return added;
 }
 
 export const startRun = (model: OpenModel, request: Request) =>
@@ -125,31 +129,22 @@ export const pickPoint = (model: Result, from: Run, point: CurvePoint) =>
     run(rootOf(model), withRules(from, 'mixed', point.recipe as Recipe), controls, from.curve),
   );
 
-/** The modes that are wider than a layer's own, the narrowest first. All have 8-bit weights. */
-function widerModes({ precision, weights }: LayerReport): Mode[] {
-  const hasNarrowWeights = weights && /int[24]$/.test(weights.type);
-  const same = hasNarrowWeights && precision !== 'other' ? [precision] : [];
-  return [...same, ...(precision === 'int8' ? (['int16'] as const) : []), 'float32'];
+/** The error of a layer that gains less than this from a step was not in what the step widened. */
+const WORTHWHILE_GAIN_DB = 3;
+
+function ownSnrOf({ validation }: OpenModel, layer: LayerReport): number {
+  return validation?.tensors.find(({ name }) => name === layer.name)?.ownSnrDb ?? Infinity;
 }
 
-async function widened(model: OpenModel, rules: Rule[], layer: LayerReport, controls: JobControls) {
-  const matchOf = async (recipe: Rule[]) =>
-    (await matchRules(model.file, recipe, controls)).ops.find(
-      ({ subgraph, op }) => subgraph === layer.subgraph && op === layer.floatIndex,
-    );
-  const scope = await matchOf(rules);
-  if (!scope) throw new Error(`No rule can single out '${layer.name}'.`);
-  for (const mode of widerModes(layer)) {
-    const rule = ruleFor(scope, mode);
-    const recipe = withOverride(rules, scope, rule);
-    const isNew = !rules.some((other) => JSON.stringify(other) === JSON.stringify(rule));
-    if (isNew && (await matchOf(recipe))?.rule === recipe.length - 1) return recipe;
-  }
-  throw new Error(`No rule can make '${layer.name}' any wider.`);
-}
-
+/** Takes the smallest step that helps the layer. */
 export const keepWider = (model: Result, from: Run, layer: LayerReport) =>
   startJob(NAMES, async (controls) => {
-    const rules = await widened(rootOf(model), from.rules as Recipe, layer, controls);
-    await run(rootOf(model), withRules(from, from.request.recipe.name, rules), controls);
+    const root = rootOf(model);
+    let futile: OpenModel | undefined;
+    for (const rules of await widerRecipes(root.file, from.rules as Recipe, layer, controls)) {
+      const result = await run(root, withRules(from, from.request.recipe.name, rules), controls);
+      if (result && futile) closeModel(futile);
+      if (!result || ownSnrOf(result, layer) >= ownSnrOf(model, layer) + WORTHWHILE_GAIN_DB) return;
+      futile = result;
+    }
   });

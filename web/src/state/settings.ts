@@ -23,7 +23,7 @@ const chosenTheme = signal(storedTheme());
 
 export const theme = computed(() => chosenTheme.value ?? systemTheme.value);
 
-effect(() => void (document.documentElement.style.colorScheme = theme.value));
+effect(() => void (document.documentElement.dataset.theme = theme.value));
 
 /** Switching back to the system's theme follows the system again. */
 export function switchTheme(): void {

@@ -36,7 +36,7 @@ export function CompressionCard({ report }: { report: CompressionReport }) {
   return (
     <Card
       title="Compressed tensors"
-      hint={report.lossless ? 'No value changed.' : 'Values were clustered to fit their tables.'}
+      hint={`${report.lossless ? 'No value changed' : 'Values were clustered to fit their tables'}. Only TFLite Micro runs this model.`}
     >
       <div class="table-window">
         <VirtualTable label="Compressed tensors" rows={report.tensors} columns={COLUMNS} />

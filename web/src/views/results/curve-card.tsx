@@ -40,7 +40,7 @@ export function CurveCard({ model, run }: { model: Result; run: Run }) {
   );
   const pick = (point: CurvePoint) => !isBusy.value && pickPoint(model, run, point);
 
-  if (points.length === 0) {
+  if (points.length < 2) {
     return (
       <Card
         title="Size against error"

@@ -25,7 +25,7 @@ export function ResultsView({ model }: { model: OpenModel }) {
       {compression && <CompressionCard report={compression} />}
       <div class="columns">
         {tensors && <ErrorCard model={model} tensors={tensors} />}
-        {run && <SizeCard layers={run.report.layers} />}
+        {run && !inspection.container && <SizeCard layers={run.report.layers} />}
       </div>
       <div class="columns">
         {tensors && <WorstLayersCard model={model} tensors={tensors} />}

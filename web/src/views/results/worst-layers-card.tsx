@@ -28,7 +28,10 @@ export function WorstLayersCard({
     .map((tensor) => ({ tensor, layer: layerOf(model, tensor) }));
   if (worst.length === 0) return null;
   return (
-    <Card title="Worst layers" hint="Keeping one wider gives it more bits and quantizes again.">
+    <Card
+      title="Worst layers"
+      hint="Keeping one wider quantizes again, with more bits for that layer."
+    >
       <ol class="worst-layers">
         {worst.map(({ tensor, layer }) => (
           <li>

@@ -12,7 +12,11 @@ import { PresetList } from './preset-list';
 export function RecipeStep({ model }: { model: OpenModel }) {
   const { name, isCustom } = recipe.value;
   const runtime = target.value.runtime ?? 'litert';
-  const presets = PRESETS.filter(({ runsOnMicro }) => runsOnMicro || runtime !== 'micro');
+  const presets = PRESETS.filter((preset) =>
+    model.inspection.container
+      ? !preset.name.startsWith('static')
+      : preset.runsOnMicro || runtime !== 'micro',
+  );
   const isListed = !isCustom && presets.some((preset) => preset.name === name);
   return (
     <section class="step">
