@@ -100,12 +100,8 @@ function branchingModel() {
   return buildModel({ subgraphs: [graph.subgraph, ...branches] });
 }
 
-async function modelSeeds() {
-  const seeds = [await branchingModel()];
-  for (const entry of CASES) {
-    const model = await graphOf(entry).build();
-    seeds.push(model, (await quantize(model, { recipe: 'static_wi8_ai8', calibration })).model);
-  }
+async function lutSeeds() {
+  const seeds: Uint8Array[] = [];
   for (const form of ['decode', 'metadata'] as const) {
     const dense = await graphOf(['FULLY_CONNECTED', (g) => [g.random([32, 16])], [1, 32]]).build();
     const { model } = await quantize(dense, { recipe: 'static_wi8_ai8', calibration });
@@ -113,6 +109,15 @@ async function modelSeeds() {
       tensors: [{ subgraph: 0, tensor: 1, compression: [{ lut: { index_bitwidth: 2 } }] }],
     };
     seeds.push((await compress(model, { spec, form })).model);
+  }
+  return seeds;
+}
+
+async function modelSeeds() {
+  const seeds = [await branchingModel(), ...(await lutSeeds())];
+  for (const entry of CASES) {
+    const model = await graphOf(entry).build();
+    seeds.push(model, (await quantize(model, { recipe: 'static_wi8_ai8', calibration })).model);
   }
   const bytes: Uint8Array = await judge('schema.image_metadata', {
     name: 'm',
@@ -161,6 +166,7 @@ async function statisticsSeeds() {
 
 export const seeds: Record<string, () => Uint8Array[] | Promise<Uint8Array[]>> = {
   model: modelSeeds,
+  lut: lutSeeds,
   container: containerSeeds,
   recipe: recipeSeeds,
   statistics: statisticsSeeds,
