@@ -1,7 +1,7 @@
 import { checkTarget, quantize } from 'bitpress';
 import { describe, expect, test } from 'vitest';
 
-import { convNet, Graph } from '../../support/models.js';
+import { convGraph, convNet, Graph } from '../../support/models.js';
 import { bytesOf, dense, model } from '../../support/tiny-models.js';
 import { floats, quantized, recipeOf } from '../../support/quantizing.js';
 
@@ -66,6 +66,15 @@ describe('the file', () => {
         ),
       ).toEqual(['b=right', 'a=left', 's=sum', 'p=product']);
       expect(await outcome.snrDb()).toBeGreaterThan(25);
+    },
+  );
+
+  test.each([undefined, 'same'])(
+    'tensors that are all named %s get their own ranges',
+    async (name) => {
+      const graph = convGraph(1);
+      for (const tensor of graph.subgraph.tensors) tensor.name = name;
+      expect(await (await quantized(graph.build())).snrDb()).toBeGreaterThan(25);
     },
   );
 
