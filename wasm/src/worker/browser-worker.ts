@@ -8,6 +8,15 @@ declare const FileReaderSync: new () => { readAsArrayBuffer(blob: Blob): ArrayBu
 /** Each read of a Blob is a round trip to another process, so small ones share a window. */
 const WINDOW_BYTES = { least: 2 ** 17, most: 2 ** 23 };
 
+const nowhere = new MessageChannel().port1;
+nowhere.close();
+
+/**
+ * Frees a buffer at once, by sending it through a closed port. Chromium's collector lets a gigabyte
+ * of them pile up during one long call, and `ArrayBuffer.transfer` does not release one it has read.
+ */
+const release = (buffer: ArrayBuffer) => nowhere.postMessage(null, [buffer]);
+
 function openBlob(blob: Blob, name: string): Reader {
   let window = new Uint8Array();
   let start = 0;
@@ -18,6 +27,7 @@ function openBlob(blob: Blob, name: string): Reader {
     const size = Math.min(Math.max(needed, ahead, WINDOW_BYTES.least), WINDOW_BYTES.most);
     try {
       const part = blob.slice(offset, offset + size);
+      if (window.length > 0) release(window.buffer);
       window = new Uint8Array(new FileReaderSync().readAsArrayBuffer(part));
       start = offset;
       if (window.length === 0) throw new Error('it has changed since it was chosen');
