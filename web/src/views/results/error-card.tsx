@@ -1,6 +1,6 @@
 import type { TensorComparison } from 'bitpress';
 import { useMemo } from 'preact/hooks';
-import { formatPercent } from '../../lib/format';
+import { formatNumber } from '../../lib/format';
 import { upTo } from '../../lib/numbers';
 import { formatSnr, relativeError } from '../../lib/quality';
 import type { Result } from '../../state/models';
@@ -14,7 +14,7 @@ export function ErrorCard({ model, tensors }: { model: Result; tensors: TensorCo
     (): ChartData => ({
       x: upTo(tensors.length),
       ordinal: true,
-      formatY: formatPercent,
+      formatY: (share) => `${formatNumber(share * 100, 3)}%`,
       series: [
         {
           label: 'added by the layer',
