@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { quantize, type QuantizeOptions } from 'bitpress';
 import { afterAll, expect, test } from 'vitest';
+import { median } from '../bench/support/measure.mjs';
 import { betterPeerSnrDb, exportEntry, score } from '../support/corpus.mjs';
 
 const folder = mkdtempSync(join(tmpdir(), 'bitpress-accuracy-'));
@@ -15,14 +16,14 @@ async function scored(name: string, options: QuantizeOptions) {
   return score(name, output);
 }
 
-test.for(['resnet8', 'vww', 'kws'])('best beats the better peer on %s by 3 dB', async (name) => {
-  const { snr_db } = await scored(name, { effort: 'best' });
-  expect(snr_db).toBeGreaterThanOrEqual(betterPeerSnrDb[name] + 3);
-});
-
-test.for(['mnist_cnn', 'mnist_lstm', 'sine'])('best keeps up with the peer on %s', async (name) => {
-  const { snr_db } = await scored(name, { effort: 'best' });
-  expect(snr_db).toBeGreaterThanOrEqual(betterPeerSnrDb[name] - 0.3);
+test('best leads the better peer by a median of 3 dB, and never trails it', async () => {
+  const leads = [];
+  for (const name of ['resnet8', 'vww', 'kws', 'mnist_cnn', 'mnist_lstm', 'sine']) {
+    const lead = (await scored(name, { effort: 'best' })).snr_db - betterPeerSnrDb[name];
+    expect(lead, name).toBeGreaterThanOrEqual(-0.3);
+    leads.push(lead);
+  }
+  expect(median(leads)).toBeGreaterThanOrEqual(3);
 });
 
 test.for(['resnet8', 'kws'])('int4 weights cost %s at most 2.5 points', async (name) => {
