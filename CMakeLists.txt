@@ -7,7 +7,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-set(TOOLCHAIN_PREFIX "" CACHE PATH "The prefix that holds flatbuffers, nlohmann_json and Catch2")
+set(TOOLCHAIN_PREFIX "" CACHE PATH "The prefix that holds flatbuffers and nlohmann_json")
 option(QUICK_LINK "Skip the whole-module optimizer" OFF)
 option(FUZZ "Build the libFuzzer targets in place of the tests" OFF)
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { buildModule } from './module.mjs';
 import { buildCore } from './native.mjs';
 import { root, run, runPackage } from './process.mjs';
-import { compiler, judges } from './toolchain.mjs';
+import { compiler, judges, nativeTools } from './toolchain.mjs';
 import { checkTypeNames } from './type-names.mjs';
 
 /** @param {string[]} patterns */
@@ -14,24 +14,46 @@ function projectFiles(...patterns) {
   return names.filter((name) => name && existsSync(join(root, name)));
 }
 
+const cppFiles = () => projectFiles('*.h', '*.cpp');
+
+/** @param {string} name */
+const clangTool = (name) => join(nativeTools(), 'bin', name);
+
+/**
+ * @param {string} buildFolder
+ * @param {string[]} args
+ */
+function tidy(buildFolder, ...args) {
+  const options = ['-quiet', '-hide-progress', '-clang-tidy-binary', clangTool('clang-tidy'), '-p', buildFolder];
+  run('python', [clangTool('run-clang-tidy'), ...options, ...args], { env: compiler().env });
+}
+
+/** @param {string} engines the WebAssembly build folder */
+function tidyBindings(engines) {
+  const { env } = compiler();
+  const flags = execFileSync('em++', ['--cflags', '-fwasm-exceptions'], { env, encoding: 'utf8' });
+  tidy(engines, ...flags.trim().split(' ').map((flag) => `-extra-arg=${flag}`), '/wasm/bindings/');
+}
+
 export function format() {
-  run('clang-format', ['-i', ...projectFiles('*.h', '*.cpp')], { env: compiler().env });
+  run(clangTool('clang-format'), ['-i', ...cppFiles()]);
   runPackage('prettier', ['--write', '--log-level=warn', '.']);
   run(join(judges(), 'ruff'), ['format']);
 }
 
 export async function lint() {
-  const { env } = compiler();
-  run('clang-format', ['--dry-run', '--Werror', ...projectFiles('*.h', '*.cpp')], { env });
-  checkTypeNames(projectFiles('*.h', '*.cpp'));
+  run(clangTool('clang-format'), ['--dry-run', '--Werror', ...cppFiles()]);
+  checkTypeNames(cppFiles());
   run(join(judges(), 'ruff'), ['format', '--check']);
   run(join(judges(), 'ruff'), ['check']);
   runPackage('prettier', ['--check', '.']);
   runPackage('eslint', ['--max-warnings=0', '.']);
 
   // The page is checked against the module's declarations.
-  await buildModule({ engines: buildCore('wasm'), types: true });
+  const engines = buildCore('wasm');
+  await buildModule({ engines, types: true });
   for (const project of ['.', 'wasm', 'web']) runPackage('tsc', ['--project', project]);
 
-  run('run-clang-tidy', ['-quiet', '-p', buildCore('native', ['generated'])], { env });
+  tidyBindings(engines);
+  tidy(buildCore('native'), '/(core|tests)/.*[.]cpp$');
 }

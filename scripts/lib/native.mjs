@@ -3,15 +3,21 @@ import { existsSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { root, run } from './process.mjs';
-import { compiler } from './toolchain.mjs';
+import { compiler, digest, nativeTools } from './toolchain.mjs';
 
-const NATIVE_COMPILER = '-DCMAKE_CXX_COMPILER=clang++';
+const EMSCRIPTEN = ['emcmake', 'cmake', '-DCMAKE_CXX_COMPILER_LAUNCHER=ccache'];
+
+const nativeCmake = () => [
+  'cmake',
+  `-DCMAKE_CXX_COMPILER=${join(nativeTools(), 'bin', 'clang++')}`,
+  `-DCMAKE_PREFIX_PATH=${nativeTools()}`,
+];
 
 const CONFIGURATIONS = {
-  wasm: ['emcmake', 'cmake'],
-  'wasm-quick': ['emcmake', 'cmake', '-DQUICK_LINK=ON'],
-  native: ['cmake', NATIVE_COMPILER],
-  fuzz: ['cmake', NATIVE_COMPILER, '-DFUZZ=ON'],
+  wasm: () => EMSCRIPTEN,
+  'wasm-quick': () => [...EMSCRIPTEN, '-DQUICK_LINK=ON'],
+  native: nativeCmake,
+  fuzz: () => [...nativeCmake(), '-DFUZZ=ON'],
 };
 
 /**
@@ -21,12 +27,11 @@ const CONFIGURATIONS = {
  */
 export function buildCore(configuration, targets = []) {
   const { prefix, env } = compiler();
+  const [program = 'cmake', ...args] = [...CONFIGURATIONS[configuration](), `-DTOOLCHAIN_PREFIX=${prefix}`];
   // Named after the toolchain, since CMake cannot change compilers in a folder.
-  const folder = join(root, 'build', `${configuration}-${prefix.slice(-12)}`);
+  const folder = join(root, 'build', `${configuration}-${digest(args.join())}`);
   if (!existsSync(join(folder, 'build.ninja'))) {
-    const [program = 'cmake', ...args] = CONFIGURATIONS[configuration];
-    const settings = [`-DTOOLCHAIN_PREFIX=${prefix}`, '-DCMAKE_CXX_COMPILER_LAUNCHER=ccache'];
-    run(program, [...args, '-G', 'Ninja', '-S', root, '-B', folder, ...settings], { env });
+    run(program, [...args, '-G', 'Ninja', '-S', root, '-B', folder], { env });
   }
   run('ninja', ['-C', folder, '-j', String(availableParallelism()), '-k', '0', ...targets], {
     env,

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { findProgram, root, run, runPackage } from './process.mjs';
-import { compiler, corpusModels, judges } from './toolchain.mjs';
+import { corpusModels, judges, nativeTools } from './toolchain.mjs';
 
 export const corpusFolder = process.env.BITPRESS_CORPUS ?? join(root, '..', 'shared', 'corpus');
 
@@ -40,7 +40,7 @@ export async function testEnvironment() {
   return {
     ...process.env,
     BITPRESS_PYTHON: join(judges(), 'python'),
-    BITPRESS_TOOLS: join(compiler().prefix, 'bin'),
+    BITPRESS_TOOLS: join(nativeTools(), 'bin'),
     BITPRESS_CHROMIUM: await findOrInstallBrowser('chromium'),
     BITPRESS_FIREFOX: await findOrInstallBrowser('firefox'),
   };

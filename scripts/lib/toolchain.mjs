@@ -5,7 +5,7 @@ import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { findProgram, root, run, TaskError } from './process.mjs';
 
-/** @type {Record<'compiler' | 'binaryen' | 'judges' | 'corpusModels', string[]>} */
+/** @type {Record<'compiler' | 'binaryen' | 'native' | 'judges' | 'corpusModels', string[]>} */
 const pins = JSON.parse(readFileSync(join(root, 'scripts', 'toolchain.json'), 'utf8'));
 
 export const cache =
@@ -13,7 +13,7 @@ export const cache =
   join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'bitpress');
 
 /** @param {string | Buffer} content */
-function digest(content) {
+export function digest(content) {
   return createHash('sha256').update(content).digest('hex').slice(0, 12);
 }
 
@@ -77,6 +77,13 @@ export function compiler() {
   };
   return { prefix, env };
 }
+
+/**
+ * Newer than Emscripten's own Clang, because this clang-tidy leaves system headers alone and so
+ * takes a third of the time.
+ * @returns {string} the prefix of the compiler for the native tests, its linters and Catch2
+ */
+export const nativeTools = () => installOnce('native', installFromCondaForge);
 
 /** @returns {string} the `bin` folder of a Python with the official runtimes and the peer */
 export function judges() {

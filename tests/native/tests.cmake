@@ -1,3 +1,10 @@
+# Parsing these is half of each file's compile and lint time. The WebAssembly build goes without,
+# which lets the compiler cache serve other checkouts, and shows up any missing include.
+target_precompile_headers(core PRIVATE
+  <algorithm> <array> <cmath> <functional> <map> <memory> <numeric> <optional> <set> <span>
+  <stdexcept> <string> <unordered_map> <variant> <vector>)
+target_precompile_headers(kernels REUSE_FROM core)
+
 if(FUZZ)
   file(GLOB FUZZ_SOURCES CONFIGURE_DEPENDS tests/fuzz/*_fuzzer.cpp)
   foreach(source ${FUZZ_SOURCES})
@@ -9,7 +16,7 @@ if(FUZZ)
   return()
 endif()
 
-find_package(Catch2 3 REQUIRED PATHS ${TOOLCHAIN_PREFIX} NO_DEFAULT_PATH)
+find_package(Catch2 3 REQUIRED)
 
 # One program a folder, so that a stage's tests build without the others.
 file(GLOB TEST_FOLDERS CONFIGURE_DEPENDS LIST_DIRECTORIES true tests/native/*)
@@ -19,6 +26,7 @@ foreach(folder ${TEST_FOLDERS})
     cmake_path(GET folder FILENAME name)
     add_executable(${name}_test ${sources})
     target_link_libraries(${name}_test PRIVATE kernels core Catch2::Catch2WithMain)
+    target_precompile_headers(${name}_test REUSE_FROM core)
     add_test(NAME ${name} COMMAND ${name}_test)
   endif()
 endforeach()
