@@ -9,7 +9,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 set(TOOLCHAIN_PREFIX "" CACHE PATH "The prefix that holds flatbuffers and nlohmann_json")
 option(QUICK_LINK "Skip the whole-module optimizer" OFF)
-option(FUZZ "Build the libFuzzer targets in place of the tests" OFF)
+option(FUZZ "Instrument the native build for libFuzzer" OFF)
 
 # The prefix's other headers are native ones, which would shadow Emscripten's.
 set(LIBRARY_HEADERS ${CMAKE_BINARY_DIR}/libraries)

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { fuzz as runFuzzer } from './fuzz.mjs';
 import { format, lint } from './lint.mjs';
 import { buildModule } from './module.mjs';
 import { buildCore } from './native.mjs';
@@ -56,5 +57,11 @@ async function bench([name, ...args]) {
   }
 }
 
+/** @param {string[]} args a target, seconds, and arguments for libFuzzer */
+async function fuzz(args) {
+  await module();
+  await runFuzzer(args);
+}
+
 /** @type {Record<string, ((args: string[]) => void | Promise<void>) | undefined>} */
-export const tasks = { module, build, start, test, corpus, bench, lint, format };
+export const tasks = { module, build, start, test, corpus, bench, fuzz, lint, format };
