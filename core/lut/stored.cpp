@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/lut/forms.h"
+#include "core/model/check.h"
 #include "core/model/edit.h"
 
 namespace bitpress {
@@ -47,6 +48,8 @@ void decompress(Model& model) {
   }
   for (Subgraph& subgraph : model.subgraphs) std::erase_if(subgraph.operators, is_decode_op);
   remove_metadata(model, kCompressionMetadataName);
+  // While that entry was there, no constant had to fill its shape.
+  check_model(model);
   compact(model);
 }
 

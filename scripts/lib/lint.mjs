@@ -24,7 +24,14 @@ const clangTool = (name) => join(nativeTools(), 'bin', name);
  * @param {string[]} args
  */
 function tidy(buildFolder, ...args) {
-  const options = ['-quiet', '-hide-progress', '-clang-tidy-binary', clangTool('clang-tidy'), '-p', buildFolder];
+  const options = [
+    '-quiet',
+    '-hide-progress',
+    '-clang-tidy-binary',
+    clangTool('clang-tidy'),
+    '-p',
+    buildFolder,
+  ];
   run('python', [clangTool('run-clang-tidy'), ...options, ...args], { env: compiler().env });
 }
 
@@ -32,7 +39,14 @@ function tidy(buildFolder, ...args) {
 function tidyBindings(engines) {
   const { env } = compiler();
   const flags = execFileSync('em++', ['--cflags', '-fwasm-exceptions'], { env, encoding: 'utf8' });
-  tidy(engines, ...flags.trim().split(' ').map((flag) => `-extra-arg=${flag}`), '/wasm/bindings/');
+  tidy(
+    engines,
+    ...flags
+      .trim()
+      .split(' ')
+      .map((flag) => `-extra-arg=${flag}`),
+    '/wasm/bindings/',
+  );
 }
 
 export function format() {

@@ -27,7 +27,10 @@ const CONFIGURATIONS = {
  */
 export function buildCore(configuration, targets = []) {
   const { prefix, env } = compiler();
-  const [program = 'cmake', ...args] = [...CONFIGURATIONS[configuration](), `-DTOOLCHAIN_PREFIX=${prefix}`];
+  const [program = 'cmake', ...args] = [
+    ...CONFIGURATIONS[configuration](),
+    `-DTOOLCHAIN_PREFIX=${prefix}`,
+  ];
   // Named after the toolchain, since CMake cannot change compilers in a folder.
   const folder = join(root, 'build', `${configuration}-${digest(args.join())}`);
   if (!existsSync(join(folder, 'build.ninja'))) {

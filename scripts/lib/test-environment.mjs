@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { findProgram, root, run, runPackage } from './process.mjs';
-import { corpusModels, judges, nativeTools } from './toolchain.mjs';
+import { corpusModels, firefoxFromCondaForge, judges, nativeTools } from './toolchain.mjs';
 
 export const corpusFolder = process.env.BITPRESS_CORPUS ?? join(root, '..', 'shared', 'corpus');
 
@@ -30,9 +30,11 @@ async function findOrInstallBrowser(name) {
     run('apt-get', ['install', '-y', '-qq', '--no-install-recommends', debianPackage], { env });
     return findProgram(programs);
   }
+  // Playwright's own Firefox is patched, and not the browser that people have.
+  if (name === 'firefox') return join(firefoxFromCondaForge(), 'bin', 'firefox');
   console.error(`No ${name} on PATH or in ${setting}; asking Playwright for one.`);
   runPackage('playwright-core', ['install', name]);
-  return (await import('playwright-core'))[name].executablePath();
+  return (await import('playwright-core')).chromium.executablePath();
 }
 
 /** @returns {Promise<NodeJS.ProcessEnv>} */

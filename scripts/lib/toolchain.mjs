@@ -5,7 +5,7 @@ import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { findProgram, root, run, TaskError } from './process.mjs';
 
-/** @type {Record<'compiler' | 'binaryen' | 'native' | 'judges' | 'corpusModels', string[]>} */
+/** @type {Record<'compiler' | 'binaryen' | 'native' | 'judges' | 'corpusModels' | 'firefox', string[]>} */
 const pins = JSON.parse(readFileSync(join(root, 'scripts', 'toolchain.json'), 'utf8'));
 
 export const cache =
@@ -102,3 +102,6 @@ export function corpusModels() {
   });
   return join(folder, 'node_modules');
 }
+
+/** @returns {string} its prefix */
+export const firefoxFromCondaForge = () => installOnce('firefox', installFromCondaForge);

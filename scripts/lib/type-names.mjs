@@ -9,6 +9,7 @@ import { root, TaskError } from './process.mjs';
  * @returns {string[]} the qualified names of the types that other files can clash with
  */
 function linkedTypes(file) {
+  /** @type {string[]} */
   const namespaces = [];
   const names = [];
   for (const line of readFileSync(join(root, file), 'utf8').split('\n')) {
