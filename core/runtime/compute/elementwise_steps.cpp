@@ -1,5 +1,7 @@
 #include "core/runtime/compute/elementwise_steps.h"
 
+#include <array>
+
 #include "core/runtime/compute/formats.h"
 
 namespace bitpress::op_kernels {
@@ -43,9 +45,10 @@ Run scaling_step(OpContext& context, kernels::Elementwise op, float factor, Rang
   const Broadcast layout(context.input(0).shape, {});
   const auto kernel = is_fast(context) ? kernels::map_codes : kernels::map_codes_reference;
   return [=](OpContext& running) {
-    int32_t one = 0;
-    write_code(input.type, &one, 0, 1);
-    kernel(arithmetic, layout, running.input(0).bytes, &one, running.output(0).bytes);
+    // A vector load may run past the end of any operand.
+    std::array<int32_t, 1 + Memory::kSlackBytes / sizeof(int32_t)> one{};
+    write_code(input.type, one.data(), 0, 1);
+    kernel(arithmetic, layout, running.input(0).bytes, one.data(), running.output(0).bytes);
   };
 }
 
