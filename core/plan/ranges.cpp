@@ -11,6 +11,16 @@ namespace {
 constexpr Range kMadeUpRange{0.5F, 1};
 constexpr int64_t kScanPieceElements = 1 << 14;
 
+Range with_headroom(Range range, const TensorConfig& config) {
+  const auto given = config.algorithm_params.find("headroom");
+  if (given == config.algorithm_params.end()) return range;
+  const auto widened = [&](float bound) {
+    const double wide = bound * given->second;
+    return std::abs(wide) < kSentinelMagnitude / 2 ? static_cast<float>(wide) : bound;
+  };
+  return {widened(std::min(range.min, 0.0F)), widened(std::max(range.max, 0.0F))};
+}
+
 }  // namespace
 
 Encoding encoding_for(Range range, TensorType type, bool symmetric) {
@@ -50,18 +60,19 @@ Range RangeTable::extremes(TensorRef ref) {
 Range RangeTable::chosen(TensorRef ref, const TensorConfig& config) {
   if (const Range* fixed = override_of(ref)) return *fixed;
   const Range range = extremes(ref);
-  if (config.range_method == RangeMethod::MinMax || request_.sizes_only || range.empty() ||
+  if (request_.sizes_only || range.empty() ||
       is_float_constant(request_.model, request_.model[ref])) {
     return range;
   }
   const TensorStatistics* seen = statistics(ref);
   if (seen == nullptr || seen->pinned || is_degenerate(range)) return range;
+  if (config.range_method == RangeMethod::MinMax) return with_headroom(range, config);
   if (!seen->histogram) {
     fail(ErrorKind::BadData, "The recipe's range method needs a histogram of ",
          in_quotes(request_.model[ref].name),
          ", and the statistics have none. Calibrate again with this recipe.");
   }
-  return choose_range(*seen->histogram, range, config);
+  return with_headroom(choose_range(*seen->histogram, range, config), config);
 }
 
 bool RangeTable::holds_sentinel(TensorRef ref) {

@@ -17,7 +17,8 @@ constexpr std::string_view kRuleKeys[] = {"regex", "operation", "algorithm_key",
 constexpr std::string_view kOpKeys[] = {"weight_tensor_config", "activation_tensor_config",
                                         "compute_precision",    "explicit_dequantize",
                                         "skip_checks",          "min_weight_elements"};
-constexpr std::string_view kParameters[] = {"max_hadamard_size", "range_method", "percentile"};
+constexpr std::string_view kParameters[] = {"max_hadamard_size", "range_method", "percentile",
+                                            "headroom"};
 constexpr std::string_view kTensorKeys[] = {"num_bits",     "symmetric",    "granularity",
                                             "dtype",        "block_size",   "algorithm_params",
                                             kParameters[0], kParameters[1], kParameters[2]};
@@ -131,6 +132,11 @@ void read_parameters(const Fields& fields, TensorConfig& config) {
       fields.refuse_value("percentile", "above 50 and at most 100");
     }
     config.algorithm_params["percentile"] = percentile;
+  }
+  if (fields.has("headroom")) {
+    const double headroom = fields.number("headroom");
+    if (headroom < 1 || headroom > 256) fields.refuse_value("headroom", "from 1 to 256");
+    config.algorithm_params["headroom"] = headroom;
   }
 }
 

@@ -10,6 +10,8 @@
 namespace bitpress {
 namespace {
 
+constexpr double kWideHeadroom = 2;
+
 /// Keeps each rule's regex short enough to read, and well within the limit.
 constexpr size_t kRegexBytesARule = 2000;
 
@@ -32,6 +34,8 @@ OpSetting integer_setting(OpSetting setting, int weight_bits, bool is_wide) {
   setting.weights.bits = weight_bits;
   if (setting.mode() == Mode::Static && setting.activations->bits != (is_wide ? 16 : 8)) {
     setting.activations = TensorConfig{.bits = is_wide ? 16 : 8, .symmetric = is_wide};
+    // The samples that measure a choice also set its ranges, so they never show it clipping.
+    if (is_wide) setting.activations->algorithm_params["headroom"] = kWideHeadroom;
   }
   return setting;
 }

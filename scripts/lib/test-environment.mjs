@@ -2,7 +2,13 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { findProgram, root, run, runPackage } from './process.mjs';
-import { corpusModels, firefoxFromCondaForge, judges, nativeTools } from './toolchain.mjs';
+import {
+  compiler,
+  corpusModels,
+  firefoxFromCondaForge,
+  judges,
+  nativeTools,
+} from './toolchain.mjs';
 
 export const corpusFolder = process.env.BITPRESS_CORPUS ?? join(root, '..', 'shared', 'corpus');
 
@@ -43,6 +49,7 @@ export async function testEnvironment() {
     ...process.env,
     BITPRESS_PYTHON: join(judges(), 'python'),
     BITPRESS_TOOLS: join(nativeTools(), 'bin'),
+    BITPRESS_NEWER_NODE: join(compiler().prefix, 'bin', 'node'),
     BITPRESS_CHROMIUM: await findOrInstallBrowser('chromium'),
     BITPRESS_FIREFOX: await findOrInstallBrowser('firefox'),
   };

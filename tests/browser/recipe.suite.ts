@@ -144,9 +144,6 @@ describe('recipes', () => {
   test('best quality beats fast, and a click on the curve makes that model', async () => {
     const user = await visit();
     await user.openExample();
-    await user.tab('Data');
-    await user.field('Use at most').fill('60');
-    await user.page.getByText('60 samples').waitFor();
     await user.pick(/^Smallest/);
     await user.quantize();
     const fast = parseFloat(await user.stat('Output SNR'));

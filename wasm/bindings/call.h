@@ -66,7 +66,7 @@ class Call {
   /// State for later calls of the same job (`withEngine`), one object a type. The job's end frees
   /// it, the newest first.
   template <class T>
-  T& keep(std::shared_ptr<T> state) {
+  T& keep(const std::shared_ptr<T>& state) {
     keep_erased(typeid(T), state);
     return *state;
   }

@@ -1,14 +1,13 @@
 // Node 20 runs only the plain SIMD build, so the toolchain's newer Node takes the comparisons with
 // LiteRT through the relaxed one.
 import { execFile } from 'node:child_process';
-import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 
 async function newerNode(...args: string[]) {
-  const tools = process.env.BITPRESS_TOOLS;
-  if (!tools) throw new Error('The toolchain is missing: run the tests with `npm test`.');
-  return (await promisify(execFile)(join(tools, 'node'), args)).stdout;
+  const node = process.env.BITPRESS_NEWER_NODE;
+  if (!node) throw new Error('The toolchain is missing: run the tests with `npm test`.');
+  return (await promisify(execFile)(node, args)).stdout;
 }
 
 test('the relaxed SIMD build agrees with LiteRT too', async () => {

@@ -22,6 +22,8 @@ export interface AlgorithmParams {
   range_method?: 'min_max' | 'percentile' | 'mse' | 'kl';
   /** For the percentile method, in percent. */
   percentile?: number;
+  /** Widens each range by this factor, so that new data does not clip. */
+  headroom?: number;
 }
 
 export interface TensorConfig {
