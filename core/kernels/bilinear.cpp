@@ -46,7 +46,7 @@ void for_each_element(const Bilinear& resize, Visit visit) {
   });
 }
 
-int32_t fixed(float fraction) { return static_cast<int32_t>(fraction * kOne + 0.5F); }
+int32_t fixed(float fraction) { return static_cast<int32_t>(std::trunc(fraction * kOne + 0.5F)); }
 
 /// Precondition: at least 4 * kVectors channels. The last vectors overlap those before.
 template <size_t kVectors>

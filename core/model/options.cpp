@@ -6,7 +6,7 @@ namespace bitpress {
 namespace {
 
 template <class T>
-T value_or(const OptionValue* value, T absent) {
+T value_or(const OptionValue* value, const T& absent) {
   const T* found = std::get_if<T>(value);
   return found != nullptr ? *found : absent;
 }

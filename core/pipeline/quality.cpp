@@ -19,7 +19,7 @@ Validation run_both(const Model& source, const Model& result, std::span<const Sa
                     const Progress& progress) {
   const size_t layer_samples = std::min(samples.size(), kLayerSamples);
   size_t done = 0;
-  const auto compare = [&](std::span<const Sample> some, ValidationOptions options) {
+  const auto compare = [&](std::span<const Sample> some, const ValidationOptions& options) {
     Validator validator(source, result, options);
     for (const Sample& sample : some) {
       validator.add(sample);

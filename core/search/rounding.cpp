@@ -41,7 +41,8 @@ float clipped_scale(std::span<const float> run, std::span<const float> powers, f
   const float full = std::max({least / lowest, most / highest, kLeastScale});
   float best = full;
   float best_error = INFINITY;
-  for (float scale = full; scale >= full / 64 && scale >= kLeastScale; scale *= 0.96F) {
+  float scale = full;
+  while (scale >= full / 64 && scale >= kLeastScale) {
     float error = 0;
     for (size_t first = 0; first < run.size(); first += powers.size()) {
       error +=
@@ -53,6 +54,7 @@ float clipped_scale(std::span<const float> run, std::span<const float> powers, f
     }
     // From here on clipping outweighs rounding, and only grows.
     if (error > 3 * best_error) break;
+    scale *= 0.96F;
   }
   return best;
 }
