@@ -12,7 +12,6 @@ using F32x4 [[gnu::vector_size(16)]] = float;
 using I32x4 [[gnu::vector_size(16)]] = int32_t;
 using I16x8 [[gnu::vector_size(16)]] = int16_t;
 using I8x16 [[gnu::vector_size(16)]] = int8_t;
-using U8x16 [[gnu::vector_size(16)]] = uint8_t;
 using I64x2 [[gnu::vector_size(16)]] = int64_t;
 
 /// `from` need not be aligned.
@@ -74,14 +73,6 @@ template <class To, class From>
   const I32x4 high = widen_high(a) * widen_high(b);
   return __builtin_shufflevector(low, high, 0, 2, 4, 6) +
          __builtin_shufflevector(low, high, 1, 3, 5, 7);
-#endif
-}
-
-[[gnu::always_inline]] inline bool any_bit_set(I32x4 a) {
-#ifdef __wasm_simd128__
-  return __builtin_wasm_any_true_v128(bits_as<I8x16>(a)) != 0;
-#else
-  return __builtin_reduce_or(a) != 0;
 #endif
 }
 

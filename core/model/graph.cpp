@@ -72,15 +72,6 @@ std::vector<SubgraphIndex> entry_subgraphs(const Model& model) {
   return entries;
 }
 
-std::optional<TensorRef> find_tensor(const Model& model, std::string_view name) {
-  for (const SubgraphIndex subgraph : model.subgraphs.indices()) {
-    for (const TensorIndex tensor : model.subgraphs[subgraph].tensors.indices()) {
-      if (model[TensorRef{subgraph, tensor}].name == name) return TensorRef{subgraph, tensor};
-    }
-  }
-  return std::nullopt;
-}
-
 const Data* find_metadata(const Model& model, std::string_view name) {
   const auto found = std::ranges::find(model.metadata, name, &Metadata::name);
   return found == model.metadata.end() ? nullptr : &model.buffers[found->buffer];

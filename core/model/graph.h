@@ -2,7 +2,6 @@
 
 // Questions about a model's structure.
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,8 +34,6 @@ std::vector<SubgraphIndex> called_subgraphs(const Operator& op);
 
 /// The subgraphs that a user runs: the main one and those of the signatures, each once.
 std::vector<SubgraphIndex> entry_subgraphs(const Model& model);
-
-std::optional<TensorRef> find_tensor(const Model& model, std::string_view name);
 
 /// The bytes of the metadata entry called `name`, or null.
 const Data* find_metadata(const Model& model, std::string_view name);

@@ -14,8 +14,6 @@ inline constexpr uint64_t kFlatbufferBytes = (uint64_t{1} << 31) - 1;
 /// Large buffers move behind the flatbuffer only in a file of `inline_limit_bytes` or more.
 Data serialize(const Model& model, uint64_t inline_limit_bytes = kFlatbufferBytes);
 
-inline void write_model(const Model& model, ByteSink& sink) { serialize(model).write_to(sink); }
-
 /// Reads no weights.
 inline uint64_t written_size(const Model& model) { return serialize(model).size(); }
 
