@@ -81,6 +81,10 @@ class Compressor {
     if (options_.lossless_only) {
       return concat("it has more than ", 1 << job.index_bits, " distinct values in a table");
     }
+    const Tensor& tensor = model_[job.candidate->tensor];
+    if (!tensor.quantization.is_quantized() && tensor.type != TensorType::Float32) {
+      return "it holds indices or sizes, and too many distinct ones to keep them all";
+    }
     const auto is_finite = [](float value) { return std::isfinite(value); };
     if (!std::ranges::all_of(real_values(model_, job.candidate->tensor), is_finite)) {
       return "it has too many distinct values, and some are not finite";
@@ -129,10 +133,6 @@ class Compressor {
     const Constant& candidate = requested_candidate(ref);
     Job job{&candidate, request.index_bits, exact_lut(model_, model_[ref], request.index_bits)};
     if (const auto reason = why_not_lossy(job)) refuse(ref, *reason);
-    if (!job.exact && !model_[ref].quantization.is_quantized() &&
-        model_[ref].type != TensorType::Float32) {
-      refuse(ref, "it holds indices or sizes, and too many distinct ones to keep them all");
-    }
     const int axis = runtime_table_axis(model_[ref]).value_or(-1);
     if (request.table_axis.value_or(axis) != axis) {
       result_.warnings.push_back(
