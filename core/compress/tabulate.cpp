@@ -118,7 +118,7 @@ Lut clustered_lut(const Model& model, const Tensor& tensor, int index_bits,
   return assemble(tensor, tables, indices);
 }
 
-double lut_snr_db(const Model& model, TensorRef ref, const Lut& lut) {
+std::optional<double> lut_snr_db(const Model& model, TensorRef ref, const Lut& lut) {
   const std::vector<float> exact = real_values(model, ref);
   std::vector<float> approximate(exact.size());
   Dequantizer(model, ref).decode(decode(lut), 0, approximate);
@@ -128,6 +128,7 @@ double lut_snr_db(const Model& model, TensorRef ref, const Lut& lut) {
     signal += double{exact[i]} * exact[i];
     noise += std::pow(double{exact[i]} - approximate[i], 2);
   }
+  if (noise == 0) return std::nullopt;
   return 10 * std::log10(signal / noise);
 }
 

@@ -18,7 +18,8 @@ std::optional<Lut> exact_lut(const Model& model, const Tensor& tensor, int max_i
 Lut clustered_lut(const Model& model, const Tensor& tensor, int index_bits,
                   std::span<const float> input_gram);
 
-/// The signal-to-noise ratio in dB of the Lut's real values against the constant's.
-double lut_snr_db(const Model& model, TensorRef ref, const Lut& lut);
+/// The signal-to-noise ratio in dB of the Lut's real values against the constant's. Nothing if they
+/// are equal, as when clustering only joined -0 and 0.
+std::optional<double> lut_snr_db(const Model& model, TensorRef ref, const Lut& lut);
 
 }  // namespace bitpress
