@@ -160,6 +160,7 @@ void SideChanger::merge(TensorIndex inner, TensorIndex port) {
     std::ranges::replace(subgraph_.operators[producer].outputs, inner, port);
   for (const Use& use : connections_.consumers[inner])
     subgraph_.operators[use.op].inputs[use.position] = port;
+  for (Operator& op : added_) std::ranges::replace(op.inputs, inner, port);
 }
 
 void SideChanger::wrap(TensorIndex port, const PortEncoding& wanted) {
