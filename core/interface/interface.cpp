@@ -135,8 +135,9 @@ class InterfaceChanger {
 
 InterfaceChanges change_interface(Model& model, const InterfaceRequest& request) {
   const bool was_compressed = is_compressed(model);
-  decompress(model);
+  const std::vector<Warning> dropped = decompress(model);
   InterfaceChanges changes = InterfaceChanger(model, request).run();
+  changes.warnings.append_range(dropped);
   if (was_compressed) {
     changes.warnings.push_back(
         {"decompressed", "The model's look-up tables were expanded. Compress the result again."});

@@ -29,8 +29,8 @@ std::vector<uint8_t> indices_of(const Model& model, const CompressedTensor& comp
   return naming_tensor(model, compressed.tensor, [&] { return unpack_indices(compressed.lut); });
 }
 
-void decompress(Model& model) {
-  if (!is_compressed(model)) return;
+std::vector<Warning> decompress(Model& model) {
+  if (!is_compressed(model)) return {};
   // Tensors decoded from the same bytes share one buffer again.
   std::map<std::pair<TensorRef, BufferIndex>, TensorRef> decoded;
   for (const CompressedTensor& compressed : find_compressed(model)) {
@@ -46,11 +46,14 @@ void decompress(Model& model) {
           model.buffers.add(naming_tensor(model, ref, [&] { return decode(compressed.lut); }));
     }
   }
-  for (Subgraph& subgraph : model.subgraphs) std::erase_if(subgraph.operators, is_decode_op);
+  bool is_renumbered = false;
+  for (Subgraph& subgraph : model.subgraphs)
+    is_renumbered |= std::erase_if(subgraph.operators, is_decode_op) > 0;
   remove_metadata(model, kCompressionMetadataName);
   // While that entry was there, no constant had to fill its shape.
   check_model(model);
-  compact(model);
+  for (const auto& moves : compact(model)) is_renumbered |= std::ranges::contains(moves, kNoTensor);
+  return is_renumbered ? drop_stale_metadata(model) : std::vector<Warning>();
 }
 
 void empty_unused_buffers(Model& model) {

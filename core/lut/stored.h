@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/error.h"
 #include "core/lut/lut.h"
 
 namespace bitpress {
@@ -36,8 +37,9 @@ std::vector<CompressedTensor> find_compressed(const Model& model);
 /// One index an element; one past its table is refused.
 std::vector<uint8_t> indices_of(const Model& model, const CompressedTensor& compressed);
 
-/// Restores plain constants. Does nothing to a model that has no others.
-void decompress(Model& model);
+/// Restores plain constants. Does nothing to a model that has no others. Where that removes ops or
+/// tensors, metadata that describes them by index goes too, with a warning each.
+std::vector<Warning> decompress(Model& model);
 
 /// Stands in for `compact`, which would renumber what the metadata form refers to.
 void empty_unused_buffers(Model& model);

@@ -96,8 +96,8 @@ int give_unique_names(Model& model) {
 }
 
 Normalized normalize(Model model) {
+  const std::vector<Warning> dropped = decompress(model);
   const auto counts_before = tensor_and_op_counts(model);
-  decompress(model);
   Normalized result{.model = std::move(model)};
   fold_weights(result);
   compact(result.model);
@@ -108,6 +108,7 @@ Normalized normalize(Model model) {
   if (result.added_signature) add_signature(result.model);
 
   result.warnings = warnings_for(result);
+  result.warnings.append_range(dropped);
   if (lost_tensors || tensor_and_op_counts(result.model) != counts_before) {
     result.warnings.append_range(drop_stale_metadata(result.model));
   }
