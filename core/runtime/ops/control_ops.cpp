@@ -1,6 +1,7 @@
 // Ops that call subgraphs, and resource variables.
 
 #include <algorithm>
+#include <set>
 
 #include "core/model/graph.h"
 #include "core/runtime/interpreter.h"
@@ -26,6 +27,24 @@ class Callee {
   }
 
   const Subgraph& graph() const { return *graph_; }
+
+  /// Whether running this may run `other`, and so overwrite what was passed to it.
+  bool may_call(const Callee& other) const {
+    std::set<SubgraphIndex> reached;
+    std::vector<SubgraphIndex> pending{index_};
+    const auto& subgraphs = interpreter_->model().subgraphs;
+    while (!pending.empty()) {
+      const Subgraph& caller = subgraphs[pending.back()];
+      pending.pop_back();
+      for (const Operator& op : caller.operators) {
+        for (const SubgraphIndex called : called_subgraphs(op)) {
+          if (subgraphs.contains(called) && reached.insert(called).second)
+            pending.push_back(called);
+        }
+      }
+    }
+    return reached.contains(other.index_);
+  }
 
   void pass(int position, const Value& value) const {
     const TensorIndex input = graph_->inputs[position];
@@ -109,7 +128,8 @@ Run composite(OpContext& context) {
 }
 
 /// The op's outputs hold the loop's variables. Weights and whole sequences are often among those,
-/// so one is copied in each iteration only if the body changes it.
+/// so one is copied in each iteration only if the body changes it, or if a nested call shares the
+/// loop's subgraphs.
 Run while_loop(OpContext& context) {
   const int count = context.input_count();
   require(context.output_count() == count, "it has ", count, " inputs but ", context.output_count(),
@@ -117,10 +137,11 @@ Run while_loop(OpContext& context) {
   const Callee condition(context, context.options().integer("cond_subgraph_index"), count, 1);
   const Callee body(context, context.options().integer("body_subgraph_index"), count, count);
   const Connections connections(condition.graph());
+  const bool is_shared = body.may_call(condition) || condition.may_call(body);
   std::vector<int> changed;
   std::vector<int> tested;
   for (int position = 0; position < count; ++position) {
-    if (body.graph().inputs[position] == body.graph().outputs[position]) continue;
+    if (!is_shared && body.graph().inputs[position] == body.graph().outputs[position]) continue;
     changed.push_back(position);
     const TensorIndex input = condition.graph().inputs[position];
     if (!connections.consumers[input].empty() || is_output(condition.graph(), input))
@@ -132,10 +153,11 @@ Run while_loop(OpContext& context) {
       condition.pass(position, op.input(position));
       body.pass(position, op.input(position));
     }
-    for (condition.invoke(); is_true(condition.result(0)); condition.invoke()) {
-      body.invoke_counted();
-      for (const int position : changed) set_output(op, position, body.result(position));
+    // Tests are counted rather than iterations, since a condition may hold loops that never start.
+    for (condition.invoke_counted(); is_true(condition.result(0)); condition.invoke_counted()) {
       for (const int position : changed) body.pass(position, op.output(position));
+      body.invoke();
+      for (const int position : changed) set_output(op, position, body.result(position));
       for (const int position : tested) condition.pass(position, op.output(position));
     }
   };
