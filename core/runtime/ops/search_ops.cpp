@@ -1,6 +1,7 @@
 // Ops that find positions by comparing elements. Quantized values are compared as codes.
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_map>
 
 #include "core/runtime/ops/numbers.h"
@@ -76,9 +77,10 @@ Run find_distinct(OpContext& context) {
     std::vector<Number> distinct;
     std::vector<int64_t> positions;
     for (const Number value : reader.read(op.input(0))) {
-      const auto [entry, is_new] = seen.try_emplace(value, distinct.size());
-      if (is_new) distinct.push_back(value);
-      positions.push_back(entry->second);
+      // No NaN equals another, so in the map they would pile up in one bucket.
+      const int64_t next = std::ssize(distinct);
+      positions.push_back(std::isnan(value) ? next : seen.try_emplace(value, next).first->second);
+      if (positions.back() == next) distinct.push_back(value);
     }
     store_integers(positions, op.output(1));
     Value& output = resize_like(op, op.input(0), {static_cast<int32_t>(distinct.size())});
