@@ -15,8 +15,7 @@ using enum TensorType;
 
 /// Whether the vector kernels take it.
 bool has_plain_codes(const Value& value) {
-  return is_quantized(value) && value.quantization().scales.size() == 1 &&
-         type_row(value.type).bits >= 8;
+  return is_quantized(value) && value.quantization().scales.size() == 1;
 }
 
 /// To scales for each channel, or to four bits.
