@@ -1,16 +1,13 @@
 #include "core/pipeline/layers.h"
 
-#include <algorithm>
-#include <cmath>
-
 #include "core/model/decode.h"
 #include "core/model/graph.h"
+#include "core/validate/metrics.h"
 
 namespace bitpress {
 namespace {
 
 constexpr int64_t kSampledWeights = 1 << 14;
-constexpr double kExactSnrDb = 200;
 
 double weight_snr_db(const Model& model, const Tensor& tensor, const WeightFormat& format,
                      const StoredConstant& stored) {
@@ -18,8 +15,7 @@ double weight_snr_db(const Model& model, const Tensor& tensor, const WeightForma
                             stored.block_scales, stored.data};
   const WeightError error = measure_weight_error(
       {tensor.name, tensor.shape, dense_data(model, tensor)}, format, choice, kSampledWeights);
-  if (error.noise == 0) return kExactSnrDb;
-  return std::clamp(10 * std::log10(error.signal / error.noise), -kExactSnrDb, kExactSnrDb);
+  return snr_db(error.signal, error.noise);
 }
 
 /// Counts each buffer and each stored form once, for the first op that reads it.

@@ -59,10 +59,6 @@ void add_rule(std::vector<Rule>& rules, std::string operation, const OpSetting& 
   }
 }
 
-std::string port_scope(const Subgraph& subgraph, bool input) {
-  return scope_of(subgraph, {.outputs = input ? subgraph.inputs : subgraph.outputs});
-}
-
 }  // namespace
 
 PrecisionSpace::PrecisionSpace(const Model& model, const Recipe& recipe, const Target& target,
@@ -172,14 +168,15 @@ Recipe PrecisionSpace::recipe_of(const Assignment& assignment) const {
     }
   }
   for (const SubgraphIndex index : entry_subgraphs(model_)) {
+    const Subgraph& subgraph = model_.subgraphs[index];
     const SubgraphSettings& now = settings.subgraphs[index];
     if (now.input.setting != base_.subgraphs[index].input.setting) {
       add_rule(rules, std::string(kInputOperation), now.input.setting,
-               port_scope(model_.subgraphs[index], true));
+               scope_of(subgraph, subgraph.inputs));
     }
     if (now.output.setting != base_.subgraphs[index].output.setting) {
       add_rule(rules, std::string(kOutputOperation), now.output.setting,
-               port_scope(model_.subgraphs[index], false));
+               scope_of(subgraph, subgraph.outputs));
     }
   }
   Recipe recipe = recipe_;
