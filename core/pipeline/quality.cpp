@@ -1,9 +1,9 @@
 // The last gate: running the result.
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/pipeline/gates.h"
+#include "core/runtime/interpreter.h"
 #include "core/validate/thresholds.h"
 
 namespace bitpress {
@@ -48,12 +48,23 @@ std::string advice(const Validation& validation) {
       " Try the effort 'best', a minimum SNR, wider types, or keeping those layers in float.");
 }
 
+void refuse_as_degraded(const std::string& message, bool allow_degraded, Report& report) {
+  if (!allow_degraded) {
+    fail(ErrorKind::Degraded, message, " To have it all the same, allow degraded results.");
+  }
+  report.warnings.push_back({"useless-output", message});
+}
+
 void judge_outputs(const Validation& validation, bool allow_degraded, Report& report) {
   const OutputComparison* worst = nullptr;
   bool is_any_useful = false;
-  bool is_finite = true;
   for (const OutputComparison& output : validation.outputs) {
-    is_finite = is_finite && std::isfinite(output.metrics.mse);
+    if (!output.is_finite) {
+      return refuse_as_degraded(
+          concat("The result is useless: output ", in_quotes(output.name),
+                 " is not finite where the float model's is.", advice(validation)),
+          allow_degraded, report);
+    }
     if (output.is_silent) continue;
     is_any_useful = is_any_useful || output.metrics.snr_db > kUselessSnrDb;
     if (worst == nullptr || !(output.metrics.snr_db >= worst->metrics.snr_db)) worst = &output;
@@ -65,21 +76,39 @@ void judge_outputs(const Validation& validation, bool allow_degraded, Report& re
     return;
   }
   const double snr_db = worst->metrics.snr_db;
-  if (is_finite && snr_db >= kPoorSnrDb) return;
-  const std::string finding = concat("output ", in_quotes(worst->name), " has an SNR of ",
-                                     decibels(snr_db), " against the float model");
-  if (is_finite && snr_db > kUselessSnrDb) {
+  if (snr_db >= kPoorSnrDb) return;
+  const std::string finding =
+      concat("output ", in_quotes(worst->name), " has an SNR of ", decibels(snr_db),
+             " against the float model.", advice(validation));
+  if (snr_db > kUselessSnrDb) {
+    report.warnings.push_back({"poor-snr", concat("The result is noisy: ", finding)});
+  } else if (is_any_useful) {
     report.warnings.push_back(
-        {"poor-snr", concat("The result is noisy: ", finding, ".", advice(validation))});
-    return;
+        {"useless-output", concat("Part of the result is useless: ", finding)});
+  } else {
+    refuse_as_degraded(concat("The result is useless: ", finding), allow_degraded, report);
   }
-  const std::string message = concat(
-      is_finite && is_any_useful ? "Part of the result is useless: " : "The result is useless: ",
-      is_finite ? finding : "its outputs are not finite", ".", advice(validation));
-  if ((!is_finite || !is_any_useful) && !allow_degraded) {
-    fail(ErrorKind::Degraded, message, " To have it all the same, allow degraded results.");
+}
+
+bool has_loop(const Model& model) {
+  return std::ranges::any_of(model.subgraphs, [](const Subgraph& subgraph) {
+    return std::ranges::contains(subgraph.operators, OpCode::While, &Operator::code);
+  });
+}
+
+bool runs_to_its_end(const Model& model, std::span<const StateLink> links,
+                     std::span<const Sample> samples) {
+  try {
+    Interpreter interpreter(model);
+    for (const Sample& sample : with_linked_state(model, links, samples)) {
+      interpreter.reset_state();
+      feed(interpreter, sample);
+      interpreter.invoke(sample.subgraph);
+    }
+    return true;
+  } catch (const Error&) {
+    return false;
   }
-  report.warnings.push_back({"useless-output", message});
 }
 
 void judge_weights(Report& report) {
@@ -109,6 +138,15 @@ void judge_quality(const Model& source, const Model& result, std::span<const Sam
         run_both(source, result, with_linked_state(source, options.links, samples), progress);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::Unsupported && error.kind() != ErrorKind::Limit) throw;
+    // A rounded counter may never reach its bound.
+    if (error.kind() == ErrorKind::Limit && has_loop(source) &&
+        runs_to_its_end(source, options.links, samples)) {
+      return refuse_as_degraded(
+          concat("The result is useless: it does not finish where the float model does (",
+                 error.what(),
+                 "). Keep the ops that decide when a loop ends in float, or use wider types."),
+          options.allow_degraded, report);
+    }
     report.warnings.push_back(
         {"not-validated",
          concat("The result could not be run here, so its quality is unknown. ", error.what())});

@@ -83,6 +83,14 @@ void read_real(const Model& model, TensorRef ref, const Value& value, std::vecto
   Dequantizer(model, ref, value.shape).decode(value.view(), 0, real);
 }
 
+bool loses_finiteness(std::span<const float> reference, std::span<const float> candidate) {
+  if (all_ordinary(candidate)) return false;
+  for (size_t index = 0; index < std::min(reference.size(), candidate.size()); ++index) {
+    if (is_ordinary(reference[index]) && !std::isfinite(candidate[index])) return true;
+  }
+  return false;
+}
+
 void make_comparable(std::vector<float>& reference, std::vector<float>& candidate) {
   const size_t size = std::max(reference.size(), candidate.size());
   reference.resize(size);

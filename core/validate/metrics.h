@@ -20,6 +20,9 @@ struct Energy {
   double candidate = 0;
 };
 
+/// Whether the candidate has a NaN or an infinity where the reference has an ordinary number.
+bool loses_finiteness(std::span<const float> reference, std::span<const float> candidate);
+
 /// Makes the two comparable: the shorter is padded with zeros, places where the reference has a
 /// sentinel or a NaN become zero in both, and the candidate's others become 1e9.
 void make_comparable(std::vector<float>& reference, std::vector<float>& candidate);
@@ -40,6 +43,7 @@ struct MetricSums {
   double own_noise = 0;
   double rankings = 0;
   double agreements = 0;
+  double non_finite = 0;
 
   /// Takes comparable values, and overwrites `candidate`.
   void add(std::span<const float> reference, std::span<float> candidate);

@@ -164,8 +164,9 @@ class Validator::State {
       const Value& value = reference_.value(ours);
       read_real(reference_.model(), ours, value, expected_);
       read_real(candidate_.model(), theirs, candidate_.value(theirs), found_);
-      make_comparable(expected_, found_);
       MetricSums& sums = sums_[number];
+      sums.non_finite += loses_finiteness(expected_, found_) ? 1 : 0;
+      make_comparable(expected_, found_);
       if (score_count(value) > 0) {
         sums.rankings += 1;
         sums.agreements += best_of(expected_) == best_of(found_) ? 1 : 0;
@@ -188,7 +189,8 @@ class Validator::State {
       OutputComparison output{.name = reference_.model()[ref].name,
                               .tensor = ref,
                               .metrics = sums.metrics(),
-                              .is_silent = sums.signal == 0};
+                              .is_silent = sums.signal == 0,
+                              .is_finite = sums.non_finite == 0};
       if (sums.rankings > 0) output.top1_agreement = sums.agreements / sums.rankings;
       validation.outputs.push_back(std::move(output));
     }

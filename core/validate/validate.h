@@ -30,6 +30,8 @@ struct OutputComparison {
   std::optional<double> top1_agreement;
   /// The reference's output was zero throughout, so the SNR only says whether ours was too.
   bool is_silent = false;
+  /// False when ours had a NaN or an infinity in place of a number. `metrics` cannot tell.
+  bool is_finite = true;
 };
 
 struct TensorComparison {
