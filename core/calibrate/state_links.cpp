@@ -16,7 +16,14 @@ std::vector<TensorRef> ports_named(const Model& model, const std::string& name, 
   std::vector<TensorRef> found;
   for (const Signature& signature : model.signatures) {
     for (const auto& port : side == Side::Input ? signature.inputs : signature.outputs) {
-      if (port.alias == name) found.push_back({signature.subgraph, port.tensor});
+      if (port.alias != name) continue;
+      const Subgraph& subgraph = model.subgraphs[signature.subgraph];
+      if (!(side == Side::Input ? is_input : is_output)(subgraph, port.tensor)) {
+        fail(ErrorKind::Malformed, "Signature ", in_quotes(signature.key), " gives the name ",
+             in_quotes(name), " to a tensor that is no ", side == Side::Input ? "input" : "output",
+             " of its subgraph.");
+      }
+      found.push_back({signature.subgraph, port.tensor});
     }
   }
   if (!found.empty()) return found;
