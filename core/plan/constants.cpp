@@ -72,7 +72,12 @@ ConstantIndex ConstantPool::bias(OpRef ref, const Encoding& input,
   for (const float weight_scale : weight_scales) scales.push_back(input.scale * weight_scale);
   stored.quantization.zero_points.resize(scales.size());
 
-  const std::vector<float> values = bias_values(planning_.model, bias_of(planning_.model, ref));
+  const TensorRef source = bias_of(planning_.model, ref);
+  // A float bias may be [1, channels], but scales by channel must run along its first axis.
+  if (scales.size() > 1 && planning_.model[source].shape.size() != 1) {
+    stored.shape = {static_cast<int32_t>(scales.size())};
+  }
+  const std::vector<float> values = bias_values(planning_.model, source);
   std::vector<int64_t> codes(values.size());
   for (size_t channel = 0; channel < values.size(); ++channel) {
     const float code = std::nearbyint(values[channel] / scales[scales.size() == 1 ? 0 : channel]);

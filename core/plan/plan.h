@@ -53,6 +53,7 @@ struct StoredConstant {
   Quantization quantization;  ///< `blocks->scales` is filled in by the rewrite.
   Data data;
   Data block_scales;
+  Shape shape;  ///< Empty to keep the float constant's.
 };
 
 enum class ConstantIndex : int32_t {};

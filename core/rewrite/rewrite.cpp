@@ -135,8 +135,10 @@ class SubgraphRewriter {
     const auto [entry, is_new] = stored_.try_emplace({source, index});
     if (!is_new) return entry->second;
     const StoredConstant& constant = plan_.constants[index];
+    // The source lends its shape to its other forms, so it is never the one to be reshaped.
+    const bool is_reshaped = !constant.shape.empty();
     const TensorIndex target =
-        is_taken_[source] ? add_like(source, name_of(constant.type)) : source;
+        is_taken_[source] || is_reshaped ? add_like(source, name_of(constant.type)) : source;
     is_taken_[source] = true;
 
     const ConstantBuffers::Pair buffers = buffers_.of(index);
@@ -154,6 +156,10 @@ class SubgraphRewriter {
     tensor.quantization = std::move(quantization);
     tensor.buffer = buffers.data;
     tensor.sparsity.reset();
+    if (is_reshaped) {
+      tensor.shape = constant.shape;
+      tensor.shape_signature.clear();
+    }
     return entry->second = target;
   }
 

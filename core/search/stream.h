@@ -43,7 +43,10 @@ class Stream {
   /// For changing the constants of ops that are still to run.
   Model& model() { return model_; }
 
-  /// A tensor that was written and is still to be read, by sample.
+  /// Whether the tensor was written and is still to be read. No op writes a variable.
+  bool holds(TensorIndex tensor) const { return live_.contains(tensor); }
+
+  /// A tensor that it holds, by sample.
   const std::vector<Snapshot>& snapshots(TensorIndex tensor) const { return live_.at(tensor); }
 
   /// Runs the next op, and forgets what no later op reads.

@@ -32,7 +32,8 @@ bool can_stream(const Subgraph& subgraph) {
                               [](const Tensor& tensor) { return type_row(tensor.type).bits == 0; });
 }
 
-std::vector<float> real_values_of(const StoredConstant& stored, const Shape& shape) {
+std::vector<float> real_values_of(const StoredConstant& stored, const Shape& float_shape) {
+  const Shape& shape = stored.shape.empty() ? float_shape : stored.shape;
   Model model;
   model.subgraphs.emplace_back();
   Tensor tensor{.type = stored.type, .shape = shape, .quantization = stored.quantization};
@@ -87,6 +88,7 @@ class Sweep {
   }
 
   bool fit(const Layer& layer) {
+    if (!exact_.holds(layer.input.tensor)) return false;
     Model& model = candidate_.model;
     const OpPlan& form = plan_[layer.op];
     const auto& operands = model[layer.op].inputs;
