@@ -25,13 +25,16 @@ Validation run_both(const Model& original, Model compressed, std::span<const Sam
 
 void judge_outputs(bool allow_degraded, Compression& result) {
   const Validation& validation = *result.validation;
-  if (validation.worst_snr_db >= kPoorSnrDb) return;
+  const bool is_finite = std::ranges::all_of(validation.outputs, &OutputComparison::is_finite);
+  if (is_finite && validation.worst_snr_db >= kPoorSnrDb) return;
   const std::string finding =
-      concat("its worst output has an SNR of ", decibels(validation.worst_snr_db),
-             " against the model given. Try wider indices.");
-  if (validation.worst_snr_db > kUselessSnrDb) {
+      concat(is_finite ? concat("its worst output has an SNR of ",
+                                decibels(validation.worst_snr_db), " against the model given.")
+                       : "it gives NaN or infinity where the model given does not.",
+             " Try wider indices.");
+  if (is_finite && validation.worst_snr_db > kUselessSnrDb) {
     result.warnings.push_back({"poor-snr", concat("The result is noisy: ", finding)});
-  } else if (allow_degraded || validation.snr_db > kUselessSnrDb) {
+  } else if (allow_degraded || (is_finite && validation.snr_db > kUselessSnrDb)) {
     result.warnings.push_back(
         {"useless-output", concat("An output of the result is useless: ", finding)});
   } else {

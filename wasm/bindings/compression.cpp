@@ -18,7 +18,7 @@ void compress_model(Call& call) {
 void decompress_model(Call& call) {
   Model model = *call.model();
   if (!is_compressed(model)) fail(ErrorKind::Unchanged, "The model has no compressed tensors");
-  decompress(model);
+  call.reply({{"warnings", decompress(model)}});
   call.reply_model(model);
 }
 

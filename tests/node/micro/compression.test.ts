@@ -13,6 +13,7 @@ import {
 import { describe, expect, test } from 'vitest';
 import { snrDb } from '../../support/arrays.mjs';
 import { judge } from '../../support/judge.mjs';
+import { Graph } from '../../support/models.js';
 import { fewValuedNet, fewValuedSamples, integerNet, samplesOf } from './models.js';
 
 const FORMS = ['decode', 'metadata'] as const;
@@ -124,6 +125,34 @@ describe('lossy compression', () => {
     const { model: bytes } = await compress(model, { bits: 6 });
     await expect(compress(bytes, { bits: 2 })).rejects.toThrow('already compressed');
     await expect(decompress(model)).rejects.toMatchObject({ kind: 'unchanged' });
+  });
+
+  test('decompressing warns of the memory plan that it drops', async () => {
+    const { model } = await compress(await fewValuedNet(4), { bits: 2 });
+    const description = await describeModel(model);
+    const plan = { name: 'OfflineMemoryAllocation', bytes: new Uint8Array(12) };
+    const { warnings } = await decompress(await buildModel({ ...description, metadata: [plan] }));
+    expect(warnings).toMatchObject([{ code: 'stale-metadata' }]);
+  });
+
+  test('a result that is not finite is refused', async () => {
+    // Clustering joins the 1e-3 with the negative weights near it, so its logarithm is NaN.
+    const g = new Graph();
+    const values = Array.from({ length: 64 * 64 }, (_, at) => (at % 2 ? 5 : -0.01 - at / 1e6));
+    values[0] = 1e-3;
+    const y = g.op(
+      'FULLY_CONNECTED',
+      [g.input([1, 64]), g.constant([64, 64], values), null],
+      [1, 64],
+    );
+    g.output(g.op('LOG', [y], [1, 64]));
+    g.output(g.op('TANH', [y], [1, 64]));
+    const data = Float32Array.from({ length: 64 }, (_, at) => Number(at === 0));
+    const calibration = [[{ shape: [1, 64], data }]];
+    await expect(compress(await g.build(), { bits: 1, calibration })).rejects.toMatchObject({
+      kind: 'degraded',
+      message: expect.stringContaining('NaN or infinity'),
+    });
   });
 });
 

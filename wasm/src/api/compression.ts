@@ -6,7 +6,13 @@ import { BitpressError } from '../errors.js';
 import { callOnData } from '../jobs/call-on-data.js';
 import { checkNumber } from '../jobs/check-options.js';
 import { readSpec } from '../micro/spec.js';
-import type { FileInput, JobOptions, OutputBytes, OutputOptions } from '../types/common.js';
+import type {
+  FileInput,
+  JobOptions,
+  OutputBytes,
+  OutputOptions,
+  Warning,
+} from '../types/common.js';
 import type {
   CompressionInspection,
   CompressionReport,
@@ -57,8 +63,14 @@ export async function compress<Options extends CompressOptions>(
 export async function decompress<Options extends OutputOptions = JobOptions>(
   model: FileInput,
   options = {} as Options,
-): Promise<{ model: OutputBytes<Options> }> {
-  return { model: (await callEngineForFile('decompress', { files: { model } }, options)).bytes };
+): Promise<{ model: OutputBytes<Options>; warnings: Warning[] }> {
+  const request = { files: { model } };
+  const reply = await callEngineForFile<{ warnings: Warning[] }, Options>(
+    'decompress',
+    request,
+    options,
+  );
+  return { model: reply.bytes, warnings: reply.result.warnings };
 }
 
 /** Which tensors are compressed, and how. */

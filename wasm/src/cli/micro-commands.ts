@@ -48,8 +48,9 @@ async function runCompress(model: string, flags: CompressFlags) {
 }
 
 async function runDecompress(model: string, { output }: { output: string }) {
-  await decompress(model, { ...progressBar, output });
+  const { warnings } = await decompress(model, { ...progressBar, output });
   print(`Wrote ${output}`);
+  printWarnings(warnings);
 }
 
 async function runCheck(model: string, flags: TargetFlags & { json?: boolean }) {

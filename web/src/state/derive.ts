@@ -1,6 +1,6 @@
 // Models made from others by anything but quantizing.
 import { changeInterface, compress, decompress, validate } from 'bitpress';
-import type { CompressOptions, InterfaceOptions } from 'bitpress';
+import type { CompressOptions, InterfaceOptions, Warning } from 'bitpress';
 import { withoutExtension } from '../lib/format';
 import { isRandom } from './data';
 import { startJob, type JobControls } from './jobs';
@@ -21,6 +21,10 @@ async function measure(
   const { data, dataOptions } = samples;
   if (!data || isRandom(data)) return undefined;
   return validate(reference.file, file, data.input, { ...dataOptions, ...controls });
+}
+
+function tellWarnings(warnings: Warning[]) {
+  for (const { message } of warnings) tell({ tone: 'warning', title: message });
 }
 
 async function add(
@@ -61,8 +65,9 @@ export const decompressModel = (model: OpenModel) =>
   startJob(
     { title: 'Decompressing', failure: 'The model was not decompressed' },
     async (controls) => {
-      const { model: bytes } = await decompress(model.file, controls);
+      const { model: bytes, warnings } = await decompress(model.file, controls);
       await add(model, 'plain', { label: 'decompressed', file: new Blob([bytes]) }, controls);
+      tellWarnings(warnings);
     },
   );
 
@@ -76,7 +81,7 @@ export const retypeModel = (model: OpenModel, options: Omit<InterfaceOptions, 'o
       });
       const label = `${options.inputType ?? 'same'} in, ${options.outputType ?? 'same'} out`;
       await add(model, 'io', { label, file: new Blob([bytes]) }, controls);
-      for (const { message } of warnings) tell({ tone: 'warning', title: message });
+      tellWarnings(warnings);
     },
   );
 
