@@ -155,6 +155,12 @@ std::optional<Obstacle> version_obstacle(const Operands& operands, const std::st
   const Operator& op = operands.op;
   const int32_t version = std::max(op.version, required_version(operands.subgraph, op));
   const std::string_view needed = first_runtime_with(op.code, version);
+  if (needed.empty() && op.code != OpCode::Custom) {
+    return Obstacle{
+        "runtime-version",
+        concat("No release that Bitpress knows has version ", version, " of ", op.name(), "."),
+        "Convert the model for an older runtime, or leave the runtime version open."};
+  }
   if (!is_older_runtime(oldest, needed)) return std::nullopt;
   return Obstacle{"runtime-version",
                   concat("Version ", version, " of ", op.name(), " needs runtime ", needed,

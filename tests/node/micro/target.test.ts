@@ -1,4 +1,4 @@
-import { checkTarget, quantize } from 'bitpress';
+import { buildModel, checkTarget, describeModel, quantize } from 'bitpress';
 import { describe, expect, test } from 'vitest';
 import { snrDb } from '../../support/arrays.mjs';
 import { judge } from '../../support/judge.mjs';
@@ -82,6 +82,13 @@ test('the batch size and the oldest runtime are checked', async () => {
   expect(await codesOf(model, { batchSize: 1, oldestRuntimeVersion: '2.20.0' })).toEqual([]);
   expect(await codesOf(model, { batchSize: 2 })).toEqual(['batch-size']);
   expect(await codesOf(model, { oldestRuntimeVersion: '1.5.0' })).toEqual(['runtime-version']);
+});
+
+test('an op version newer than every known release meets no oldest runtime', async () => {
+  const description = await describeModel(await oneOp('TANH'));
+  description.subgraphs[0].operators[0].version = 99;
+  const model = await buildModel(description);
+  expect(await codesOf(model, { oldestRuntimeVersion: '2.20.0' })).toEqual(['runtime-version']);
 });
 
 test.each([
