@@ -30,10 +30,8 @@ class InterfaceChanger {
     }
     for (const SubgraphIndex index : entry_subgraphs(model_)) {
       if (is_called[index]) {
-        refuse(
-            concat("Subgraph ", index,
-                   " is also called by an op, so its inputs and outputs must keep their types."));
-        continue;
+        fail(ErrorKind::Unsupported, "Subgraph ", index,
+             " is also called by an op, so its inputs and outputs must keep their types.");
       }
       if (request_.inputs) change_side(index, PortSide::Input, *request_.inputs);
       if (request_.outputs) change_side(index, PortSide::Output, *request_.outputs);
@@ -48,11 +46,6 @@ class InterfaceChanger {
   }
 
  private:
-  void refuse(const std::string& message) {
-    if (!request_.skip_incompatible) fail(ErrorKind::Unsupported, message);
-    changes_.warnings.push_back({"interface-kept", message});
-  }
-
   bool is_named(TensorRef port, PortSide side, const std::string& name) const {
     if (model_[port].name == name) return true;
     return std::ranges::any_of(model_.signatures, [&](const Signature& signature) {
@@ -84,18 +77,17 @@ class InterfaceChanger {
     return std::nullopt;
   }
 
-  void refuse_port(TensorRef port, PortSide side, TensorType inner, TensorType type) {
+  [[noreturn]] void refuse_port(TensorRef port, PortSide side, TensorType inner, TensorType type) {
     const std::string opening =
         concat(side == PortSide::Input ? "Input " : "Output ", in_quotes(model_[port].name),
                " cannot become ", name_of(type));
     if (inner == Float32) {
-      refuse(concat(opening,
-                    ": the model computes it in float32, so there is no scale. Quantize that part, "
-                    "or give a scale and zero point for it."));
-    } else {
-      refuse(concat(opening, ": the model computes it in ", name_of(inner), ". It can be ",
-                    inner == Int16 ? "int16" : "int8, uint8", " or float32."));
+      fail(ErrorKind::Unsupported, opening,
+           ": the model computes it in float32, so there is no scale. Quantize that part, "
+           "or give a scale and zero point for it.");
     }
+    fail(ErrorKind::Unsupported, opening, ": the model computes it in ", name_of(inner),
+         ". It can be ", inner == Int16 ? "int16" : "int8, uint8", " or float32.");
   }
 
   void change_side(SubgraphIndex index, PortSide side, TensorType type) {
@@ -114,10 +106,7 @@ class InterfaceChanger {
       if (!wanted) wanted = retyped(outer, type);
       if (!wanted) wanted = retyped(inner, type);
       const bool fits = inner.type == Float32 || retyped(inner, type) || retyped(outer, type);
-      if (!wanted || !fits) {
-        refuse_port(ref, side, inner.type, type);
-        continue;
-      }
+      if (!wanted || !fits) refuse_port(ref, side, inner.type, type);
       changer.change(port, *wanted);
       ++changes_.changed_ports;
     }

@@ -22,9 +22,6 @@ struct InterfaceRequest {
   std::optional<TensorType> inputs;
   std::optional<TensorType> outputs;
   std::vector<Parameters> parameters;
-
-  /// Leaves a port that cannot take the type as it is, with a warning, rather than refusing.
-  bool skip_incompatible = false;
 };
 
 struct InterfaceChanges {

@@ -53,7 +53,7 @@ void run(const Model& model) {
 }
 
 void change_ends(Model model, TensorType type) {
-  change_interface(model, {.inputs = type, .outputs = type, .skip_incompatible = true});
+  change_interface(model, {.inputs = type, .outputs = type});
   compact(model);
   write_and_read(model);
 }
