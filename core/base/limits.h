@@ -17,7 +17,7 @@ inline constexpr int64_t kAllocationBytes = (int64_t{1} << 31) - 1024;
 /// Subgraphs calling subgraphs, and nesting in JSON and regular expressions.
 inline constexpr int kNestingDepth = 64;
 
-/// Summed over all loops of one inference.
+/// Loop tests and subgraph calls, summed over one inference.
 inline constexpr int64_t kLoopIterations = 1'000'000;
 
 }  // namespace bitpress::limits
