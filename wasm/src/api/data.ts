@@ -4,11 +4,11 @@ import type { SampleRef } from '../data/protocol.js';
 import { withEngine } from '../engine/job.js';
 import { BitpressError } from '../errors.js';
 import { Feed } from '../jobs/feed.js';
-import type { FileInput, JobOptions, NdArray } from '../types/common.js';
+import type { FileInput, NdArray } from '../types/common.js';
 import type {
   DataInput,
-  DataOptions,
   DataSummary,
+  DescribeDataOptions,
   ImagePreview,
   LoadedSample,
   ReadSamplesOptions,
@@ -20,7 +20,7 @@ const PREVIEWS = 8;
 export function describeData(
   model: FileInput,
   data: DataInput,
-  options: DataOptions & JobOptions = {},
+  options: DescribeDataOptions = {},
 ): Promise<DataSummary> {
   return withEngine(options, async (engine) => {
     const feed = await Feed.open(engine, model, data, options);
@@ -52,7 +52,7 @@ export function readSamples(
 ): Promise<LoadedSample[]> {
   return withEngine(options, async (engine) => {
     const feed = await Feed.open(engine, model, data, options);
-    return engine.worker.run('readSamples', feed.select(await windowOf(feed, options)));
+    return engine.run('readSamples', feed.select(await windowOf(feed, options)));
   });
 }
 
@@ -65,7 +65,7 @@ export function previewImages(
   return withEngine(options, async (engine) => {
     const feed = await Feed.open(engine, model, data, options);
     const refs = await windowOf(feed, { start: options.start, count: options.count ?? PREVIEWS });
-    return engine.worker.run(
+    return engine.run(
       'preview',
       feed.id,
       refs.filter((ref) => typeof ref === 'number'),

@@ -53,10 +53,23 @@ export async function postRequest(request: EngineRequest): Promise<PostedRequest
 
 /** An engine for the length of a job. What a call keeps is there for the next. */
 export class Engine {
-  constructor(readonly worker: EngineWorker) {}
+  constructor(
+    private readonly worker: EngineWorker,
+    private readonly job: { hasEnded: boolean },
+  ) {}
+
+  /** A step that outlives its job must not reach the worker, which may by then serve another. */
+  readonly run: EngineWorker['run'] = (task, ...args) =>
+    this.job.hasEnded
+      ? Promise.reject(new Error('The job has ended'))
+      : this.worker.run(task, ...args);
+
+  muteProgress() {
+    this.worker.onProgress = undefined;
+  }
 
   async call<Result>(name: string, request: EngineRequest = {}): Promise<EngineReply<Result>> {
-    return (await this.worker.run('call', name, await postRequest(request))) as EngineReply<Result>;
+    return (await this.run('call', name, await postRequest(request))) as EngineReply<Result>;
   }
 }
 
@@ -67,18 +80,20 @@ export async function withEngine<T>(
 ): Promise<T> {
   const endTurn = await takeTurn(signal);
   const workers: EngineWorker[] = [];
+  const state = { hasEnded: false };
   const another = () => {
     signal?.throwIfAborted();
     const worker = borrowWorker();
     worker.onProgress = onProgress;
     workers.unshift(worker);
-    return new Engine(worker);
+    return new Engine(worker, state);
   };
   const cancel = () => workers.forEach((worker) => worker.stop(signal?.reason));
   signal?.addEventListener('abort', cancel);
   try {
     return await job(another(), another);
   } finally {
+    state.hasEnded = true;
     for (const worker of workers) await returnWorker(worker);
     signal?.removeEventListener('abort', cancel);
     endTurn();

@@ -14,7 +14,7 @@ export async function callOnData<Result>(
 ): Promise<EngineReply<Result> & { warnings: Warning[] }> {
   const feed = await Feed.open(engine, request.files.model, input, options);
   const samples = await selectSpread(feed, most);
-  const reply = await engine.worker.run('callOnSamples', name, await postRequest(request), {
+  const reply = await engine.run('callOnSamples', name, await postRequest(request), {
     samples,
   });
   feed.note(reply.loaded[0]);

@@ -46,7 +46,7 @@ export class Feed {
     const id = nextId++;
     const file = await postFile(model, 'model');
     const { posted, streams } = await postData(input, options);
-    const { summary, sampleBytes } = await engine.worker.run('openData', id, file, posted);
+    const { summary, sampleBytes } = await engine.run('openData', id, file, posted);
     return new Feed(id, file, posted, streams, summary, sampleBytes, options.signal);
   }
 
@@ -60,7 +60,7 @@ export class Feed {
   }
 
   async openIn(engine: Engine) {
-    await engine.worker.run('openData', this.id, this.model, this.posted);
+    await engine.run('openData', this.id, this.model, this.posted);
   }
 
   select = (refs: SampleRef[]): Selection => ({ dataset: this.id, refs });
@@ -90,7 +90,7 @@ export class Feed {
 
   /** All there is to say about the data, once it has been gone through. */
   async warnings(engine: Engine): Promise<Warning[]> {
-    const scaling = await engine.worker.run('checkScaling', this.select(this.first));
+    const scaling = await engine.run('checkScaling', this.select(this.first));
     this.note({ skipped: [], warnings: scaling });
     const warnings = [...this.warningsByText.values()];
     if (this.skipped.size === 0) return warnings;

@@ -86,12 +86,7 @@ export async function prepareSamples(
 /** The engine's own part. Its report gains what there is to say about the data. */
 export async function quantizeAndCheck(engine: Engine, request: EngineRequest, prepared: Prepared) {
   const { sets, feeds } = prepared;
-  const reply = await engine.worker.run(
-    'callOnSamples',
-    'quantize',
-    await postRequest(request),
-    sets,
-  );
+  const reply = await engine.run('callOnSamples', 'quantize', await postRequest(request), sets);
   Object.values(sets).forEach(({ dataset, refs }, at) => {
     const feed = feeds.find(({ id }) => id === dataset);
     feed?.note(reply.loaded[at]);

@@ -113,12 +113,7 @@ export async function shareSamples(
 
   function send(engine: Engine, batch: SampleRef[]) {
     crew.change(engine, 1);
-    const reply = engine.worker.run(
-      'callOnSamples',
-      work.call,
-      {},
-      { samples: feed.select(batch) },
-    );
+    const reply = engine.run('callOnSamples', work.call, {}, { samples: feed.select(batch) });
     reply.catch(() => (hasFailed = true)).finally(() => crew.change(engine, -1));
     // Awaiting replies in order also makes the earliest bad sample the one reported.
     inOrder = inOrder.then(async () => {

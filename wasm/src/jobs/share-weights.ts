@@ -18,7 +18,7 @@ async function countShares(engine: Engine, model: FileInput, jobs?: number): Pro
   if (isInMemory && jobs === undefined) return 1;
   const size = isInMemory
     ? model.byteLength
-    : await engine.worker.run('sizeOf', await postFile(model, 'model'));
+    : await engine.run('sizeOf', await postFile(model, 'model'));
   const least = LEAST_MODEL_BYTES[jobs === undefined ? 'byDefault' : 'whenAsked'];
   return size < least ? 1 : workerLimit(engine, jobs);
 }
@@ -36,7 +36,7 @@ export async function shareWeights(
   if (shares === 1) return [];
   const engines = [first, ...Array.from({ length: shares - 1 }, another)];
   // The first engine's progress stands for all.
-  for (const helper of engines.slice(1)) helper.worker.onProgress = undefined;
+  for (const helper of engines.slice(1)) helper.muteProgress();
   const choices = await Promise.all(
     engines.map(async (engine, share) => {
       await engine.call('chooseWeights', {

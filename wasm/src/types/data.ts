@@ -1,5 +1,6 @@
 // Samples for calibration and validation. docs/calibration-data.md describes every form.
-import type { FileInput, JobOptions, NdArray, TypedArray, Warning } from './common.js';
+import type { FileInput, NdArray, TypedArray, Warning } from './common.js';
+import type { SamplingOptions } from './jobs.js';
 import type { TensorType } from './model-description.js';
 
 /** For a file that has no name of its own. The name may hold folders: "cats/1.png". */
@@ -97,7 +98,10 @@ export interface DataSummary {
   warnings: Warning[];
 }
 
-export interface ReadSamplesOptions extends DataOptions, JobOptions {
+/** A linked state input needs no data, and is read as zeros. */
+export type DescribeDataOptions = Omit<SamplingOptions, 'holdout' | 'jobs'>;
+
+export interface ReadSamplesOptions extends DescribeDataOptions {
   /** The window of samples; all of them when left out. */
   start?: number;
   count?: number;
