@@ -28,11 +28,17 @@ const isComment = ([first, ...rest]: string[]) =>
 export async function readRows(file: DataFile): Promise<Row[]> {
   const { default: Papa } = await import('papaparse');
   const text = readWholeText(file).replace(/\r\n?/g, '\n').replaceAll('\u2212', '-');
-  const split = (delimiter: string, preview = 0) =>
-    Papa.parse<string[]>(text, { delimiter, preview, newline: '\n' }).data.map((row) => {
+  const split = (delimiter: string, preview = 0) => {
+    const { data, errors } = Papa.parse<string[]>(text, { delimiter, preview, newline: '\n' });
+    // It would swallow the rest of the file, unnoticed in a column of notes.
+    if (preview === 0 && errors.some(({ code }) => code === 'MissingQuotes')) {
+      badData(`'${file.name}' has a quotation mark on line ${data.length} that is never closed`);
+    }
+    return data.map((row) => {
       const cells = row.map((cell) => cell.trim());
       return delimiter === ' ' ? cells.filter(Boolean) : cells;
     });
+  };
   const scores = DELIMITERS.map(
     (delimiter) => split(delimiter, ROWS_TO_CHOOSE_DELIMITER).flat().filter(isValue).length,
   );
@@ -118,6 +124,14 @@ function columnsSource(file: DataFile, key: string[], body: Row[], columns: numb
   };
 }
 
+/** "Y" after "X", or "y_acc" after "x_acc", is a coordinate. So is any "y" but the last column. */
+function isCoordinate(header: string[], column: number): boolean {
+  const heading = header[column];
+  if (column === header.length - 1 || !/^y/i.test(heading)) return false;
+  const sibling = `x${heading.slice(1).toLowerCase()}`;
+  return heading === 'y' || header.some((other) => other.toLowerCase() === sibling);
+}
+
 /** `inputOf` gives the input that a column's heading names, when the model has several. */
 export async function csvSources(
   file: DataFile,
@@ -145,7 +159,8 @@ export async function csvSources(
     if (width !== valuesNeeded && !isLabelName(heading) && isNotes()) continue;
     const input = inputOf(heading);
     if (!input && column === 0 && hasSpare && ROW_NUMBERS.test(heading)) continue;
-    const isLabel = hasSpare && isLabelName(heading) && (heading !== 'y' || column === width - 1);
+    const isLabel =
+      hasSpare && isLabelName(heading) && !isCoordinate(header.slice(0, width), column);
     const key = input ?? (isLabel || /^labels?$/i.test(heading) ? 'label' : '');
     const group = groups.get(key) ?? [];
     groups.set(key, group);

@@ -4,23 +4,15 @@ import type { NdArray } from '../types/common.js';
 import type { SignatureInfo } from '../types/inspection.js';
 import type { Column } from './column.js';
 import { numbersOf } from './convert.js';
-import { readRows } from './csv.js';
 import { formOf } from './discover.js';
 import { jsonSources } from './json.js';
-import { withoutExtension } from './names.js';
+import { checkIndex, labelsInTable } from './label-table.js';
 import { npySource } from './npy.js';
 import { badData, type DataFile, type Source, titleOf } from './source.js';
 
 export interface Labels {
   values: (number | undefined)[];
   classes?: string[];
-}
-
-const isIndex = (text: string) => /^\d+(\.0*(e\+?\d+)?|\.\d+e\+\d+)?$/.test(text);
-
-function checkIndex(value: number, title: string): number {
-  if (Number.isInteger(value) && value >= 0 && value < 2 ** 31) return value;
-  return badData(`The label ${value} in ${title} is not a class index`);
 }
 
 /** A row of several scores, such as a one-hot row, stands for its highest. */
@@ -38,33 +30,6 @@ export function labelsInArray(array: NdArray, title: string): number[] {
 
 export const labelsInSources = (sources: Source[]): number[] =>
   sources.flatMap((source) => (source.whole ? labelsInArray(source.whole(), titleOf(source)) : []));
-
-/** One index a line, or a file name and its index. */
-async function labelsInTable(file: DataFile, column: Column): Promise<Labels['values']> {
-  const all = await readRows(file);
-  const rows = all.slice(
-    Math.max(
-      all.findIndex(({ cells }) => cells.some(isIndex)),
-      0,
-    ),
-  );
-  const indexIn = (cell: string, line: number) =>
-    isIndex(cell)
-      ? checkIndex(Number(cell), `'${file.name}'`)
-      : badData(`The label '${cell}' on line ${line} of '${file.name}' is not a class index`);
-  if (rows.length === 1 && rows[0].cells.every(isIndex)) return rows[0].cells.map(Number);
-  const labels = rows.map(({ cells, line }) => indexIn(cells.at(-1) ?? '', line));
-  if (rows.every(({ cells }) => cells.length === 1 || isIndex(cells[0]))) return labels;
-
-  const nameOf = (path: string) => withoutExtension(path.split(/[/\\]/).at(-1) ?? '');
-  const byName = new Map(rows.map(({ cells }, row) => [nameOf(cells[0]), labels[row]]));
-  if (byName.size < rows.length) badData(`'${file.name}' lists a file name more than once`);
-  const values = Array.from({ length: column.count }, (_, index) =>
-    byName.get(nameOf(column.sourceOf?.(index).file.name ?? '')),
-  );
-  if (values.some((label) => label !== undefined)) return values;
-  return badData(`None of the file names in '${file.name}' is that of a sample`);
-}
 
 export async function labelsInFile(file: DataFile, column: Column): Promise<Labels['values']> {
   const form = formOf(file, true);
