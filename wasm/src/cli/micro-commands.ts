@@ -5,7 +5,8 @@ import { host } from '#host';
 import { compress, decompress } from '../api/compression.js';
 import { exportFirmware } from '../api/firmware.js';
 import { checkTarget } from '../api/target.js';
-import { writeText } from '../engine/files.js';
+import { pathsIn } from '../data/post.js';
+import { writeTo } from '../engine/files.js';
 import { BitpressError, ioError } from '../errors.js';
 import type { CompressOptions } from '../types/compression.js';
 import type { FirmwareOptions } from '../types/firmware.js';
@@ -25,8 +26,9 @@ interface CompressFlags
 }
 
 async function runCompress(model: string, flags: CompressFlags) {
-  const { output, bits, spec, form, lossless, allowDegraded, calibration = [] } = flags;
+  const { output, bits, spec, form, lossless, allowDegraded } = flags;
   if (bits === undefined && spec === undefined) badUsage("give '--bits <n>' or '--spec <file>'");
+  const calibration = dataFrom(flags.calibration);
   const options = {
     ...dataOptionsFrom(flags),
     ...progressBar,
@@ -39,8 +41,8 @@ async function runCompress(model: string, flags: CompressFlags) {
   };
   const { report } = await withJsonFile(
     flags.report,
-    [model, output, spec, flags.labels, ...calibration],
-    () => compress(model, { ...options, calibration: dataFrom(calibration) }),
+    [model, output, spec, flags.labels, ...pathsIn(calibration)],
+    () => compress(model, { ...options, calibration }),
     (result) => result.report,
   );
   print(compressionText(report, output));
@@ -60,6 +62,14 @@ async function runCheck(model: string, flags: TargetFlags & { json?: boolean }) 
   if (!check.runs) throw new BitpressError('unsupported', 'The target cannot run this model');
 }
 
+/** Replaces no file until all are written: an old array would still compile under a new header. */
+async function writeTogether([first, ...rest]: { path: string; text: string }[]): Promise<void> {
+  await writeTo(first.path, async ({ write }) => {
+    await write(new TextEncoder().encode(first.text));
+    if (rest.length > 0) await writeTogether(rest);
+  });
+}
+
 async function runFirmware(
   model: string,
   { output, ...options }: FirmwareOptions & { output: string },
@@ -70,7 +80,7 @@ async function runFirmware(
   await mkdir(output, { recursive: true }).catch((error) => {
     throw ioError(`create '${output}'`, error);
   });
-  for (const [at, { text }] of firmware.files.entries()) await writeText(paths[at], text);
+  await writeTogether(firmware.files.map(({ text }, at) => ({ path: paths[at], text })));
   print(firmwareText(firmware, paths));
 }
 

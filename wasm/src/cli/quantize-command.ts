@@ -3,6 +3,7 @@ import { mkdir } from 'node:fs/promises';
 import { dirname, join, parse } from 'node:path';
 import { type Command, Option } from 'commander';
 import { quantize } from '../api/quantize.js';
+import { pathsIn } from '../data/post.js';
 import { BitpressError, ioError } from '../errors.js';
 import type { QuantizeOptions, RangeOptions } from '../types/jobs.js';
 import type { SearchOptions } from '../types/search.js';
@@ -73,10 +74,11 @@ async function run(argument: string | undefined, flags: Flags) {
   }
   const options = optionsFrom(flags);
   const output = flags.output ?? (await outputAsAeq(model, flags));
-  const { recipe, stats, labels, calibration = [], validation = [] } = flags;
+  const { recipe, stats, labels } = flags;
+  const samples = [options.calibration, options.validation].flatMap(pathsIn);
   const { report } = await withJsonFile(
     flags.report,
-    [model, output, recipe, stats, labels, ...calibration, ...validation],
+    [model, output, recipe, stats, labels, ...samples],
     () => quantize(model, { ...options, ...progressBar, output }),
     (result) => result.report,
   );

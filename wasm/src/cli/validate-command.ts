@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import { type ModelExplorerMetric, toModelExplorer } from '../api/model-explorer.js';
 import { validate } from '../api/validate.js';
+import { pathsIn } from '../data/post.js';
 import { badUsage, collect, examples } from './arguments.js';
 import {
   addSamplingFlags,
@@ -36,7 +37,7 @@ async function run(model: string, quantized: string, flags: Flags) {
   const options = { ...samplingOptionsFrom(flags), ...progressBar, outputsOnly: flags.outputsOnly };
   const validation = await withJsonFile(
     flags.modelExplorer,
-    [model, quantized, flags.labels, ...(flags.data ?? [])],
+    [model, quantized, flags.labels, ...pathsIn(data)],
     () => validate(model, quantized, data, options),
     (result) => toModelExplorer(result, flags.metric),
   );
