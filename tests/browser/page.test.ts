@@ -6,6 +6,8 @@ import './flow.suite.js';
 import './recovery.suite.js';
 import './viewer.suite.js';
 import './recipe.suite.js';
+import './state.suite.js';
+import './verdict.suite.js';
 import './deploy.suite.js';
 import './offline.suite.js';
 import './accessibility.suite.js';

@@ -1,5 +1,5 @@
 import { batch, computed, signal } from '@preact/signals';
-import { describeData, type DataInput, type DataOptions } from 'bitpress';
+import { describeData, type DataInput, type DataOptions, type StateLink } from 'bitpress';
 import { asyncSignal } from '../lib/async-signal';
 import { plural } from '../lib/format';
 import { original } from './models';
@@ -16,8 +16,11 @@ export interface DataSource {
   isExample?: true;
 }
 
+/** The links belong here, since an input that is linked needs no data. */
+export type SampleOptions = DataOptions & { labels?: File; links?: StateLink[] };
+
 export const dataSource = signal<DataSource>();
-export const dataOptions = signal<DataOptions & { labels?: File }>({});
+export const dataOptions = signal<SampleOptions>({});
 
 export const dataSummary = asyncSignal(
   () =>
@@ -33,7 +36,7 @@ export const holdout = computed(() => {
   return chosenHoldout.value ?? (samples >= FEWEST_FOR_HOLDOUT ? DEFAULT_HOLDOUT : 0);
 });
 
-export function changeDataOptions(change: typeof dataOptions.value): void {
+export function changeDataOptions(change: SampleOptions): void {
   dataOptions.value = { ...dataOptions.value, ...change };
 }
 

@@ -26,7 +26,6 @@ export type Tuning = Pick<
   | 'inputType'
   | 'outputType'
   | 'align'
-  | 'links'
   | 'movingAverage'
   | 'keepState'
 >;

@@ -2,7 +2,6 @@
 import { batch, effect, untracked } from '@preact/signals';
 import { dataOptions, dataSource } from './data';
 import { original } from './models';
-import { tune, tuning } from './options';
 import { chosenRecipe } from './recipe';
 import { loadedStatistics } from './statistics';
 
@@ -11,7 +10,6 @@ const snapshot = () => ({
   dataOptions: dataOptions.value,
   recipe: chosenRecipe.value,
   statistics: loadedStatistics.value,
-  links: tuning.value.links,
 });
 
 type Setup = ReturnType<typeof snapshot>;
@@ -30,7 +28,6 @@ function inherited({ data, dataOptions: { labels }, recipe }: Setup): Setup {
     ...samples,
     recipe: recipe?.isCustom ? undefined : recipe,
     statistics: undefined,
-    links: undefined,
   };
 }
 
@@ -40,7 +37,6 @@ function restore(setup: Setup) {
     dataOptions.value = setup.dataOptions;
     chosenRecipe.value = setup.recipe;
     loadedStatistics.value = setup.statistics;
-    tune({ links: setup.links });
   });
 }
 

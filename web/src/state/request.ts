@@ -1,6 +1,13 @@
 import { computed } from '@preact/signals';
-import type { DataOptions, TargetProfile } from 'bitpress';
-import { dataOptions, dataSource, dataSummary, holdout, type DataSource } from './data';
+import type { TargetProfile } from 'bitpress';
+import {
+  dataOptions,
+  dataSource,
+  dataSummary,
+  holdout,
+  type DataSource,
+  type SampleOptions,
+} from './data';
 import { original } from './models';
 import { target, tuning, type Tuning } from './options';
 import { matches, recipe, type ChosenRecipe } from './recipe';
@@ -12,7 +19,7 @@ export interface Request {
   tuning: Tuning & { curve?: boolean };
   target: TargetProfile;
   data?: DataSource;
-  dataOptions: DataOptions & { labels?: File; holdout?: number };
+  dataOptions: SampleOptions & { holdout?: number };
   statistics?: StatisticsFile;
 }
 
@@ -33,7 +40,9 @@ export const request = computed((): Request => {
     tuning: { ...tuning.value, ...(!data && noSearch) },
     target: target.value,
     data,
-    dataOptions: data ? { ...dataOptions.value, holdout: holdout.value || undefined } : {},
+    dataOptions: data
+      ? { ...dataOptions.value, holdout: holdout.value || undefined }
+      : { links: dataOptions.value.links },
     statistics: loadedStatistics.value,
   };
 });

@@ -44,8 +44,8 @@ function labelFor({ recipe, tuning: { effort, minSnr, maxBytes } }: Request): st
 
 export function calibrateFor(model: OpenModel, request: Request, controls: JobControls) {
   const { data, dataOptions, recipe, tuning } = request;
-  const { links, movingAverage, keepState } = tuning;
-  const options = { ...dataOptions, links, movingAverage, keepState, histograms: isSearch(tuning) };
+  const { movingAverage, keepState } = tuning;
+  const options = { ...dataOptions, movingAverage, keepState, histograms: isSearch(tuning) };
   return data && measureStatistics(model, data, { ...options, recipe: recipe.rules }, controls);
 }
 

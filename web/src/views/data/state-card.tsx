@@ -1,4 +1,5 @@
 import type { Inspection, PortInfo, StateLink } from 'bitpress';
+import { changeDataOptions, dataOptions } from '../../state/data';
 import type { OpenModel } from '../../state/models';
 import { tune, tuning } from '../../state/options';
 import { Card } from '../../ui/card';
@@ -16,7 +17,8 @@ function linkableInputs({ inputs, outputs }: Inspection) {
 }
 
 export function StateCard({ model: { inspection } }: { model: OpenModel }) {
-  const { links = [], keepState = false } = tuning.value;
+  const { links = [] } = dataOptions.value;
+  const { keepState = false } = tuning.value;
   const linkable = linkableInputs(inspection);
   const hasVariables = inspection.subgraphs.some(({ tensors }) =>
     tensors.some(({ role, type }) => role === 'variable' || type === 'resource'),
@@ -28,7 +30,7 @@ export function StateCard({ model: { inspection } }: { model: OpenModel }) {
       ...links.filter((other) => other.input !== input),
       ...(output ? [{ input, output }] : []),
     ];
-    tune({ links: next.length > 0 ? next : undefined });
+    changeDataOptions({ links: next.length > 0 ? next : undefined });
   }
   return (
     <Card

@@ -30,6 +30,11 @@ export function verdictOf({ validation, run }: Result) {
     const advice = 'It was not run, so its accuracy is unknown. Add samples to measure it.';
     return { grade: 'other', title: 'Not measured', advice };
   }
+  if (validation.outputs.every(({ silent }) => silent)) {
+    const advice =
+      'The original gives only zeros on these samples, so they prove nothing. Add others.';
+    return { grade: 'other', title: 'Not measured', advice };
+  }
   let grade = gradeOf(validation.worstSnrDb, OUTPUT_BOUNDS);
   const { reference = 0, quantized = 0 } = validation.accuracy ?? {};
   if (grade === 'good' && reference - quantized > NOTICEABLE_ACCURACY_LOSS) grade = 'fair';

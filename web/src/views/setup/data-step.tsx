@@ -12,7 +12,7 @@ const noteOf = ({ samples, labelled }: DataSummary) =>
 
 /** A wrong pixel range is the commonest way to ruin a model, and only the user can know it. */
 function rangeGuess(summary: DataSummary | undefined) {
-  if (!summary?.inputs.some(({ image }) => image?.rangeSource === 'default')) return undefined;
+  if (!summary?.warnings.some(({ code }) => code === 'image-range-assumed')) return undefined;
   return (
     <p class="hint">
       Pixels are taken as 0 to 1.{' '}
