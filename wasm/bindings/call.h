@@ -44,7 +44,7 @@ class Call {
   /// `request.arrays`
   std::vector<Array> arrays() const;
 
-  /// `request.samples`, or those loaded from `request.data`. Their bytes stay in JavaScript.
+  /// `request.samples`, or a set that `callOnSamples` loaded. Their bytes stay in JavaScript.
   std::vector<Sample> samples(const char* set = "samples") const;
 
   /// Reaches the caller's `onProgress`. Valid until the call returns.

@@ -1,5 +1,6 @@
 import { callEngine } from '../engine/job.js';
 import type { JobOptions } from '../types/common.js';
+import type { ConstraintClass } from '../types/recipe.js';
 
 export type WeightStorage = 'int8' | 'int4' | 'int2' | 'int4-blocks' | 'int2-blocks';
 
@@ -16,14 +17,7 @@ export interface IntegerKernel {
 export interface OpSupport {
   op: string;
   /** What the kernels demand of scales and zero points. docs/quantization.md explains each. */
-  constraint:
-    | 'none'
-    | 'same-as-input'
-    | 'same-as-output'
-    | 'fixed-output'
-    | 'recurrent'
-    | 'boundary'
-    | 'shape-only';
+  constraint: ConstraintClass;
   int8?: IntegerKernel;
   int16?: IntegerKernel;
   dynamic: WeightStorage[];

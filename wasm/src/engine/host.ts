@@ -22,7 +22,7 @@ export interface Host {
   startThread(onMessage: (message: FromWorker) => void, onCrash: (error: Error) => void): Thread;
   postBlob(blob: Blob, name: string): Promise<PostedFile>;
   postPath(path: string): PostedFile;
-  /** The file at a path, or all below a folder, named by their paths from its parent. */
+  /** The file at a path, or all below a folder but the hidden ones. */
   listPath(path: string): Promise<PostedFile[]>;
   readPath(path: string): Promise<Uint8Array>;
   createPath(path: string): Promise<Destination>;

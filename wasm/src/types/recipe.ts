@@ -110,4 +110,10 @@ export interface RuleMatches {
 
 /** What an integer kernel demands of its operands' scales and zero points. */
 export type ConstraintClass =
-  'none' | 'same-as-input' | 'same-as-output' | 'fixed-output' | 'recurrent' | 'boundary';
+  | 'none'
+  | 'same-as-input'
+  | 'same-as-output'
+  | 'fixed-output'
+  | 'recurrent'
+  | 'boundary'
+  | 'shape-only';
