@@ -1,5 +1,6 @@
 import {
   buildModel,
+  changeInterface,
   checkTarget,
   compress,
   decompress,
@@ -125,6 +126,16 @@ describe('lossy compression', () => {
     const { model: bytes } = await compress(model, { bits: 6 });
     await expect(compress(bytes, { bits: 2 })).rejects.toThrow('already compressed');
     await expect(decompress(model)).rejects.toMatchObject({ kind: 'unchanged' });
+  });
+
+  test('a misspelt option is refused', async () => {
+    const model = await fewValuedNet(64);
+    await expect(compress(model, { bits: 2, losless: true })).rejects.toThrow(
+      "no option 'losless'",
+    );
+    await expect(changeInterface(model, { io: 'int8', ouputType: 'uint8' })).rejects.toThrow(
+      "no option 'ouputType'",
+    );
   });
 
   test('decompressing warns of the memory plan that it drops', async () => {

@@ -4,7 +4,7 @@ import { callEngine, callEngineForFile, withEngine } from '../engine/job.js';
 import { deliverFile } from '../engine/reply-file.js';
 import { BitpressError } from '../errors.js';
 import { callOnData } from '../jobs/call-on-data.js';
-import { checkNumber } from '../jobs/check-options.js';
+import { checkNames, checkNumber, DATA_NAMES, JOB_NAMES } from '../jobs/check-options.js';
 import { readSpec } from '../micro/spec.js';
 import type {
   FileInput,
@@ -28,6 +28,10 @@ export async function compress<Options extends CompressOptions>(
   model: FileInput,
   options: Options,
 ): Promise<{ model: OutputBytes<Options>; report: CompressionReport }> {
+  checkNames<CompressOptions>(options, {
+    ...{ ...JOB_NAMES, ...DATA_NAMES, output: 0 },
+    ...{ bits: 0, spec: 0, form: 0, lossless: 0, calibration: 0, allowDegraded: 0 },
+  });
   const { bits, spec, form, lossless, allowDegraded, calibration, output } = options;
   if ((bits === undefined) === (spec === undefined)) {
     throw new BitpressError('bad-argument', 'Give either an index width in bits or a spec');

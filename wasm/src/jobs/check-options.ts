@@ -1,4 +1,6 @@
 import { BitpressError } from '../errors.js';
+import type { JobOptions } from '../types/common.js';
+import type { DataOptions } from '../types/data.js';
 import type { SamplingOptions } from '../types/jobs.js';
 
 interface Bounds {
@@ -42,7 +44,20 @@ export function checkNames<Options extends object>(
   );
 }
 
+export const JOB_NAMES: Record<keyof JobOptions, 0> = { onProgress: 0, signal: 0 };
+
+export const DATA_NAMES: Record<keyof DataOptions, 0> = {
+  image: 0,
+  labels: 0,
+  signature: 0,
+  maxSamples: 0,
+  skipInvalid: 0,
+};
+
 export const SAMPLING_NAMES: Record<keyof SamplingOptions, 0> = {
-  ...{ image: 0, labels: 0, signature: 0, maxSamples: 0, skipInvalid: 0 },
-  ...{ holdout: 0, links: 0, jobs: 0, onProgress: 0, signal: 0 },
+  ...JOB_NAMES,
+  ...DATA_NAMES,
+  holdout: 0,
+  links: 0,
+  jobs: 0,
 };

@@ -45,8 +45,9 @@ export const compressModel = (model: OpenModel, options: Omit<CompressOptions, '
   startJob({ title: 'Compressing', failure: 'The model was not compressed' }, async (controls) => {
     const { data, dataOptions } = request.value;
     const calibration = isRandom(data) ? undefined : data?.input;
+    const { image, labels, signature, maxSamples, skipInvalid } = dataOptions;
     const { model: bytes, report } = await compress(model.file, {
-      ...dataOptions,
+      ...{ image, labels, signature, maxSamples, skipInvalid },
       ...options,
       ...controls,
       calibration,
