@@ -8,14 +8,17 @@ declare const FileReaderSync: new () => { readAsArrayBuffer(blob: Blob): ArrayBu
 /** Each read of a Blob is a round trip to another process, so small ones share a window. */
 const WINDOW_BYTES = { least: 2 ** 17, most: 2 ** 23 };
 
-const nowhere = new MessageChannel().port1;
-nowhere.close();
-
 /**
- * Frees a buffer at once, by sending it through a closed port. Chromium's collector lets a gigabyte
- * of them pile up during one long call, and `ArrayBuffer.transfer` does not release one it has read.
+ * Frees a buffer at once, by sending it into a channel that then closes. Chromium's collector lets
+ * gigabytes of them pile up during one long call. Neither `ArrayBuffer.transfer` nor a port that is
+ * already closed releases one that was read from a Blob.
  */
-const release = (buffer: ArrayBuffer) => nowhere.postMessage(null, [buffer]);
+function release(buffer: ArrayBuffer) {
+  const { port1, port2 } = new MessageChannel();
+  port1.postMessage(null, [buffer]);
+  port1.close();
+  port2.close();
+}
 
 function openBlob(blob: Blob, name: string): Reader {
   let window = new Uint8Array();
