@@ -14,7 +14,7 @@ const PRODUCTS = [
 ];
 const RECIPES = { int8: 'static_wi8_ai8', '16x8': 'static_wi8_ai16', dynamic: 'dynamic_wi8_afp32' };
 const RUNS = 4;
-const [rounds = '5', ...chosen] = process.argv.slice(2);
+const [rounds = '15', ...chosen] = process.argv.slice(2);
 
 function productModel([rows, depth]) {
   const tensors = [
