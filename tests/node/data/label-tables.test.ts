@@ -18,9 +18,32 @@ test.each(
     'numbers that name the files': 'id,label\n3,1\n1,2\n2,0',
     'numbers that count the rows': ',label\n0,2\n1,0\n2,1',
     'other columns before the label': 'file,width,label\n1.npy,1,2\n2.npy,1,0\n3.npy,1,1',
+    'other numbers after the label': 'file,label,x,y\n3.npy,1,0,0\n1.npy,2,1,1\n2.npy,0,2,2',
+    'remarks after the label': 'label,remarks\n2,checked\n0,\n1,checked',
+    'the label before the file name': 'label,image\n1,3.npy\n2,1.npy\n0,2.npy',
+    'class names beside their indices': 'id,class,label\n1,eel,2\n2,cat,0\n3,dog,1',
+    'a title, and a row of units': 'Labels\nfile,label\n-,-\n1.npy,2\n2.npy,0\n3.npy,1',
+    "a spreadsheet's exponents": 'label\n2E+00\n0E+00\n1E+00',
+    'a separator after each': 'label,\n2,\n0,\n1,',
+    'one row under a title': 'labels\n2,0,1',
   }),
 )('a table of labels with %s', async (_, table) => {
   expect(await labelsOf(filesOf('1.npy', '2.npy', '3.npy'), table)).toEqual([2, 0, 1]);
+});
+
+test.each([
+  ['label\nNaN\n0\n1', /'NaN' on line 2/],
+  ['label\n1.5\n0\n1', /'1.5' on line 2/],
+  ['file,label\n1.npy,cat\n2.npy,dog', /'cat' on line 2/],
+  ['1.npy,2\n0\n3.npy,1', /1 values on line 2, but 2 on line 1/],
+  ['label\n', /holds no labels/],
+])('the table of labels %j is refused with the cause', async (table, message) => {
+  await expectRefusal(labelsOf(filesOf('1.npy', '2.npy', '3.npy'), table), 'bad-data', message);
+});
+
+test('a row of units does not hide the heading of the labels', async () => {
+  const samples = await readSamples(model, named('data.csv', 'a,b,c,label\ng,g,g,-\n5,6,7,2'));
+  expect([valuesOf(samples), samples[0].label]).toEqual([[5, 6, 7], 2]);
 });
 
 test('row numbers do not name a file that holds several samples', async () => {

@@ -7,7 +7,7 @@ import { badData, type DataFile, readWholeText, type Source } from './source.js'
 const DELIMITERS = [';', '\t', ',', '|', ' '];
 const ROWS_TO_CHOOSE_DELIMITER = 30;
 
-const NUMBER = /^[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?$/i;
+const NUMBER = /^[+-]?(\d+\.?|\d*[.,]\d+)(e[+-]?\d+)?$/i;
 /** With a spreadsheet's errors, such as #DIV/0!, which count as NaN. */
 const NAMED_VALUE = /^([+-]?(nan|inf|infinity)|true|false|n\/?a|null|#n\/a|#[\w/]+[!?]|#{4,})$/i;
 const COULD_GROUP_THOUSANDS = /^[+-]?[1-9]\d{0,2},\d{3}$/;
@@ -18,7 +18,7 @@ export interface Row {
   cells: string[];
 }
 
-const isValue = (cell: string) => NUMBER.test(cell) || NAMED_VALUE.test(cell);
+export const isValue = (cell: string) => NUMBER.test(cell) || NAMED_VALUE.test(cell);
 
 /** A row that has numbers and does not start with '# ' is a sample with a faulty first cell. */
 const isComment = ([first, ...rest]: string[]) =>
@@ -39,15 +39,25 @@ export async function readRows(file: DataFile): Promise<Row[]> {
       return delimiter === ' ' ? cells.filter(Boolean) : cells;
     });
   };
-  const scores = DELIMITERS.map(
-    (delimiter) => split(delimiter, ROWS_TO_CHOOSE_DELIMITER).flat().filter(isValue).length,
-  );
+  const previews = DELIMITERS.map((delimiter) => split(delimiter, ROWS_TO_CHOOSE_DELIMITER).flat());
+  const hasValues = previews.flat().some(isValue);
+  const scores = previews.map((cells) => (hasValues ? cells.filter(isValue) : cells).length);
   const rows = split(DELIMITERS[scores.indexOf(Math.max(...scores))])
     .map((cells, index) => ({ line: index + 1, cells }))
     .filter(({ cells }) => cells.some(Boolean) && !isComment(cells));
   const first = rows.reduce((low, row) => Math.min(low, row.cells.findIndex(Boolean)), Infinity);
   const last = rows.reduce((high, row) => Math.max(high, row.cells.findLastIndex(Boolean)), 0);
   return rows.map(({ line, cells }) => ({ line, cells: cells.slice(first, last + 1) }));
+}
+
+export function commonWidth(rows: Row[], name: string): number {
+  const width = rows[0].cells.length;
+  const ragged = rows.find(({ cells }) => cells.length !== width);
+  if (!ragged) return width;
+  return badData(
+    `'${name}' has ${ragged.cells.length} values on line ${ragged.line}, but ${width} on ` +
+      `line ${rows[0].line}`,
+  );
 }
 
 /** pandas heads unnamed columns 0, 1, 2 and so on. */
@@ -65,7 +75,12 @@ function splitHeader(rows: Row[]): { header: string[]; body: Row[] } {
   };
   let start = 0;
   while (start < rows.length && isHeading(rows[start])) start++;
-  const header = rows[start - 1]?.cells ?? [];
+  // A row of units may follow the names, and is no fuller than they are.
+  const [fullest] = rows
+    .slice(0, start)
+    .filter(({ cells }) => cells.length >= width)
+    .sort((a, b) => filled(b).length - filled(a).length);
+  const header = fullest?.cells ?? rows[start - 1]?.cells ?? [];
   const repeatsHeader = ({ cells }: Row) =>
     header.length > 0 && !header.every(isValue) && header.every((cell, at) => cell === cells[at]);
   const body = rows.slice(start).filter((row) => !repeatsHeader(row));
@@ -140,14 +155,7 @@ export async function csvSources(
 ): Promise<Source[]> {
   const { header, body } = splitHeader(await readRows(file));
   if (body.length === 0) badData(`'${file.name}' has no rows of numbers`);
-  const width = body[0].cells.length;
-  const ragged = body.find(({ cells }) => cells.length !== width);
-  if (ragged) {
-    badData(
-      `'${file.name}' has ${ragged.cells.length} values on line ${ragged.line}, but ${width} on ` +
-        `line ${body[0].line}`,
-    );
-  }
+  const width = commonWidth(body, file.name);
   checkDecimalMark(body, file.name);
 
   const groups = new Map<string, number[]>();

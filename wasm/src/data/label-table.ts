@@ -1,16 +1,17 @@
-// Labels in CSV or text: an index or a one-hot row a line, perhaps after a file name.
+// Labels in CSV or text: an index or a one-hot row a line, perhaps beside a file name.
 import type { Column } from './column.js';
-import { readRows, type Row } from './csv.js';
-import { withoutExtension } from './names.js';
+import { commonWidth, isValue, readRows, type Row } from './csv.js';
+import { isLabelName, withoutExtension } from './names.js';
 import { badData, type DataFile } from './source.js';
 
 interface LabelRow {
-  /** The first cell, where it is not part of the label: a file name or a row number. */
+  /** A file name or a row number. */
   key?: string;
   label: number;
 }
 
-const isIndex = (text: string) => /^\d+(\.0*(e\+?\d+)?|\.\d+e\+\d+)?$/.test(text);
+const isIndex = (text: string) =>
+  /^\d+(\.\d*)?(e\+?\d+)?$/i.test(text) && Number.isInteger(Number(text));
 
 export function checkIndex(value: number, title: string): number {
   if (Number.isInteger(value) && value >= 0 && value < 2 ** 31) return value;
@@ -37,20 +38,50 @@ function oneHotRows(rows: Row[]): LabelRow[] | undefined {
   return undefined;
 }
 
-function indexRow({ cells, line }: Row, name: string): LabelRow {
-  const cell = cells.at(-1) ?? '';
-  if (!isIndex(cell))
-    badData(`The label '${cell}' on line ${line} of '${name}' is not a class index`);
-  return {
-    key: cells.length > 1 ? cells[0] : undefined,
-    label: checkIndex(Number(cell), `'${name}'`),
-  };
+/** The header is a row above the first numbers that spans the table and names a label. */
+function splitHeader(rows: Row[]): { header: string[]; body: Row[] } {
+  const start = rows.findIndex(({ cells }) => cells.some(isValue));
+  const width = rows.at(start)?.cells.length;
+  const heading = rows
+    .slice(0, start < 0 ? 1 : start)
+    .findLastIndex(({ cells }) => cells.length === width && cells.some(isLabelName));
+  return { header: rows[heading]?.cells ?? [], body: rows.slice(Math.max(start, heading + 1)) };
+}
+
+/** The columns headed as labels, the likeliest first. Beside another, "y" is a coordinate. */
+function labelColumns(header: string[], body: Row[]): number[] {
+  const named = [...header.keys()].filter((at) => isLabelName(header[at]));
+  const plain = named.filter((at) => !/^y/i.test(header[at]));
+  const hasText = (at: number) => Number(!body.some(({ cells }) => isIndex(cells[at] ?? '')));
+  return (plain.length > 0 ? plain : named).sort((a, b) => hasText(a) - hasText(b));
+}
+
+function labelAt({ cells, line }: Row, column: number, name: string): number {
+  const cell = cells.at(column) ?? '';
+  if (isIndex(cell)) return checkIndex(Number(cell), `'${name}'`);
+  return badData(`The label '${cell}' on line ${line} of '${name}' is not a class index`);
 }
 
 const partsOf = (path: string) => withoutExtension(path).split(/[/\\]/);
 const tailOf = (path: string, parts: number) => partsOf(path).slice(-parts).join('/');
 const areDistinct = (paths: string[], parts: number) =>
   new Set(paths.map((path) => tailOf(path, parts))).size === paths.length;
+
+/** Without a heading, the label is the last cell. The key is the first, unless the label is. */
+function indexRows(body: Row[], samples: string[], name: string, labelColumn = -1): LabelRow[] {
+  if (labelColumn < 0) commonWidth(body, name);
+  const files = new Set(samples.map((path) => tailOf(path, 1)));
+  const namesSample = (cell: string, at: number) =>
+    at > 0 && !isValue(cell) && files.has(tailOf(cell, 1));
+  const keyColumn =
+    labelColumn === 0
+      ? body.map(({ cells }) => cells.findIndex(namesSample)).find((at) => at > 0)
+      : 0;
+  return body.map((row) => ({
+    key: keyColumn !== undefined && row.cells.length > 1 ? row.cells[keyColumn] : undefined,
+    label: labelAt(row, labelColumn, name),
+  }));
+}
 
 /** Folders count only as far as they are needed to tell files of one name apart. */
 function labelsByName(rows: LabelRow[], samples: string[], name: string) {
@@ -83,15 +114,19 @@ export async function labelsInTable(
   file: DataFile,
   column: Column,
 ): Promise<(number | undefined)[]> {
-  const all = await readRows(file);
-  const start = all.findIndex(({ cells }) => cells.some(isIndex));
-  const body = all.slice(Math.max(start, 0));
-  if (body.length === 1 && body[0].cells.every(isIndex)) return body[0].cells.map(Number);
-  const rows = oneHotRows(body) ?? body.map((row) => indexRow(row, file.name));
+  const { header, body } = splitHeader(await readRows(file));
+  if (body.length === 0) badData(`'${file.name}' holds no labels`);
+  const headed = labelColumns(header, body);
+  if (headed.length === 0 && body.length === 1 && body[0].cells.every(isIndex)) {
+    return body[0].cells.map(Number);
+  }
   const samples = Array.from(
     { length: column.count },
     (_, index) => column.sourceOf?.(index).file.name ?? '',
   );
+  const rows =
+    (headed.length === 1 ? undefined : oneHotRows(body)) ??
+    indexRows(body, samples, file.name, headed[0]);
   return keysAreNames(rows, samples)
     ? labelsByName(rows, samples, file.name)
     : rows.map(({ label }) => label);
