@@ -1,6 +1,6 @@
-import { readSamples } from 'bitpress';
+import { describeData, readSamples } from 'bitpress';
 import { expect, test } from 'vitest';
-import { expectRefusal, named, passThrough, valuesOf } from '../../support/data.ts';
+import { codesOf, expectRefusal, named, passThrough, valuesOf } from '../../support/data.ts';
 import { judge } from '../../support/judge.mjs';
 
 const model = await passThrough({ x: { shape: [1, 3] } });
@@ -42,6 +42,16 @@ test('a CSV column headed "label" gives the labels', async () => {
   const samples = await read('data.csv', 'label,a,b,c\n2,0.5,-1.25,3\n0,4,5.5,6');
   expect(valuesOf(samples)).toEqual(expected);
   expect(samples.map(({ label }) => label)).toEqual([2, 0]);
+});
+
+test.each([
+  ['f1,f10,f2', ['columns-out-of-order']],
+  ['f1,f2,f10', []],
+  ['x2,y1,z0', []],
+])('CSV columns headed %s keep their order, with the warnings %j', async (header, codes) => {
+  const file = named('data.csv', `${header}\n0.5,-1.25,3\n4,5.5,6`);
+  expect(valuesOf(await readSamples(model, file))).toEqual(expected);
+  expect(codesOf(await describeData(model, file))).toEqual(codes);
 });
 
 test('CSV headings name the inputs', async () => {

@@ -1,4 +1,5 @@
 // A table of numbers as spreadsheets, pandas and NumPy save it. One row is one sample.
+import type { Warning } from '../types/common.js';
 import { arraySource, inMemory } from './array-source.js';
 import { isLabelName } from './names.js';
 import { badData, type DataFile, readWholeText, type Source } from './source.js';
@@ -16,6 +17,11 @@ const ROW_NUMBERS = /^(|unnamed: 0|index|id)$/i;
 export interface Row {
   line: number;
   cells: string[];
+}
+
+export interface Table {
+  header: string[];
+  body: Row[];
 }
 
 export const isValue = (cell: string) => NUMBER.test(cell) || NAMED_VALUE.test(cell);
@@ -65,7 +71,7 @@ const countsColumns = (cells: string[]) =>
   cells.filter(isValue).every((cell, index) => cell === String(index));
 
 /** Titles have too few cells to be samples. A first sample with a typing error is no header. */
-function splitHeader(rows: Row[]): { header: string[]; body: Row[] } {
+function splitHeader(rows: Row[]): Table {
   const filled = ({ cells }: Row) => cells.filter(Boolean);
   const width = rows.reduce((widest, row) => Math.max(widest, filled(row).length), 0);
   const isHeading = (row: Row) => {
@@ -112,7 +118,27 @@ function valueOf(cell: string): number | undefined {
   return /^(true|false)$/i.test(cell) ? Number(cell.length === 4) : NaN;
 }
 
-function columnsSource(file: DataFile, key: string[], body: Row[], columns: number[]): Source {
+/** As in "f1, f10, f2", after a sort by name. Only the user knows which order the model wants. */
+function orderWarning(headings: string[], name: string): Warning | undefined {
+  const stems = new Set(headings.map((heading) => /^(\D*)\d+$/.exec(heading)?.[1]));
+  if (stems.size > 1 || stems.has(undefined)) return undefined;
+  const numbers = headings.map((heading) => Number(heading.replace(/\D/g, '')));
+  const at = numbers.findIndex((number, index) => index > 0 && number < numbers[index - 1]);
+  if (at < 0) return undefined;
+  return {
+    code: 'columns-out-of-order',
+    message:
+      `'${name}' has the column '${headings[at]}' after '${headings[at - 1]}'. ` +
+      "Columns are read in the file's order: sort them if the model expects another.",
+  };
+}
+
+function columnsSource(
+  file: DataFile,
+  key: string[],
+  { header, body }: Table,
+  columns: number[],
+): Source {
   const parse = () => {
     const data = new Float64Array(body.length * columns.length);
     body.forEach(({ line, cells }, row) =>
@@ -134,7 +160,12 @@ function columnsSource(file: DataFile, key: string[], body: Row[], columns: numb
     file,
     key,
     kind: 'table',
-    bind: (port, context) => parse().bind(port, context),
+    bind(port, context) {
+      const headings = columns.map((column) => header[column] ?? '');
+      const warning = orderWarning(headings, file.name);
+      if (warning) context.warn(warning);
+      return parse().bind(port, context);
+    },
     whole: () => parse().whole?.() ?? badData(`'${file.name}' holds no array`),
   };
 }
@@ -174,5 +205,7 @@ export async function csvSources(
     groups.set(key, group);
     group.push(column);
   }
-  return [...groups].map(([key, columns]) => columnsSource(file, key ? [key] : [], body, columns));
+  return [...groups].map(([key, columns]) =>
+    columnsSource(file, key ? [key] : [], { header, body }, columns),
+  );
 }

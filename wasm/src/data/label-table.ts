@@ -1,6 +1,6 @@
 // Labels in CSV or text: an index or a one-hot row a line, perhaps beside a file name.
 import type { Column } from './column.js';
-import { commonWidth, isValue, readRows, type Row } from './csv.js';
+import { commonWidth, isValue, readRows, type Row, type Table } from './csv.js';
 import { isLabelName, withoutExtension } from './names.js';
 import { badData, type DataFile } from './source.js';
 
@@ -39,7 +39,7 @@ function oneHotRows(rows: Row[]): LabelRow[] | undefined {
 }
 
 /** The header is a row above the first numbers that spans the table and names a label. */
-function splitHeader(rows: Row[]): { header: string[]; body: Row[] } {
+function splitHeader(rows: Row[]): Table {
   const start = rows.findIndex(({ cells }) => cells.some(isValue));
   const width = rows.at(start)?.cells.length;
   const heading = rows
