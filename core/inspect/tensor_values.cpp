@@ -104,7 +104,7 @@ ValueSummary summarize(const Model& model, TensorRef ref, const ValueRequest& re
   summary.histogram_range = request.histogram_range.value_or(summary.range);
   summary.histogram.resize(request.bins);
   const std::optional<int> axis = channel_axis_of(model, ref);
-  if (axis && shape[*axis] <= kMostChannels) {
+  if (axis && real.size() > 0 && shape[*axis] <= kMostChannels) {
     summary.channel_axis = *axis;
     find_distribution(real, shape[*axis], element_count({shape.begin() + *axis + 1, shape.end()}),
                       summary);

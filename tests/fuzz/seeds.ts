@@ -2,9 +2,14 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { buildModel, calibrate, compress, quantize, type OperatorOptions } from 'bitpress';
 import { strToU8, zipSync } from 'fflate';
+import { mathCases } from '../node/runtime/math-cases.js';
+import { movementCases } from '../node/runtime/movement-cases.js';
+import { buildCase } from '../node/runtime/op-case.js';
+import { recurrentCases } from '../node/runtime/recurrent-cases.js';
 import { randomArray, seededRandom } from '../support/arrays.mjs';
 import { judge } from '../support/judge.mjs';
 import { Graph, SAME } from '../support/models.js';
+import { caseGraph, opCases } from '../support/op-cases.js';
 
 const IMAGE = [1, 2, 2, 4];
 const ROW = [1, 16];
@@ -113,7 +118,8 @@ async function lutSeeds() {
   return seeds;
 }
 
-async function modelSeeds() {
+/** Models that take one image of the same shape. */
+export async function imageModels() {
   const seeds = [await branchingModel(), ...(await lutSeeds())];
   for (const entry of CASES) {
     const model = await graphOf(entry).build();
@@ -129,6 +135,16 @@ async function modelSeeds() {
     zip: zipSync({ 'a.txt': strToU8('a') }),
   };
   return [...seeds, await graphOf(CASES[0]).build(attached)];
+}
+
+/** With the op tests' models, every kernel and every op's plan is one mutation away. */
+async function modelSeeds() {
+  const seeds = await imageModels();
+  for (const entry of [...mathCases, ...movementCases, ...recurrentCases]) {
+    seeds.push((await buildCase(entry)).model);
+  }
+  for (const entry of Object.values(opCases)) seeds.push(await caseGraph(entry).build());
+  return seeds;
 }
 
 async function containerSeeds() {

@@ -1,7 +1,7 @@
 // What the fuzzers do at length, in brief and on the WebAssembly build.
 import { BitpressError, changeInterface, inspect, inspectTensor, quantize } from 'bitpress';
 import { expect, test } from 'vitest';
-import { seeds } from '../../fuzz/seeds.js';
+import { imageModels } from '../../fuzz/seeds.js';
 import { randomArray, seededRandom } from '../../support/arrays.mjs';
 
 const MUTANTS_A_SEED = Number(process.env.BITPRESS_MUTANTS ?? 6);
@@ -28,7 +28,7 @@ test('a damaged model is used or refused, and never crashes the engine', async (
   ];
   const crashes: string[] = [];
   const outcomes = new Set<string>();
-  for (const [index, seed] of (await seeds.model()).entries()) {
+  for (const [index, seed] of (await imageModels()).entries()) {
     const succeeds = (job: Promise<unknown>) =>
       job.then(
         () => Boolean(outcomes.add('success')),
