@@ -54,7 +54,10 @@ std::vector<TensorIndex> SideChanger::ports() const {
   std::vector<TensorIndex> result;
   IndexedVector<TensorIndex, bool> is_listed(subgraph_.tensors.size());
   for (const TensorIndex port : side_ == PortSide::Input ? subgraph_.inputs : subgraph_.outputs) {
-    if (!is_listed[port] && port_encoding(subgraph_.tensors[port])) result.push_back(port);
+    const Tensor& tensor = subgraph_.tensors[port];
+    // A constant may be listed as an input, but nothing can write to it.
+    const bool is_fixed = side_ == PortSide::Input && model_.is_constant(tensor);
+    if (!is_listed[port] && !is_fixed && port_encoding(tensor)) result.push_back(port);
     is_listed[port] = true;
   }
   return result;

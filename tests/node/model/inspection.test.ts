@@ -168,6 +168,15 @@ test('statistics and histogram leave out what is not finite', async () => {
   ]);
 });
 
+test('an empty constant has no channels, however long its other axes', async () => {
+  const tensors: TensorDescription[] = [{ shape: [4], data: [1, 2, 3, 4] }];
+  const model = await buildModel({
+    subgraphs: [{ tensors: [...tensors, { shape: [2 ** 24, 0], buffer: 1 }] }],
+  });
+  const { notDecodable, channels } = await inspectTensor(model, 1);
+  expect([notDecodable, channels]).toEqual([undefined, undefined]);
+});
+
 test('a depthwise weight has its channels on the last axis', async () => {
   expect((await inspectTensor(await convNet(), 4)).channels).toMatchObject({
     axis: 3,

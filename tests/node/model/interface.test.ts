@@ -163,6 +163,20 @@ test('ends that other ops read too, or that share a tensor, keep their results',
   }
 });
 
+test('a constant that is listed as an input stays as it is', async () => {
+  const graph = new Graph();
+  const constant = graph.constant(SHAPE, [1, 2, 3, 4], encoded('int8'));
+  graph.output(graph.op('ADD', [graph.input(SHAPE, encoded('int8')), constant], encoded('int8')));
+  const subgraph = { ...graph.subgraph, inputs: [...graph.subgraph.inputs, constant] };
+  const changed = await changeInterface(await buildModel({ subgraphs: [subgraph] }), {
+    io: 'float32',
+  });
+  expect((await inspect(changed.model)).inputs.map(({ type }) => type)).toEqual([
+    'float32',
+    'int8',
+  ]);
+});
+
 test('token ids stay integers', async () => {
   const graph = new Graph();
   const table = graph.constant([2, 4], Array<number>(8).fill(1), {
