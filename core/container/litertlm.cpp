@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <numeric>
+#include <tuple>
 
 #include "core/base/error.h"
 #include "core/model/file_kind.h"
@@ -113,6 +114,20 @@ Header read_header(const Data& file) {
   return header;
 }
 
+/// In a damaged header an offset can share its bytes with something else, which changes with it.
+void check_rewritten(const Data& file, const std::vector<Section>& intended) {
+  const auto facts = [](const Section& section) {
+    return std::tuple(section.data_type, section.model_type, section.offset, section.data.size());
+  };
+  try {
+    if (std::ranges::equal(read_header(file).sections, intended, {}, facts, facts)) return;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::Malformed) throw;
+  }
+  fail(ErrorKind::Malformed,
+       "The .litertlm header is damaged: a section's offsets overlap its other contents");
+}
+
 }  // namespace
 
 bool is_container(const Data& file) { return head_of(file, kMark.size()) == kMark; }
@@ -132,11 +147,10 @@ size_t choose_model_section(const std::vector<Section>& sections, std::optional<
 
 Data map_model_sections(const Data& file, const SectionMapper& map) {
   Header header = read_header(file);
-  std::vector<Data> contents;
-  for (const Section& section : header.sections) {
-    const std::optional<Model> model =
-        section.is_model() ? map(section, contents.size()) : std::nullopt;
-    contents.push_back(model ? serialize(*model) : section.data);
+  for (size_t index = 0; index < header.sections.size(); ++index) {
+    Section& section = header.sections[index];
+    if (!section.is_model()) continue;
+    if (const std::optional<Model> model = map(section, index)) section.data = serialize(*model);
   }
 
   // The header keeps its size, so its offsets are changed in place before anyone can read it.
@@ -146,12 +160,15 @@ Data map_model_sections(const Data& file, const SectionMapper& map) {
   const auto layout = std::make_shared<Layout>();
   layout->append(Data(std::move(bytes)));
   for (const size_t index : header.file_order) {
-    const uint64_t begin = layout->append(contents[index], kSectionAlignment);
+    Section& section = header.sections[index];
+    section.offset = layout->append(section.data, kSectionAlignment);
     const uint64_t end = layout->size();
-    std::memcpy(&view[header.fields[index].begin], &begin, sizeof begin);
+    std::memcpy(&view[header.fields[index].begin], &section.offset, sizeof section.offset);
     std::memcpy(&view[header.fields[index].end], &end, sizeof end);
   }
-  return Data(layout);
+  Data written(layout);
+  check_rewritten(written, header.sections);
+  return written;
 }
 
 }  // namespace bitpress

@@ -70,3 +70,22 @@ test.each([20, 200, 20_000])('a container cut at byte %i says so', async (size) 
 test('a newer major version is refused', async () => {
   await expect(inspect(original.with(8, 2))).rejects.toThrow(/has version 2\./);
 });
+
+test('a header that would break when its offsets change is refused', async () => {
+  const sections = [{ bytes: await convNet(1), modelType: 'tf_lite_embedder' }];
+  const file = Buffer.concat([await judge('container.build', { sections }), new Uint8Array(512)]);
+  const follow = (at: number) => at + file.readUInt32LE(at);
+  const slot = (table: number, index: number) => table - file.readInt32LE(table) + 4 + 2 * index;
+  const field = (table: number, index: number) => table + file.readUInt16LE(slot(table, index));
+  const list = follow(field(follow(32), 1));
+  const section = follow(follow(field(list, 0)) + 4);
+
+  // The section's type is now the lowest byte of its end offset.
+  const [end, type] = [field(section, 2), file[field(section, 3)]];
+  file.writeUInt32LE(((file.readUInt32LE(end) + 256) & ~255) + type, end);
+  file.writeUInt16LE(end - section, slot(section, 3));
+  expect((await inspect(file)).container?.sections[0].dataType).toBe('TFLiteModel');
+  await expect(quantize(file, { recipe: 'dynamic_wi8_afp32' })).rejects.toThrow(
+    "header is damaged: a section's offsets overlap its other contents",
+  );
+});
