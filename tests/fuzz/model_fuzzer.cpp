@@ -30,6 +30,17 @@ bool is_small(const Model& model) {
   });
 }
 
+/// Reducing the empty axis of [1000, 0, 1000] rightly makes a million elements out of none.
+bool stays_small(const Model& model) {
+  return std::ranges::all_of(model.subgraphs, [](const Subgraph& subgraph) {
+    return std::ranges::all_of(subgraph.tensors, [](const Tensor& tensor) {
+      double elements = 1;
+      for (const auto length : tensor.shape) elements *= std::max<double>(length, 1);
+      return elements <= kMostElements;
+    });
+  });
+}
+
 void write_and_read(const Model& model) {
   const Data file = Data::copy_of(serialize(model).load()->as<uint8_t>());
   require_success([&] { read_model(file); });
@@ -76,7 +87,7 @@ void exercise(ByteView bytes) {
   if (!is_small(model)) return;
   inspect_tensors(model);
   decompress(model);
-  attempt([&] { run(model); });
+  if (stays_small(model)) attempt([&] { run(model); });
   attempt(
       [&] { change_ends(model, bytes.size() % 8 < 4 ? TensorType::Uint8 : TensorType::Float32); });
   const Model normalized = normalize(model).model;
