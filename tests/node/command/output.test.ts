@@ -2,6 +2,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import {
+  chmodSync,
   linkSync,
   lstatSync,
   readdirSync,
@@ -54,6 +55,14 @@ test('killed outright, it leaves only a hidden file that a later run removes', a
   utimesSync(join(folder, hidden), 0, 0);
   await bitpress(folder, 'quantize model.tflite -o out.tflite');
   expect(readdirSync(folder)).toEqual(names);
+});
+
+test.each([0o444, 0o600, 0o666])('a replaced output keeps its mode %i', async (mode) => {
+  const folder = folderWith(files);
+  chmodSync(join(folder, 'out.tflite'), mode);
+  await bitpress(folder, 'quantize model.tflite -o out.tflite');
+  expect(readFileSync(join(folder, 'out.tflite'), 'latin1').slice(4, 8)).toBe('TFL3');
+  expect(lstatSync(join(folder, 'out.tflite')).mode & 0o777).toBe(mode);
 });
 
 test('out of room in the middle of the file', async () => {

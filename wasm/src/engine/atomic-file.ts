@@ -1,5 +1,5 @@
 // Writes beside the destination and renames, so that no reader ever sees part of a file.
-import { rmSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { open, readdir, realpath, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { ioError } from '../errors.js';
@@ -7,6 +7,7 @@ import type { Destination } from './host.js';
 
 const PARTIAL_NAME = /^\.bitpress-(\d+)-[0-9a-z]+\.partial$/;
 const STALE_AFTER_MS = 60_000;
+const OWNER_READS_AND_WRITES = 0o600;
 
 const partials = new Set<string>();
 
@@ -55,13 +56,19 @@ async function openInPlace(path: string): Promise<Destination> {
 async function openBeside(path: string, mode?: number): Promise<Destination> {
   const unique = Math.random().toString(36).slice(2);
   const partial = join(dirname(path), `.bitpress-${process.pid}-${unique}.partial`);
-  const file = await open(partial, 'wx', mode);
+  // Synchronous, so that no exit comes between creating the file and tracking it.
+  writeFileSync(partial, '', { flag: 'wx', mode: mode && mode | OWNER_READS_AND_WRITES });
   track(partial);
+  const file = await open(partial, 'r+');
+  // Some file systems have no modes.
+  if (mode) await file.chmod(mode).catch(() => {});
   // Tidying up is never a reason to fail.
   await removeAbandoned(dirname(path)).catch(() => {});
   return {
     write: (piece) => file.writeFile(piece),
     async commit() {
+      // Otherwise a power cut could keep the rename and lose the contents.
+      await file.sync();
       await file.close();
       await rename(partial, path);
       untrack(partial);
