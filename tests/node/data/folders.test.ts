@@ -1,4 +1,5 @@
 import { describeData, readSamples, toNpy } from 'bitpress';
+import { zipSync } from 'fflate';
 import { describe, expect, test } from 'vitest';
 import { randomArray, seededRandom } from '../../support/arrays.mjs';
 import {
@@ -102,14 +103,24 @@ describe('a bad ZIP', async () => {
     );
   });
 
-  test('never fails in another way, whichever byte is wrong', async () => {
-    for (let at = 0; at < contents.length; at += 2) {
-      const kind = await changed((bytes) => (bytes[at] ^= 0xa5)).then(
-        () => 'read',
-        (error) => error.kind,
+  test('gives the right values or is refused, whichever byte is wrong', async () => {
+    const right = valuesOf(await changed(() => {}));
+    for (let at = 0; at < contents.length; at++) {
+      await changed((bytes) => (bytes[at] ^= 0xa5)).then(
+        (samples) => expect(valuesOf(samples), `byte ${at}`).toEqual(right),
+        (error) => expect(['bad-data', 'limit'], `byte ${at}`).toContain(error.kind),
       );
-      expect(['read', 'bad-data', 'limit'], `byte ${at}`).toContain(kind);
     }
+  });
+
+  test('with one wrong value is refused by its checksum, even if that sample is skipped', async () => {
+    const array = toNpy(counting([9, 2, 2, 3]));
+    const bytes = Buffer.from(zipSync({ 'a.npy': array }, { level: 0 }));
+    const last = { start: 8, count: 1 };
+    expect(await readSamples(model, bytes, last)).toHaveLength(1);
+    bytes[bytes.indexOf(array) + array.length - 200] ^= 1;
+    await expectRefusal(readSamples(model, bytes), 'bad-data', /a.npy' is damaged: its checksum/);
+    await expectRefusal(readSamples(model, bytes, last), 'bad-data', /checksum/);
   });
 
   test('that claims more than the limit is refused before anything is unpacked', async () => {

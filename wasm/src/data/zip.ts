@@ -2,6 +2,7 @@
 import type { Inflate } from 'fflate';
 import { messageOf } from '../errors.js';
 import type { Reader } from '../worker/reader.js';
+import { checksumGuard } from './checksum.js';
 import { checkLimit, LIMITS } from './limits.js';
 import { badData, type DataFile, readRange, withReader } from './source.js';
 
@@ -19,6 +20,7 @@ interface Entry {
   name: string;
   encrypted: boolean;
   method: number;
+  checksum: number;
   size: number;
   packedSize: number;
   headerOffset: number;
@@ -68,6 +70,7 @@ function parseDirectory(view: DataView, name: string): Entry[] {
       name: new TextDecoder().decode(new Uint8Array(view.buffer, nameStart, extras - nameStart)),
       encrypted: (view.getUint16(at + 8, true) & 1) === 1,
       method: view.getUint16(at + 10, true),
+      checksum: view.getUint32(at + 16, true),
       size,
       packedSize,
       headerOffset,
@@ -173,11 +176,12 @@ export async function listZip(zip: DataFile, used: ZipTotals): Promise<DataFile[
   return entries.map((entry) => {
     const inside = entry.name.split(/[/\\]/).filter((part) => part !== '.' && part !== '');
     const name = [zip.name, ...inside].join('/');
+    const guard = checksumGuard(entry.checksum, name);
     return {
       name,
       scope: zip.scope,
       path: [...zip.path, ...inside],
-      open: () => openEntry(zip, entry, name, Stream),
+      open: () => guard(openEntry(zip, entry, name, Stream)),
     };
   });
 }
