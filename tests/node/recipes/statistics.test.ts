@@ -157,6 +157,20 @@ describe('ranges', async () => {
     expect(linked.inputs[0]).not.toEqual(linked.inputs[1]);
   });
 
+  test('equal names with different scales are a warning, until they are aligned', async () => {
+    const warns = async (options: QuantizeOptions) => {
+      const { report } = await quantize(model, { recipe: 'static_wi8_ai8', ...options });
+      return report.warnings.some(({ code }) => code === 'signatures-not-aligned');
+    };
+    expect(await warns({ statistics })).toBe(true);
+    expect(await warns({ statistics, align: true })).toBe(false);
+    let byHand = statistics;
+    for (const ports of await suggestAlignments(model)) {
+      byHand = (await alignQuantStats(model, byHand, ports)).statistics;
+    }
+    expect(await warns({ statistics: byHand })).toBe(false);
+  });
+
   test('the peer quantizes from our edited file, and resumes from it', async () => {
     const aligned = (await alignQuantStats(model, statistics, both)).statistics;
     const file = JSON.stringify(aligned);
