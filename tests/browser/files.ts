@@ -1,12 +1,12 @@
 // Files on disk for a visit to drop.
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { unzipSync } from 'fflate';
 import sharp from 'sharp';
-import { expect, onTestFinished } from 'vitest';
+import { expect } from 'vitest';
 import { snrDb } from '../support/arrays.mjs';
+import { folderWith } from '../support/data.js';
 import { judge } from '../support/judge.mjs';
 
 const example = (name: string) =>
@@ -18,12 +18,7 @@ export const examplePictures = unzipSync(readFileSync(EXAMPLE_ZIP));
 
 /** Writes the files into a folder that lasts as long as the test. Gives paths within it. */
 export function folderOf(files: Record<string, Uint8Array | string>) {
-  const folder = mkdtempSync(join(tmpdir(), 'bitpress-page-'));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  for (const [name, contents] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, name)), { recursive: true });
-    writeFileSync(join(folder, name), contents);
-  }
+  const folder = folderWith(files);
   return (name = '') => join(folder, name);
 }
 

@@ -44,10 +44,6 @@ export class Visit {
     }
   }
 
-  async chooseFiles(button: Locator, ...files: string[]) {
-    await button.locator('+ input').setInputFiles(files);
-  }
-
   async openExample() {
     await this.button('Try an example').click();
     await this.page.getByText('150 samples').waitFor();

@@ -1,17 +1,13 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { quantize, type QuantizeOptions } from 'bitpress';
-import { afterAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { median } from '../bench/support/measure.mjs';
 import { betterPeerSnrDb, exportEntry, score } from '../support/corpus.mjs';
-
-const folder = mkdtempSync(join(tmpdir(), 'bitpress-accuracy-'));
-afterAll(() => rmSync(folder, { recursive: true }));
+import { folderWith } from '../support/data.js';
 
 async function scored(name: string, options: QuantizeOptions) {
   const { model, calibration } = await exportEntry(name);
-  const output = join(folder, `${name}.tflite`);
+  const output = join(folderWith(), `${name}.tflite`);
   await quantize(model, { recipe: 'static_wi8_ai8', calibration, output, ...options });
   return score(name, output);
 }

@@ -5,7 +5,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { snrDb } from '../support/arrays.mjs';
-import { corpus } from '../support/corpus.mjs';
+import { corpus, modelNames } from '../support/corpus.mjs';
 import { judge } from '../support/judge.mjs';
 import { dynamic, rule, weightOnly } from '../support/rules.js';
 
@@ -25,9 +25,7 @@ interface Difference {
 }
 
 const folder = join(corpus, 'models', 'aeq');
-const models = readdirSync(folder, { recursive: true, encoding: 'utf8' })
-  .filter((name) => name.endsWith('.tflite'))
-  .sort();
+const models = modelNames(folder);
 
 const minMaxFiles = readdirSync(join(corpus, 'recipes'))
   .filter((name) => !/hadamard|litertlm/.test(name))

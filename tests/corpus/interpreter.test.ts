@@ -1,12 +1,11 @@
-import { mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { describeModel, quantize, readSamples, run } from 'bitpress';
 import type { NdArray } from 'bitpress';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { measureDifference } from '../node/runtime/agreement.js';
 import { snrDb } from '../support/arrays.mjs';
-import { corpus, exportEntry, npmModels, score } from '../support/corpus.mjs';
+import { everyModel, exportEntry, score } from '../support/corpus.mjs';
+import { folderWith } from '../support/data.js';
 import { judge } from '../support/judge.mjs';
 
 const FLOAT_TOLERANCE = 1e-4;
@@ -41,12 +40,6 @@ test.each(['resnet8', 'vww', 'mnist_cnn'])(
   },
 );
 
-const modelsUnder = (root: string) =>
-  (readdirSync(root, { recursive: true }) as string[])
-    .filter((name) => name.endsWith('.tflite'))
-    .sort()
-    .map((name) => [name, join(root, name)] as const);
-
 /** LiteRT reads no scale from their per-channel BATCH_MATMUL weights, and gives only zeros. */
 const ZERO_IN_LITERT = /static_w8_a16_quantized_(attn_vec|k|q|v)_einsum/;
 
@@ -63,12 +56,9 @@ function boundFor(array: NdArray, expected: NdArray) {
 }
 
 test('every model that LiteRT runs gives the same outputs here', async () => {
-  const models = [
-    ...modelsUnder(join(corpus, 'models')),
-    ...modelsUnder(join(npmModels ?? '', '@mediapipe')),
-  ];
+  const models = everyModel();
   const counts = { agree: 0, sensitive: 0, zeroInLiteRt: 0, refusedByLiteRt: 0 };
-  for (const [name, model] of models) {
+  for (const { name, path: model } of models) {
     // Only XNNPACK has MediaPipe's custom convolution.
     const kernels = name.startsWith('selfie') ? 'xnnpack' : 'builtin';
     const { refusal, sample, outputs } = await runInLiteRt(model, kernels);
@@ -105,9 +95,7 @@ test('mnist_lstm in static int8 is all integers, and stays close in TFLite Micro
   const { model, calibration, samples } = await entryWithSamples('mnist_lstm', 20);
   const result = await quantize(model, { calibration, recipe: 'static_wi8_ai8' });
   expect(Object.keys(result.report.precisions)).toEqual(['int8']);
-  const file = join(mkdtempSync(join(tmpdir(), 'bitpress-lstm-')), 'model.tflite');
-  onTestFinished(() => rmSync(dirname(file), { recursive: true }));
-  writeFileSync(file, result.model);
+  const file = join(folderWith({ 'model.tflite': result.model }), 'model.tflite');
   expect((await score('mnist_lstm', file)).snr_db).toBeGreaterThanOrEqual(41);
   const micro: NdArray[][] = await judge('micro.run', { model: result.model, samples });
   const float = await Promise.all(

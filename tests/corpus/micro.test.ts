@@ -1,5 +1,4 @@
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import {
   checkTarget,
@@ -10,18 +9,11 @@ import {
   readSamples,
   run,
 } from 'bitpress';
-import { afterAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { snrDb } from '../support/arrays.mjs';
-import { corpus, entryNames, exportEntry, score } from '../support/corpus.mjs';
+import { corpus, entryNames, exportEntry, modelNames, score } from '../support/corpus.mjs';
+import { folderWith } from '../support/data.js';
 import { judge } from '../support/judge.mjs';
-
-const scratch = mkdtempSync(join(tmpdir(), 'bitpress-micro-'));
-afterAll(() => rmSync(scratch, { recursive: true }));
-
-const modelsIn = (folder: string) =>
-  (readdirSync(join(corpus, folder), { recursive: true }) as string[])
-    .filter((name) => name.endsWith('.tflite'))
-    .sort();
 
 /** A trained model with its calibration data, or with random data where the corpus has none. */
 async function trained(file: string) {
@@ -44,7 +36,7 @@ async function agreesWithLiteRt(model: Uint8Array) {
 }
 
 test.each(
-  modelsIn('models/trained').flatMap((file) => [
+  modelNames(join(corpus, 'models/trained')).flatMap((file) => [
     [file, 'static_wi8_ai8'],
     [file, 'static_wi8_ai16'],
   ]),
@@ -83,7 +75,7 @@ test('resnet8_large with 4-bit tables is under 65% of int8 and loses at most 3 p
   expect(await judge('micro.run', { model, samples })).toEqual(
     await judge('micro.run', { model: twin, samples }),
   );
-  writeFileSync(join(scratch, 'twin.tflite'), twin);
+  const scratch = folderWith({ 'twin.tflite': twin });
   const figures = await score('resnet8_large', join(scratch, 'twin.tflite'));
   console.log(
     `resnet8_large, 4 bits: ${model.length} of ${int8.length} bytes, top-1 ${figures.top1} of ${figures.top1_float}`,
@@ -95,7 +87,7 @@ test('the check and the arena estimate match TFLite Micro on every model', async
   const counts = { runs: 0, fails: 0, wrong: 0 };
   const mismatches = [];
   const ratios = new Map<string, number>();
-  for (const name of modelsIn('models')) {
+  for (const name of modelNames(join(corpus, 'models'))) {
     const model = new Uint8Array(readFileSync(join(corpus, 'models', name)));
     const check = await checkTarget(model, 'micro').catch((error) => ({
       runs: false,

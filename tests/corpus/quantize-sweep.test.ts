@@ -1,11 +1,9 @@
 // Every model of the corpus under the four basic recipes: it runs on LiteRT, or is refused truly.
-import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
 
 import { BitpressError, quantize, type NdArray } from 'bitpress';
 import { afterAll, describe, expect, test } from 'vitest';
 
-import { corpus, npmModels } from '../support/corpus.mjs';
+import { everyModel } from '../support/corpus.mjs';
 import { judge } from '../support/judge.mjs';
 
 const RECIPES = ['static_wi8_ai8', 'static_wi8_ai16', 'dynamic_wi8_afp32', 'weight_only_wi8_afp32'];
@@ -21,12 +19,6 @@ interface Survey {
   hasFloatWeights: boolean;
 }
 
-const modelsUnder = (folder: string) =>
-  readdirSync(folder, { recursive: true, encoding: 'utf8' })
-    .filter((path) => path.endsWith('.tflite'))
-    .sort()
-    .map((name) => ({ name, path: join(folder, name) }));
-
 /** LiteRT crashes outright on one of the test models. */
 const surveyOf = (path: string) =>
   judge('sweep.survey', { path }).catch((error: Error) => ({
@@ -34,10 +26,7 @@ const surveyOf = (path: string) =>
     samples: [],
   })) as Promise<Survey>;
 
-const models = [
-  ...modelsUnder(join(corpus!, 'models')),
-  ...modelsUnder(join(npmModels!, '@mediapipe')),
-];
+const models = everyModel();
 const outcomes = new Map<string, string[]>();
 
 function note(outcome: string, name: string, recipe: string) {

@@ -1,15 +1,9 @@
-import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
 import { buildModel, describeModel } from 'bitpress';
 import { expect, test } from 'vitest';
-import { corpus, npmModels } from '../support/corpus.mjs';
+import { everyModel } from '../support/corpus.mjs';
 import { judge } from '../support/judge.mjs';
 
-const files = [join(corpus, 'models'), join(npmModels ?? '', '@mediapipe')].flatMap((folder) =>
-  readdirSync(folder, { recursive: true, encoding: 'utf8' })
-    .filter((name) => name.endsWith('.tflite'))
-    .map((name) => [name, join(folder, name)]),
-);
+const files = everyModel().map(({ name, path }) => [name, path]);
 
 /** An early converter gave this model's biases the axis of their weights, which LiteRT refuses. */
 const REPAIRED = /^model.*\.quantizedDimension: 3 != 0$/;

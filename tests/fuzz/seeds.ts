@@ -9,7 +9,7 @@ import { recurrentCases } from '../node/runtime/recurrent-cases.js';
 import { randomArray, seededRandom } from '../support/arrays.mjs';
 import { judge } from '../support/judge.mjs';
 import { Graph, SAME } from '../support/models.js';
-import { caseGraph, opCases } from '../support/op-cases.js';
+import { caseGraph, ints, opCases } from '../support/op-cases.js';
 
 const IMAGE = [1, 2, 2, 4];
 const ROW = [1, 16];
@@ -19,8 +19,6 @@ const calibration = randomArray([4, 2, 2, 4], seededRandom(1));
 /** An op, its inputs after the image, its output's shape and its options. */
 type Case = [string, (graph: Graph) => (number | null)[], number[], OperatorOptions?];
 
-const integers = (graph: Graph, values: number[], shape = [values.length]) =>
-  graph.constant(shape, values, { type: 'int32' });
 const none = () => [];
 
 const CASES: Case[] = [
@@ -51,19 +49,19 @@ const CASES: Case[] = [
   ['PRELU', (g) => [g.random([1, 1, 4])], IMAGE],
   ['SOFTMAX', none, IMAGE, { beta: 1 }],
   ['CONCATENATION', (g) => [g.random(IMAGE)], [1, 2, 2, 8], { axis: 3 }],
-  ['RESHAPE', (g) => [integers(g, ROW)], ROW],
-  ['TRANSPOSE', (g) => [integers(g, [0, 3, 1, 2])], [1, 4, 2, 2]],
-  ['PAD', (g) => [integers(g, [0, 0, 1, 1, 0, 0, 0, 0], [4, 2])], [1, 4, 2, 4]],
-  ['MEAN', (g) => [integers(g, [1, 2])], [1, 4]],
-  ['GATHER', (g) => [integers(g, [1, 0])], IMAGE, { axis: 1 }],
-  ['SLICE', (g) => [integers(g, [0, 0, 0, 1]), integers(g, [1, 2, 2, 2])], [1, 2, 2, 2]],
+  ['RESHAPE', (g) => [ints(g, ROW)], ROW],
+  ['TRANSPOSE', (g) => [ints(g, [0, 3, 1, 2])], [1, 4, 2, 2]],
+  ['PAD', (g) => [ints(g, [0, 0, 1, 1, 0, 0, 0, 0], [4, 2])], [1, 4, 2, 4]],
+  ['MEAN', (g) => [ints(g, [1, 2])], [1, 4]],
+  ['GATHER', (g) => [ints(g, [1, 0])], IMAGE, { axis: 1 }],
+  ['SLICE', (g) => [ints(g, [0, 0, 0, 1]), ints(g, [1, 2, 2, 2])], [1, 2, 2, 2]],
   [
     'STRIDED_SLICE',
-    (g) => [integers(g, [0, 0, 0, 0]), integers(g, IMAGE), integers(g, [1, 1, 1, 2])],
+    (g) => [ints(g, [0, 0, 0, 0]), ints(g, IMAGE), ints(g, [1, 1, 1, 2])],
     [1, 2, 2, 2],
   ],
-  ['RESIZE_BILINEAR', (g) => [integers(g, [3, 3])], [1, 3, 3, 4]],
-  ['TILE', (g) => [integers(g, [1, 2, 1, 1])], [1, 4, 2, 4]],
+  ['RESIZE_BILINEAR', (g) => [ints(g, [3, 3])], [1, 3, 3, 4]],
+  ['TILE', (g) => [ints(g, [1, 2, 1, 1])], [1, 4, 2, 4]],
   ['DEPTH_TO_SPACE', none, [1, 4, 4, 1], { block_size: 2 }],
 ];
 

@@ -1,6 +1,6 @@
 // The corpus of real models and its scorer. Only tests/corpus and tests/bench may use it.
 import { execFile } from 'node:child_process';
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
@@ -10,6 +10,18 @@ if (!corpus) throw new Error('This needs the corpus: set BITPRESS_CORPUS to its 
 
 /** The `node_modules` folder that holds the `@mediapipe` packages. */
 export const npmModels = process.env.NODE_MODULES;
+
+/** The `.tflite` files under a folder, as sorted paths within it. */
+export const modelNames = (folder) =>
+  readdirSync(folder, { recursive: true, encoding: 'utf8' })
+    .filter((name) => name.endsWith('.tflite'))
+    .sort();
+
+/** `{ name, path }` of every model of the corpus and of the MediaPipe packages. */
+export const everyModel = () =>
+  [join(corpus, 'models'), join(npmModels, '@mediapipe')].flatMap((folder) =>
+    modelNames(folder).map((name) => ({ name, path: join(folder, name) })),
+  );
 
 export const entryNames = Object.keys(
   JSON.parse(readFileSync(join(corpus, 'models.json'), 'utf8')),

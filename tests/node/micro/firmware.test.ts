@@ -1,23 +1,16 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { compress, exportFirmware, quantize } from 'bitpress';
-import { afterAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
+import { folderWith } from '../../support/data.js';
 import { judge } from '../../support/judge.mjs';
 import { Graph } from '../../support/models.js';
 import { floatNet, integerNet, samplesOf } from './models.js';
 
-const scratch = mkdtempSync(join(tmpdir(), 'bitpress-firmware-'));
-afterAll(() => rmSync(scratch, { recursive: true }));
-
 /** Builds the files with a `main` and gives what that prints. */
 function compileAndRun(files, compiler: string, flags: string[], main: string) {
-  const folder = mkdtempSync(join(scratch, 'build-'));
-  for (const { name, text } of [...files, { name: 'main.c', text: main }]) {
-    mkdirSync(join(folder, name, '..'), { recursive: true });
-    writeFileSync(join(folder, name), text);
-  }
+  const texts = Object.fromEntries(files.map(({ name, text }) => [name, text]));
+  const folder = folderWith({ ...texts, 'main.c': main });
   const sources = [
     'main.c',
     ...files.map(({ name }) => name).filter((name) => name.endsWith('.c')),

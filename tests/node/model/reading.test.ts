@@ -1,6 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { closeSync, ftruncateSync, mkdtempSync, openSync, rmSync, writeSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { closeSync, ftruncateSync, openSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import {
   buildModel,
@@ -11,16 +10,14 @@ import {
   type TensorDescription,
 } from 'bitpress';
 import { strToU8, zipSync } from 'fflate';
-import { afterAll, describe, expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
+import { folderWith } from '../../support/data.js';
 import { judge } from '../../support/judge.mjs';
 import { convGraph, convNet, Graph } from '../../support/models.js';
 
-const folder = mkdtempSync(join(tmpdir(), 'bitpress-reading-'));
-afterAll(() => rmSync(folder, { recursive: true }));
-
 /** A file of zeros that takes no room, with `pieces` written into it. */
 function sparseFile(size: number, pieces: [position: number, bytes: Uint8Array][]) {
-  const path = join(folder, `${size}.tflite`);
+  const path = join(folderWith(), `${size}.tflite`);
   const file = openSync(path, 'w');
   ftruncateSync(file, size);
   for (const [position, bytes] of pieces) writeSync(file, bytes, 0, bytes.length, position);

@@ -12,11 +12,11 @@ import {
   type QuantizeOptions,
   type Statistics,
 } from 'bitpress';
-import { mkdtemp, readFile, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { randomArray, seededRandom } from '../../support/arrays.mjs';
+import { folderWith } from '../../support/data.js';
 import { judge } from '../../support/judge.mjs';
 import { convNet } from '../../support/models.js';
 
@@ -37,9 +37,7 @@ describe('files', () => {
     expect(merged).toEqual(await run(samples));
     expect(merged.metadata).toEqual({ num_samples_calibrated: 6, bitpress_version: 1 });
 
-    const folder = await mkdtemp(join(tmpdir(), 'bitpress-'));
-    onTestFinished(() => rm(folder, { recursive: true }));
-    const path = join(folder, 'statistics.json');
+    const path = join(folderWith(), 'statistics.json');
     await saveStatistics(merged, path);
     expect(JSON.parse(await readFile(path, 'utf8'))).toEqual(merged);
     expect(await loadStatistics(path)).toEqual(merged);
