@@ -13,7 +13,10 @@ export default defineConfig(
   },
   {
     files: ['tests/**'],
+    languageOptions: { globals: { NodeJS: 'readonly' } },
     rules: {
+      // The type checker, which finds these in the source, does not read the tests.
+      'no-undef': 'error',
       '@typescript-eslint/no-explicit-any': 'off',
       '@typescript-eslint/no-non-null-assertion': 'off',
     },
