@@ -13,9 +13,6 @@ namespace {
 
 constexpr Range kEverything{-INFINITY, INFINITY};
 
-/// At 16 bits a spare bit costs nothing that shows, and clipping on new data does.
-constexpr float kWideHeadroom = 2;
-
 using Configs = IndexedVector<TensorIndex, const TensorConfig*>;
 
 /// The narrowest form that each activation takes anywhere; null where it stays float.

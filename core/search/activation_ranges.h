@@ -8,6 +8,9 @@
 
 namespace bitpress {
 
+/// At 16 bits a spare bit costs nothing that shows, and clipping on new data does.
+constexpr float kWideHeadroom = 2;
+
 struct RangeChoice {
   /// Leaves out the values that all of a tensor's readers treat alike.
   bool follows_consumers = false;

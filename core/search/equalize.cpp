@@ -22,7 +22,7 @@ constexpr double kUnseenReach = 8;
 
 /// How much further than in calibration a channel must be free to go before a ReLU6 stops it, where
 /// no int8 range would stop it anyway.
-constexpr float kWideHeadroom = 2;
+constexpr float kClampHeadroom = 2;
 
 /// Channels that must share a gain, with the most that each set may have. A union-find.
 class GainSets {
@@ -87,7 +87,7 @@ class Equalizer {
       const OpSetting& setting = settings.operators[op].setting;
       if (!tie_layer(op, setting) && !tie_flows(op)) freeze_operands(op, {});
       const bool is_int8 = setting.mode() == Mode::Static && setting.activations->bits <= 8;
-      keep_below_clamp(subgraph_.operators[op], is_int8 ? 1 : kWideHeadroom);
+      keep_below_clamp(subgraph_.operators[op], is_int8 ? 1 : kClampHeadroom);
     }
   }
 

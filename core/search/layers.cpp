@@ -12,7 +12,7 @@ namespace {
 /// Smaller weights may be equal by chance and merged for it, and a second copy costs little.
 constexpr uint64_t kSharedOnPurposeBytes = 1024;
 
-bool is_float_constant(const Model& model, const Tensor& tensor) {
+bool has_float_values(const Model& model, const Tensor& tensor) {
   return tensor.type == TensorType::Float32 && model.is_constant(tensor) && !tensor.is_variable &&
          !tensor.sparsity && element_count(tensor.shape) > 0;
 }
@@ -76,13 +76,13 @@ std::optional<Layer> layer_at(const Model& model, OpRef ref) {
               .weights_position = row.weights.input,
               .is_depthwise = op.code == OpCode::DepthwiseConv2D};
   if (model[layer.input].type != TensorType::Float32 || model.is_constant(model[layer.input]) ||
-      !is_float_constant(model, model[layer.weights]) || !find_geometry(model, layer)) {
+      !has_float_values(model, model[layer.weights]) || !find_geometry(model, layer)) {
     return std::nullopt;
   }
   if (op.input(row.weights.bias) == kNoTensor) return layer;
   layer.bias = {ref.subgraph, op.input(row.weights.bias)};
   const Tensor& bias = model[*layer.bias];
-  if (!is_float_constant(model, bias) || element_count(bias.shape) != layer.rows)
+  if (!has_float_values(model, bias) || element_count(bias.shape) != layer.rows)
     return std::nullopt;
   return layer;
 }

@@ -6,11 +6,10 @@
 #include "core/ops/op_rows.h"
 #include "core/recipe/names.h"
 #include "core/recipe/support.h"
+#include "core/search/activation_ranges.h"
 
 namespace bitpress {
 namespace {
-
-constexpr double kWideHeadroom = 2;
 
 /// Keeps each rule's regex short enough to read, and well within the limit.
 constexpr size_t kRegexBytesARule = 2000;

@@ -17,11 +17,13 @@ constexpr std::array<std::string_view, kMethodCount> kMethodNames = {
        expected, ".");
 }
 
-Json field(const Json& json, const char* key) { return json.contains(key) ? json[key] : Json(); }
+Json field_or_null(const Json& json, const char* key) {
+  return json.contains(key) ? json[key] : Json();
+}
 
 std::optional<double> number_in(const Json& json, const char* key, double least, double most,
                                 std::string_view expected) {
-  const Json value = field(json, key);
+  const Json value = field_or_null(json, key);
   if (value.is_null()) return std::nullopt;
   if (!value.is_number() || value < least || value > most) refuse(key, value, expected);
   return value.get<double>();
@@ -52,7 +54,7 @@ Json methods_json(Methods methods) {
 }  // namespace
 
 void from_json(const Json& json, SearchOptions& options) {
-  const Json effort = field(json, "effort");
+  const Json effort = field_or_null(json, "effort");
   if (!effort.is_null() && effort != "fast" && effort != "best") {
     refuse("effort", effort, R"("fast" or "best")");
   }
@@ -62,8 +64,8 @@ void from_json(const Json& json, SearchOptions& options) {
     options.max_bytes = static_cast<uint64_t>(*bytes);
   }
   options.time_budget_seconds = number_in(json, "timeBudget", 0, INFINITY, "0 or more seconds");
-  options.curve = field(json, "curve") == true;
-  options.methods = methods_without(field(json, "without"));
+  options.curve = field_or_null(json, "curve") == true;
+  options.methods = methods_without(field_or_null(json, "without"));
 }
 
 void to_json(Json& json, const SearchReport& report) {

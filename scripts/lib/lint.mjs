@@ -69,5 +69,5 @@ export async function lint() {
   for (const project of ['.', 'wasm', 'web']) runPackage('tsc', ['--project', project]);
 
   tidyBindings(engines);
-  tidy(buildCore('native'), '/(core|tests)/.*[.]cpp$');
+  tidy(buildCore('native'), '/(core|tests)/.*[.]cpp$', '/Unity/');
 }

@@ -48,7 +48,7 @@ Walk resize_broadcast(OpContext& context) {
 }
 
 template <class Number>
-void apply_activation(std::span<Number> values, Range allowed) {
+void clamp_values(std::span<Number> values, Range allowed) {
   if (std::isinf(allowed.min)) return;
   const auto lowest = static_cast<Number>(allowed.min);
   const Number highest = std::isinf(allowed.max) ? std::numeric_limits<Number>::max()
@@ -64,7 +64,7 @@ Run compute(OpContext& context, Combine<Number, Number> function) {
           b = Reader<Number>(), writer = Writer<Number>()](OpContext& op) mutable {
     const std::span<Number> results = writer.begin(op.output(0));
     function(walk, a.read(op.input(0)).data(), b.read(op.input(1)).data(), results.data());
-    apply_activation(results, allowed);
+    clamp_values(results, allowed);
     writer.finish(op.output(0));
   };
 }
@@ -155,7 +155,7 @@ Run divide_codes(OpContext& context) {
                              bottoms[y + i * walk.inner.b] - bottom.zero_point, multiplier));
       }
     });
-    apply_activation(results, allowed);
+    clamp_values(results, allowed);
     writer.finish(op.output(0));
   };
 }
@@ -231,40 +231,41 @@ constexpr auto kSquaredDifference = []<class Number>(Number a, Number b) {
   return multiply(difference, difference);
 };
 
-constexpr Row kRows[] = {
-    {OpCode::Div, divide},
-    {OpCode::FloorDiv,
-     number_op<[](float a, float b) { return static_cast<float>(std::floor(double{a} / b)); },
-               floor_quotient>},
-    {OpCode::FloorMod, number_op<real_floor_mod, integer_floor_mod>},
-    {OpCode::Pow, number_op<real_power, integer_power>},
-    {OpCode::SquaredDifference, number_op<kSquaredDifference, kSquaredDifference>},
-    {OpCode::Atan2, real_op<[](float y, float x) { return std::atan2(y, x); }>},
-    {OpCode::Maximum, choosing_op<kLarger>},
-    {OpCode::Minimum, choosing_op<kSmaller>},
-    {OpCode::LogicalAnd, integer_op<[](int64_t a, int64_t b) { return a != 0 && b != 0; }>},
-    {OpCode::LogicalOr, integer_op<[](int64_t a, int64_t b) { return a != 0 || b != 0; }>},
-    {OpCode::BitwiseXor, integer_op<[](int64_t a, int64_t b) { return a ^ b; }>},
-    {OpCode::RightShift,
-     integer_op<[](int64_t a, int64_t b) { return a >> std::clamp<int64_t>(b, 0, 31); }>},
-    {OpCode::Equal, comparison<[](auto a, auto b) { return a == b; }>},
-    {OpCode::NotEqual, comparison<[](auto a, auto b) { return a != b; }>},
-    {OpCode::Less, comparison<[](auto a, auto b) { return a < b; }>},
-    {OpCode::LessEqual, comparison<[](auto a, auto b) { return a <= b; }>},
-    {OpCode::Greater, comparison<[](auto a, auto b) { return a > b; }>},
-    {OpCode::GreaterEqual, comparison<[](auto a, auto b) { return a >= b; }>},
-    {OpCode::StablehloAdd, number_op<kSum, kSum>},
-    {OpCode::StablehloMultiply, number_op<kProduct, kProduct>},
-    {OpCode::StablehloMaximum, choosing_op<kLarger>},
-    {OpCode::StablehloMinimum, choosing_op<kSmaller>},
-    {OpCode::StablehloAnd, integer_op<[](int64_t a, int64_t b) { return a & b; }>},
-    {OpCode::StablehloShiftLeft,
-     integer_op<[](int64_t a, int64_t b) { return b >= 0 && b < 64 ? a << b : 0; }>},
-    {OpCode::AddN, by_input_type<add_all<float>, add_all<int64_t>>},
-};
-
 }  // namespace
 
-Rows binary_rows() { return kRows; }
+Rows binary_rows() {
+  static constexpr Row kRows[] = {
+      {OpCode::Div, divide},
+      {OpCode::FloorDiv,
+       number_op<[](float a, float b) { return static_cast<float>(std::floor(double{a} / b)); },
+                 floor_quotient>},
+      {OpCode::FloorMod, number_op<real_floor_mod, integer_floor_mod>},
+      {OpCode::Pow, number_op<real_power, integer_power>},
+      {OpCode::SquaredDifference, number_op<kSquaredDifference, kSquaredDifference>},
+      {OpCode::Atan2, real_op<[](float y, float x) { return std::atan2(y, x); }>},
+      {OpCode::Maximum, choosing_op<kLarger>},
+      {OpCode::Minimum, choosing_op<kSmaller>},
+      {OpCode::LogicalAnd, integer_op<[](int64_t a, int64_t b) { return a != 0 && b != 0; }>},
+      {OpCode::LogicalOr, integer_op<[](int64_t a, int64_t b) { return a != 0 || b != 0; }>},
+      {OpCode::BitwiseXor, integer_op<[](int64_t a, int64_t b) { return a ^ b; }>},
+      {OpCode::RightShift,
+       integer_op<[](int64_t a, int64_t b) { return a >> std::clamp<int64_t>(b, 0, 31); }>},
+      {OpCode::Equal, comparison<[](auto a, auto b) { return a == b; }>},
+      {OpCode::NotEqual, comparison<[](auto a, auto b) { return a != b; }>},
+      {OpCode::Less, comparison<[](auto a, auto b) { return a < b; }>},
+      {OpCode::LessEqual, comparison<[](auto a, auto b) { return a <= b; }>},
+      {OpCode::Greater, comparison<[](auto a, auto b) { return a > b; }>},
+      {OpCode::GreaterEqual, comparison<[](auto a, auto b) { return a >= b; }>},
+      {OpCode::StablehloAdd, number_op<kSum, kSum>},
+      {OpCode::StablehloMultiply, number_op<kProduct, kProduct>},
+      {OpCode::StablehloMaximum, choosing_op<kLarger>},
+      {OpCode::StablehloMinimum, choosing_op<kSmaller>},
+      {OpCode::StablehloAnd, integer_op<[](int64_t a, int64_t b) { return a & b; }>},
+      {OpCode::StablehloShiftLeft,
+       integer_op<[](int64_t a, int64_t b) { return b >= 0 && b < 64 ? a << b : 0; }>},
+      {OpCode::AddN, by_input_type<add_all<float>, add_all<int64_t>>},
+  };
+  return kRows;
+}
 
 }  // namespace bitpress::op_kernels

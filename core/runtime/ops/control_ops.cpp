@@ -218,19 +218,20 @@ Run checked_as_it_runs(OpContext& /*context*/) {
   return kRun;
 }
 
-constexpr Row kRows[] = {
-    {OpCode::If, if_else},
-    {OpCode::StablehloCase, switch_case},
-    {OpCode::While, while_loop},
-    {OpCode::StablehloComposite, composite},
-    {OpCode::CallOnce, call_once},
-    {OpCode::VarHandle, variable_handle},
-    {OpCode::AssignVariable, checked_as_it_runs<assign_variable>},
-    {OpCode::ReadVariable, checked_as_it_runs<read_variable>},
-};
-
 }  // namespace
 
-Rows control_rows() { return kRows; }
+Rows control_rows() {
+  static constexpr Row kRows[] = {
+      {OpCode::If, if_else},
+      {OpCode::StablehloCase, switch_case},
+      {OpCode::While, while_loop},
+      {OpCode::StablehloComposite, composite},
+      {OpCode::CallOnce, call_once},
+      {OpCode::VarHandle, variable_handle},
+      {OpCode::AssignVariable, checked_as_it_runs<assign_variable>},
+      {OpCode::ReadVariable, checked_as_it_runs<read_variable>},
+  };
+  return kRows;
+}
 
 }  // namespace bitpress::op_kernels

@@ -244,14 +244,15 @@ class PostProcess {
 
 Run post_process(OpContext& context) { return PostProcess(context, CustomOptions(context.op())); }
 
-constexpr Row kRows[] = {
-    {OpCode::NonMaxSuppressionV4, non_max_suppression},
-    {OpCode::NonMaxSuppressionV5, non_max_suppression},
-    {OpCode::Custom, post_process, "TFLite_Detection_PostProcess"},
-};
-
 }  // namespace
 
-Rows detection_rows() { return kRows; }
+Rows detection_rows() {
+  static constexpr Row kRows[] = {
+      {OpCode::NonMaxSuppressionV4, non_max_suppression},
+      {OpCode::NonMaxSuppressionV5, non_max_suppression},
+      {OpCode::Custom, post_process, "TFLite_Detection_PostProcess"},
+  };
+  return kRows;
+}
 
 }  // namespace bitpress::op_kernels

@@ -193,17 +193,18 @@ Run one_hot(OpContext& context) {
   };
 }
 
-constexpr Row kRows[] = {
-    {OpCode::Gather, gather},
-    {OpCode::GatherNd, gather_nd},
-    {OpCode::EmbeddingLookup, embedding_lookup},
-    {OpCode::ScatterNd, scatter_nd},
-    {OpCode::SparseToDense, sparse_to_dense},
-    {OpCode::OneHot, one_hot},
-};
-
 }  // namespace
 
-Rows index_rows() { return kRows; }
+Rows index_rows() {
+  static constexpr Row kRows[] = {
+      {OpCode::Gather, gather},
+      {OpCode::GatherNd, gather_nd},
+      {OpCode::EmbeddingLookup, embedding_lookup},
+      {OpCode::ScatterNd, scatter_nd},
+      {OpCode::SparseToDense, sparse_to_dense},
+      {OpCode::OneHot, one_hot},
+  };
+  return kRows;
+}
 
 }  // namespace bitpress::op_kernels

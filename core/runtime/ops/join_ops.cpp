@@ -210,17 +210,18 @@ Run dilate(OpContext& context) {
   };
 }
 
-constexpr Row kRows[] = {
-    {OpCode::Concatenation, concatenation},
-    {OpCode::Pack, pack},
-    {OpCode::Pad, pad},
-    {OpCode::Padv2, pad},
-    {OpCode::MirrorPad, mirror_pad},
-    {OpCode::Dilate, dilate},
-};
-
 }  // namespace
 
-Rows join_rows() { return kRows; }
+Rows join_rows() {
+  static constexpr Row kRows[] = {
+      {OpCode::Concatenation, concatenation},
+      {OpCode::Pack, pack},
+      {OpCode::Pad, pad},
+      {OpCode::Padv2, pad},
+      {OpCode::MirrorPad, mirror_pad},
+      {OpCode::Dilate, dilate},
+  };
+  return kRows;
+}
 
 }  // namespace bitpress::op_kernels

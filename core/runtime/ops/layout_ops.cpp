@@ -268,21 +268,22 @@ Run resize_nearest_neighbor(OpContext& context) {
   };
 }
 
-constexpr Row kRows[] = {
-    {OpCode::Transpose, transpose},
-    {OpCode::DepthToSpace, depth_to_space},
-    {OpCode::SpaceToDepth, space_to_depth},
-    {OpCode::Tile, tile},
-    {OpCode::BroadcastTo, broadcast_to},
-    {OpCode::ReverseV2, reverse},
-    {OpCode::ReverseSequence, reverse_sequence},
-    {OpCode::SpaceToBatchNd, space_to_batch},
-    {OpCode::BatchToSpaceNd, batch_to_space},
-    {OpCode::ResizeNearestNeighbor, resize_nearest_neighbor},
-};
-
 }  // namespace
 
-Rows layout_rows() { return kRows; }
+Rows layout_rows() {
+  static constexpr Row kRows[] = {
+      {OpCode::Transpose, transpose},
+      {OpCode::DepthToSpace, depth_to_space},
+      {OpCode::SpaceToDepth, space_to_depth},
+      {OpCode::Tile, tile},
+      {OpCode::BroadcastTo, broadcast_to},
+      {OpCode::ReverseV2, reverse},
+      {OpCode::ReverseSequence, reverse_sequence},
+      {OpCode::SpaceToBatchNd, space_to_batch},
+      {OpCode::BatchToSpaceNd, batch_to_space},
+      {OpCode::ResizeNearestNeighbor, resize_nearest_neighbor},
+  };
+  return kRows;
+}
 
 }  // namespace bitpress::op_kernels

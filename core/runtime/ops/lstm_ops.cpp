@@ -161,8 +161,6 @@ Run any_lstm(OpContext& context) {
   return FloatLstm(context, shape);
 }
 
-constexpr Row kRows[] = {{OpCode::UnidirectionalSequenceLstm, any_lstm}, {OpCode::Lstm, any_lstm}};
-
 }  // namespace
 
 LstmShape::LstmShape(OpContext& context)
@@ -180,6 +178,10 @@ LstmShape::LstmShape(OpContext& context)
   resize_rows(context, outputs);
 }
 
-Rows lstm_rows() { return kRows; }
+Rows lstm_rows() {
+  static constexpr Row kRows[] = {{OpCode::UnidirectionalSequenceLstm, any_lstm},
+                                  {OpCode::Lstm, any_lstm}};
+  return kRows;
+}
 
 }  // namespace bitpress::op_kernels

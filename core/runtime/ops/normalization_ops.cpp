@@ -137,15 +137,16 @@ Run local_response_normalization(OpContext& context) {
                   });
 }
 
-constexpr Row kRows[] = {
-    {OpCode::Softmax, softmax},
-    {OpCode::LogSoftmax, log_softmax},
-    {OpCode::L2Normalization, l2_normalization},
-    {OpCode::LocalResponseNormalization, local_response_normalization},
-};
-
 }  // namespace
 
-Rows normalization_rows() { return kRows; }
+Rows normalization_rows() {
+  static constexpr Row kRows[] = {
+      {OpCode::Softmax, softmax},
+      {OpCode::LogSoftmax, log_softmax},
+      {OpCode::L2Normalization, l2_normalization},
+      {OpCode::LocalResponseNormalization, local_response_normalization},
+  };
+  return kRows;
+}
 
 }  // namespace bitpress::op_kernels

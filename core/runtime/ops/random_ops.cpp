@@ -123,14 +123,15 @@ Run multinomial(OpContext& context) {
   };
 }
 
-constexpr Row kRows[] = {
-    {OpCode::RandomUniform, random_floats<draw_uniform>},
-    {OpCode::RandomStandardNormal, random_floats<draw_normal>},
-    {OpCode::Multinomial, multinomial},
-};
-
 }  // namespace
 
-Rows random_rows() { return kRows; }
+Rows random_rows() {
+  static constexpr Row kRows[] = {
+      {OpCode::RandomUniform, random_floats<draw_uniform>},
+      {OpCode::RandomStandardNormal, random_floats<draw_normal>},
+      {OpCode::Multinomial, multinomial},
+  };
+  return kRows;
+}
 
 }  // namespace bitpress::op_kernels

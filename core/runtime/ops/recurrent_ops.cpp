@@ -160,11 +160,12 @@ Run rnn(OpContext& context) {
   };
 }
 
-constexpr Row kRows[] = {
-    {OpCode::Svdf, svdf}, {OpCode::Rnn, rnn}, {OpCode::UnidirectionalSequenceRnn, rnn}};
-
 }  // namespace
 
-Rows recurrent_rows() { return kRows; }
+Rows recurrent_rows() {
+  static constexpr Row kRows[] = {
+      {OpCode::Svdf, svdf}, {OpCode::Rnn, rnn}, {OpCode::UnidirectionalSequenceRnn, rnn}};
+  return kRows;
+}
 
 }  // namespace bitpress::op_kernels

@@ -228,19 +228,20 @@ Run running_sum(OpContext& context) {
   };
 }
 
-constexpr Row kRows[] = {
-    {OpCode::Mean, sum<true>},
-    {OpCode::Sum, sum<false>},
-    {OpCode::ReduceProd, product},
-    {OpCode::ReduceMax, with_checked_type<maximum>},
-    {OpCode::ReduceMin, with_checked_type<minimum>},
-    {OpCode::ReduceAny, with_checked_type<maximum>},
-    {OpCode::ReduceAll, with_checked_type<minimum>},
-    {OpCode::Cumsum, by_input_type<running_sum<float>, running_sum<int64_t>>},
-};
-
 }  // namespace
 
-Rows reduce_rows() { return kRows; }
+Rows reduce_rows() {
+  static constexpr Row kRows[] = {
+      {OpCode::Mean, sum<true>},
+      {OpCode::Sum, sum<false>},
+      {OpCode::ReduceProd, product},
+      {OpCode::ReduceMax, with_checked_type<maximum>},
+      {OpCode::ReduceMin, with_checked_type<minimum>},
+      {OpCode::ReduceAny, with_checked_type<maximum>},
+      {OpCode::ReduceAll, with_checked_type<minimum>},
+      {OpCode::Cumsum, by_input_type<running_sum<float>, running_sum<int64_t>>},
+  };
+  return kRows;
+}
 
 }  // namespace bitpress::op_kernels

@@ -105,16 +105,17 @@ Run find_buckets(OpContext& context) {
   };
 }
 
-constexpr Row kRows[] = {
-    {OpCode::ArgMax, by_input_type<find_extreme<float>, find_extreme<int64_t>>},
-    {OpCode::ArgMin, by_input_type<find_extreme<float>, find_extreme<int64_t>>},
-    {OpCode::TopkV2, by_input_type<find_largest<float>, find_largest<int64_t>>},
-    {OpCode::Unique, by_input_type<find_distinct<float>, find_distinct<int64_t>>},
-    {OpCode::Bucketize, by_input_type<find_buckets<float>, find_buckets<int64_t>>},
-};
-
 }  // namespace
 
-Rows search_rows() { return kRows; }
+Rows search_rows() {
+  static constexpr Row kRows[] = {
+      {OpCode::ArgMax, by_input_type<find_extreme<float>, find_extreme<int64_t>>},
+      {OpCode::ArgMin, by_input_type<find_extreme<float>, find_extreme<int64_t>>},
+      {OpCode::TopkV2, by_input_type<find_largest<float>, find_largest<int64_t>>},
+      {OpCode::Unique, by_input_type<find_distinct<float>, find_distinct<int64_t>>},
+      {OpCode::Bucketize, by_input_type<find_buckets<float>, find_buckets<int64_t>>},
+  };
+  return kRows;
+}
 
 }  // namespace bitpress::op_kernels

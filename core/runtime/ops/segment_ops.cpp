@@ -60,14 +60,15 @@ Run fold_segments(OpContext& context) {
 }
 
 constexpr Prepare kSegments = by_input_type<fold_segments<float>, fold_segments<int64_t>>;
-constexpr Row kRows[] = {
-    {OpCode::SegmentSum, kSegments},          {OpCode::UnsortedSegmentSum, kSegments},
-    {OpCode::UnsortedSegmentProd, kSegments}, {OpCode::UnsortedSegmentMax, kSegments},
-    {OpCode::UnsortedSegmentMin, kSegments},
-};
-
 }  // namespace
 
-Rows segment_rows() { return kRows; }
+Rows segment_rows() {
+  static constexpr Row kRows[] = {
+      {OpCode::SegmentSum, kSegments},          {OpCode::UnsortedSegmentSum, kSegments},
+      {OpCode::UnsortedSegmentProd, kSegments}, {OpCode::UnsortedSegmentMax, kSegments},
+      {OpCode::UnsortedSegmentMin, kSegments},
+  };
+  return kRows;
+}
 
 }  // namespace bitpress::op_kernels

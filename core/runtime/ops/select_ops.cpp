@@ -106,16 +106,17 @@ Run matrix_set_diag(OpContext& context) {
   };
 }
 
-constexpr Row kRows[] = {
-    {OpCode::Select, select},
-    {OpCode::SelectV2, select_v2},
-    {OpCode::Where, where},
-    {OpCode::MatrixDiag, matrix_diag},
-    {OpCode::MatrixSetDiag, matrix_set_diag},
-};
-
 }  // namespace
 
-Rows select_rows() { return kRows; }
+Rows select_rows() {
+  static constexpr Row kRows[] = {
+      {OpCode::Select, select},
+      {OpCode::SelectV2, select_v2},
+      {OpCode::Where, where},
+      {OpCode::MatrixDiag, matrix_diag},
+      {OpCode::MatrixSetDiag, matrix_set_diag},
+  };
+  return kRows;
+}
 
 }  // namespace bitpress::op_kernels

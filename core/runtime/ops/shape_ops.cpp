@@ -147,22 +147,23 @@ Run range_of(OpContext& context) {
   };
 }
 
-constexpr Row kRows[] = {
-    {OpCode::Reshape, reshape},
-    {OpCode::Squeeze, squeeze},
-    {OpCode::ExpandDims, expand_dims},
-    {OpCode::Densify, densify},
-    {OpCode::Bitcast, bitcast},
-    {OpCode::Shape, shape_of},
-    {OpCode::Rank, rank_of},
-    {OpCode::BroadcastArgs, broadcast_args},
-    {OpCode::ZerosLike, zeros_like},
-    {OpCode::Fill, fill},
-    {OpCode::Range, by_input_type<range_of<float>, range_of<int64_t>>},
-};
-
 }  // namespace
 
-Rows shape_rows() { return kRows; }
+Rows shape_rows() {
+  static constexpr Row kRows[] = {
+      {OpCode::Reshape, reshape},
+      {OpCode::Squeeze, squeeze},
+      {OpCode::ExpandDims, expand_dims},
+      {OpCode::Densify, densify},
+      {OpCode::Bitcast, bitcast},
+      {OpCode::Shape, shape_of},
+      {OpCode::Rank, rank_of},
+      {OpCode::BroadcastArgs, broadcast_args},
+      {OpCode::ZerosLike, zeros_like},
+      {OpCode::Fill, fill},
+      {OpCode::Range, by_input_type<range_of<float>, range_of<int64_t>>},
+  };
+  return kRows;
+}
 
 }  // namespace bitpress::op_kernels

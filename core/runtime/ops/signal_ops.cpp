@@ -138,17 +138,18 @@ Run hadamard_rotation(OpContext& context) {
   };
 }
 
-constexpr Row kRows[] = {
-    {OpCode::Rfft2d, rfft2d},
-    {OpCode::Real, complex_part<[](float real, float /*imaginary*/) { return real; }>},
-    {OpCode::Imag, complex_part<[](float /*real*/, float imaginary) { return imaginary; }>},
-    {OpCode::ComplexAbs,
-     complex_part<[](float real, float imaginary) { return std::hypot(real, imaginary); }>},
-    {OpCode::Custom, hadamard_rotation, "aeq.hadamard_rotation"},
-};
-
 }  // namespace
 
-Rows signal_rows() { return kRows; }
+Rows signal_rows() {
+  static constexpr Row kRows[] = {
+      {OpCode::Rfft2d, rfft2d},
+      {OpCode::Real, complex_part<[](float real, float /*imaginary*/) { return real; }>},
+      {OpCode::Imag, complex_part<[](float /*real*/, float imaginary) { return imaginary; }>},
+      {OpCode::ComplexAbs,
+       complex_part<[](float real, float imaginary) { return std::hypot(real, imaginary); }>},
+      {OpCode::Custom, hadamard_rotation, "aeq.hadamard_rotation"},
+  };
+  return kRows;
+}
 
 }  // namespace bitpress::op_kernels

@@ -207,14 +207,15 @@ Run dynamic_update_slice(OpContext& context) {
   };
 }
 
-constexpr Row kRows[] = {
-    {OpCode::Slice, slice},   {OpCode::StridedSlice, strided_slice},
-    {OpCode::Split, split},   {OpCode::SplitV, split_v},
-    {OpCode::Unpack, unpack}, {OpCode::DynamicUpdateSlice, dynamic_update_slice},
-};
-
 }  // namespace
 
-Rows slice_rows() { return kRows; }
+Rows slice_rows() {
+  static constexpr Row kRows[] = {
+      {OpCode::Slice, slice},   {OpCode::StridedSlice, strided_slice},
+      {OpCode::Split, split},   {OpCode::SplitV, split_v},
+      {OpCode::Unpack, unpack}, {OpCode::DynamicUpdateSlice, dynamic_update_slice},
+  };
+  return kRows;
+}
 
 }  // namespace bitpress::op_kernels

@@ -47,11 +47,11 @@ List pick(const List& list, const std::vector<int>& axes) {
 }
 
 template <class Number>
-using Combine = Number (*)(Number, Number);
+using Combination = Number (*)(Number, Number);
 
 /// As in LiteRT, the body is at most one op, and is recognized rather than run.
 template <class Number>
-Combine<Number> combination_of(OpContext& context, const char* option) {
+Combination<Number> combination_of(OpContext& context, const char* option) {
   const auto& subgraphs = context.interpreter().model().subgraphs;
   const auto index = static_cast<SubgraphIndex>(context.options().integer(option));
   require(subgraphs.contains(index), "its body does not exist");
@@ -73,7 +73,7 @@ Combine<Number> combination_of(OpContext& context, const char* option) {
 }
 
 template <class Number>
-void combine_into(const Walk& walk, const Number* from, Number* to, Combine<Number> combine) {
+void combine_into(const Walk& walk, const Number* from, Number* to, Combination<Number> combine) {
   walk.for_each_row([&](ptrdiff_t a, ptrdiff_t b) {
     for (ptrdiff_t i = 0; i < walk.inner.extent; ++i) {
       Number& result = to[b + i * walk.inner.b];
@@ -119,7 +119,7 @@ const Value& input_with_filler(OpContext& context) {
   return context.input(0);
 }
 
-Run pad(OpContext& context) {
+Run stablehlo_pad(OpContext& context) {
   const Value& input = input_with_filler(context);
   Strides steps;
   for (const int64_t gap : list_option(context, "interior_padding", input.rank(), 0))
@@ -259,7 +259,7 @@ class Windows {
   IntegerReader reader_;
 };
 
-Run gather(OpContext& context) {
+Run stablehlo_gather(OpContext& context) {
   const Value& operand = context.input(0);
   Windows windows(context, "start_index_map", "collapsed_slice_dims", "offset_dims");
   const Shape extents =
@@ -307,15 +307,16 @@ Run scatter(OpContext& context) {
   };
 }
 
-constexpr Row kRows[] = {
-    {OpCode::StablehloPad, pad},
-    {OpCode::StablehloReduceWindow, by_input_type<reduce_window<float>, reduce_window<int64_t>>},
-    {OpCode::StablehloGather, gather},
-    {OpCode::StablehloScatter, by_input_type<scatter<float>, scatter<int64_t>>},
-};
-
 }  // namespace
 
-Rows stablehlo_rows() { return kRows; }
+Rows stablehlo_rows() {
+  static constexpr Row kRows[] = {
+      {OpCode::StablehloPad, stablehlo_pad},
+      {OpCode::StablehloReduceWindow, by_input_type<reduce_window<float>, reduce_window<int64_t>>},
+      {OpCode::StablehloGather, stablehlo_gather},
+      {OpCode::StablehloScatter, by_input_type<scatter<float>, scatter<int64_t>>},
+  };
+  return kRows;
+}
 
 }  // namespace bitpress::op_kernels

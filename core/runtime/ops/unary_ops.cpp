@@ -144,7 +144,7 @@ Run square_root(OpContext& context) {
 }
 
 template <auto kFunction>
-Run real_op(OpContext& context) {
+Run real_map(OpContext& context) {
   return map_reals(context, map_each<kFunction>);
 }
 
@@ -152,7 +152,7 @@ Run real_op(OpContext& context) {
 template <auto kFunction>
 Run number_op(OpContext& context) {
   const Value& input = context.input(0);
-  return is_float(input) || is_quantized(input) ? real_op<kFunction>(context)
+  return is_float(input) || is_quantized(input) ? real_map<kFunction>(context)
                                                 : map_integers(context, kFunction);
 }
 
@@ -226,31 +226,32 @@ Run cast(OpContext& context) {
 
 constexpr auto kNegate = []<class Number>(Number x) { return multiply(x, Number{-1}); };
 
-constexpr Row kRows[] = {
-    {OpCode::Logistic, sigmoid<&Int16Sigmoid::logistic, logistic_curve>},
-    {OpCode::Tanh, sigmoid<&Int16Sigmoid::tanh, tanh_curve>},
-    {OpCode::Exp, exponential},
-    {OpCode::Gelu, gelu},
-    {OpCode::Log, logarithm},
-    {OpCode::Rsqrt, reciprocal_root},
-    {OpCode::Sqrt, square_root},
-    {OpCode::Elu, real_op<[](float x) { return x < 0 ? std::expm1(x) : x; }>},
-    {OpCode::Sin, real_op<[](float x) { return std::sin(x); }>},
-    {OpCode::Cos, real_op<[](float x) { return std::cos(x); }>},
-    {OpCode::Floor, real_op<[](float x) { return std::floor(x); }>},
-    {OpCode::Ceil, real_op<[](float x) { return std::ceil(x); }>},
-    {OpCode::Round, real_op<[](float x) { return std::nearbyint(x); }>},
-    {OpCode::Square, number_op<[](auto x) { return multiply(x, x); }>},
-    {OpCode::Neg, number_op<kNegate>},
-    {OpCode::Abs, number_op<[](auto x) { return x < 0 ? kNegate(x) : x; }>},
-    {OpCode::Sign, number_op<[](auto x) -> decltype(x) { return (x > 0) - (x < 0); }>},
-    {OpCode::LogicalNot, logical_not},
-    {OpCode::FakeQuant, fake_quant},
-    {OpCode::Cast, cast},
-};
-
 }  // namespace
 
-Rows unary_rows() { return kRows; }
+Rows unary_rows() {
+  static constexpr Row kRows[] = {
+      {OpCode::Logistic, sigmoid<&Int16Sigmoid::logistic, logistic_curve>},
+      {OpCode::Tanh, sigmoid<&Int16Sigmoid::tanh, tanh_curve>},
+      {OpCode::Exp, exponential},
+      {OpCode::Gelu, gelu},
+      {OpCode::Log, logarithm},
+      {OpCode::Rsqrt, reciprocal_root},
+      {OpCode::Sqrt, square_root},
+      {OpCode::Elu, real_map<[](float x) { return x < 0 ? std::expm1(x) : x; }>},
+      {OpCode::Sin, real_map<[](float x) { return std::sin(x); }>},
+      {OpCode::Cos, real_map<[](float x) { return std::cos(x); }>},
+      {OpCode::Floor, real_map<[](float x) { return std::floor(x); }>},
+      {OpCode::Ceil, real_map<[](float x) { return std::ceil(x); }>},
+      {OpCode::Round, real_map<[](float x) { return std::nearbyint(x); }>},
+      {OpCode::Square, number_op<[](auto x) { return multiply(x, x); }>},
+      {OpCode::Neg, number_op<kNegate>},
+      {OpCode::Abs, number_op<[](auto x) { return x < 0 ? kNegate(x) : x; }>},
+      {OpCode::Sign, number_op<[](auto x) -> decltype(x) { return (x > 0) - (x < 0); }>},
+      {OpCode::LogicalNot, logical_not},
+      {OpCode::FakeQuant, fake_quant},
+      {OpCode::Cast, cast},
+  };
+  return kRows;
+}
 
 }  // namespace bitpress::op_kernels

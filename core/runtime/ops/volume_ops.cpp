@@ -156,10 +156,12 @@ Run conv_3d_transpose(OpContext& context) {
   return convolve(context, convolution, 2, 3);
 }
 
-constexpr Row kRows[] = {{OpCode::Conv3D, conv_3d}, {OpCode::Conv3DTranspose, conv_3d_transpose}};
-
 }  // namespace
 
-Rows volume_rows() { return kRows; }
+Rows volume_rows() {
+  static constexpr Row kRows[] = {{OpCode::Conv3D, conv_3d},
+                                  {OpCode::Conv3DTranspose, conv_3d_transpose}};
+  return kRows;
+}
 
 }  // namespace bitpress::op_kernels
