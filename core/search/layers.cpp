@@ -5,6 +5,7 @@
 #include "core/model/decode.h"
 #include "core/model/edit.h"
 #include "core/ops/op_rows.h"
+#include "core/plan/ranges.h"
 
 namespace bitpress {
 namespace {
@@ -13,8 +14,7 @@ namespace {
 constexpr uint64_t kSharedOnPurposeBytes = 1024;
 
 bool has_float_values(const Model& model, const Tensor& tensor) {
-  return tensor.type == TensorType::Float32 && model.is_constant(tensor) && !tensor.is_variable &&
-         !tensor.sparsity && element_count(tensor.shape) > 0;
+  return is_float_constant(model, tensor) && !tensor.sparsity && element_count(tensor.shape) > 0;
 }
 
 bool find_geometry(const Model& model, Layer& layer) {

@@ -17,13 +17,9 @@ constexpr std::array<std::string_view, kMethodCount> kMethodNames = {
        expected, ".");
 }
 
-Json field_or_null(const Json& json, const char* key) {
-  return json.contains(key) ? json[key] : Json();
-}
-
 std::optional<double> number_in(const Json& json, const char* key, double least, double most,
                                 std::string_view expected) {
-  const Json value = field_or_null(json, key);
+  const Json value = json.value(key, Json());
   if (value.is_null()) return std::nullopt;
   if (!value.is_number() || value < least || value > most) refuse(key, value, expected);
   return value.get<double>();
@@ -54,7 +50,7 @@ Json methods_json(Methods methods) {
 }  // namespace
 
 void from_json(const Json& json, SearchOptions& options) {
-  const Json effort = field_or_null(json, "effort");
+  const Json effort = json.value("effort", Json());
   if (!effort.is_null() && effort != "fast" && effort != "best") {
     refuse("effort", effort, R"("fast" or "best")");
   }
@@ -64,8 +60,8 @@ void from_json(const Json& json, SearchOptions& options) {
     options.max_bytes = static_cast<uint64_t>(*bytes);
   }
   options.time_budget_seconds = number_in(json, "timeBudget", 0, INFINITY, "0 or more seconds");
-  options.curve = field_or_null(json, "curve") == true;
-  options.methods = methods_without(field_or_null(json, "without"));
+  options.curve = json.value("curve", Json()) == true;
+  options.methods = methods_without(json.value("without", Json()));
 }
 
 void to_json(Json& json, const SearchReport& report) {
