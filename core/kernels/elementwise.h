@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "core/base/range.h"
@@ -93,5 +94,9 @@ void map_codes(const CodeArithmetic& arithmetic, const Broadcast& layout, const 
                const void* b, void* output);
 void map_codes_reference(const CodeArithmetic& arithmetic, const Broadcast& layout, const void* a,
                          const void* b, void* output);
+
+/// A quicker map_codes for a Copy of int16 codes that clamps away every negative result.
+bool can_rectify(const CodeArithmetic& arithmetic);
+void rectify(const CodeArithmetic& arithmetic, std::span<const int16_t> codes, int16_t* output);
 
 }  // namespace bitpress::kernels

@@ -42,6 +42,12 @@ Run scaling_step(OpContext& context, kernels::Elementwise op, float factor, Rang
   if (bytes_per_code(input.type) == 1 && arithmetic.output.type != kernels::CodeType::Int32) {
     return table_step(context, [&](int32_t code) { return arithmetic.exact(code, 1); });
   }
+  if (is_fast(context) && kernels::can_rectify(arithmetic)) {
+    return [arithmetic](OpContext& running) {
+      kernels::rectify(arithmetic, running.input(0).as<int16_t>(),
+                       running.output(0).as<int16_t>().data());
+    };
+  }
   const Broadcast layout(context.input(0).shape, {});
   const auto kernel = is_fast(context) ? kernels::map_codes : kernels::map_codes_reference;
   return [=](OpContext& running) {

@@ -87,6 +87,32 @@ TEST_CASE("arithmetic on codes equals the reference") {
   });
 }
 
+TEST_CASE("rectifying equals the reference for every int16 code, at every shift that it takes") {
+  Memory codes(sizeof(int16_t) << 16);
+  std::iota(codes.as<uint16_t>().begin(), codes.as<uint16_t>().end(), 0);
+  int shift = -16;
+  for_seeds(33, [&](Random& random) {
+    const int32_t lowest = random.one_of({0, 0, 5});
+    const CodeFormat input{CodeType::Int16, 1, 0, -32768, 32767};
+    CodeArithmetic arithmetic(Elementwise::Copy, input, input,
+                              {CodeType::Int16, 1, 0, lowest, random.one_of({32767, 6000})});
+    const int32_t any_mantissa = random.between(1 << 30, INT32_MAX);
+    for (const int32_t mantissa : {1 << 30, INT32_MAX, any_mantissa}) {
+      arithmetic.output_multiplier = {mantissa, shift};
+      REQUIRE(can_rectify(arithmetic) == (std::abs(shift) < 16));
+      if (!can_rectify(arithmetic)) continue;
+      const auto part = codes.as<int16_t>().first((1 << 16) - random.between(0, 7));
+      std::vector<int16_t> expected(part.size());
+      std::ranges::transform(part, expected.begin(),
+                             [&](int16_t code) { return arithmetic.exact(code, 1); });
+      std::vector<int16_t> actual(part.size());
+      rectify(arithmetic, part, actual.data());
+      CHECK(std::ranges::equal(actual, expected));
+    }
+    ++shift;
+  });
+}
+
 TEST_CASE("conversions equal the reference, on ties and non-finite values too") {
   for_seeds(90, [](Random& random) {
     const size_t count = random.between(1, 70);
