@@ -7,7 +7,7 @@
 namespace bitpress::kernels {
 namespace {
 
-/// Stores the code of `steps_of(value, round)` for each value, where ties round away from zero.
+/// Stores the code of `steps_of(value)` for each value, where ties round away from zero.
 template <class Code, class Steps>
 [[gnu::noinline]] void round_to_codes(std::span<const float> values, const CodeFormat& format,
                                       Steps steps_of, Code* codes) {
@@ -18,12 +18,15 @@ template <class Code, class Steps>
   const auto round = [&](F32x4 value) {
     return __builtin_elementwise_trunc(value + signs.times_sign(almost_half, value));
   };
-  for (size_t i = 0; i < values.size(); i += 8) {
-    const size_t rest = values.size() - i;
-    const F32x4 low = rounder.clamp(steps_of(simd::load(&values[i]), round));
-    const F32x4 high = rounder.clamp(steps_of(simd::load(&values[rest > 4 ? i + 4 : i]), round));
-    store_codes(codes + i, rounder.codes(low, high), rest);
-  }
+  const auto round_eight = [&] [[gnu::always_inline]] (const float* low, const float* high) {
+    return rounder.codes(rounder.clamp(round(steps_of(simd::load(low)))),
+                         rounder.clamp(round(steps_of(simd::load(high)))));
+  };
+  const float* from = values.data();
+  for (size_t left = values.size() / 8; left > 0; --left, from += 8, codes += 8)
+    store_codes(codes, round_eight(from, from + 4));
+  const size_t rest = values.size() % 8;
+  if (rest > 0) store_codes(codes, round_eight(from, rest > 4 ? from + 4 : from), rest);
 }
 
 int32_t rounded_code(float steps, const CodeFormat& format) {
@@ -57,7 +60,8 @@ DynamicScale dynamic_scale(Range range, bool is_symmetric) {
   result.inverse = 1 / result.scale;
   if (std::isfinite(zero_point))
     result.zero_point = static_cast<float>(std::round(std::clamp(zero_point, -128.0, 127.0)));
-  result.centered.lowest = -128 - static_cast<int32_t>(result.zero_point);
+  result.centered.zero_point = -static_cast<int32_t>(result.zero_point);
+  result.centered.lowest = result.centered.zero_point - 128;
   result.centered.highest = result.centered.lowest + 255;
   return result;
 }
@@ -65,9 +69,7 @@ DynamicScale dynamic_scale(Range range, bool is_symmetric) {
 }  // namespace
 
 void quantize(std::span<const float> values, const CodeFormat& format, void* codes) {
-  const auto steps_of = [scale = format.scale](F32x4 value, auto round) {
-    return round(value / scale);
-  };
+  const auto steps_of = [scale = format.scale](F32x4 value) { return value / scale; };
   with_code_type(format.type, [&]<class Code>(Code) {
     round_to_codes(values, format, steps_of, static_cast<Code*>(codes));
   });
@@ -121,8 +123,8 @@ void widen_float16_reference(const uint16_t* halves, std::span<float> values) {
 
 float quantize_dynamically(std::span<const float> values, bool is_symmetric, int16_t* centered) {
   const DynamicScale s = dynamic_scale(extremes(values), is_symmetric);
-  const auto steps_of = [inverse = s.inverse, zero_point = s.zero_point](F32x4 value, auto round) {
-    return round(zero_point + value * inverse) - zero_point;
+  const auto steps_of = [inverse = s.inverse, zero_point = s.zero_point](F32x4 value) {
+    return zero_point + value * inverse;
   };
   round_to_codes(values, s.centered, steps_of, centered);
   return s.scale;
@@ -132,7 +134,7 @@ float quantize_dynamically_reference(std::span<const float> values, bool is_symm
                                      int16_t* centered) {
   const DynamicScale s = dynamic_scale(extremes_reference(values), is_symmetric);
   for (size_t i = 0; i < values.size(); ++i) {
-    const float steps = std::round(s.zero_point + values[i] * s.inverse) - s.zero_point;
+    const float steps = std::round(s.zero_point + values[i] * s.inverse);
     centered[i] = static_cast<int16_t>(rounded_code(steps, s.centered));
   }
   return s.scale;

@@ -75,57 +75,51 @@ void Requantizer::finish_one(int64_t sum, size_t channel, void* output, size_t i
   write_code(output_.type, output, index, output_.code_at(steps));
 }
 
-template <class Code>
-[[gnu::noinline]] void Requantizer::finish_codes(const SumBlock& block, Code* output) const {
+template <class Code, bool kIsNudged>
+[[gnu::noinline]] void Requantizer::finish_columns(const SumBlock& block, size_t first,
+                                                   Code* output) const {
   const CodeRounder rounder(output_);
-  const I32x4 sign_mask = splat_integer(rounding_ == Rounding::Twice ? INT32_MIN : 0);
   const Signs signs;
   const F32x4 relative_error = opaque(kRelativeError);
-  const size_t channels = block.channels;
+  const Estimate* const estimate = &estimates_[(block.first_channel + first) / 4];
+  const std::array factors{simd::load(&estimate[0].factors), simd::load(&estimate[1].factors)};
+  const std::array offsets{simd::load(&estimate[0].offsets), simd::load(&estimate[1].offsets)};
+  const F32x4 negative_margin = simd::max(simd::load(&estimate[0].negative_margins),
+                                          simd::load(&estimate[1].negative_margins));
+  const size_t count = block.channels - first;
   const size_t stride = block.stride;
-  const int32_t* const first_sum = block.sums;
-  const Estimate* const first_estimate = &estimates_[block.first_channel / 4];
-  Code* const first_output = output + block.first_channel;
   const std::span<const uint32_t> pixels = block.pixels;
+  const int32_t* sums = block.sums + first;
+  Code* const to = output + block.first_channel + first;
 
   Doubts::Notes notes;
   Doubts doubts(notes);
-  const auto round_eight = [&] [[gnu::always_inline]] (const int32_t* sums,
-                                                       const Estimate* estimate, size_t index) {
+  const auto round_eight = [&] [[gnu::always_inline]] (size_t row) {
     std::array<F32x4, 2> steps;
     std::array<F32x4, 2> excess;
     BITPRESS_UNROLL for (size_t half = 0; half < 2; ++half) {
-      const Estimate& e = estimate[half];
-      const I32x4 sum = simd::load<I32x4>(sums + 4 * half) + simd::load<I32x4>(&e.addends);
-      const auto offset = simd::bits_as<F32x4>(simd::load<I32x4>(&e.offsets) ^ (sum & sign_mask));
-      steps[half] =
-          rounder.clamp(simd::multiply_add(simd::to_float(sum), simd::load(&e.factors), offset));
-      excess[half] = rounder.excess(steps[half], simd::load(&e.negative_margins));
+      const F32x4 sum = simd::to_float(simd::load<I32x4>(sums + 4 * half) +
+                                       simd::load<I32x4>(&estimate[half].addends));
+      const F32x4 offset = kIsNudged ? signs.times_sign(offsets[half], sum) : offsets[half];
+      steps[half] = rounder.clamp(simd::multiply_add(sum, factors[half], offset));
+      excess[half] = rounder.excess(steps[half], negative_margin);
       if constexpr (sizeof(Code) == 2) {
         excess[half] = simd::multiply_add(signs.abs(steps[half]), relative_error, excess[half]);
       }
     }
-    doubts.check(index, excess);
+    doubts.check(row, excess);
     return rounder.codes(steps[0], steps[1]);
   };
 
-  // A group's index is its row and its place in the row, a byte each.
-  for (size_t row = 0; row < pixels.size(); ++row) {
-    const int32_t* sums = first_sum + row * stride;
-    const Estimate* estimate = first_estimate;
-    Code* to = first_output + pixels[row];
-    size_t index = row << 8;
-    BITPRESS_PLAIN_LOOP for (const size_t end = index + channels / 8; index != end; ++index) {
-      store_codes(to, round_eight(sums, estimate, index));
-      sums += 8;
-      estimate += 2;
-      to += 8;
-    }
-    if (channels % 8 != 0) store_codes(to, round_eight(sums, estimate, index), channels % 8);
+  if (count >= 8) {
+    BITPRESS_PLAIN_LOOP for (size_t row = 0; row != pixels.size(); ++row, sums += stride)
+        store_codes(to + pixels[row], round_eight(row));
+  } else {
+    BITPRESS_PLAIN_LOOP for (size_t row = 0; row != pixels.size(); ++row, sums += stride)
+        store_codes(to + pixels[row], round_eight(row), count);
   }
-  doubts.for_each([&](size_t index, size_t lane) {
-    finish_singly(block, index >> 8, (index & 0xFF) * 8 + lane, 1, output);
-  });
+  doubts.for_each(
+      [&](size_t row, size_t lane) { finish_singly(block, row, first + lane, 1, output); });
 }
 
 void Requantizer::finish_block(const SumBlock& block, void* output) const {
@@ -134,17 +128,15 @@ void Requantizer::finish_block(const SumBlock& block, void* output) const {
       finish_singly(block, row, 0, block.channels, output);
     return;
   }
-  for (size_t first = 0; first < block.channels; first += 8 * Doubts::kMostGroups) {
-    const size_t channels = std::min(8 * Doubts::kMostGroups, block.channels - first);
-    const size_t rows = Doubts::kMostGroups / ((channels + 7) / 8);
-    for (size_t row = 0; row < block.pixels.size(); row += rows) {
-      const SumBlock part{block.sums + row * block.stride + first, block.stride,
-                          block.first_channel + first, channels,
-                          block.pixels.subspan(row, std::min(rows, block.pixels.size() - row))};
-      with_code_type(output_.type,
-                     [&]<class Code>(Code) { finish_codes(part, static_cast<Code*>(output)); });
+  with_code_type(output_.type, [&]<class Code>(Code) {
+    const auto finish = rounding_ == Rounding::Twice ? &Requantizer::finish_columns<Code, true>
+                                                     : &Requantizer::finish_columns<Code, false>;
+    for (size_t row = 0; row < block.pixels.size(); row += Doubts::kMostGroups) {
+      const SumBlock part = block.rows(row, Doubts::kMostGroups);
+      for (size_t first = 0; first < block.channels; first += 8)
+        (this->*finish)(part, first, static_cast<Code*>(output));
     }
-  }
+  });
 }
 
 Rescaler::Rescaler(std::vector<float> weight_scales, size_t batches, size_t batch_elements,
@@ -163,23 +155,47 @@ void Rescaler::finish_one(int64_t sum, size_t channel, void* output, size_t inde
   static_cast<float*>(output)[index] = clamp_keeping_nan(value, limits_);
 }
 
-[[gnu::noinline]] void Rescaler::finish_block(const SumBlock& block, void* output) const {
+template <size_t kVectors>
+[[gnu::noinline]] void Rescaler::finish_columns(const SumBlock& block, size_t first,
+                                                float input_scale, float* output) const {
   const F32x4 floor = simd::splat(limits_.min);
   const F32x4 ceiling = simd::splat(limits_.max);
-  const float* weight_scales = &weight_scales_[block.first_channel];
-  const float* bias = &bias_[block.first_channel];
-  const size_t whole = block.channels - block.channels % 4;
-  for (size_t row = 0; row < block.pixels.size(); ++row) {
-    const int32_t* sums = block.sums + row * block.stride;
-    const float input_scale = input_scales_[block.pixels[row] / batch_elements_];
-    float* to = static_cast<float*>(output) + block.pixels[row] + block.first_channel;
-    for (size_t i = 0; i < whole; i += 4) {
-      const F32x4 scale = input_scale * simd::load(weight_scales + i);
-      const F32x4 value =
-          simd::to_float(simd::load<I32x4>(sums + i)) * scale + simd::load(bias + i);
-      simd::store(to + i, simd::min(simd::max(value, floor), ceiling));
+  const size_t channel = block.first_channel + first;
+  std::array<F32x4, kVectors> scales;
+  std::array<F32x4, kVectors> bias;
+  BITPRESS_UNROLL for (size_t i = 0; i < kVectors; ++i) {
+    scales[i] = input_scale * simd::load(&weight_scales_[channel + 4 * i]);
+    bias[i] = simd::load(&bias_[channel + 4 * i]);
+  }
+  const size_t stride = block.stride;
+  const int32_t* sums = block.sums + first;
+  for (const uint32_t pixel : block.pixels) {
+    float* to = output + channel + pixel;
+    BITPRESS_UNROLL for (size_t i = 0; i < kVectors; ++i) {
+      const F32x4 value = simd::to_float(simd::load<I32x4>(sums + 4 * i)) * scales[i] + bias[i];
+      simd::store(to + 4 * i, simd::min(simd::max(value, floor), ceiling));
     }
-    if (whole < block.channels) finish_singly(block, row, whole, 3, output);
+    sums += stride;
+  }
+}
+
+void Rescaler::finish_batch(const SumBlock& block, float input_scale, float* output) const {
+  size_t first = 0;
+  for (; first + 16 <= block.channels; first += 16)
+    finish_columns<4>(block, first, input_scale, output);
+  for (; first + 4 <= block.channels; first += 4)
+    finish_columns<1>(block, first, input_scale, output);
+  if (first == block.channels) return;
+  for (size_t row = 0; row < block.pixels.size(); ++row)
+    finish_singly(block, row, first, 3, output);
+}
+
+void Rescaler::finish_block(const SumBlock& block, void* output) const {
+  for (size_t row = 0, rows = 0; row < block.pixels.size(); row += rows) {
+    const size_t batch = block.pixels[row] / batch_elements_;
+    const auto rest = block.pixels.subspan(row);
+    rows = std::ranges::lower_bound(rest, (batch + 1) * batch_elements_) - rest.begin();
+    finish_batch(block.rows(row, rows), input_scales_[batch], static_cast<float*>(output));
   }
 }
 

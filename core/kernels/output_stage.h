@@ -2,6 +2,7 @@
 
 // From integer sums to outputs.
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -24,8 +25,14 @@ struct SumBlock {
   size_t first_channel = 0;
   size_t channels = 0;
 
-  /// For each row, the index in the output of its pixel's channel 0.
+  /// For each row, the index in the output of its pixel's channel 0. Ascending.
   std::span<const uint32_t> pixels;
+
+  /// Up to `count` rows.
+  SumBlock rows(size_t first, size_t count) const {
+    return {sums + first * stride, stride, first_channel, channels,
+            pixels.subspan(first, std::min(count, pixels.size() - first))};
+  }
 };
 
 class OutputStage {
@@ -70,8 +77,9 @@ class Requantizer final : public OutputStage {
   void finish_block(const SumBlock& block, void* output) const override;
 
  private:
-  template <class Code>
-  void finish_codes(const SumBlock& block, Code* output) const;
+  /// Up to eight channels of every row, so that their factors stay in registers.
+  template <class Code, bool kIsNudged>
+  void finish_columns(const SumBlock& block, size_t first, Code* output) const;
 
   CodeFormat output_;
   Rounding rounding_;
@@ -105,6 +113,10 @@ class Rescaler final : public OutputStage {
   void finish_block(const SumBlock& block, void* output) const override;
 
  private:
+  template <size_t kVectors>
+  void finish_columns(const SumBlock& block, size_t first, float input_scale, float* output) const;
+  void finish_batch(const SumBlock& block, float input_scale, float* output) const;
+
   std::vector<float> weight_scales_;
   std::vector<float> bias_;
   std::vector<float> input_scales_;
