@@ -8,7 +8,6 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 set(TOOLCHAIN_PREFIX "" CACHE PATH "The prefix that holds flatbuffers and nlohmann_json")
-option(QUICK_LINK "Skip the whole-module optimizer" OFF)
 option(FUZZ "Instrument the native build for libFuzzer" OFF)
 
 # The prefix's other headers are native ones, which would shadow Emscripten's.

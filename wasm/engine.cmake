@@ -20,8 +20,8 @@ function(add_engine name kernels)
   target_link_libraries(${name} PRIVATE bindings ${kernels} core embind)
   set_target_properties(${name} PROPERTIES SUFFIX ".mjs")
   target_link_options(${name} PRIVATE
-    $<IF:$<BOOL:${QUICK_LINK}>,-O1,-O2> -fwasm-exceptions -Wno-version-check --no-entry
-    $<$<NOT:$<BOOL:${QUICK_LINK}>>:-sBINARYEN_EXTRA_PASSES=--one-caller-inline-max-function-size=60>
+    -O2 -fwasm-exceptions -Wno-version-check --no-entry
+    -sBINARYEN_EXTRA_PASSES=--one-caller-inline-max-function-size=60
     -sMODULARIZE -sEXPORT_ES6 -sENVIRONMENT=web,worker -sFILESYSTEM=0 -sASSERTIONS=0
     -sDYNAMIC_EXECUTION=0 -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=4MB)
 endfunction()

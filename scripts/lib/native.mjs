@@ -15,7 +15,6 @@ const nativeCmake = () => [
 
 const CONFIGURATIONS = {
   wasm: () => EMSCRIPTEN,
-  'wasm-quick': () => [...EMSCRIPTEN, '-DQUICK_LINK=ON'],
   native: nativeCmake,
   fuzz: () => [...nativeCmake(), '-DFUZZ=ON'],
 };
