@@ -1,9 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { buildModule } from './module.mjs';
 import { buildCore } from './native.mjs';
-import { root, run, runPackage } from './process.mjs';
+import { root, run, runDuring, runPackage } from './process.mjs';
 import { compiler, judges, nativeTools } from './toolchain.mjs';
 import { checkTypeNames } from './type-names.mjs';
 
@@ -55,19 +54,23 @@ export function format() {
   run(join(judges(), 'ruff'), ['format']);
 }
 
-export async function lint() {
+function lintSources() {
   run(clangTool('clang-format'), ['--dry-run', '--Werror', ...cppFiles()]);
   checkTypeNames(cppFiles());
   run(join(judges(), 'ruff'), ['format', '--check']);
   run(join(judges(), 'ruff'), ['check']);
   runPackage('prettier', ['--check', '.']);
   runPackage('eslint', ['--max-warnings=0', '.']);
+}
+
+export async function lint() {
+  // Both halves need the compiler, and must not install it at once.
+  compiler();
+  await runDuring(process.execPath, ['scripts/task.mjs', 'module'], process.env, lintSources);
 
   // The page is checked against the module's declarations.
-  const engines = buildCore('wasm');
-  await buildModule({ engines, types: true });
   for (const project of ['.', 'wasm', 'web']) runPackage('tsc', ['--project', project]);
 
-  tidyBindings(engines);
+  tidyBindings(buildCore('wasm'));
   tidy(buildCore('native'), '/(core|tests)/.*[.]cpp$', '/Unity/');
 }

@@ -1,4 +1,4 @@
-import { spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { accessSync, constants } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -15,7 +15,39 @@ export class TaskError extends Error {}
  * @param {import('node:child_process').SpawnSyncOptions} [options]
  */
 export function run(program, args, options = {}) {
-  const result = spawnSync(program, args, { cwd: root, stdio: 'inherit', ...options });
+  checkEnd(program, args, spawnSync(program, args, { cwd: root, stdio: 'inherit', ...options }));
+}
+
+/**
+ * Runs a program while `work` is done, and ends when both have. Fails if either does.
+ * @param {string} program
+ * @param {string[]} args
+ * @param {NodeJS.ProcessEnv} env
+ * @param {() => void} work
+ */
+export async function runDuring(program, args, env, work) {
+  const child = spawn(program, args, { cwd: root, stdio: 'inherit', env });
+  /** @type {Promise<End>} */
+  const end = new Promise((resolve) => {
+    child.on('error', (error) => resolve({ error, status: null, signal: null }));
+    child.on('exit', (status, signal) => resolve({ status, signal }));
+  });
+  try {
+    work();
+  } finally {
+    await end;
+  }
+  checkEnd(program, args, await end);
+}
+
+/** @typedef {{ error?: Error, status: number | null, signal: string | null }} End */
+
+/**
+ * @param {string} program
+ * @param {string[]} args
+ * @param {End} result
+ */
+function checkEnd(program, args, result) {
   if (result.error) throw new TaskError(`Could not start ${program}: ${result.error.message}`);
   if (result.status !== 0) {
     throw new TaskError(`${program} ${args[0] ?? ''} failed (${result.signal ?? result.status})`);

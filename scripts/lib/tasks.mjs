@@ -4,7 +4,7 @@ import { fuzz as runFuzzer } from './fuzz.mjs';
 import { format, lint } from './lint.mjs';
 import { buildModule } from './module.mjs';
 import { buildCore } from './native.mjs';
-import { root, run, runPackage, TaskError } from './process.mjs';
+import { root, run, runDuring, runPackage, TaskError } from './process.mjs';
 import { corpusEnvironment, corpusFolder, testEnvironment } from './test-environment.mjs';
 import { compiler } from './toolchain.mjs';
 
@@ -27,11 +27,11 @@ async function start(args) {
 async function test(filters) {
   const env = await testEnvironment();
   await build();
-  if (filters.length === 0) {
-    const options = ['--test-dir', buildCore('native'), '--output-on-failure', '--parallel'];
-    run('ctest', [...options, '--no-tests=error'], { env: compiler().env });
-  }
-  runPackage('vitest', ['run', '--project', 'node', '--project', 'browser', ...filters], { env });
+  const vitest = () =>
+    runPackage('vitest', ['run', '--project', 'node', '--project', 'browser', ...filters], { env });
+  if (filters.length > 0) return vitest();
+  const options = ['--test-dir', buildCore('native'), '--output-on-failure', '--no-tests=error'];
+  await runDuring('ctest', options, compiler().env, vitest);
 }
 
 /** @param {string[]} filters for Vitest */

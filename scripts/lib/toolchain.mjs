@@ -89,7 +89,14 @@ export const nativeTools = () => installOnce('native', installFromCondaForge);
 export function judges() {
   const folder = installOnce('judges', (target, packages) => {
     run(join(compiler().prefix, 'bin', 'python'), ['-m', 'venv', target]);
-    run(join(target, 'bin', 'python'), ['-m', 'pip', 'install', '--quiet', ...packages]);
+    run(join(target, 'bin', 'python'), [
+      '-m',
+      'pip',
+      'install',
+      '--quiet',
+      '--no-compile',
+      ...packages,
+    ]);
   });
   return join(folder, 'bin');
 }
