@@ -122,42 +122,40 @@ void fill_elements(Value& value, const void* element) {
 std::span<const float> RealReader::read(const Value& value) {
   if (value.type == Float32) return value.as<float>();
   if (!is_float(value) && !is_quantized(value)) refuse_type(value);
-  scratch_.resize(value.elements);
+  const std::span<float> copy = scratch_.resize(value.elements);
   switch (value.type) {
-    case Int8: dequantize<int8_t>(value, scratch_.data()); break;
-    case Uint8: dequantize<uint8_t>(value, scratch_.data()); break;
-    case Int16: dequantize<int16_t>(value, scratch_.data()); break;
-    default: unpack_floats(value.type, value.view(), 0, scratch_);
+    case Int8: dequantize<int8_t>(value, copy.data()); break;
+    case Uint8: dequantize<uint8_t>(value, copy.data()); break;
+    case Int16: dequantize<int16_t>(value, copy.data()); break;
+    default: unpack_floats(value.type, value.view(), 0, copy);
   }
-  return scratch_;
+  return copy;
 }
 
 std::span<const int64_t> IntegerReader::read(const Value& value) {
   if (value.type == Int64) return value.as<int64_t>();
   require_integers(value);
-  scratch_.resize(value.elements);
-  unpack_codes(value.type, value.view(), 0, std::span(scratch_));
-  return scratch_;
+  const std::span<int64_t> copy = scratch_.resize(value.elements);
+  unpack_codes(value.type, value.view(), 0, copy);
+  return copy;
 }
 
 std::span<float> RealWriter::begin(Value& value) {
   if (value.type == Float32) return value.as<float>();
-  scratch_.resize(value.elements);
-  return scratch_;
+  return scratch_.resize(value.elements);
 }
 
 void RealWriter::finish(Value& value) {
-  if (value.type != Float32) store_reals(scratch_, value);
+  if (value.type != Float32) store_reals(scratch_.numbers(), value);
 }
 
 std::span<int64_t> IntegerWriter::begin(Value& value) {
   if (value.type == Int64) return value.as<int64_t>();
-  scratch_.resize(value.elements);
-  return scratch_;
+  return scratch_.resize(value.elements);
 }
 
 void IntegerWriter::finish(Value& value) {
-  if (value.type != Int64) store_integers(scratch_, value);
+  if (value.type != Int64) store_integers(scratch_.numbers(), value);
 }
 
 }  // namespace bitpress::op_kernels

@@ -5,9 +5,11 @@
 
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <span>
 #include <vector>
 
+#include "core/base/memory.h"
 #include "core/runtime/ops/rows.h"
 
 namespace bitpress::op_kernels {
@@ -48,12 +50,33 @@ void store_integers(std::span<const int64_t> integers, Value& value);
 /// Sets every element to the one at `element`.
 void fill_elements(Value& value, const void* element);
 
+/// Up to eight times the size of its tensor, so it is a Memory, which refuses what cannot fit.
+template <class Number>
+class ConvertedCopy {
+ public:
+  std::span<Number> resize(size_t elements) {
+    const uint64_t size_bytes = uint64_t{elements} * sizeof(Number);
+    if (!block_ || block_->size() < size_bytes) {
+      block_.reset();
+      block_ = std::make_shared<Memory>(size_bytes);
+    }
+    elements_ = elements;
+    return numbers();
+  }
+  std::span<Number> numbers() { return block_->as<Number>().first(elements_); }
+
+ private:
+  // Shared only because a Run must be copyable.
+  std::shared_ptr<Memory> block_;
+  size_t elements_ = 0;
+};
+
 class RealReader {
  public:
   std::span<const float> read(const Value& value);
 
  private:
-  std::vector<float> scratch_;
+  ConvertedCopy<float> scratch_;
 };
 
 class IntegerReader {
@@ -61,7 +84,7 @@ class IntegerReader {
   std::span<const int64_t> read(const Value& value);
 
  private:
-  std::vector<int64_t> scratch_;
+  ConvertedCopy<int64_t> scratch_;
 };
 
 /// Write to what `begin` returns, then call `finish`.
@@ -71,7 +94,7 @@ class RealWriter {
   void finish(Value& value);
 
  private:
-  std::vector<float> scratch_;
+  ConvertedCopy<float> scratch_;
 };
 
 class IntegerWriter {
@@ -80,7 +103,7 @@ class IntegerWriter {
   void finish(Value& value);
 
  private:
-  std::vector<int64_t> scratch_;
+  ConvertedCopy<int64_t> scratch_;
 };
 
 /// The reader and writer of float or int64_t, for kernels that are templates over the two.

@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { calibrate, engineInfo, quantize } from 'bitpress';
+import { buildModel, calibrate, engineInfo, quantize, run } from 'bitpress';
 import { expect, test } from 'vitest';
 import { exampleFiles } from '../../support/command.ts';
 import { expectRefusal, folderWith } from '../../support/data.ts';
@@ -45,4 +45,29 @@ test('a model too large to run is refused, and the next job works', async () => 
   await expectRefusal(calibrate(await graph.build(), { random: 1 }), 'out-of-memory', /\d/);
   const { model } = await quantize(files['model.tflite'], { calibration: files['samples.npy'] });
   expect(model).toEqual(files['quantized.tflite']);
+});
+
+test('an output whose size is a constant of the model is computed, or refused by its size', async () => {
+  const ints = (shape: number[], values: number[]) =>
+    ({ type: 'int32', shape, data: Int32Array.from(values) }) as const;
+  async function sumInto(segments: number) {
+    const tensors = [
+      { name: 'rows', type: 'int32' as const, shape: [2, 3] },
+      ints([2], [segments - 1, segments - 1]),
+      ints([], [segments]),
+      { name: 'sums', type: 'int32' as const, shape: [] },
+    ];
+    const operators = [{ op: 'UNSORTED_SEGMENT_SUM', inputs: [0, 1, 2], outputs: [3] }];
+    const model = await buildModel({
+      subgraphs: [{ tensors, operators, inputs: [0], outputs: [3] }],
+    });
+    const [{ sums }] = await run(model, [{ rows: ints([2, 3], [1, 2, 3, 10, 20, 30]) }]);
+    return sums;
+  }
+  await expectRefusal(sumInto(2 ** 31 - 1), 'limit', /'sums'/);
+  // The output fits, but not the 64-bit sums behind it.
+  await expectRefusal(sumInto(150_000_000), 'limit', /3600000000 bytes/);
+  const { shape, data } = await sumInto(4_000_000);
+  expect(shape).toEqual([4_000_000, 3]);
+  expect([...data.slice(-4)]).toEqual([0, 11, 22, 33]);
 });
