@@ -1,10 +1,11 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { buildModel, calibrate, engineInfo, quantize, run } from 'bitpress';
+import { calibrate, engineInfo, quantize, run } from 'bitpress';
 import { expect, test } from 'vitest';
 import { exampleFiles } from '../../support/command.ts';
 import { expectRefusal, folderWith } from '../../support/data.ts';
 import { Graph } from '../../support/models.ts';
+import { ints } from '../../support/op-cases.ts';
 
 const files = await exampleFiles();
 
@@ -48,20 +49,22 @@ test('a model too large to run is refused, and the next job works', async () => 
 });
 
 test('an output whose size is a constant of the model is computed, or refused by its size', async () => {
-  const ints = (shape: number[], values: number[]) =>
-    ({ type: 'int32', shape, data: Int32Array.from(values) }) as const;
   async function sumInto(segments: number) {
-    const tensors = [
-      { name: 'rows', type: 'int32' as const, shape: [2, 3] },
-      ints([2], [segments - 1, segments - 1]),
-      ints([], [segments]),
-      { name: 'sums', type: 'int32' as const, shape: [] },
+    const graph = new Graph();
+    const rows = {
+      type: 'int32',
+      shape: [2, 3],
+      data: Int32Array.of(1, 2, 3, 10, 20, 30),
+    } as const;
+    const operands = [
+      graph.input([2, 3], { name: 'rows', type: 'int32' }),
+      ints(graph, [segments - 1, segments - 1]),
+      ints(graph, [segments], []),
     ];
-    const operators = [{ op: 'UNSORTED_SEGMENT_SUM', inputs: [0, 1, 2], outputs: [3] }];
-    const model = await buildModel({
-      subgraphs: [{ tensors, operators, inputs: [0], outputs: [3] }],
-    });
-    const [{ sums }] = await run(model, [{ rows: ints([2, 3], [1, 2, 3, 10, 20, 30]) }]);
+    graph.output(
+      graph.op('UNSORTED_SEGMENT_SUM', operands, { name: 'sums', type: 'int32', shape: [] }),
+    );
+    const [{ sums }] = await run(await graph.build(), [{ rows }]);
     return sums;
   }
   await expectRefusal(sumInto(2 ** 31 - 1), 'limit', /'sums'/);
