@@ -2,9 +2,11 @@
 
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "core/base/error.h"
 #include "core/firmware/strip.h"
+#include "core/lut/stored.h"
 #include "core/model/graph.h"
 #include "core/model/writer.h"
 #include "core/target/check.h"
@@ -37,6 +39,17 @@ std::vector<FirmwareOp> used_ops(const Model& model) {
   return ops;
 }
 
+size_t count_resource_variables(const Model& model) {
+  std::set<std::pair<std::string, std::string>> names;
+  for (const Subgraph& subgraph : model.subgraphs) {
+    for (const Operator& op : subgraph.operators) {
+      if (op.code == OpCode::VarHandle)
+        names.emplace(op.options.text("container"), op.options.text("shared_name"));
+    }
+  }
+  return names.size();
+}
+
 std::vector<Tensor> ports_of(const Model& model, const std::vector<TensorIndex>& indices) {
   std::vector<Tensor> ports;
   for (const TensorIndex index : indices) {
@@ -60,9 +73,12 @@ Firmware prepare_firmware(Model model, const FirmwareOptions& options) {
   model.has_offset_buffers = false;
   if (!options.force) require_runnable(model);
   const Subgraph& main = model.subgraphs[kMainSubgraph];
-  Firmware firmware{.ops = used_ops(model),
-                    .inputs = ports_of(model, main.inputs),
-                    .outputs = ports_of(model, main.outputs)};
+  Firmware firmware{
+      .ops = used_ops(model),
+      .inputs = ports_of(model, main.inputs),
+      .outputs = ports_of(model, main.outputs),
+      .resource_variables = count_resource_variables(model),
+      .needs_compression_build = find_metadata(model, kCompressionMetadataName) != nullptr};
   if (options.strip) strip_for_device(model);
   firmware.arena = estimate_arena(model);
   firmware.model = std::move(model);

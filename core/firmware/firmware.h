@@ -27,6 +27,8 @@ struct Firmware {
   std::vector<FirmwareOp> ops;  ///< Each once, by name.
   std::vector<Tensor> inputs;   ///< With their names, even if `model` was stripped.
   std::vector<Tensor> outputs;
+  size_t resource_variables = 0;         ///< The interpreter must be given room for them.
+  bool needs_compression_build = false;  ///< Only a USE_TFLM_COMPRESSION build reads its weights.
 };
 
 Firmware prepare_firmware(Model model, const FirmwareOptions& options);

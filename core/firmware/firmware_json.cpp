@@ -27,7 +27,9 @@ void to_json(Json& json, const Firmware& firmware) {
             {"persistentBytes", arena.persistent_bytes}}},
           {"ops", Json::array()},
           {"inputs", ports_json(firmware.inputs)},
-          {"outputs", ports_json(firmware.outputs)}};
+          {"outputs", ports_json(firmware.outputs)},
+          {"resourceVariables", firmware.resource_variables},
+          {"needsCompressionBuild", firmware.needs_compression_build}};
   for (const FirmwareOp& op : firmware.ops) {
     Json& entry = json["ops"].emplace_back(Json{{"name", op.name}});
     if (!op.resolver_method.empty()) entry["resolverMethod"] = op.resolver_method;

@@ -9,6 +9,7 @@
 #include "core/model/graph.h"
 #include "core/model/options_json.h"
 #include "core/model/parameter_grid.h"
+#include "core/model/short_names.h"
 #include "core/model/zip.h"
 #include "core/normalize/normalize.h"
 
@@ -41,10 +42,15 @@ Json quantization_json(const Tensor& tensor) {
 /// Describes the tensors of one subgraph.
 class TensorDescriber {
  public:
-  TensorDescriber(const Model& model, const Subgraph& subgraph)
-      : model_(model), subgraph_(subgraph), connections_(subgraph), ends_(subgraph.tensors.size()) {
-    for (const TensorIndex index : subgraph.outputs) ends_[index] = "output";
-    for (const TensorIndex index : subgraph.inputs) ends_[index] = "input";
+  TensorDescriber(const Model& model, SubgraphIndex subgraph, const ShortNames& short_names)
+      : model_(model),
+        index_(subgraph),
+        subgraph_(model.subgraphs[subgraph]),
+        short_names_(short_names),
+        connections_(subgraph_),
+        ends_(subgraph_.tensors.size()) {
+    for (const TensorIndex index : subgraph_.outputs) ends_[index] = "output";
+    for (const TensorIndex index : subgraph_.inputs) ends_[index] = "input";
   }
 
   Json tensor_json(TensorIndex index) const {
@@ -52,6 +58,7 @@ class TensorDescriber {
     Json json;
     json["index"] = index;
     json["name"] = tensor.name;
+    json["shortName"] = short_names_[{index_, index}];
     json["type"] = name_of(tensor.type);
     json["shape"] = tensor.shape;
     if (!tensor.shape_signature.empty() && tensor.shape_signature != tensor.shape)
@@ -82,7 +89,9 @@ class TensorDescriber {
   }
 
   const Model& model_;
+  SubgraphIndex index_;
   const Subgraph& subgraph_;
+  const ShortNames& short_names_;
   Connections connections_;
   IndexedVector<TensorIndex, const char*> ends_;
 };
@@ -108,6 +117,7 @@ Json operator_json(size_t index, const Operator& op) {
 }
 
 Json subgraphs_json(const Model& model) {
+  const ShortNames short_names(model);
   Json list = Json::array();
   for (const SubgraphIndex index : model.subgraphs.indices()) {
     const Subgraph& subgraph = model.subgraphs[index];
@@ -116,7 +126,7 @@ Json subgraphs_json(const Model& model) {
     json["name"] = subgraph.name;
     json["inputs"] = subgraph.inputs;
     json["outputs"] = subgraph.outputs;
-    const TensorDescriber describer(model, subgraph);
+    const TensorDescriber describer(model, index, short_names);
     Json& tensors = json["tensors"] = Json::array();
     for (const TensorIndex tensor : subgraph.tensors.indices())
       tensors.push_back(describer.tensor_json(tensor));
@@ -216,7 +226,7 @@ Json container_json(const std::vector<Section>& sections, size_t chosen) {
 }
 
 Json tensor_detail_json(const Model& model, TensorRef ref, const TensorValues& values) {
-  Json json = TensorDescriber(model, model.subgraphs[ref.subgraph]).tensor_json(ref.tensor);
+  Json json = TensorDescriber(model, ref.subgraph, ShortNames(model)).tensor_json(ref.tensor);
   json["subgraph"] = ref.subgraph;
   json["elements"] = element_count(model[ref].shape);
   json["start"] = values.start;

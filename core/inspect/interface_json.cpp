@@ -19,6 +19,10 @@ void add_metadata(Json& port, const PortMetadata& metadata) {
     port["range"]["max"] = metadata.max;
   }
   if (!metadata.color_space.empty()) port["colorSpace"] = metadata.color_space;
+  if (metadata.sample_rate > 0) {
+    port["audio"]["sampleRate"] = metadata.sample_rate;
+    port["audio"]["channels"] = metadata.channels;
+  }
   if (!metadata.description.empty()) port["description"] = metadata.description;
 }
 

@@ -12,8 +12,12 @@ constexpr std::string_view kColorSpaces[] = {"", "rgb", "grayscale"};
 PortMetadata read_port(const flat::Table& table) {
   PortMetadata port{.description = table.text("description")};
   const auto content = table.child("content");
-  if (const auto image = content ? content->child("content_properties") : std::nullopt) {
-    const auto space = static_cast<uint64_t>(image->integer("color_space"));
+  const auto properties = content ? content->child("content_properties") : std::nullopt;
+  if (properties && properties->type().name == "AudioProperties") {
+    port.sample_rate = properties->integer("sample_rate");
+    port.channels = properties->integer("channels");
+  } else if (properties) {
+    const auto space = static_cast<uint64_t>(properties->integer("color_space"));
     if (space < std::size(kColorSpaces)) port.color_space = kColorSpaces[space];
   }
   for (const flat::Table& unit : table.children("process_units")) {

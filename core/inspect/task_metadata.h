@@ -13,6 +13,8 @@ namespace bitpress {
 struct PortMetadata {
   std::string description;
   std::string color_space;  ///< "rgb", "grayscale" or empty.
+  int64_t sample_rate = 0;  ///< In hertz; 0 unless the tensor holds audio.
+  int64_t channels = 0;
   std::vector<float> mean;
   std::vector<float> std;
   std::vector<float> min;

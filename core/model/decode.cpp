@@ -7,6 +7,7 @@
 
 #include "core/base/error.h"
 #include "core/base/limits.h"
+#include "core/model/short_names.h"
 #include "core/model/sparse.h"
 
 namespace bitpress {
@@ -18,7 +19,7 @@ constexpr size_t kPieceElements = size_t{1} << 16;
 size_t loadable_count(const Tensor& tensor, size_t number_bytes) {
   const int64_t count = element_count(tensor.shape);
   if (count > limits::kAllocationBytes / static_cast<int64_t>(number_bytes)) {
-    fail(ErrorKind::Limit, "Tensor ", in_quotes(tensor.name),
+    fail(ErrorKind::Limit, "Tensor ", quoted_name(tensor.name),
          " is too large to load whole: the limit is ", limits::kAllocationBytes, " bytes");
   }
   return static_cast<size_t>(count);
@@ -116,7 +117,7 @@ Dequantizer::Dequantizer(const Model& model, TensorRef ref, const Shape& shape)
   const Tensor& tensor = model[ref];
   const Quantization& quantization = tensor.quantization;
   if (quantization.custom) {
-    fail(ErrorKind::Unsupported, "Tensor ", in_quotes(tensor.name), " has a custom quantization");
+    fail(ErrorKind::Unsupported, "Tensor ", quoted_name(tensor.name), " has a custom quantization");
   }
   // Converters leave scales on some float32 tensors, where runtimes ignore them.
   if (type_ == TensorType::Float32 || type_ == TensorType::Float16 || !quantization.is_quantized())
@@ -133,7 +134,7 @@ Dequantizer::Dequantizer(const Model& model, TensorRef ref, const Shape& shape)
     zero_points_ = quantization.zero_points;
   }
   if (scales_.size() != grid_.parameter_count() || zero_points_.size() != scales_.size()) {
-    fail(ErrorKind::Malformed, "Tensor ", in_quotes(tensor.name), " has ", scales_.size(),
+    fail(ErrorKind::Malformed, "Tensor ", quoted_name(tensor.name), " has ", scales_.size(),
          " scales and ", zero_points_.size(), " zero points, but shape ", shape_text(shape),
          " needs ", grid_.parameter_count());
   }
@@ -183,7 +184,7 @@ Data dense_data(const Model& model, const Tensor& tensor) {
   if (type_row(tensor.type).bits == 0) return data;
   const uint64_t size = storage_bytes(tensor.type, element_count(tensor.shape));
   if (data.size() < size) {
-    fail(ErrorKind::Malformed, "Tensor ", in_quotes(tensor.name), " needs ", size,
+    fail(ErrorKind::Malformed, "Tensor ", quoted_name(tensor.name), " needs ", size,
          " bytes, but has ", data.size());
   }
   return data.slice(0, size);
@@ -192,8 +193,8 @@ Data dense_data(const Model& model, const Tensor& tensor) {
 Data real_data(const Model& model, TensorRef ref) {
   const Tensor& tensor = model[ref];
   if (!is_numeric(tensor.type)) {
-    fail(ErrorKind::Unsupported, "Tensor ", in_quotes(tensor.name), " holds ", name_of(tensor.type),
-         " values, not real numbers");
+    fail(ErrorKind::Unsupported, "Tensor ", quoted_name(tensor.name), " holds ",
+         name_of(tensor.type), " values, not real numbers");
   }
   if (tensor.type == TensorType::Float32) return dense_data(model, tensor);
   return Data(std::make_shared<RealSource>(model, ref));
@@ -208,7 +209,7 @@ std::vector<float> real_values(const Model& model, TensorRef ref) {
 
 std::vector<int64_t> integer_values(const Model& model, const Tensor& tensor) {
   if (!is_numeric(tensor.type)) {
-    fail(ErrorKind::Malformed, "Tensor ", in_quotes(tensor.name), " holds ", name_of(tensor.type),
+    fail(ErrorKind::Malformed, "Tensor ", quoted_name(tensor.name), " holds ", name_of(tensor.type),
          " values, not integers");
   }
   const auto stored = dense_data(model, tensor).load();

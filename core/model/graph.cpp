@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/model/short_names.h"
 
 namespace bitpress {
 namespace {
@@ -78,14 +79,14 @@ const Data* find_metadata(const Model& model, std::string_view name) {
 }
 
 std::string describe(const Model& model, TensorRef ref) {
-  return concat("tensor ", ref.tensor, ' ', in_quotes(model[ref].name), place_of(ref.subgraph));
+  return concat("tensor ", ref.tensor, ' ', quoted_name(model[ref].name), place_of(ref.subgraph));
 }
 
 std::string describe(const Model& model, OpRef ref) {
   const Operator& op = model[ref];
   const auto& tensors = model.subgraphs[ref.subgraph].tensors;
   const bool has_output = !op.outputs.empty() && tensors.contains(op.outputs[0]);
-  const std::string output = has_output ? ' ' + in_quotes(tensors[op.outputs[0]].name) : "";
+  const std::string output = has_output ? ' ' + quoted_name(tensors[op.outputs[0]].name) : "";
   return concat("op ", ref.op, " (", op.name(), output, ')', place_of(ref.subgraph));
 }
 

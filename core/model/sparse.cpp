@@ -6,6 +6,7 @@
 
 #include "core/base/error.h"
 #include "core/base/limits.h"
+#include "core/model/short_names.h"
 
 namespace bitpress {
 namespace {
@@ -116,7 +117,7 @@ Memory densify(const Tensor& tensor, ByteView stored) {
   Memory dense(storage_bytes(tensor.type, element_count(tensor.shape)));
   if (stored.size() <
       storage_bytes(tensor.type, stored_element_count(*tensor.sparsity, tensor.shape))) {
-    fail(ErrorKind::Malformed, "Sparse tensor ", in_quotes(tensor.name), " has too few bytes");
+    fail(ErrorKind::Malformed, "Sparse tensor ", quoted_name(tensor.name), " has too few bytes");
   }
   if (dense.size() == 0) return dense;
   std::memset(dense.data(), 0, dense.size());

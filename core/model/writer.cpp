@@ -6,8 +6,10 @@
 #include <utility>
 
 #include "core/base/error.h"
+#include "core/model/compiled_code.h"
 #include "core/model/file_kind.h"
 #include "core/model/flat/builder.h"
+#include "core/model/graph.h"
 #include "core/model/options_io.h"
 #include "core/model/zip.h"
 
@@ -321,6 +323,11 @@ class ModelWriter {
 }  // namespace
 
 Data serialize(const Model& model, uint64_t inline_limit_bytes) {
+  if (const auto op = find_compiled_code(model)) {
+    fail(ErrorKind::Unsupported, "The model was compiled for an NPU: ", describe(model, *op),
+         " refers to code behind the model, which a rewritten file would lose. Start from the "
+         "model that it was compiled from, and compile the result.");
+  }
   Layout layout = ModelWriter(model, false).lay_out();
   if (layout.size() >= std::min(inline_limit_bytes, kFlatbufferBytes)) {
     layout = ModelWriter(model, true).lay_out();

@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/lut/stored.h"
+#include "core/model/compiled_code.h"
 #include "core/model/graph.h"
 #include "core/model/writer.h"
 #include "core/target/op_check.h"
@@ -77,6 +78,7 @@ class Checker {
   }
 
   void check_micro_storage() {
+    if (find_compiled_code(model_)) return;  // Its op is named, and the writer would refuse it.
     if (written_size(model_) > kFlatbufferBytes) {
       add_for_file({"too-large", "TFLite Micro reads no model past 2 GB.", "Use a smaller model."});
     } else if (model_.has_offset_buffers) {

@@ -3,15 +3,8 @@
 namespace bitpress {
 namespace {
 
-constexpr TypeSet kF32 = type_bit(TensorType::Float32);
-constexpr TypeSet kI8 = type_bit(TensorType::Int8);
-constexpr TypeSet kU8 = type_bit(TensorType::Uint8);
-constexpr TypeSet kI16 = type_bit(TensorType::Int16);
-constexpr TypeSet kI32 = type_bit(TensorType::Int32);
-constexpr TypeSet kU32 = type_bit(TensorType::Uint32);
-constexpr TypeSet kI64 = type_bit(TensorType::Int64);
-constexpr TypeSet kBool = type_bit(TensorType::Bool);
-constexpr TypeSet kAny = ~TypeSet{0};
+using namespace type_sets;
+
 constexpr TypeSet kUsual = kF32 | kI8 | kI16;
 constexpr TypeSet kComparable = kF32 | kI8 | kI32 | kI64;
 
@@ -34,7 +27,7 @@ constexpr MicroOp kRows[] = {
     {ArgMin, "AddArgMin", kF32 | kI8, 16},
     {AssignVariable, "AddAssignVariable", kAny, 16},
     {AveragePool2D, "AddAveragePool2D", kUsual, 80},
-    {BatchMatmul, "AddBatchMatMul", kUsual, 96},
+    {BatchMatmul, "AddBatchMatMul", kUsual, 96, 0, 0, 5},
     {BatchToSpaceNd, "AddBatchToSpaceNd", kF32 | kI8, 0, 0, 0, 4},
     {BroadcastArgs, "AddBroadcastArgs", kI32 | kI64},
     {BroadcastTo, "AddBroadcastTo", kAny, 0, 0, 0b10, 5},
@@ -88,7 +81,7 @@ constexpr MicroOp kRows[] = {
     {Pack, "AddPack", kUsual | kI32 | kI64, 16},
     {Pad, "AddPad", kUsual | kI32, 64, 0, 0b10, 5},
     {Padv2, "AddPadV2", kUsual | kI32, 64, 0, 0b10, 5},
-    {Prelu, "AddPrelu", kUsual, 32},
+    {Prelu, "AddPrelu", kUsual, 32, 0, 0, 4},
     {Quantize, "AddQuantize", kUsual | kU8 | kI32, 32},
     {ReadVariable, "AddReadVariable", kAny},
     {ReduceAll, "AddReduceAll", kBool, 80},

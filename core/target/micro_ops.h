@@ -7,13 +7,9 @@
 #include <string_view>
 
 #include "core/model/model.h"
+#include "core/target/type_set.h"
 
 namespace bitpress {
-
-/// A set of tensor types.
-using TypeSet = uint32_t;
-
-constexpr TypeSet type_bit(TensorType type) { return TypeSet{1} << static_cast<int>(type); }
 
 struct MicroOp {
   OpCode code{};
@@ -23,7 +19,7 @@ struct MicroOp {
   uint16_t state_bytes = 0;
   int8_t data_input = 0;
   uint8_t constant_inputs = 0;  ///< Bit i: input i is read before the model runs.
-  int8_t max_rank = 0;          ///< Of the data input; 0 for the runtime's general limit.
+  int8_t max_rank = 0;          ///< Of the inputs; 0 for the runtime's general limit.
   std::string_view custom_code;
 
   bool needs_constant(size_t input) const {

@@ -52,7 +52,9 @@ std::optional<Obstacle> micro_weight_obstacle(const OpForm& form, TensorType wei
                     kQuantizeForMicro};
   }
   const bool sub_byte = type_row(weights).bits < 8;
-  if (weights == Float16 || (sub_byte && !(weights == Int4 && takes_int4_weights(form)))) {
+  const bool mixes_product = form.code == OpCode::BatchMatmul && weights != form.activations;
+  if (weights == Float16 || mixes_product ||
+      (sub_byte && !(weights == Int4 && takes_int4_weights(form)))) {
     return Obstacle{"weight-type",
                     concat("TFLite Micro has no ", op_name(form), " for ", name_of(weights),
                            " weights with ", name_of(form.activations), " inputs."),
@@ -80,7 +82,7 @@ std::optional<Obstacle> micro_obstacle(const OpForm& form) {
   if (form.weights) {
     if (auto obstacle = micro_weight_obstacle(form, *form.weights)) return obstacle;
   }
-  if ((row->types & type_bit(form.activations)) != 0) return std::nullopt;
+  if (has_type(row->types, form.activations)) return std::nullopt;
   const bool is_quantized = form.activations == TensorType::Int8 ||
                             form.activations == TensorType::Uint8 ||
                             form.activations == TensorType::Int16;
@@ -104,7 +106,8 @@ std::optional<Obstacle> find_obstacle(const Target& target, const OpForm& form) 
 }
 
 std::string_view name_of(Runtime runtime) {
-  return runtime == Runtime::Micro ? "TFLite Micro" : "LiteRT";
+  constexpr std::string_view kNames[] = {"LiteRT", "TFLite Micro", "LiteRT's GPU accelerator"};
+  return kNames[static_cast<size_t>(runtime)];
 }
 
 }  // namespace bitpress

@@ -6,7 +6,7 @@
 
 namespace bitpress {
 
-enum class Runtime : uint8_t { LiteRt, Micro };
+enum class Runtime : uint8_t { LiteRt, Micro, Gpu };
 
 /// Where the result must run. It steers planning, and any model can be checked against it.
 struct Target {

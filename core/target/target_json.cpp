@@ -3,14 +3,19 @@
 #include <algorithm>
 
 #include "core/base/json.h"
+#include "core/model/short_names.h"
 
 namespace bitpress {
 namespace {
 
+constexpr const char* kRuntimeKeys[] = {"litert", "micro", "gpu"};
+
 Runtime runtime_named(const Json& name) {
-  if (name == "litert") return Runtime::LiteRt;
-  if (name == "micro") return Runtime::Micro;
-  fail(ErrorKind::BadArgument, "The target is ", json_text(name), ", not \"litert\" or \"micro\"");
+  for (size_t index = 0; index < std::size(kRuntimeKeys); ++index) {
+    if (name == kRuntimeKeys[index]) return static_cast<Runtime>(index);
+  }
+  fail(ErrorKind::BadArgument, "The target is ", json_text(name),
+       R"(, not "litert", "gpu" or "micro")");
 }
 
 bool is_release_number(const std::string& text) {
@@ -54,7 +59,7 @@ void from_json(const Json& json, Target& target) {
 }
 
 void to_json(Json& json, const Target& target) {
-  json = {{"runtime", target.runtime == Runtime::Micro ? "micro" : "litert"},
+  json = {{"runtime", kRuntimeKeys[static_cast<size_t>(target.runtime)]},
           {"integerOnly", target.integer_only},
           {"perTensorFullyConnected", target.per_tensor_fully_connected}};
   if (target.batch_size) json["batchSize"] = *target.batch_size;
@@ -75,6 +80,25 @@ void to_json(Json& json, const TargetProblem& problem) {
     json["subgraph"] = problem.tensor->subgraph;
     json["tensor"] = problem.tensor->tensor;
   }
+}
+
+Json slow_ops_json(const Model& model, std::span<const SlowOp> slow_ops) {
+  const ShortNames short_names(model);
+  Json list = Json::array();
+  for (const auto& [ref, reason] : slow_ops) {
+    const Operator& op = model[ref];
+    Json& json = list.emplace_back();
+    json["subgraph"] = ref.subgraph;
+    json["op"] = ref.op;
+    json["opName"] = op.name();
+    json["name"] = json["shortName"] = "";
+    json["reason"] = reason;
+    if (op.outputs.empty()) continue;
+    const TensorRef output{ref.subgraph, op.outputs[0]};
+    json["name"] = model[output].name;
+    json["shortName"] = short_names[output];
+  }
+  return list;
 }
 
 }  // namespace bitpress

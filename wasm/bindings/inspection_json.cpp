@@ -4,6 +4,7 @@
 #include "core/base/limits.h"
 #include "core/inspect/inspect.h"
 #include "core/model/reader.h"
+#include "core/model/short_names.h"
 #include "wasm/bindings/call.h"
 
 namespace bitpress::bindings {
@@ -43,10 +44,12 @@ TensorRef chosen_tensor(const Call& call, const Model& model) {
          model.subgraphs.size());
   }
   if (const auto name = call.text("name")) {
+    const ShortNames short_names(model);
     for (const SubgraphIndex index : model.subgraphs.indices()) {
       if (subgraph && index != SubgraphIndex{*subgraph}) continue;
       for (const TensorIndex tensor : model.subgraphs[index].tensors.indices()) {
-        if (model[TensorRef{index, tensor}].name == *name) return {index, tensor};
+        const TensorRef ref{index, tensor};
+        if (model[ref].name == *name || short_names[ref] == *name) return ref;
       }
     }
     fail(ErrorKind::BadArgument, "No tensor is called ", in_quotes(*name));

@@ -1,16 +1,29 @@
 #include "core/base/json.h"
 #include "core/firmware/firmware.h"
+#include "core/target/stored_op.h"
 #include "core/target/target_json.h"
 #include "wasm/bindings/call.h"
 
 namespace bitpress::bindings {
 namespace {
 
+const Tensor* named_tensor(const Model& model, const TargetProblem& problem) {
+  if (problem.tensor) return &model[*problem.tensor];
+  return problem.op ? StoredOp(model, *problem.op).output() : nullptr;
+}
+
 void check(Call& call) {
   const auto target = call.options().value("target", Json()).get<Target>();
-  const std::vector<TargetProblem> problems = check_target(*call.model(), target);
-  call.reply(
-      {{"version", 1}, {"target", target}, {"runs", problems.empty()}, {"problems", problems}});
+  const auto model = call.model();
+  const std::vector<TargetProblem> problems = check_target(*model, target);
+  Json result{
+      {"version", 1}, {"target", target}, {"runs", problems.empty()}, {"problems", problems}};
+  for (size_t index = 0; index < problems.size(); ++index) {
+    if (const Tensor* tensor = named_tensor(*model, problems[index]))
+      result["problems"][index]["name"] = tensor->name;
+  }
+  result["slowOps"] = slow_ops_json(*model, ops_off_fast_path(*model, target));
+  call.reply(result);
 }
 
 void prepare_firmware(Call& call) {

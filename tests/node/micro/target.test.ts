@@ -92,7 +92,7 @@ test('an op version newer than every known release meets no oldest runtime', asy
 });
 
 test.each([
-  ['tflm', '"litert" or "micro"'],
+  ['tflm', '"litert", "gpu" or "micro"'],
   [{ integer_only: true }, "no option 'integer_only'"],
   [{ oldestRuntimeVersion: 'latest' }, 'a release such as'],
 ])('the target %j is refused', async (target, message) => {

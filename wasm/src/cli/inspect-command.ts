@@ -10,6 +10,7 @@ const VALUES_SHOWN = 256;
 
 interface Flags {
   json?: boolean;
+  fullNames?: boolean;
   section?: number;
   tensor?: string;
   subgraph?: number;
@@ -22,7 +23,7 @@ function asLists(_key: string, value: unknown) {
   return ArrayBuffer.isView(value) ? [...(value as Uint8Array)] : value;
 }
 
-async function run(model: string, { json, section, tensor, subgraph }: Flags) {
+async function run(model: string, { json, fullNames, section, tensor, subgraph }: Flags) {
   if (tensor !== undefined) {
     const key = /^\d+$/.test(tensor) ? Number(tensor) : tensor;
     const detail = await inspectTensor(model, key, { section, subgraph, count: VALUES_SHOWN });
@@ -32,7 +33,7 @@ async function run(model: string, { json, section, tensor, subgraph }: Flags) {
   const found = inspection.container ? undefined : await inspectCompression(model);
   const compression = found?.tensors.length ? found : undefined;
   if (json) return printJson({ ...inspection, compression });
-  print(inspectionText(inspection));
+  print(inspectionText(inspection, fullNames));
   if (compression) print(`\n${compressedTensorsText(compression)}`);
 }
 
@@ -43,6 +44,7 @@ export function addInspectCommand(program: Command) {
     .description('Prints the structure of any .tflite or .litertlm file, one line a tensor or op.')
     .argument('<model>', 'float or quantized')
     .option('--json', 'print the same as JSON')
+    .option('--full-names', 'print tensor names whole, as recipes match them')
     .option('--section <n>', 'which model of a .litertlm file', integerIn(0))
     .option('--tensor <name|index>', "print one tensor's scales and first values as JSON")
     .option('--subgraph <n>', 'the subgraph of that tensor', integerIn(0))

@@ -78,14 +78,16 @@ const portRows = ({ inputs, outputs }: { inputs: PortInfo[]; outputs: PortInfo[]
   ...outputs.map(portRow('output')),
 ];
 
-const tensorRow = (tensor: TensorInfo) => [
+type NameKey = 'name' | 'shortName';
+
+const tensorRow = (key: NameKey) => (tensor: TensorInfo) => [
   `tensor ${tensor.index}`,
   tensor.role,
   tensor.type,
   shapeText(tensor.shapeSignature ?? tensor.shape),
   sizeText(tensor.bytes),
   words(
-    quoted(tensor.name),
+    quoted(tensor[key]),
     tensor.role === 'constant' && (tensor.external ? 'external' : `buffer=${tensor.buffer}`),
     tensor.sparse && 'sparse',
     tensor.quantization && quantizationText(tensor.quantization),
@@ -95,23 +97,23 @@ const tensorRow = (tensor: TensorInfo) => [
 const operatorName = ({ op, custom }: Pick<OperatorInfo, 'op' | 'custom'>) =>
   custom ? `CUSTOM ${quoted(op)}` : op;
 
-const operatorRow = (subgraph: SubgraphInfo) => (op: OperatorInfo) => [
+const operatorRow = (subgraph: SubgraphInfo, key: NameKey) => (op: OperatorInfo) => [
   `op ${op.index}`,
   operatorName(op),
   `v${op.version}`,
   words(
     `${shapeText(op.inputs)} -> ${shapeText(op.outputs)}`,
-    op.outputs.length > 0 && quoted(subgraph.tensors[op.outputs[0]].name),
+    op.outputs.length > 0 && quoted(subgraph.tensors[op.outputs[0]][key]),
     ...Object.entries(op.options).map(([name, value]) => `${name}=${valueText(value)}`),
     op.customOptionsBytes !== undefined && `custom_options=${sizeText(op.customOptionsBytes)}`,
   ),
 ];
 
-function subgraphSections(subgraph: SubgraphInfo) {
+function subgraphSections(subgraph: SubgraphInfo, key: NameKey) {
   const name = words(`subgraph ${subgraph.index}`, subgraph.name && quoted(subgraph.name));
   return [
-    ...section(`Operators of ${name}`, subgraph.operators.map(operatorRow(subgraph))),
-    ...section(`Tensors of ${name}`, subgraph.tensors.map(tensorRow), [4]),
+    ...section(`Operators of ${name}`, subgraph.operators.map(operatorRow(subgraph, key))),
+    ...section(`Tensors of ${name}`, subgraph.tensors.map(tensorRow(key)), [4]),
   ];
 }
 
@@ -158,7 +160,7 @@ const bufferRows = ({ buffers }: Inspection) =>
         .join(', '),
     ]);
 
-export function inspectionText(inspection: Inspection): string {
+export function inspectionText(inspection: Inspection, fullNames = false): string {
   const { signatures, operatorCodes, metadata, files } = inspection;
   const codeRows = operatorCodes.map((code) => [
     `code ${code.index}`,
@@ -185,7 +187,9 @@ export function inspectionText(inspection: Inspection): string {
       ),
     ),
     ...section('Operator codes', codeRows),
-    ...inspection.subgraphs.flatMap(subgraphSections),
+    ...inspection.subgraphs.flatMap((subgraph) =>
+      subgraphSections(subgraph, fullNames ? 'name' : 'shortName'),
+    ),
     ...section('Buffers', bufferRows(inspection), [1]),
     ...section('Metadata', metadataRows, [2]),
     ...section(

@@ -4,18 +4,17 @@ import { type Command, Option } from 'commander';
 import { host } from '#host';
 import { compress, decompress } from '../api/compression.js';
 import { exportFirmware } from '../api/firmware.js';
-import { checkTarget } from '../api/target.js';
 import { pathsIn } from '../data/post.js';
 import { writeTo } from '../engine/files.js';
-import { BitpressError, ioError } from '../errors.js';
+import { ioError } from '../errors.js';
 import type { CompressOptions } from '../types/compression.js';
 import type { FirmwareOptions } from '../types/firmware.js';
 import { badUsage, collect, examples, integerIn } from './arguments.js';
+import { addCheckCommand } from './check-command.js';
 import { addDataFlags, type DataFlags, dataFrom, dataOptionsFrom } from './data-flags.js';
-import { checkText, compressionText, firmwareText } from './micro-text.js';
+import { compressionText, firmwareText } from './micro-text.js';
 import { withJsonFile } from './side-file.js';
-import { addTargetFlags, type TargetFlags, targetFrom } from './target-flags.js';
-import { print, printJson, printWarnings, progressBar } from './terminal.js';
+import { print, printWarnings, progressBar } from './terminal.js';
 
 interface CompressFlags
   extends DataFlags, Pick<CompressOptions, 'bits' | 'form' | 'lossless' | 'allowDegraded'> {
@@ -53,13 +52,6 @@ async function runDecompress(model: string, { output }: { output: string }) {
   const { warnings } = await decompress(model, { ...progressBar, output });
   print(`Wrote ${output}`);
   printWarnings(warnings);
-}
-
-async function runCheck(model: string, flags: TargetFlags & { json?: boolean }) {
-  const check = await checkTarget(model, targetFrom(flags));
-  if (flags.json) printJson(check);
-  else print(checkText(check));
-  if (!check.runs) throw new BitpressError('unsupported', 'The target cannot run this model');
 }
 
 /** Replaces no file until all are written: an old array would still compile under a new header. */
@@ -115,15 +107,7 @@ function addCompressCommand(program: Command) {
 }
 
 export function addMicroCommands(program: Command) {
-  const check = program
-    .command('check')
-    .description('list what a target cannot run in a model; exits with 1 if there is anything')
-    .argument('<model>', 'any .tflite model')
-    .option('--json', 'print the problems as JSON');
-  addTargetFlags(check)
-    .addHelpText('after', examples('check model.tflite --target micro --integer-only'))
-    .action(runCheck);
-
+  addCheckCommand(program);
   addCompressCommand(program);
 
   program

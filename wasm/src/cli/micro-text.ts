@@ -1,31 +1,8 @@
 // What the microcontroller commands print for people.
 import type { CompressionInspection, CompressionReport } from '../types/compression.js';
 import type { Firmware } from '../types/firmware.js';
-import type { TargetCheck } from '../types/target.js';
 import { portLine, qualityLines, sizeChange } from './report-text.js';
 import { sizeText, tableText } from './terminal.js';
-
-const SUBJECTS_A_PROBLEM = 5;
-
-export function checkText({ target, problems }: TargetCheck): string {
-  const runtime = target.runtime === 'micro' ? 'TFLite Micro' : 'LiteRT';
-  if (problems.length === 0) return `Nothing stops this model from running on ${runtime}.`;
-  const subjects = new Map<string, string[]>();
-  for (const { reason, remedy, subject } of problems) {
-    const text = `${reason}\n  Remedy: ${remedy}`;
-    subjects
-      .set(text, subjects.get(text) ?? [])
-      .get(text)
-      ?.push(subject);
-  }
-  const paragraphs = [...subjects].map(([text, all]) => {
-    const more = all.length - SUBJECTS_A_PROBLEM;
-    const shown =
-      more > 0 ? [...all.slice(0, SUBJECTS_A_PROBLEM), `${more} more; see --json`] : all;
-    return [text, ...shown.map((subject) => `  In ${subject}`)].join('\n');
-  });
-  return paragraphs.join('\n\n');
-}
 
 export function compressionText(report: CompressionReport, path: string): string {
   const rows = report.tensors.map(({ indexBits, originalBytes, bytes, snrDb, name }) => [
@@ -70,7 +47,7 @@ export function compressedTensorsText({ tensors }: CompressionInspection): strin
 }
 
 export function firmwareText(
-  { model, arena, ops, inputs, outputs }: Firmware,
+  { model, arena, ops, inputs, outputs, resourceVariables, needsCompressionBuild }: Firmware,
   paths: string[],
 ): string {
   return [
@@ -79,5 +56,7 @@ export function firmwareText(
     `Ops: ${ops.map(({ name }) => name).join(', ')}`,
     ...inputs.map((port) => portLine('Input', port)),
     ...outputs.map((port) => portLine('Output', port)),
+    ...(resourceVariables > 0 ? ['State: pass Variables(allocator) to the interpreter.'] : []),
+    ...(needsCompressionBuild ? ['Build TFLite Micro with USE_TFLM_COMPRESSION.'] : []),
   ].join('\n');
 }

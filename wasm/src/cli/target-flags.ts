@@ -14,7 +14,11 @@ export function addTargetFlags(command: Command): Command {
   return command
     .optionsGroup('Where it must run:')
     .addOption(
-      new Option('--target <runtime>', 'LiteRT or TFLite Micro').choices(['litert', 'micro']),
+      new Option('--target <runtime>', 'LiteRT on a CPU or a GPU, or TFLite Micro').choices([
+        'litert',
+        'gpu',
+        'micro',
+      ]),
     )
     .option('--integer-only', 'no op may compute in float')
     .option('--per-tensor-fully-connected', 'one scale for each FULLY_CONNECTED weight')

@@ -71,7 +71,30 @@ function source(name: string, { model }: Contents): string[] {
   ];
 }
 
-function resolver(name: string, { ops }: Contents): string[] {
+/** Any other build would take the tables' indices for weights, and say nothing. */
+const COMPRESSION_GUARD = [
+  '#ifndef USE_TFLM_COMPRESSION',
+  '#error "This model is compressed: define USE_TFLM_COMPRESSION here and in all of TFLite Micro."',
+  '#endif',
+  '',
+];
+
+const variablesFunction = (count: number) => [
+  '// The model keeps state in resource variables, so its interpreter must be made like this:',
+  '//   auto* allocator = tflite::MicroAllocator::Create(arena, sizeof arena);',
+  '//   tflite::MicroInterpreter interpreter(model, resolver, allocator, Variables(allocator));',
+  'inline tflite::MicroResourceVariables* Variables(tflite::MicroAllocator* allocator) {',
+  `  return tflite::MicroResourceVariables::Create(allocator, ${count});`,
+  '}',
+  '',
+];
+
+function resolver(name: string, contents: Contents): string[] {
+  const { ops, resourceVariables, needsCompressionBuild } = contents;
+  const headers = [
+    'micro_mutable_op_resolver',
+    ...(resourceVariables > 0 ? ['micro_allocator', 'micro_resource_variable'] : []),
+  ];
   const ownOps = ops.filter((op) => !op.resolverMethod).map((op) => stringLiteral(op.name));
   const ownOpsList = [
     '// TFLite Micro lacks these. The resolver has room for your own kernels.',
@@ -79,8 +102,9 @@ function resolver(name: string, { ops }: Contents): string[] {
     '',
   ];
   return guarded(`${name.toUpperCase()}_BITPRESS_OPS_H`, [
-    '#include "tensorflow/lite/micro/micro_mutable_op_resolver.h"',
+    ...headers.map((header) => `#include "tensorflow/lite/micro/${header}.h"`),
     '',
+    ...(needsCompressionBuild ? COMPRESSION_GUARD : []),
     `namespace ${name}_ops {`,
     '',
     `using Resolver = tflite::MicroMutableOpResolver<${Math.max(ops.length, 1)}>;`,
@@ -93,6 +117,7 @@ function resolver(name: string, { ops }: Contents): string[] {
     '  return kTfLiteOk;',
     '}',
     '',
+    ...(resourceVariables > 0 ? variablesFunction(resourceVariables) : []),
     `}  // namespace ${name}_ops`,
   ]);
 }

@@ -49,4 +49,8 @@ export interface Firmware {
   ops: FirmwareOp[];
   inputs: FirmwarePort[];
   outputs: FirmwarePort[];
+  /** How many the interpreter needs room for. `Variables()` in `NAME_ops.h` makes it. */
+  resourceVariables: number;
+  /** Only a TFLite Micro built with `USE_TFLM_COMPRESSION` reads this model's weights. */
+  needsCompressionBuild: boolean;
 }

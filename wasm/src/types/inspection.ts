@@ -15,6 +15,8 @@ export interface QuantizationInfo {
 export interface TensorInfo {
   index: number;
   name: string;
+  /** For people: at most about 64 characters, and distinct within the model. */
+  shortName: string;
   type: TensorType;
   shape: number[];
   /** With -1 for each dynamic extent; absent when all are fixed. */
@@ -74,6 +76,8 @@ export interface PortInfo {
   /** From TFLITE_METADATA: the range of the values that the tensor stores. */
   range?: { min: number[]; max: number[] };
   colorSpace?: 'rgb' | 'grayscale';
+  /** From TFLITE_METADATA; the rate is in hertz. */
+  audio?: { sampleRate: number; channels: number };
   description?: string;
 }
 

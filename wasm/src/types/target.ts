@@ -1,7 +1,7 @@
-export type RuntimeName = 'litert' | 'micro';
+export type RuntimeName = 'litert' | 'gpu' | 'micro';
 
 export interface TargetProfile {
-  /** LiteRT on phones, desktops and browsers (the default), or TFLite Micro. */
+  /** LiteRT on a CPU (the default), LiteRT on a GPU, or TFLite Micro. */
   runtime?: RuntimeName;
   /** No op may compute in float, as integer accelerators demand. */
   integerOnly?: boolean;
@@ -21,11 +21,25 @@ export interface TargetProblem {
   code: string;
   /** The op, the tensor or the file, in words. */
   subject: string;
+  /** The full name of the tensor, or of the op's first output. */
+  name?: string;
   reason: string;
   remedy: string;
   subgraph?: number;
   op?: number;
   tensor?: number;
+}
+
+/** An op that the target's delegate leaves to a builtin CPU kernel, which is often far slower. */
+export interface SlowOp {
+  subgraph: number;
+  op: number;
+  /** Such as `SOFTMAX`. */
+  opName: string;
+  /** Of the op's first output. */
+  name: string;
+  shortName: string;
+  reason: string;
 }
 
 export interface TargetCheck {
@@ -34,4 +48,6 @@ export interface TargetCheck {
   /** True when there are no problems. */
   runs: boolean;
   problems: TargetProblem[];
+  /** They run, but not on XNNPACK or, for the target `gpu`, not on the GPU. */
+  slowOps: SlowOp[];
 }
