@@ -1,0 +1,64 @@
+"""Asks the real runtimes and delegates what they make of a model."""
+
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from judges import litert, micro
+from judges.micro_probe import succeeds
+
+
+def undelegated(model):
+    """The indices of the main subgraph's ops that XNNPACK leaves to the builtin kernels."""
+    runtime = litert.load(model)
+    runtime.allocate_tensors()
+    # The delegate's nodes come last and so win: an op that one replaced is never reached.
+    writer = {int(tensor): op for op in runtime._get_ops_details() for tensor in op["outputs"]}
+    reached, pending = {}, [port["index"] for port in runtime.get_output_details()]
+    while pending:
+        op = writer.get(int(pending.pop()))
+        if op and op["index"] not in reached:
+            reached[op["index"]] = op["op_name"]
+            pending.extend(op["inputs"])
+    return sorted(index for index, name in reached.items() if name != "DELEGATE")
+
+
+def micro_gives(model, sample, expected):
+    """Whether TFLite Micro runs the model, to within two codes or 1% of `expected`."""
+
+    def compare():
+        [outputs] = micro.run(model, [sample], len(expected), real=False)
+        for found, wanted in zip(outputs, expected, strict=True):
+            exact = wanted.astype(np.float64)
+            slack = 2 if wanted.dtype in (np.int8, np.uint8, np.int16) else 0
+            slack = max(slack, 0.01 * np.nanmax(np.abs(exact), initial=0))
+            np.testing.assert_allclose(found.reshape(wanted.shape), exact, rtol=0, atol=slack)
+
+    return succeeds(compare)
+
+
+def write_cases(cases, folder):
+    for number, case in enumerate(cases):
+        runtime = litert.load(case["model"], "builtin")
+        litert.invoke(runtime, case["sample"])
+        inputs = map(litert.to_stored, case["sample"], runtime.get_input_details())
+        outputs = [runtime.get_tensor(port["index"]) for port in runtime.get_output_details()]
+        Path(folder, f"{number}.tflite").write_bytes(case["model"])
+        np.savez(Path(folder, f"{number}.npz"), *inputs, *outputs)
+
+
+def on_old_release(release, cases):
+    """For each {model, sample}, "right", "wrong" or "refused" from that `tflite-runtime`."""
+    prefix = Path(os.environ["BITPRESS_OLD_RUNTIMES"])
+    script = Path(__file__).with_name("old_release.py")
+    with tempfile.TemporaryDirectory() as folder:
+        write_cases(cases, folder)
+        printed = subprocess.check_output(
+            [prefix / "bin" / "python", script, "tflite_runtime.interpreter", folder],
+            env={"PYTHONPATH": str(prefix / f"tflite-runtime=={release}")},
+        )
+    return json.loads(printed)

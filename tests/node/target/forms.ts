@@ -1,0 +1,48 @@
+// One model for each op and each form in which Bitpress writes it.
+import { opSupport, quantize, type Target, type WeightStorage } from 'bitpress';
+import { caseGraph, opCases } from '../../support/op-cases.js';
+import { recipeOf, type RuleSpec, samplesFor } from '../../support/quantizing.js';
+
+export interface Form extends RuleSpec {
+  op: string;
+}
+
+const weightForms = (mode: RuleSpec['mode'], storages: WeightStorage[]): RuleSpec[] =>
+  storages.flatMap((storage) =>
+    (storage.endsWith('blocks') ? ['BLOCKWISE_32'] : ['CHANNELWISE', 'TENSORWISE']).map(
+      (granularity) => ({ mode, bits: Number(storage[3]), granularity }),
+    ),
+  );
+
+const staticForms = (mode: 'int8' | 'int16', storages?: WeightStorage[]): RuleSpec[] =>
+  storages?.length === 0 ? [{ mode }] : weightForms(mode, storages ?? []);
+
+export const forms: Form[] = (await opSupport())
+  .filter(({ op }) => op in opCases)
+  .flatMap(({ op, int8, int16, dynamic, weightOnly }) =>
+    [
+      ...staticForms('int8', int8?.weights),
+      ...staticForms('int16', int16?.weights),
+      ...weightForms('dynamic', dynamic),
+      ...weightForms('weight-only', weightOnly),
+      ...(weightOnly.length > 0 ? [{ mode: 'float16' as const }] : []),
+    ].map((spec) => ({ op, ...spec })),
+  );
+
+export const titleOf = ({ op, mode, bits, granularity }: Form) =>
+  [op, mode, bits, granularity].filter(Boolean).join(' ');
+
+/** The op's float model, quantized to that form as far as the target lets it be. */
+export async function modelOf(form: Form, target?: Target) {
+  const { op, ...spec } = form;
+  const source = await caseGraph(opCases[op]).build();
+  const samples = await samplesFor(source, 2, opCases[op].range);
+  const { model } = await quantize(source, {
+    recipe: recipeOf({ ...spec, operation: op }),
+    calibration: samples,
+    target,
+    jobs: 1,
+    allowDegraded: true,
+  });
+  return { source, model, samples };
+}
