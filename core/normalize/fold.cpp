@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "core/model/decode.h"
+#include "core/normalize/fake_quant.h"
 #include "core/ops/versions.h"
 
 namespace bitpress {
@@ -48,6 +50,7 @@ class Folder {
   void fold(SubgraphIndex index) {
     index_ = index;
     copies_.clear();
+    trained_.clear();
     is_end_.assign(tensors().size(), false);
     Subgraph& subgraph = model_.subgraphs[index];
     for (const TensorIndex tensor : subgraph.inputs) is_end_[tensor] = true;
@@ -102,12 +105,17 @@ class Folder {
     return buffer;
   }
 
-  /// DENSIFY, DEQUANTIZE or CAST of a constant: its output becomes the constant.
+  /// DENSIFY, QUANTIZE, DEQUANTIZE or CAST of a constant: its output becomes the constant.
   bool fold_conversion(const Operator& op) {
     if (op.inputs.size() != 1 || op.outputs.size() != 1 || !is_weight(op.inputs[0])) return false;
     if (is_end_[op.outputs[0]] || writers_[op.outputs[0]] > 1) return false;
     const Tensor& source = tensors()[op.inputs[0]];
     Tensor& output = tensors()[op.outputs[0]];
+    if (op.code == OpCode::Quantize) {
+      if (!fold_quantize(model_, {index_, op.inputs[0]}, output)) return false;
+      trained_.insert(op.outputs[0]);
+      return true;
+    }
     const bool densifies =
         op.code == OpCode::Densify && source.sparsity && output.type == source.type;
     const bool widens =
@@ -120,6 +128,7 @@ class Folder {
     output.shape_signature.clear();
     output.sparsity.reset();
     output.quantization = densifies ? source.quantization : Quantization{};
+    if (trained_.contains(op.inputs[0])) output.quantization = trained_bounds(source.quantization);
     return true;
   }
 
@@ -165,12 +174,14 @@ class Folder {
   IndexedVector<TensorIndex, bool> is_end_;
   IndexedVector<TensorIndex, int> writers_;
   std::map<TensorIndex, TensorIndex> copies_;
+  std::set<TensorIndex> trained_;
   std::map<BufferIndex, Folded> folded_;
 };
 
 }  // namespace
 
 void fold_weights(Normalized& normalized) {
+  split_fake_quant_ops(normalized.model);
   Folder folder(normalized);
   for (const SubgraphIndex index : normalized.model.subgraphs.indices()) folder.fold(index);
 }

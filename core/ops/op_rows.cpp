@@ -26,6 +26,7 @@ constexpr WeightRow kTransposeConv{1,   3,   0,  k8,    k8,    k8,    k8};
 constexpr WeightRow kDense        {1,   2,   0,  k8To2, k8To2, k8To2 | kInt4Blocks, k8To2};
 constexpr WeightRow kMatmul       {1,   -1,  0,  k8,    k8,    k8,    k8To2};
 constexpr WeightRow kEmbedding    {1,   -1,  0,  kNone, kNone, k8To2 | kInt4Blocks | kInt2Blocks, k8To2};
+constexpr WeightRow kTable        {0,   -1,  0,  kNone, kNone, kNone, k8};
 constexpr WeightRow kLstm         {2,   -1,  0,  kNone, kNone, k8,    k8To4, kLstmWeightInputs};
 constexpr WeightRow kSvdf         {1,   -1,  0,  kNone, kNone, k8,    k8To4, 1U << 2};
 
@@ -95,8 +96,8 @@ constexpr OpRow kRows[] = {
     {OpCode::BatchToSpaceNd,        SameAsInput,  2,  4},
     {OpCode::ResizeBilinear,        SameAsInput,  2,  4},
     {OpCode::ResizeNearestNeighbor, SameAsInput,  2,  4},
-    {OpCode::Gather,                SameAsInput,  2,  4},
-    {OpCode::GatherNd,              SameAsInput,  1,  3},
+    {OpCode::Gather,                SameAsInput,  2,  4,    0, kTable},
+    {OpCode::GatherNd,              SameAsInput,  1,  3,    0, kTable},
     {OpCode::BroadcastTo,           SameAsInput,  3,  3},
     {OpCode::Tile,                  SameAsInput,  3,  3},
     {OpCode::ReverseV2,             SameAsInput,  3,  1},
@@ -166,6 +167,8 @@ std::optional<std::string> why_no_such_weights(const OpRow& row, const OpSetting
   const TensorConfig& weights = setting.weights;
   const bool is_weight_only = setting.mode() == Mode::WeightOnly;
   if (is_weight_only && weights.is_float && weights.bits == 16) return std::nullopt;
+  // Whatever integer weights are asked for, a table is stored in int8.
+  if (row.reads_table() && !weights.is_float) return std::nullopt;
   if (!has_weight_kernel(row, setting) && !has_stand_in(row, setting)) {
     const std::string mode = is_weight_only        ? "weight-only"
                              : setting.activations ? concat("int", setting.activations->bits)
@@ -192,7 +195,16 @@ std::string_view name_of(Constraint constraint) {
   return kNames[static_cast<size_t>(constraint)];
 }
 
+bool is_comparison(OpCode code) {
+  return code == OpCode::Equal || code == OpCode::NotEqual || code == OpCode::Less ||
+         code == OpCode::LessEqual || code == OpCode::Greater || code == OpCode::GreaterEqual;
+}
+
 int channel_axis(const Operator& op, int rank) {
+  if (op.code == OpCode::Gather) {
+    const int64_t axis = op.options.integer("axis");
+    return static_cast<int>(axis < 0 ? axis + rank : axis);
+  }
   if (op.code == OpCode::BatchMatmul) return rank - (op.options.flag("adj_y") ? 2 : 1);
   const OpRow* row = op_row(op.code);
   return row != nullptr ? row->weights.axis : 0;

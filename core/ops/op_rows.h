@@ -62,6 +62,8 @@ struct OpRow {
   bool needs_zero_at_zero = false;
 
   bool has_weights() const { return weights.input != kNoOperand; }
+  /// The op picks values out of its data, which counts as weights where it is a constant.
+  bool reads_table() const { return weights.input == 0; }
   /// Otherwise a static op stores a constant table like any other constant operand.
   bool has_static_weights() const { return weights.with_int8 != kNoWeights; }
   bool has_kernel(TensorType activations) const {
@@ -78,6 +80,9 @@ const OpRow* op_row(OpCode code);
 /// "none", "same-as-input", "same-as-output", "fixed-output", "recurrent", "boundary" or
 /// "shape-only".
 std::string_view name_of(Constraint constraint);
+
+/// EQUAL, LESS and their like.
+bool is_comparison(OpCode code);
 
 /// The axis of `op`'s weights, of rank `rank`, that holds its output channels.
 int channel_axis(const Operator& op, int rank);

@@ -30,4 +30,9 @@ float least_input_scale(const Operator& op) {
   return beta > 0 ? 0x1p-26F / beta : 0;
 }
 
+std::optional<std::string> why_not_comparable(const Encoding& left, const Encoding& right) {
+  if (std::max(left.scale, right.scale) < 1) return std::nullopt;
+  return "the integer comparisons need scales under 1";
+}
+
 }  // namespace bitpress

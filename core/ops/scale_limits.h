@@ -3,7 +3,11 @@
 // Scales at which an integer kernel aborts or refuses to load. The planner stays clear of them, and
 // the verifier checks that it did.
 
+#include <optional>
+#include <string>
+
 #include "core/model/model.h"
+#include "core/ops/encoding.h"
 
 namespace bitpress {
 
@@ -12,5 +16,11 @@ float least_output_scale(OpCode code, TensorType type, float first_scale, float 
 
 /// The input's scale must be above this.
 float least_input_scale(const Operator& op);
+
+/// Why the integer comparisons cannot take such operands, as a clause; nothing when they can.
+std::optional<std::string> why_not_comparable(const Encoding& left, const Encoding& right);
+
+/// Whatever the scales, the comparisons round their operands to this.
+inline constexpr float kComparisonStep = 0x1p-8F;
 
 }  // namespace bitpress

@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "core/model/decode.h"
+#include "core/plan/sums.h"
+#include "core/plan/trained.h"
 
 namespace bitpress {
 namespace {
@@ -52,16 +54,19 @@ ConstantIndex ConstantPool::weights(OpRef ref, size_t position, float input_scal
   ConstantIndex& shared =
       entry(tensor, {request.weight.shape, request.format, request.algorithm, axis, steered_by});
   if (shared == kNoConstant) {
-    shared =
-        store(request.weight, request.format, fixed != nullptr ? fixed->choice : choose(request));
+    shared = store(request.weight, request.format,
+                   fixed != nullptr ? fixed->choice : first_choice(tensor, request));
   }
-  if (input_scale == 0 || planning_.request.sizes_only) return shared;
+  if (!is_read_by_kernel || planning_.request.sizes_only) return shared;
 
   const std::vector<float>& scales = planning_.plan.constants[shared].quantization.scales;
   const std::vector<float> floors = scale_floors(ref, input_scale, scales.size());
   if (floors.empty() || std::ranges::equal(scales, floors, std::greater_equal())) return shared;
   request.scale_floors = floors;
-  return store(request.weight, request.format, choose(request));
+  ConstantIndex& widened = entry(
+      tensor, {request.weight.shape, request.format, request.algorithm, axis, steered_by, floors});
+  if (widened == kNoConstant) widened = store(request.weight, request.format, choose(request));
+  return widened;
 }
 
 ConstantIndex ConstantPool::bias(OpRef ref, const Encoding& input,
@@ -73,11 +78,19 @@ ConstantIndex ConstantPool::bias(OpRef ref, const Encoding& input,
   stored.quantization.zero_points.resize(scales.size());
 
   const TensorRef source = bias_of(planning_.model, ref);
+  const bool is_new = source.tensor == kNoTensor;
+  const std::vector<float> values = is_new ? std::vector<float>(sum_shape(planning_, ref).channels)
+                                           : bias_values(planning_.model, source);
   // A float bias may be [1, channels], but scales by channel must run along its first axis.
-  if (scales.size() > 1 && planning_.model[source].shape.size() != 1) {
-    stored.shape = {static_cast<int32_t>(scales.size())};
+  if (is_new || (scales.size() > 1 && planning_.model[source].shape.size() != 1)) {
+    stored.shape = {static_cast<int32_t>(values.size())};
   }
-  const std::vector<float> values = bias_values(planning_.model, source);
+  const auto [found, is_first] = biases_.try_emplace(
+      {is_new ? kEmptyBuffer : planning_.model[source].buffer,
+       planning_.model[TensorRef{ref.subgraph, planning_.model[ref].input(1)}].buffer,
+       is_new ? stored.shape : planning_.model[source].shape, stored.type, scales});
+  if (!is_first) return found->second;
+
   std::vector<int64_t> codes(values.size());
   for (size_t channel = 0; channel < values.size(); ++channel) {
     const float code = std::nearbyint(values[channel] / scales[scales.size() == 1 ? 0 : channel]);
@@ -91,7 +104,7 @@ ConstantIndex ConstantPool::bias(OpRef ref, const Encoding& input,
       planning_.request.sizes_only
           ? Data(std::make_shared<Placeholder>(bytes.size(), planning_.plan.constants.size()))
           : Data(std::move(bytes));
-  return add(std::move(stored));
+  return found->second = add(std::move(stored));
 }
 
 ConstantIndex ConstantPool::operand(TensorRef ref, const Encoding& encoding) {
@@ -114,10 +127,11 @@ Weight ConstantPool::weight_at(TensorRef ref) const {
 WeightRequest ConstantPool::request_for(OpRef ref, TensorRef weights) const {
   const Operator& op = planning_.model[ref];
   const OpSetting& setting = planning_.setting(ref);
-  WeightRequest request{.weight = weight_at(weights),
-                        .format = *planning_.plan[ref].weights,
-                        .algorithm = setting.algorithm,
-                        .skip_checks = setting.skip_checks};
+  WeightRequest request{
+      .weight = weight_at(weights),
+      .format = *planning_.plan[ref].weights,
+      .algorithm = planning_.plan[ref].halved.empty() ? setting.algorithm : Algorithm::FloatCasting,
+      .skip_checks = setting.skip_checks};
   if (setting.algorithm == Algorithm::Gptq || setting.algorithm == Algorithm::Oscar) {
     request.input =
         planning_.ranges.statistics({ref.subgraph, op.input(op_row(op.code)->data_input)});
@@ -135,9 +149,10 @@ const FixedWeight* ConstantPool::override_for(TensorRef ref, const WeightFormat&
 
 std::vector<float> ConstantPool::scale_floors(OpRef ref, float input_scale,
                                               size_t scale_count) const {
+  if (scale_count == 0) return {};
+  std::vector<float> floors = floors_for_sums(planning_, ref, scale_count);
   const TensorRef bias = bias_of(planning_.model, ref);
-  if (bias.tensor == kNoTensor || scale_count == 0) return {};
-  std::vector<float> floors(scale_count);
+  if (bias.tensor == kNoTensor || input_scale == 0) return floors;
   const std::vector<float> values = bias_values(planning_.model, bias);
   for (size_t channel = 0; channel < values.size(); ++channel) {
     if (std::abs(values[channel]) >= kSentinelMagnitude) continue;
@@ -145,6 +160,12 @@ std::vector<float> ConstantPool::scale_floors(OpRef ref, float input_scale,
     floor = std::max(floor, std::abs(values[channel]) / (input_scale * kLargestBiasCode));
   }
   return floors;
+}
+
+WeightChoice ConstantPool::first_choice(TensorRef ref, const WeightRequest& request) const {
+  std::optional<WeightChoice> trained;
+  if (!planning_.request.sizes_only) trained = trained_choice(planning_.model[ref], request);
+  return trained ? *trained : choose(request);
 }
 
 ConstantIndex& ConstantPool::entry(TensorRef ref, Key key) {

@@ -12,10 +12,10 @@ class ConstantPool {
   explicit ConstantPool(Planning& planning) : planning_(planning) {}
 
   /// The op's weights in its planned format, by the recipe's algorithm. `input_scale` is that of a
-  /// static op's data, and 0 otherwise; a scale widens where the bias would not fit.
+  /// static op's data, and 0 otherwise; a scale widens where the bias or the sum would not fit.
   ConstantIndex weights(OpRef ref, size_t position, float input_scale);
 
-  /// The op's bias, at the scale of its accumulators.
+  /// The op's bias, at the scale of its accumulators; zeros where it has none.
   ConstantIndex bias(OpRef ref, const Encoding& input, const std::vector<float>& weight_scales);
 
   /// A constant that is read like an activation.
@@ -34,6 +34,7 @@ class ConstantPool {
     /// XNNPACK turns one scale into one a channel in place, so ops that share a tensor must agree.
     int channel_axis = 0;
     const void* steered_by = nullptr;  ///< The statistics or the override that chose the numbers.
+    std::vector<float> scale_floors;
     bool operator==(const Key&) const = default;
   };
 
@@ -41,6 +42,7 @@ class ConstantPool {
   WeightRequest request_for(OpRef ref, TensorRef weights) const;
   const FixedWeight* override_for(TensorRef ref, const WeightFormat& format) const;
   std::vector<float> scale_floors(OpRef ref, float input_scale, size_t scale_count) const;
+  WeightChoice first_choice(TensorRef ref, const WeightRequest& request) const;
   ConstantIndex& entry(TensorRef ref, Key key);
   ConstantIndex store(const Weight& weight, const WeightFormat& format, const WeightChoice& choice);
   WeightChoice choose(const WeightRequest& request) const;
@@ -48,6 +50,10 @@ class ConstantPool {
   Planning& planning_;
   std::map<BufferIndex, std::vector<std::pair<Key, ConstantIndex>>> forms_;
   std::map<std::tuple<BufferIndex, Shape, TensorType, float, int32_t>, ConstantIndex> operands_;
+  /// By the buffers of the bias and of its weights, its shape, its type and its scales.
+  std::map<std::tuple<BufferIndex, BufferIndex, Shape, TensorType, std::vector<float>>,
+           ConstantIndex>
+      biases_;
 };
 
 }  // namespace bitpress

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/plan/division.h"
+#include "core/plan/large_constants.h"
 #include "core/plan/planning.h"
 #include "core/plan/weight_form.h"
 
@@ -88,11 +89,11 @@ Refusal check_operands(const Planning& planning, OpRef ref) {
   return std::nullopt;
 }
 
-/// A DEQUANTIZE can feed either side of a product, so weight-only takes whichever is constant.
+/// A DEQUANTIZE can feed either side of a product, so weight recipes take whichever is constant.
 int weights_input(const Planning& planning, OpRef ref) {
   const Operator& op = planning.model[ref];
   const bool is_on_left = op.code == OpCode::BatchMatmul &&
-                          planning.setting(ref).mode() == Mode::WeightOnly &&
+                          planning.setting(ref).mode() != Mode::Static &&
                           !planning.is_constant({ref.subgraph, op.input(1)}) &&
                           planning.is_constant({ref.subgraph, op.input(0)});
   return is_on_left ? 0 : op_row(op.code)->weights.input;
@@ -111,18 +112,24 @@ Refusal check_weights(const Planning& planning, OpRef ref) {
   const WeightRow& row = op_row(op.code)->weights;
   const Tensor& weights =
       planning.model[TensorRef{ref.subgraph, op.input(planning.plan[ref].weights_input)}];
+  const bool is_constant = has_constant_weights(planning, ref);
+  if (!is_constant && setting.mode() != Mode::Static) {
+    return FloatReason{FloatCause::NoWeights, "its weights are computed at run time"};
+  }
+  if (weights.shape.empty() && !planning.model.is_constant(weights)) {
+    return FloatReason{FloatCause::Operands, "the file does not give the shape of its weights"};
+  }
   const int rank = static_cast<int>(weights.shape.size());
   const int axis = channel_axis(op, rank);
   if (axis < 0 || axis >= rank) {
     fail(ErrorKind::Malformed, "The weights of ", describe(planning.model, ref), " have the shape ",
          shape_text(weights.shape), ", which that op cannot take.");
   }
-  if (!has_constant_weights(planning, ref)) {
-    if (setting.mode() != Mode::Static) {
-      return FloatReason{FloatCause::NoWeights, "its weights are computed at run time"};
-    }
-  } else if (const int64_t count = element_count(weights.shape);
-             count < setting.min_weight_elements && row.bias != kNoOperand) {
+  const int64_t count = element_count(weights.shape);
+  if (op_row(op.code)->reads_table() && count < kLargeConstantElements) {
+    return FloatReason{FloatCause::SmallWeights, concat("its table has only ", count, " values")};
+  }
+  if (is_constant && count < setting.min_weight_elements && row.bias != kNoOperand) {
     return FloatReason{FloatCause::SmallWeights,
                        concat("its ", count, " weights are fewer than min_weight_elements, ",
                               setting.min_weight_elements)};
@@ -154,16 +161,45 @@ Refusal check_calibration(Planning& planning, OpRef ref) {
   return std::nullopt;
 }
 
+/// Whether a dynamic op's weights must be dequantized after all.
+bool lacks_dynamic_kernel(const Planning& planning, OpRef ref) {
+  const Operator& op = planning.model[ref];
+  const OpRow& row = *op_row(op.code);
+  const OpPlan& form = planning.plan[ref];
+  if (form.weights_input == 0) return true;
+  if (op.code == OpCode::Conv2D && has_stand_in(row, planning.setting(ref)) && !form.unchecked)
+    return true;
+  // XNNPACK takes the op, and then fails to load for want of its input's rank.
+  return op.code != OpCode::EmbeddingLookup && row.constraint != Constraint::Recurrent &&
+         planning.model[TensorRef{ref.subgraph, op.input(row.data_input)}].shape.empty();
+}
+
 OpPrecision precision_for(const Planning& planning, OpRef ref) {
   const OpSetting& setting = planning.setting(ref);
-  const OpRow& row = *op_row(planning.model[ref].code);
   if (setting.mode() == Mode::Static) {
     return activation_type(setting) == TensorType::Int16 ? OpPrecision::Int16 : OpPrecision::Int8;
   }
-  const bool needs_dequantize =
-      row.code == OpCode::Conv2D && has_stand_in(row, setting) && !planning.plan[ref].unchecked;
-  return setting.mode() == Mode::WeightOnly || needs_dequantize ? OpPrecision::WeightOnly
-                                                                : OpPrecision::Dynamic;
+  return setting.mode() == Mode::WeightOnly || lacks_dynamic_kernel(planning, ref)
+             ? OpPrecision::WeightOnly
+             : OpPrecision::Dynamic;
+}
+
+WeightForm weight_form_for(const Planning& planning, OpRef ref) {
+  const OpCode code = planning.model[ref].code;
+  const OpPlan& form = planning.plan[ref];
+  if (op_row(code)->reads_table()) return {table_format(planning, ref)};
+  // TFLite Micro multiplies only matrices of one type.
+  if (code == OpCode::BatchMatmul && form.precision == OpPrecision::Int16 &&
+      planning.request.target.runtime == Runtime::Micro) {
+    return {{.type = TensorType::Int16}};
+  }
+  WeightForm chosen = choose_weight_form(planning, ref);
+  if (form.precision == OpPrecision::WeightOnly &&
+      chosen.format.granularity == Granularity::Block && !form.unchecked) {
+    chosen.format = {.type = chosen.format.type, .granularity = Granularity::Channel};
+    chosen.change = "LiteRT's DEQUANTIZE does not read blocks";
+  }
+  return chosen;
 }
 
 class FormChooser {
@@ -198,8 +234,8 @@ class FormChooser {
     const Operator& op = planning_.model[ref];
     const OpRow& row = *op_row(op.code);
     OpPlan& op_plan = planning_.plan[ref];
-    op_plan.precision = precision_for(planning_, ref);
     op_plan.weights_input = weights_input(planning_, ref);
+    op_plan.precision = precision_for(planning_, ref);
     const bool reads_weights = mode == Mode::Static ? row.has_static_weights() : row.has_weights();
     if (reads_weights) {
       if (Refusal refusal = check_weights(planning_, ref)) return refusal;
@@ -209,11 +245,14 @@ class FormChooser {
     }
     WeightForm form;
     if (reads_weights && has_constant_weights(planning_, ref)) {
-      form = choose_weight_form(planning_, ref);
+      form = weight_form_for(planning_, ref);
       op_plan.weights = form.format;
     }
     if (!op_plan.unchecked) {
-      if (auto reason = why_target_refuses(planning_, ref, op_plan.weights)) {
+      std::optional<WeightFormat> seen = op_plan.weights;
+      // The scales of a table's rows are a tensor of their own, which no kernel takes for scales.
+      if (seen && row.reads_table()) seen = WeightFormat{.type = seen->type};
+      if (auto reason = why_target_refuses(planning_, ref, seen)) {
         return FloatReason{FloatCause::Target, std::move(*reason)};
       }
     }
@@ -229,11 +268,7 @@ class FormChooser {
 
 void choose_forms(Planning& planning) {
   FormChooser chooser(planning);
-  for (const SubgraphIndex subgraph : planning.model.subgraphs.indices()) {
-    for (const OpIndex op : planning.model.subgraphs[subgraph].operators.indices()) {
-      chooser.choose({subgraph, op});
-    }
-  }
+  for (const OpRef op : planning.all_ops()) chooser.choose(op);
   chooser.warn_of_changes();
 }
 

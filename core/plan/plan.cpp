@@ -45,6 +45,7 @@ std::string_view name_of(FloatCause cause) {
 
 Planning::Planning(const PlanRequest& plan_request)
     : request(plan_request), model(plan_request.model), ranges(plan_request) {
+  plan.runtime = request.target.runtime;
   for (const Subgraph& subgraph : model.subgraphs) {
     connections.emplace_back(subgraph);
     SubgraphPlan& part = plan.subgraphs.emplace_back();
@@ -73,8 +74,23 @@ std::vector<TensorIndex> Planning::activation_operands(OpRef ref) const {
   return operands;
 }
 
+const Operator* Planning::producer(TensorRef ref) const {
+  const OpIndex op = connections[ref.subgraph].producer[ref.tensor];
+  return op == kNoOp ? nullptr : &model[OpRef{ref.subgraph, op}];
+}
+
+std::vector<OpRef> Planning::all_ops() const {
+  std::vector<OpRef> ops;
+  for (const SubgraphIndex subgraph : model.subgraphs.indices()) {
+    for (const OpIndex op : model.subgraphs[subgraph].operators.indices())
+      ops.push_back({subgraph, op});
+  }
+  return ops;
+}
+
 std::vector<int> Planning::weight_inputs(OpRef ref) const {
   const Operator& op = model[ref];
+  if (!plan[ref].halved.empty()) return plan[ref].halved;
   const std::bitset<32> others(op_row(op.code)->weights.others);
   std::vector<int> positions{plan[ref].weights_input};
   for (int position = 0; position < others.size(); ++position) {
@@ -102,14 +118,20 @@ void Planning::leave_in_float(OpRef ref, FloatReason reason) {
 Plan make_plan(const PlanRequest& request) {
   Planning planning(request);
   choose_forms(planning);
+  halve_large_constants(planning);
   // Without float to fall back on, running the result is what tells whether these do harm.
   if (!request.target.integer_only) {
     protect_masks(planning);
     protect_loop_conditions(planning);
+    protect_indices(planning);
+    protect_poles(planning);
   }
+  protect_long_sums(planning);
   plan_boundaries(planning);
-  if (request.target.integer_only) refuse_float_ops(planning);
+  adopt_trained_ranges(planning);
+  share_bias_ranges(planning);
   plan_tensors(planning);
+  if (request.target.integer_only) refuse_float_ops(planning);
   if (!request.sizes_only) warn_of_ranges(planning);
   return std::move(planning.plan);
 }

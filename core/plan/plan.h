@@ -65,6 +65,11 @@ struct InputPlan {
   Encoding encoding;
   ConstantIndex constant = kNoConstant;
   bool dequantize = false;  ///< The constant is read through a DEQUANTIZE op.
+
+  /// Real values that the operand is held to first, where rounding could take it out of the op's
+  /// domain.
+  std::optional<float> at_least;
+  std::optional<float> at_most;
 };
 
 /// The type and parameters of one of an op's `intermediates`.
@@ -75,12 +80,14 @@ struct Intermediate {
 
 struct OpPlan {
   OpPrecision precision = OpPrecision::Float32;
-  FloatReason reason;                       ///< For OpPrecision::Float32.
-  std::optional<WeightFormat> weights;      ///< The format of its constant weights, if it has any.
-  int weights_input = 0;                    ///< Their position, or that of the first of several.
-  std::vector<InputPlan> inputs;            ///< As many as the op has.
+  FloatReason reason;                   ///< For OpPrecision::Float32.
+  std::optional<WeightFormat> weights;  ///< The format of its constant weights, if it has any.
+  int weights_input = 0;                ///< Their position, or that of the first of several.
+  std::vector<int> halved;        ///< Constants that count as weights only to be stored in float16.
+  std::vector<InputPlan> inputs;  ///< As many as the op has, or up to a new bias.
   std::vector<Intermediate> intermediates;  ///< Empty to leave the op's own as they are.
   bool unchecked = false;                   ///< Only `skip_checks` let this form through.
+  bool is_dropped = false;  ///< A QUANTIZE or DEQUANTIZE that only marked a trained range.
 
   bool is_static() const {
     return precision == OpPrecision::Int8 || precision == OpPrecision::Int16;
@@ -97,6 +104,7 @@ struct Plan {
   IndexedVector<SubgraphIndex, SubgraphPlan> subgraphs;
   IndexedVector<ConstantIndex, StoredConstant> constants;  ///< Shared by the uses that agree.
   std::vector<Warning> warnings;
+  Runtime runtime = Runtime::LiteRt;
 
   OpPlan& operator[](OpRef ref) { return subgraphs[ref.subgraph].operators[ref.op]; }
   const OpPlan& operator[](OpRef ref) const { return subgraphs[ref.subgraph].operators[ref.op]; }

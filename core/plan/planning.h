@@ -27,6 +27,12 @@ struct Planning {
   /// constant weights and its bias.
   std::vector<TensorIndex> activation_operands(OpRef ref) const;
 
+  /// The op that writes the tensor; null for an input, a constant or a variable.
+  const Operator* producer(TensorRef ref) const;
+
+  /// Every op of every subgraph, in run order.
+  std::vector<OpRef> all_ops() const;
+
   /// The positions of the op's weights. Only a recurrent op has more than one.
   std::vector<int> weight_inputs(OpRef ref) const;
 
@@ -38,15 +44,29 @@ struct Planning {
   IndexedVector<SubgraphIndex, Connections> connections;
   RangeTable ranges;
   std::set<TensorRef> float_ports;  ///< Results of loop bodies that must be passed on in float.
+  std::set<TensorRef> exact;        ///< Tensors that must not be rounded.
+  std::map<TensorRef, Encoding> trained;  ///< From quantization-aware training.
   Plan plan;
 };
 
 /// Gives each op its precision and weight format, or its reason to stay in float.
 void choose_forms(Planning& planning);
 
-/// Returns to float the static ops whose results rounding would wreck.
+/// Under a weight recipe, stores in float16 the large constants that are no op's weights.
+void halve_large_constants(Planning& planning);
+
+/// Each returns to float the ops whose results rounding would wreck.
 void protect_masks(Planning& planning);
 void protect_loop_conditions(Planning& planning);
+void protect_indices(Planning& planning);
+void protect_poles(Planning& planning);
+void protect_long_sums(Planning& planning);
+
+/// Turns the QUANTIZE and DEQUANTIZE pairs of a quantization-aware export into encodings.
+void adopt_trained_ranges(Planning& planning);
+
+/// Gives layers that share a bias one input range, so that they can share its stored form too.
+void share_bias_ranges(Planning& planning);
 
 /// Gives one encoding to all the tensors that a call or a resource variable ties together.
 void plan_boundaries(Planning& planning);

@@ -58,6 +58,7 @@ Range RangeTable::extremes(TensorRef ref) {
 }
 
 Range RangeTable::chosen(TensorRef ref, const TensorConfig& config) {
+  if (const auto found = settled_.find(ref); found != settled_.end()) return found->second;
   if (const Range* fixed = override_of(ref)) return *fixed;
   const Range range = extremes(ref);
   if (request_.sizes_only || range.empty() ||

@@ -29,6 +29,9 @@ class RangeTable {
   /// What `config` keeps of the extremes, unless the caller has overridden it.
   Range chosen(TensorRef ref, const TensorConfig& config);
 
+  /// From now on, what `chosen` gives for the tensor.
+  void settle(TensorRef ref, Range range) { settled_[ref] = range; }
+
   /// Whether it is a constant that holds a sentinel, an infinity or a NaN.
   bool holds_sentinel(TensorRef ref);
 
@@ -44,6 +47,7 @@ class RangeTable {
   const Range* override_of(TensorRef ref) const;
 
   const PlanRequest& request_;
+  std::map<TensorRef, Range> settled_;
   std::map<std::pair<BufferIndex, int64_t>, Scan> scans_;  ///< By buffer and element count.
 };
 

@@ -5,6 +5,8 @@
 
 #include "core/ops/scale_limits.h"
 #include "core/plan/constants.h"
+#include "core/plan/domains.h"
+#include "core/plan/sums.h"
 
 namespace bitpress {
 namespace {
@@ -34,8 +36,12 @@ class TensorPlanner {
   void plan_interface_inputs() {
     const OpSetting& setting = planning_.request.settings.subgraphs[index_].input.setting;
     for (const TensorIndex input : subgraph_.inputs) {
-      if (!planning_.is_constant({index_, input}))
+      if (planning_.is_constant({index_, input})) continue;
+      if (!planning_.exact.contains({index_, input})) {
         plan_.tensors[input] = port_encoding(input, setting);
+      } else if (setting.mode() == Mode::Static && is_float(input)) {
+        warn_of_float_port(input, "its values must stay exact");
+      }
     }
   }
 
@@ -59,18 +65,23 @@ class TensorPlanner {
     const Operator& op = subgraph_.operators[index];
     OpPlan& form = plan_.operators[index];
     const OpRow* row = op_row(op.code);
-    if (row == nullptr) return;
-    if (row->constraint == Constraint::Boundary) return store_constants(op.inputs, form.inputs);
-    if (row->constraint == Constraint::ShapeOnly && op.input(0) != kNoTensor) {
+    const Constraint constraint = row != nullptr ? row->constraint : Constraint::None;
+    if (constraint == Constraint::Boundary) return store_constants(op.inputs, form.inputs);
+    if (constraint == Constraint::ShapeOnly && op.input(0) != kNoTensor) {
       form.inputs[0].encoding = plan_.tensors[op.input(0)];
     } else if (form.is_static()) {
       plan_static(index, *row);
     } else if (form.weights) {
+      // Only the values that are picked from an integer table are dequantized.
+      const bool picks_codes =
+          row != nullptr && row->reads_table() && form.weights->type != TensorType::Float16;
       for (const int position : planning_.weight_inputs({index_, index})) {
-        form.inputs[position] = {.constant = constants_.weights({index_, index}, position, 0),
-                                 .dequantize = form.precision == OpPrecision::WeightOnly};
+        form.inputs[position] = {
+            .constant = constants_.weights({index_, index}, position, 0),
+            .dequantize = form.precision == OpPrecision::WeightOnly && !picks_codes};
       }
     }
+    keep_in_domain(planning_, {index_, index});
   }
 
  private:
@@ -78,11 +89,36 @@ class TensorPlanner {
 
   TensorConfig config_of(OpIndex op) const {
     TensorConfig config = *planning_.setting({index_, op}).activations;
-    if (op_row(subgraph_.operators[op].code)->needs_zero_at_zero) config.symmetric = true;
+    const OpCode code = subgraph_.operators[op].code;
+    // TFLite Micro's SPACE_TO_BATCH_ND pads with code 0.
+    if (op_row(code)->needs_zero_at_zero || (is_micro() && code == OpCode::SpaceToBatchNd))
+      config.symmetric = true;
     return config;
   }
 
+  bool is_micro() const { return planning_.request.target.runtime == Runtime::Micro; }
+
+  /// TFLite Micro's RELU6 clamps and never rescales.
+  Constraint constraint_of(const Operator& op) const {
+    return is_micro() && op.code == OpCode::Relu6 ? Constraint::SameAsOutput
+                                                  : op_row(op.code)->constraint;
+  }
+
+  static bool suits(const Encoding& encoding, const TensorConfig& config) {
+    return encoding.is_quantized() && type_row(encoding.type).bits == config.bits &&
+           (!config.symmetric || encoding.zero_point == 0);
+  }
+
+  void warn_of_float_port(TensorIndex tensor, std::string_view reason) {
+    planning_.plan.warnings.push_back(
+        {"float-interface", concat(in_quotes(subgraph_.tensors[tensor].name),
+                                   " stays float32, because ", reason, ".")});
+  }
+
   Encoding own_encoding(TensorIndex tensor, const TensorConfig& config) {
+    const auto trained = planning_.trained.find({index_, tensor});
+    if (trained != planning_.trained.end() && suits(trained->second, config))
+      return trained->second;
     const TensorRef ref{index_, range_sources_[tensor]};
     const Range range = planning_.ranges.chosen(ref, config);
     if (!planning_.is_constant(ref)) return activation_encoding(range, config);
@@ -93,9 +129,7 @@ class TensorPlanner {
   /// The producer's encoding where the reader can take it, which saves a conversion.
   Encoding encoding_to_read(TensorIndex tensor, const TensorConfig& config) {
     const Encoding produced = as_signed(plan_.tensors[tensor]);
-    const bool fits = produced.is_quantized() && type_row(produced.type).bits == config.bits &&
-                      (!config.symmetric || produced.zero_point == 0);
-    return fits ? produced : own_encoding(tensor, config);
+    return suits(produced, config) ? produced : own_encoding(tensor, config);
   }
 
   InputPlan read_as(TensorIndex tensor, const Encoding& encoding) {
@@ -106,9 +140,7 @@ class TensorPlanner {
   Encoding port_encoding(TensorIndex tensor, const OpSetting& setting) {
     if (setting.mode() != Mode::Static || !is_float(tensor)) return {};
     if (planning_.ranges.extremes({index_, tensor}).empty()) {
-      planning_.plan.warnings.push_back(
-          {"float-interface", concat(in_quotes(subgraph_.tensors[tensor].name),
-                                     " stays float32, because calibration never reached it.")});
+      warn_of_float_port(tensor, "calibration never reached it");
       return {};
     }
     // An aligned port must get its partner's scale, even behind a kernel with a fixed output.
@@ -127,7 +159,7 @@ class TensorPlanner {
     for (const Use& use : planning_.connections[index_].consumers[tensor]) {
       const Operator& reader = subgraph_.operators[use.op];
       if (!plan_.operators[use.op].is_static() ||
-          op_row(reader.code)->constraint != Constraint::SameAsOutput) {
+          constraint_of(reader) != Constraint::SameAsOutput) {
         return std::nullopt;
       }
       const TensorConfig wanted = config_of(use.op);
@@ -144,10 +176,12 @@ class TensorPlanner {
     const TensorConfig config = config_of(index);
     if (row.constraint == Constraint::Recurrent) return plan_recurrent_op(index, config);
     if (row.has_static_weights()) return plan_weighted(index, row, config);
+    if (is_comparison(op.code)) return plan_comparison(index, config);
 
     OpPlan& form = plan_.operators[index];
+    const Constraint constraint = constraint_of(op);
     std::optional<Encoding> shared;
-    if (row.constraint == Constraint::SameAsOutput) shared = own_encoding(op.outputs[0], config);
+    if (constraint == Constraint::SameAsOutput) shared = own_encoding(op.outputs[0], config);
     for (size_t position = 0; position < op.inputs.size(); ++position) {
       const TensorIndex input = op.inputs[position];
       if (!is_float(input)) continue;
@@ -159,17 +193,42 @@ class TensorPlanner {
     const Encoding data = form.inputs[row.data_input].encoding;
     for (const TensorIndex output : op.outputs) {
       if (!is_float(output)) continue;
-      if (row.constraint == Constraint::FixedOutput) {
+      if (constraint == Constraint::FixedOutput) {
         plan_.tensors[output] = fixed_output(op.code, data.type);
-      } else if (row.constraint == Constraint::None) {
+      } else if (constraint == Constraint::None) {
         plan_free_output(op, output, config, data.scale, form.inputs.back().encoding.scale);
       } else {
         plan_.tensors[output] = data;
       }
-      if (row.constraint == Constraint::SameAsInput) {
+      if (constraint == Constraint::SameAsInput) {
         range_sources_[output] = range_sources_[op.input(row.data_input)];
       }
     }
+  }
+
+  void plan_comparison(OpIndex index, const TensorConfig& config) {
+    const Operator& op = subgraph_.operators[index];
+    if (!is_float(op.input(1))) return;
+    Encoding left = encoding_to_read(op.inputs[0], config);
+    Encoding right = encoding_to_read(op.inputs[1], config);
+    // Equal values must round alike, and TFLite Micro compares int16 codes without their scales.
+    const bool must_agree = op.code == OpCode::Equal || op.code == OpCode::NotEqual ||
+                            (is_micro() && config.bits == 16);
+    if (must_agree && left != right) {
+      Range both = planning_.ranges.chosen({index_, op.inputs[0]}, config);
+      both.include(planning_.ranges.chosen({index_, op.inputs[1]}, config));
+      left = right = activation_encoding(both, config);
+    }
+    std::optional<std::string> reason = why_not_comparable(left, right);
+    if (2 * std::max(left.scale, right.scale) < kComparisonStep &&
+        !planning_.request.target.integer_only) {
+      reason = "the integer comparisons round to 1/256, which is coarser than its operands";
+    }
+    if (reason) {
+      return planning_.leave_in_float({index_, index}, {FloatCause::Operands, std::move(*reason)});
+    }
+    plan_.operators[index].inputs[0] = read_as(op.inputs[0], left);
+    plan_.operators[index].inputs[1] = read_as(op.inputs[1], right);
   }
 
   void plan_free_output(const Operator& op, TensorIndex output, const TensorConfig& config,
@@ -206,7 +265,9 @@ class TensorPlanner {
       fail(ErrorKind::BadRecipe, describe(planning_.model, OpRef{index_, index}),
            " cannot have integer activations with weights in blocks or in float16.");
     }
-    if (row.weights.bias != kNoOperand && op.input(row.weights.bias) != kNoTensor) {
+    if (row.weights.bias != kNoOperand &&
+        (op.input(row.weights.bias) != kNoTensor || needs_wide_bias(planning_, {index_, index}))) {
+      form.inputs.resize(std::max<size_t>(form.inputs.size(), row.weights.bias + 1));
       form.inputs[row.weights.bias].constant =
           constants_.bias({index_, index}, input, weight_scales);
     }

@@ -1,16 +1,27 @@
 #include "core/rewrite/rewrite.h"
 
+#include <array>
+#include <cmath>
 #include <map>
 #include <tuple>
 #include <utility>
 
+#include "core/model/decode.h"
 #include "core/model/edit.h"
 #include "core/ops/versions.h"
+#include "core/rewrite/micro_forms.h"
 
 namespace bitpress {
 namespace {
 
-void set_options(Operator& op, const OpPlan& form) {
+void set_options(Operator& op, const OpPlan& form, const Plan& plan) {
+  // XNNPACK always rounds the inputs so. The version that scales by channel need covers the flag.
+  if (form.precision == OpPrecision::Dynamic && op.code == OpCode::FullyConnected &&
+      form.weights->type == TensorType::Int8 &&
+      plan.constants[form.inputs[1].constant].quantization.scales.size() > 1) {
+    op.options.table = "FullyConnectedOptions";
+    op.options.set("asymmetric_quantize_inputs", int64_t{1});
+  }
   // By default these take a shift-only path for power-of-two scales, and fail on most of them.
   if (form.precision == OpPrecision::Int16 && (op.code == OpCode::Add || op.code == OpCode::Sub)) {
     op.options.table = op.code == OpCode::Add ? "AddOptions" : "SubOptions";
@@ -27,12 +38,20 @@ std::optional<OpCode> activation_op(Activation activation) {
   }
 }
 
+Data scalar_data(float value, const Encoding& encoding) {
+  if (!encoding.is_quantized()) return Data::copy_of(bytes_of(std::array{value}));
+  const int64_t code = std::llround(value / encoding.scale) + encoding.zero_point;
+  Memory bytes(storage_bytes(encoding.type, 1));
+  pack_codes(encoding.type, std::span(&code, 1), bytes.as<uint8_t>());
+  return Data(std::move(bytes));
+}
+
 /// The buffers of the plan's constants, each added when it is first needed.
 class ConstantBuffers {
  public:
   struct Pair {
     BufferIndex data = kEmptyBuffer;
-    BufferIndex block_scales = kEmptyBuffer;
+    BufferIndex scales = kEmptyBuffer;  ///< Where they are a tensor of their own.
   };
 
   ConstantBuffers(Model& model, const Plan& plan)
@@ -43,10 +62,17 @@ class ConstantBuffers {
     if (pair.data == kEmptyBuffer) {
       const StoredConstant& constant = plan_.constants[index];
       pair.data = model_.buffers.add(constant.data);
-      if (constant.quantization.blocks)
-        pair.block_scales = model_.buffers.add(constant.block_scales);
+      if (constant.quantization.blocks) pair.scales = model_.buffers.add(constant.block_scales);
     }
     return pair;
+  }
+
+  BufferIndex scales_of(ConstantIndex table) {
+    BufferIndex& scales = pairs_[table].scales;
+    if (scales == kEmptyBuffer)
+      scales =
+          model_.buffers.add(Data::copy_of(bytes_of(plan_.constants[table].quantization.scales)));
+    return scales;
   }
 
  private:
@@ -80,19 +106,108 @@ class SubgraphRewriter {
     for (const OpIndex index : old_ops.indices()) {
       Operator& op = old_ops[index];
       const OpPlan& form = part_.operators[index];
-      for (size_t position = 0; position < op.inputs.size(); ++position) {
-        op.inputs[position] = tensor_for(op.inputs[position], form.inputs[position]);
+      if (form.is_dropped) {
+        stand_ins_[op.outputs[0]] = converted(op.inputs[0], form.inputs[0].encoding);
+        positions.push_back(kNoOp);
+      } else if (form.precision == OpPrecision::WeightOnly &&
+                 !form.inputs[form.weights_input].dequantize) {
+        positions.push_back(add_table_lookup(std::move(op), form.inputs[0].constant));
+      } else {
+        positions.push_back(add_op(std::move(op), form));
       }
-      set_intermediates(op, form.intermediates);
-      set_options(op, form);
-      std::optional<Operator> activation = unfuse_activation(op, form);
-      positions.push_back(subgraph_.operators.add(std::move(op)));
-      if (activation) subgraph_.operators.add(std::move(*activation));
     }
     rewrite_outputs();
   }
 
  private:
+  OpIndex add_op(Operator op, const OpPlan& form) {
+    op.inputs.resize(form.inputs.size(), kNoTensor);
+    for (size_t position = 0; position < op.inputs.size(); ++position) {
+      TensorIndex& tensor = op.inputs[position];
+      const InputPlan& input = form.inputs[position];
+      tensor = tensor == kNoTensor && input.constant != kNoConstant
+                   ? add_stored(op.outputs[0], "bias", plan_.constants[input.constant].shape,
+                                input.constant)
+                   : tensor_for(tensor, input);
+      if (input.at_least) tensor = bounded(tensor, OpCode::Maximum, *input.at_least);
+      if (input.at_most) tensor = bounded(tensor, OpCode::Minimum, *input.at_most);
+    }
+    set_intermediates(op, form.intermediates);
+    set_options(op, form, plan_);
+    std::optional<Operator> activation = unfuse_activation(op, form);
+    const OpIndex position = append(std::move(op));
+    if (activation) subgraph_.operators.add(std::move(*activation));
+    return position;
+  }
+
+  OpIndex append(Operator op) {
+    if (plan_.runtime != Runtime::Micro) return subgraph_.operators.add(std::move(op));
+    const auto [ops, main] = fit_to_micro(result_.model, index_, names_, std::move(op));
+    const OpIndex position{static_cast<int32_t>(subgraph_.operators.size() + main)};
+    subgraph_.operators.append_range(ops);
+    return position;
+  }
+
+  /// The op picks codes, and a DEQUANTIZE follows. No kernel there reads a scale for each row, so
+  /// those are picked from a second table and multiplied in.
+  OpIndex add_table_lookup(Operator op, ConstantIndex table) {
+    const Quantization& quantization = plan_.constants[table].quantization;
+    const bool has_row_scales = quantization.scales.size() > 1;
+    const TensorIndex source = op.inputs[0];
+    const TensorIndex result = op.outputs[0];
+    const TensorIndex codes = op.outputs[0] = add_like(result, "int8");
+    if (!has_row_scales) {
+      op.inputs[0] = stored_constant(source, table);
+    } else {
+      op.inputs[0] = add_stored(source, "codes", subgraph_.tensors[source].shape, table);
+      encode(op.inputs[0], {TensorType::Int8, 1, 0});
+    }
+    encode(codes, encoding_of(subgraph_.tensors[op.inputs[0]]));
+    const OpIndex position = subgraph_.operators.add(op);
+    const TensorIndex values = has_row_scales ? add_like(result, "unscaled") : result;
+    subgraph_.operators.add(unary_op(OpCode::Dequantize, codes, values));
+    if (!has_row_scales) return position;
+
+    op.inputs[0] = add_like(source, "scales");
+    op.outputs[0] = add_like(result, "scales");
+    subgraph_.tensors[op.inputs[0]].buffer = buffers_.scales_of(table);
+    for (const TensorIndex index : {op.inputs[0], op.outputs[0]}) {
+      Tensor& scales = subgraph_.tensors[index];
+      if (!scales.shape.empty()) scales.shape.back() = 1;
+      if (!scales.shape_signature.empty()) scales.shape_signature.back() = 1;
+    }
+    subgraph_.operators.add(op);
+    subgraph_.operators.add(
+        {.code = OpCode::Mul, .inputs = {values, op.outputs[0]}, .outputs = {result}});
+    return position;
+  }
+
+  /// `code` is MAXIMUM or MINIMUM.
+  TensorIndex bounded(TensorIndex source, OpCode code, float bound) {
+    const Encoding encoding = encoding_of(subgraph_.tensors[source]);
+    const TensorIndex limit = add_like(source, "bound");
+    const TensorIndex result = add_like(source, "bounded");
+    encode(limit, encoding);
+    encode(result, encoding);
+    Tensor& scalar = subgraph_.tensors[limit];
+    scalar.shape = scalar.shape_signature = {};
+    scalar.buffer = result_.model.buffers.add(scalar_data(bound, encoding));
+    subgraph_.operators.add({.code = code, .inputs = {source, limit}, .outputs = {result}});
+    return result;
+  }
+
+  /// A stored constant in a new tensor, named after `namesake`.
+  TensorIndex add_stored(TensorIndex namesake, std::string_view suffix, const Shape& shape,
+                         ConstantIndex index) {
+    const StoredConstant& constant = plan_.constants[index];
+    return subgraph_.tensors.add(
+        {.name = names_.claim(concat(subgraph_.tensors[namesake].name, "_", suffix)),
+         .type = constant.type,
+         .shape = shape,
+         .buffer = buffers_.of(index).data,
+         .quantization = constant.quantization});
+  }
+
   /// A constant that some op still reads as float32 cannot be overwritten by its stored form.
   void mark_float_reads(const std::vector<TensorIndex>& tensors,
                         const std::vector<InputPlan>& inputs) {
@@ -149,7 +264,7 @@ class SubgraphRewriter {
       scales.type = TensorType::Float16;
       scales.shape.back() /= quantization.blocks->block_size;
       scales.shape_signature.clear();
-      scales.buffer = buffers.block_scales;
+      scales.buffer = buffers.scales;
     }
     Tensor& tensor = subgraph_.tensors[target];
     tensor.type = constant.type;
@@ -165,7 +280,9 @@ class SubgraphRewriter {
 
   TensorIndex converted(TensorIndex source, const Encoding& wanted) {
     const Encoding& produced = part_.tensors[source];
-    if (wanted == produced) return source;
+    const auto stand_in = stand_ins_.find(source);
+    const TensorIndex written = stand_in != stand_ins_.end() ? stand_in->second : source;
+    if (wanted == produced) return written;
     const ConversionKey key{source, wanted.type, wanted.scale, wanted.zero_point};
     // An op may update a variable between two reads.
     if (const auto found = converted_.find(key);
@@ -173,7 +290,7 @@ class SubgraphRewriter {
       return found->second;
     }
     // The runtimes convert uint8 only to and from int8 and float32.
-    TensorIndex from = source;
+    TensorIndex from = written;
     if (produced.type == TensorType::Uint8 && wanted.type == TensorType::Int16) {
       from = converted(source, as_signed(produced));
     } else if (produced.type == TensorType::Int16 && wanted.type == TensorType::Uint8) {
@@ -245,6 +362,7 @@ class SubgraphRewriter {
   IndexedVector<TensorIndex, bool> is_taken_;
   std::map<std::pair<TensorIndex, ConstantIndex>, TensorIndex> stored_;
   std::map<TensorIndex, TensorIndex> dequantized_;
+  std::map<TensorIndex, TensorIndex> stand_ins_;  ///< For the outputs of dropped ops.
   std::map<ConversionKey, TensorIndex> converted_;
 };
 

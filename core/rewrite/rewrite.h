@@ -10,7 +10,7 @@ struct Rewritten {
   /// their names too, except that an output's name goes with the output when a conversion follows.
   Model model;
 
-  /// Where each of the float model's ops stands now.
+  /// Where each of the float model's ops stands now; kNoOp for one that was dropped.
   IndexedVector<SubgraphIndex, IndexedVector<OpIndex, OpIndex>> op_positions;
 
   int conversions = 0;  ///< QUANTIZE and DEQUANTIZE ops added on activations.

@@ -47,7 +47,7 @@ class OpCheck {
       return;
     data_ = op_.code == OpCode::EmbeddingLookup ? output() : input(row_->data_input);
     if (data_ != nullptr && is_integer_activation(*data_)) return check_static();
-    check_float_operands(row_->weights.input);
+    check_float_operands(row_->reads_table() ? kNoOperand : row_->weights.input);
     const Tensor* weights = input(row_->weights.input);
     if (data_ != nullptr && data_->type == Float32 && weights != nullptr &&
         weights->type != Float32) {
@@ -216,6 +216,10 @@ class OpCheck {
     const float scale = largest_scale(data_);
     if (scale <= least_input_scale(op_))
       fault("its input scale ", scale, " is too small for the kernel");
+    if (is_comparison(op_.code) && input(1) != nullptr) {
+      if (auto reason = why_not_comparable(encoding_of(*data_), encoding_of(*input(1))))
+        fault(*reason);
+    }
     if (!is_integer_activation(*output())) return;
     if (largest_scale(output()) <=
         least_output_scale(op_.code, data_->type, scale, largest_scale(input(1)))) {

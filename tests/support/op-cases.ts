@@ -46,6 +46,9 @@ const argExtreme = (op: string) => ({
   build: (g: Graph) =>
     g.op(op, [g.input(IMAGE), ints(g, [3], [])], int32s([1, 4, 4]), { output_type: 'INT32' }),
 });
+/** Six indices below `count`, from a float input. */
+const largestOf = (g: Graph, count: number) =>
+  g.op('ARG_MAX', [g.input([6, count]), ints(g, [1], [])], int32s([6]), { output_type: 'INT32' });
 const paddings = (g: Graph) => ints(g, [0, 0, 1, 1, 1, 1, 0, 0], [4, 2]);
 const select = (op: string) => ({
   build(g: Graph) {
@@ -116,12 +119,7 @@ const weightedCases: Record<string, OpCase> = {
     },
   },
   EMBEDDING_LOOKUP: {
-    build(g) {
-      const ids = g.op('ARG_MAX', [g.input([6, 10]), ints(g, [1], [])], int32s([6]), {
-        output_type: 'INT32',
-      });
-      return g.op('EMBEDDING_LOOKUP', [ids, g.random([10, 64])], [6, 64]);
-    },
+    build: (g) => g.op('EMBEDDING_LOOKUP', [largestOf(g, 10), g.random([10, 64])], [6, 64]),
   },
 };
 
@@ -269,6 +267,17 @@ export const opCases: Record<string, OpCase> = {
   SCATTER_ND: {
     build: (g) =>
       g.op('SCATTER_ND', [ints(g, [3, 0], [2, 1]), g.input([2, 8]), ints(g, [4, 8])], [4, 8]),
+  },
+};
+
+/** For the ops that have weights only where their data is a large constant. */
+export const tableCases: Record<string, OpCase> = {
+  GATHER: { build: (g) => g.op('GATHER', [g.random([20, 64]), largestOf(g, 20)], [6, 64]) },
+  GATHER_ND: {
+    build(g) {
+      const ids = g.op('RESHAPE', [largestOf(g, 20), ints(g, [6, 1])], int32s([6, 1]));
+      return g.op('GATHER_ND', [g.random([20, 64]), ids], [6, 64]);
+    },
   },
 };
 

@@ -35,6 +35,7 @@ Rows select_rows();
 Rows search_rows();
 Rows segment_rows();
 Rows signal_rows();
+Rows audio_rows();
 Rows volume_rows();
 Rows detection_rows();
 Rows random_rows();

@@ -2,7 +2,7 @@
 import { opSupport, type WeightStorage } from 'bitpress';
 import { describe, expect, test } from 'vitest';
 
-import { caseGraph, opCases } from '../../support/op-cases.js';
+import { caseGraph, opCases, tableCases } from '../../support/op-cases.js';
 import { quantized, recipeOf, samplesFor, type RuleSpec } from '../../support/quantizing.js';
 
 const rows = (await opSupport()).filter(
@@ -16,8 +16,11 @@ const WEIGHT_SNR_DB = { int8: 30, int4: 15, int2: 2 };
 const DISCRETE = /EQUAL|LESS|GREATER|ARG_|EMBEDDING_LOOKUP/;
 
 async function check(op: string, spec: RuleSpec, leastSnrDb: number) {
-  const model = await caseGraph(opCases[op]!).build();
-  const samples = await samplesFor(model, 4, opCases[op]!.range);
+  const one = (spec.mode.startsWith('int') ? undefined : tableCases[op]) ?? opCases[op]!;
+  const model = await caseGraph(one).build();
+  // Only from here on do the comparisons tell all int16 codes apart.
+  const isWideComparison = spec.mode === 'int16' && /EQUAL|LESS|GREATER/.test(op);
+  const samples = await samplesFor(model, 4, isWideComparison ? [-200, 200] : one.range);
   const recipe = recipeOf({ ...spec, operation: op });
   const outcome = await quantized(model, { samples, recipe, keepState: true, allowDegraded: true });
   expect(outcome.layer(op).precision).toBe(spec.mode === 'float16' ? 'weight-only' : spec.mode);

@@ -263,6 +263,25 @@ export const mathCases: OpCase[] = [
       customCode: 'aeq.hadamard_rotation',
       customOptions: flexMap({ hadamard_size: 32 }),
     }),
+    ...[0, 1].map((squared) =>
+      builtin({
+        ...op('CUSTOM', [fed(float, [700, 2])], float),
+        customCode: 'AudioSpectrogram',
+        customOptions: flexMap({ window_size: 200, stride: 130, magnitude_squared: squared }),
+      }),
+    ),
+    ...[0, 300].map((lowest) =>
+      builtin({
+        ...op('CUSTOM', [fed(float, [2, 3, 129], [0, 9]), atRunTime(ints([16000]))], float),
+        customCode: 'Mfcc',
+        customOptions: flexMap({
+          lower_frequency_limit: lowest,
+          upper_frequency_limit: 8000 - 10 * lowest,
+          filterbank_channel_count: 40,
+          dct_coefficient_count: 13,
+        }),
+      }),
+    ),
   ]),
   ...[float, int32, int64].flatMap((kind) => comparisons([...ORDERINGS, ...EQUALITIES], kind)),
   ...comparisons([...ORDERINGS, ...EQUALITIES], int8, quantized('int8', 0.0103, 9)),

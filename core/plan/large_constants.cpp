@@ -1,0 +1,84 @@
+#include "core/plan/large_constants.h"
+
+#include <algorithm>
+
+#include "core/plan/weight_form.h"
+
+namespace bitpress {
+namespace {
+
+/// From here on, a float32 scale adds at most a sixteenth to a row of codes.
+constexpr int32_t kLeastScaledRow = 64;
+
+/// Every runtime's MUL broadcasts over this many axes.
+constexpr size_t kLargestScaledRank = 4;
+
+/// Below the first, float16's subnormal steps would be coarse beside the largest value.
+constexpr Range kHalfMagnitudes{0x1p-10F, 65504};
+
+bool fits_float16(Planning& planning, TensorRef ref) {
+  const Range range = planning.ranges.extremes(ref);
+  const float largest = std::max(-range.min, range.max);
+  return largest >= kHalfMagnitudes.min && largest <= kHalfMagnitudes.max &&
+         !planning.ranges.holds_sentinel(ref);
+}
+
+/// Whether all that the recipe has for the op is a `*` rule for weights, which it cannot take.
+bool is_passed_over_for_weights(const Planning& planning, OpRef ref) {
+  const ResolvedSetting& resolved = planning.request.settings[ref];
+  const Operator& op = planning.model[ref];
+  const OpRow* row = op_row(op.code);
+  const bool is_plain = row == nullptr || row->reads_table() ||
+                        (!row->has_weights() && row->constraint != Constraint::Boundary);
+  return resolved.rule == kNoRule && is_plain && op.code != OpCode::Custom &&
+         called_subgraphs(op).empty() && planning.plan[ref].precision == OpPrecision::Float32 &&
+         (resolved.passed_over_mode == Mode::Dynamic ||
+          resolved.passed_over_mode == Mode::WeightOnly);
+}
+
+}  // namespace
+
+WeightFormat table_format(const Planning& planning, OpRef ref) {
+  const Operator& op = planning.model[ref];
+  const TensorConfig& asked = planning.setting(ref).weights;
+  if (asked.is_float) return {.type = TensorType::Float16};
+  const Shape& shape = planning.model[TensorRef{ref.subgraph, op.input(0)}].shape;
+  const bool picks_rows =
+      op.code == OpCode::Gather && shape.size() == 2 && channel_axis(op, 2) == 0 &&
+      planning.model[TensorRef{ref.subgraph, op.outputs[0]}].shape.size() <= kLargestScaledRank;
+  // An output layer tied to the table has a scale for each row, and can then share its codes.
+  const bool is_tied = std::ranges::any_of(
+      planning.connections[ref.subgraph].consumers[op.input(0)], [&](const Use& use) {
+        return planning.model[OpRef{ref.subgraph, use.op}].code == OpCode::FullyConnected;
+      });
+  if (asked.granularity == Granularity::Tensor || !picks_rows ||
+      (shape[1] < kLeastScaledRow && !is_tied)) {
+    return {.symmetric = asked.symmetric};
+  }
+  return {.granularity = Granularity::Channel};
+}
+
+void halve_large_constants(Planning& planning) {
+  for (const OpRef ref : planning.all_ops()) {
+    if (!is_passed_over_for_weights(planning, ref)) continue;
+    const std::vector<TensorIndex>& inputs = planning.model[ref].inputs;
+    OpPlan& form = planning.plan[ref];
+    for (int position = 0; position < inputs.size(); ++position) {
+      const TensorRef input{ref.subgraph, inputs[position]};
+      if (input.tensor == kNoTensor || !planning.is_constant(input) ||
+          element_count(planning.model[input].shape) < kLargeConstantElements ||
+          !fits_float16(planning, input)) {
+        continue;
+      }
+      if (form.halved.empty()) form.weights_input = position;
+      form.halved.push_back(position);
+    }
+    if (form.halved.empty()) continue;
+    form.precision = OpPrecision::WeightOnly;
+    form.weights = WeightFormat{.type = TensorType::Float16};
+    if (auto reason = why_target_refuses(planning, ref, form.weights))
+      planning.leave_in_float(ref, {FloatCause::Target, std::move(*reason)});
+  }
+}
+
+}  // namespace bitpress

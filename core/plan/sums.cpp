@@ -1,0 +1,150 @@
+#include "core/plan/sums.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/model/decode.h"
+
+namespace bitpress {
+namespace {
+
+constexpr int64_t kLargestSum = INT32_MAX;
+
+/// How far a code can lie from its zero point.
+constexpr int64_t kInt8Reach = 255;
+constexpr int64_t kInt16Reach = 32768;
+
+/// A layer's bias may take the other half of the accumulator.
+constexpr int64_t kLargestCodeSum = (int64_t{1} << 30) / kInt8Reach;
+
+/// The int8 softmaxes add values of up to 1, with 12 bits before the point.
+constexpr int64_t kMostSoftmaxTerms = 4095;
+
+constexpr int64_t kUnknownTerms = INT64_MAX;
+constexpr int64_t kSumPieceElements = 1 << 14;
+
+const Tensor& weights_at(const Planning& planning, OpRef ref) {
+  const Operator& op = planning.model[ref];
+  return planning.model[TensorRef{ref.subgraph, op.input(op_row(op.code)->weights.input)}];
+}
+
+int64_t terms_along(const Tensor& tensor, std::vector<int64_t> axes) {
+  const auto rank = static_cast<int64_t>(tensor.shape.size());
+  if (rank == 0) return tensor.has_rank ? 1 : kUnknownTerms;
+  int64_t terms = 1;
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    if (!std::ranges::contains(axes, axis) && !std::ranges::contains(axes, axis - rank)) continue;
+    if (axis < tensor.shape_signature.size() && tensor.shape_signature[axis] < 0)
+      return kUnknownTerms;
+    terms *= tensor.shape[axis];
+  }
+  return terms;
+}
+
+int64_t reduced_terms(const Model& model, OpRef ref, const Tensor& data) {
+  if (model[ref].input(1) == kNoTensor) return 0;
+  const Tensor& axes = model[TensorRef{ref.subgraph, model[ref].input(1)}];
+  if (!model.is_constant(axes)) return terms_along(data, {0, 1, 2, 3, 4, 5, 6, 7});
+  return terms_along(data, integer_values(model, axes));
+}
+
+struct SumLength {
+  int64_t terms = 0;
+  int64_t most = 0;
+};
+
+SumLength sum_length(const Planning& planning, OpRef ref) {
+  const Operator& op = planning.model[ref];
+  const OpPlan& form = planning.plan[ref];
+  const OpRow& row = *op_row(op.code);
+  if (row.constraint == Constraint::Boundary) return {};
+  const Tensor& data = planning.model[TensorRef{ref.subgraph, op.input(row.data_input)}];
+  const bool is_wide = form.precision == OpPrecision::Int16;
+  const int64_t most_codes = kLargestSum / (is_wide ? kInt16Reach : kInt8Reach);
+  const int64_t most_products = is_wide ? most_codes : most_codes / kInt8Reach;
+  switch (op.code) {
+    case OpCode::Mean:
+    case OpCode::Sum: return {reduced_terms(planning.model, ref, data), most_codes};
+    case OpCode::AveragePool2D:
+      return {op.options.integer("filter_width") * op.options.integer("filter_height"), most_codes};
+    case OpCode::L2Normalization: return {terms_along(data, {-1}), most_products};
+    case OpCode::Softmax:
+    case OpCode::LogSoftmax:
+      return {terms_along(data, {-1}), is_wide ? most_codes : kMostSoftmaxTerms};
+    default: break;
+  }
+  // Constant weights get scales that keep the sum in bounds.
+  if (!row.has_static_weights() || form.weights) return {};
+  return {sum_shape(planning, ref).terms, most_products};
+}
+
+}  // namespace
+
+SumShape sum_shape(const Planning& planning, OpRef ref) {
+  const Operator& op = planning.model[ref];
+  const Shape& shape = weights_at(planning, ref).shape;
+  const int rank = static_cast<int>(shape.size());
+  const int axis = channel_axis(op, rank);
+  if (op.code == OpCode::BatchMatmul && rank >= 2) return {shape[axis], shape[2 * rank - 3 - axis]};
+  return {shape[axis], element_count(shape) / std::max(shape[axis], 1)};
+}
+
+std::vector<float> floors_for_sums(const Planning& planning, OpRef ref, size_t scale_count) {
+  std::vector<float> floors(scale_count);
+  const OpPlan& form = planning.plan[ref];
+  if (form.precision == OpPrecision::Int16 ||
+      !op_row(planning.model[ref].code)->has_static_weights()) {
+    return floors;
+  }
+  const auto [channels, terms] = sum_shape(planning, ref);
+  if (terms * -lowest_code(form.weights->type) <= kLargestCodeSum) return floors;
+
+  const Tensor& weights = weights_at(planning, ref);
+  const int axis = channel_axis(planning.model[ref], static_cast<int>(weights.shape.size()));
+  const int64_t stride = element_count({weights.shape.begin() + axis + 1, weights.shape.end()});
+  const int64_t count = element_count(weights.shape);
+  const Data values = dense_data(planning.model, weights);
+  std::vector<double> magnitudes(channels);
+  for (int64_t element = 0; element < count;) {
+    const int64_t length = std::min(kSumPieceElements, count - element);
+    const auto piece = values.slice(element * sizeof(float), length * sizeof(float)).load();
+    for (const float value : piece->as<float>())
+      magnitudes[element++ / stride % channels] +=
+          std::abs(value) < kSentinelMagnitude ? std::abs(value) : 0;
+  }
+  // Rounding adds at most half a step to a code, and at most doubles it.
+  const auto budget =
+      static_cast<double>(std::max(kLargestCodeSum - terms / 2, kLargestCodeSum / 2));
+  for (size_t channel = 0; channel < magnitudes.size(); ++channel) {
+    float& floor = floors[scale_count == 1 ? 0 : channel];
+    floor = std::max(floor, static_cast<float>(magnitudes[channel] / budget));
+  }
+  return floors;
+}
+
+bool needs_wide_bias(const Planning& planning, OpRef ref) {
+  const OpPlan& form = planning.plan[ref];
+  const int64_t weight_reach = -lowest_code(form.weights ? form.weights->type : TensorType::Int8);
+  return form.precision == OpPrecision::Int16 &&
+         sum_shape(planning, ref).terms > kLargestSum / (kInt16Reach * weight_reach);
+}
+
+void protect_long_sums(Planning& planning) {
+  for (const OpRef ref : planning.all_ops()) {
+    if (!planning.plan[ref].is_static()) continue;
+    const auto [terms, most] = sum_length(planning, ref);
+    if (terms <= most) continue;
+    // An extent that is set at run time is taken to fit where only an int8 mean of millions, a
+    // softmax of thousands or a target without float is at stake.
+    if (terms != kUnknownTerms) {
+      planning.leave_in_float(
+          ref, {FloatCause::Operands, concat("its sums of ", terms, " terms could overflow")});
+    } else if (planning.plan[ref].precision == OpPrecision::Int16 &&
+               !planning.request.target.integer_only) {
+      planning.leave_in_float(
+          ref, {FloatCause::Operands, "its sums have no fixed length, and could overflow"});
+    }
+  }
+}
+
+}  // namespace bitpress

@@ -1,0 +1,26 @@
+#pragma once
+
+// Integer kernels add in 32 bits and wrap around without a word. These bounds hold for any input.
+
+#include <vector>
+
+#include "core/plan/planning.h"
+
+namespace bitpress {
+
+/// Of a layer or a matrix product.
+struct SumShape {
+  int64_t channels = 1;
+  int64_t terms = 0;  ///< Products in each sum.
+};
+
+SumShape sum_shape(const Planning& planning, OpRef ref);
+
+/// The least that each of an op's weight scales may be; zeros where no sum can overflow.
+std::vector<float> floors_for_sums(const Planning& planning, OpRef ref, size_t scale_count);
+
+/// Whether a layer without a bias needs one of zeros: only beside an int64 bias do all the 16x8
+/// kernels add in 64 bits.
+bool needs_wide_bias(const Planning& planning, OpRef ref);
+
+}  // namespace bitpress

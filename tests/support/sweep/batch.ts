@@ -1,0 +1,140 @@
+// Many cases of one form, each with scales of its own, side by side in one model.
+import { buildModel, type NdArray, type TensorDescription } from 'bitpress';
+
+import { elementCount, seededRandom } from '../arrays.mjs';
+import { Graph } from '../models.js';
+import type { Form } from './forms.js';
+
+type Range = [number, number];
+
+/** In units of the magnitude. They put the zero point at either end, and beyond the values. */
+// prettier-ignore
+const RANGES: Range[] = [[-1, 1], [-1, 1], [0, 1], [-1, 0], [0.9, 1], [-1, -0.9], [-1, 0.01], [-0.01, 1]];
+// prettier-ignore
+const POSITIVE_RANGES: Range[] = [[0.25, 1], [0.9, 1], [0.03, 1], [1e-4, 1]];
+
+/** Decimal exponents of the inputs' magnitudes. The usual give scales from 1e-6 to 1e6. */
+const USUAL_EXPONENTS: Range = [-4, 8.5];
+const EXPONENTS: Record<string, Range> = {
+  EXP: [-4, 1.2],
+  REDUCE_PROD: [-2, 4],
+  UNIDIRECTIONAL_SEQUENCE_LSTM: [-4, 4],
+};
+
+export const CALIBRATED_SAMPLES = 4;
+
+class CaseGraph extends Graph {
+  readonly ranges: Range[] = [];
+  private draw = seededRandom(0);
+  private magnitude = 1;
+  private weight = 1;
+  private notes: string[] = [];
+
+  constructor(private readonly form: Form) {
+    super();
+  }
+
+  /** A case follows from its seed alone, so it can be built again by itself. */
+  addCase(seed: number) {
+    this.draw = seededRandom(Math.imul(seed, 2654435761) >>> 0);
+    this.magnitude = this.drawMagnitude();
+    const isRecurrent = this.form.op === 'UNIDIRECTIONAL_SEQUENCE_LSTM';
+    this.weight = 2 ** Math.round(isRecurrent ? -2 : this.between([-20, 20]));
+    this.notes = [];
+    const { inputs, outputs } = this.subgraph;
+    const [firstInput, firstOutput] = [inputs.length, outputs.length];
+    this.output(...[this.form.build(this)].flat());
+    const from = (first: number, list: number[]) => [...list.keys()].slice(first);
+    return {
+      seed,
+      text: this.notes.join(', '),
+      inputs: from(firstInput, inputs),
+      outputs: from(firstOutput, outputs),
+      isDiscrete: this.subgraph.tensors[outputs.at(-1)!]!.type !== undefined,
+    };
+  }
+
+  override input(shape: number[], more?: TensorDescription) {
+    const ranges = this.form.range ? POSITIVE_RANGES : RANGES;
+    const [low, high] = ranges[Math.floor(this.draw() * ranges.length)]!;
+    const magnitude = this.draw() < 0.6 ? this.magnitude : this.drawMagnitude();
+    const isNegative = this.form.op === 'DIV' && this.draw() < 0.3;
+    const range = (isNegative ? [-high, -low] : [low, high]).map((end) => end * magnitude);
+    this.ranges.push(range as Range);
+    this.notes.push(`input [${range.map((end) => end.toPrecision(3)).join(', ')}]`);
+    return super.input(shape, more);
+  }
+
+  /** Values of -1, 0 and 1 times a power of two, which every format holds exactly. */
+  override random(shape: number[], more?: TensorDescription) {
+    const isAdded = shape.length === 1 && this.draw() < 0.8;
+    const hasWeights = this.form.spec.bits !== undefined || this.form.spec.mode === 'float16';
+    const near = this.magnitude * (hasWeights ? this.weight : 1) * 10 ** this.between([-2, 1]);
+    const isRecurrent = this.form.op === 'UNIDIRECTIONAL_SEQUENCE_LSTM';
+    const size = isAdded && !isRecurrent ? 2 ** Math.round(Math.log2(near)) : this.weight;
+    const data = Float32Array.from({ length: elementCount(shape) }, () => {
+      const choice = this.form.isLong ? 1 : this.draw();
+      return choice < 0.1 ? 0 : choice < 0.55 ? -size : size;
+    });
+    this.notes.push(`constant ${size.toPrecision(3)}`);
+    return this.constant(shape, data, more);
+  }
+
+  private between([low, high]: Range) {
+    return low + (high - low) * this.draw();
+  }
+
+  private drawMagnitude() {
+    return 10 ** this.between(EXPONENTS[this.form.op] ?? USUAL_EXPONENTS);
+  }
+}
+
+/** Where a value lies in its range, for each sample. Those after the calibrated ones are harder. */
+const PLACES: ((draw: () => number, input: number) => number)[] = [
+  ...Array.from({ length: CALIBRATED_SAMPLES }, () => (draw: () => number) => draw()),
+  () => 1,
+  () => 0,
+  (_, input) => input % 2,
+  (draw) => 3 * draw() - 1,
+];
+
+export async function buildBatch(form: Form, seeds: number[], hasShapes: boolean) {
+  const graph = new CaseGraph(form);
+  const cases = seeds.map((seed) => graph.addCase(seed));
+  const { tensors, inputs } = graph.subgraph;
+  const samples = PLACES.map((place, sample) =>
+    cases.flatMap((one) =>
+      one.inputs.map((input, nth): NdArray => {
+        const draw = seededRandom(Math.imul(one.seed * 64 + sample * 4 + nth, 2246822519) >>> 0);
+        const shape = tensors[inputs[input]!]!.shape ?? [];
+        const [low, high] = graph.ranges[input]!;
+        const data = Float32Array.from({ length: elementCount(shape) }, () => {
+          const value = low + (high - low) * place(draw, nth);
+          // Beyond its range, a value keeps the sign that the float op needs.
+          return form.range && value * low <= 0 ? low / 4 : value;
+        });
+        return { type: 'float32', shape, data };
+      }),
+    ),
+  );
+  if (!hasShapes) hideShapes(graph);
+  return { model: await buildModel({ subgraphs: [graph.subgraph] }), samples, cases };
+}
+
+/** As old converters wrote them: only inputs and constants have shapes, so each op reads a copy. */
+function hideShapes(graph: Graph) {
+  const { tensors, inputs, operators } = graph.subgraph;
+  const readers = operators.splice(0);
+  const copies = new Map(
+    inputs.map((input) => {
+      const shape = tensors[input]!.shape ?? [];
+      const extents = graph.constant([shape.length], shape, { type: 'int32' });
+      return [input, shape.length > 0 ? graph.op('RESHAPE', [input, extents], []) : input];
+    }),
+  );
+  for (const op of readers) {
+    op.inputs = op.inputs?.map((input) => copies.get(input as number) ?? input);
+    for (const output of op.outputs ?? []) tensors[output as number]!.shape = [];
+  }
+  operators.push(...readers);
+}

@@ -1,0 +1,153 @@
+// Quantizes seeded one-op cases, and has every runtime run them beside their float originals.
+import { crc32 } from 'node:zlib';
+import { BitpressError, calibrate, checkTarget, quantize } from 'bitpress';
+
+import { judge } from '../judge.mjs';
+import { recipeOf } from '../quantizing.js';
+import { buildBatch, CALIBRATED_SAMPLES } from './batch.js';
+import { titleOf, type Form } from './forms.js';
+
+export { sweepForms, titleOf } from './forms.js';
+
+/** Why a runtime cannot run a model, or else what is wrong with each of its cases. */
+type Verdict = string | (string | null)[];
+type Batch = Awaited<ReturnType<typeof buildBatch>>;
+
+const LITERT_KERNELS = ['xnnpack', 'builtin', 'reference'];
+
+/** The steps in an activation's range. A dynamic op rounds its input to 8 bits. */
+const LEVELS: Record<string, number> = { int8: 254, int16: 65534, dynamic: 254 };
+
+/** The ops whose outputs have a fixed scale, and that scale for int8. */
+const FIXED_STEPS: Record<string, number> = {
+  SOFTMAX: 2 ** -8,
+  LOGISTIC: 2 ** -8,
+  TANH: 2 ** -7,
+  L2_NORMALIZATION: 2 ** -7,
+  LOG_SOFTMAX: 2 ** -4,
+};
+
+const MIXING_OPS = /CONV|CONNECTED|MATMUL|LSTM|SVDF|SOFTMAX|L2_|PROD/;
+
+/** What the kernels' own arithmetic costs, beyond the rounding of their operands. */
+function allowance({ op, spec, isLong }: Form) {
+  const fixedStep = FIXED_STEPS[op] ?? 0;
+  const interpolates =
+    spec.mode === 'int16' && /^(EXP|LOG|RSQRT|GELU|SOFTMAX|TANH|LOGISTIC)$/.test(op);
+  const errors = [
+    interpolates && 2 ** -8,
+    // Block scales have the 8 bits of bfloat16.
+    spec.granularity?.startsWith('BLOCK') && 2 ** -7,
+    // The judge's own float sums drift.
+    isLong && 2 ** -9,
+  ];
+  return {
+    leastStep: spec.mode === 'int16' ? Math.min(fixedStep, 2 ** -15) : fixedStep,
+    relativeError: Math.max(...errors.map(Number).filter(Boolean), 0),
+    mixes: MIXING_OPS.test(op),
+  };
+}
+
+export class Sweep {
+  readonly counts = {
+    cases: 0,
+    quantizedCases: 0,
+    withoutShapes: 0,
+    microCases: 0,
+    microRefusedCases: 0,
+    checkedModels: 0,
+    checkRefusals: 0,
+    faults: 0,
+  };
+  private faults: string[] = [];
+
+  /** The faults of one model of `size` cases. In every third round it has no stored shapes. */
+  async run(form: Form, round: number, size: number) {
+    const first = crc32(`${titleOf(form)} ${round}`) % 1e6;
+    const seeds = Array.from({ length: size }, (_, index) => first + index);
+    this.faults = [];
+    await this.runBatch(form, seeds, round % 3 !== 2);
+    this.counts.faults += this.faults.length;
+    return this.faults;
+  }
+
+  private async runBatch(form: Form, seeds: number[], hasShapes: boolean) {
+    const batch = await buildBatch(form, seeds, hasShapes);
+    const title = `${titleOf(form)}${hasShapes ? '' : ' without shapes'}`;
+    const { statistics } = await calibrate(
+      batch.model,
+      batch.samples.slice(0, CALIBRATED_SAMPLES),
+      {
+        jobs: 1,
+      },
+    );
+    const quantizeFor = (runtime: 'litert' | 'micro') =>
+      quantize(batch.model, {
+        recipe: recipeOf(form.spec),
+        statistics,
+        target: { runtime },
+        allowDegraded: true,
+        jobs: 1,
+      }).catch((error: unknown) => {
+        const isRefusal =
+          error instanceof BitpressError &&
+          (error.kind === 'unchanged' || (error.kind === 'unsupported' && runtime === 'micro'));
+        if (!isRefusal) this.faults.push(`${title}, for ${runtime}: ${String(error)}`);
+      });
+
+    this.counts.cases += seeds.length;
+    if (!hasShapes) this.counts.withoutShapes += seeds.length;
+    const result = await quantizeFor('litert');
+    if (!result) return;
+    this.counts.quantizedCases += result.report.layers.filter(
+      ({ op, precision }) => op === form.op && precision !== 'float32',
+    ).length;
+    const runtimes = hasShapes ? [...LITERT_KERNELS, 'micro'] : LITERT_KERNELS;
+    const { micro, ...verdicts } = await this.judge(form, batch, result.model, runtimes);
+    this.record(title, batch, verdicts);
+    if (micro === undefined) return;
+    await this.compareCheck(title, batch, result.model, micro);
+
+    const forMicro = await quantizeFor('micro');
+    this.counts[forMicro ? 'microCases' : 'microRefusedCases'] += seeds.length;
+    if (forMicro)
+      this.record(title, batch, await this.judge(form, batch, forMicro.model, ['micro']));
+  }
+
+  private async judge(form: Form, batch: Batch, model: Uint8Array, runtimes: string[]) {
+    return (await judge('differential.judge_cases', {
+      source: batch.model,
+      model,
+      samples: batch.samples,
+      calibrated: CALIBRATED_SAMPLES,
+      levels: LEVELS[form.spec.mode] ?? 0,
+      cases: batch.cases.map((one) => ({ ...one, ...allowance(form) })),
+      runtimes,
+    })) as Record<string, Verdict>;
+  }
+
+  private problemsOf({ cases }: Batch, verdict: Verdict) {
+    if (typeof verdict === 'string') return [`seeds from ${cases[0]!.seed}: ${verdict}`];
+    return cases.flatMap(({ seed, text }, index) =>
+      verdict[index] ? [`seed ${seed} (${text}): ${verdict[index]}`] : [],
+    );
+  }
+
+  private record(title: string, batch: Batch, verdicts: Record<string, Verdict>) {
+    for (const [runtime, verdict] of Object.entries(verdicts)) {
+      for (const problem of this.problemsOf(batch, verdict))
+        this.faults.push(`${title}, on ${runtime}: ${problem}`);
+    }
+  }
+
+  /** A model that was made for LiteRT must pass the check just if TFLite Micro runs it rightly. */
+  private async compareCheck(title: string, batch: Batch, model: Uint8Array, verdict: Verdict) {
+    const { problems } = await checkTarget(model, 'micro');
+    const [seen] = this.problemsOf(batch, verdict);
+    this.counts.checkedModels++;
+    if (problems.length > 0) this.counts.checkRefusals++;
+    if (seen && problems.length === 0) this.faults.push(`${title}, check passes: ${seen}`);
+    if (!seen && problems.length > 0)
+      this.faults.push(`${title}, check refuses what runs: ${problems[0]!.reason}`);
+  }
+}
