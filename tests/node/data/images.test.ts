@@ -1,8 +1,6 @@
-import { describeData, previewImages, readSamples } from 'bitpress';
+import { previewImages, readSamples } from 'bitpress';
 import { describe, expect, test } from 'vitest';
 import {
-  codesOf,
-  counting,
   expectRefusal,
   largestDifference,
   named,
@@ -15,8 +13,8 @@ import { judge } from '../../support/judge.mjs';
 const pixels = randomPixels(6, 8);
 const photo = named('photo.png', await judge('data_files.png', { pixels }));
 const [red, green, blue] = pixels.data;
-const modelOf = (shape: number[], input = {}, extra = {}) =>
-  passThrough({ x: { shape, ...input } }, extra);
+const modelOf = (shape: number[], input = {}) =>
+  passThrough({ x: { shape, ...input } });
 const model = await modelOf([1, 6, 8, 3]);
 const read = async (own: Uint8Array, image: object, data: any = photo) =>
   valuesOf(await readSamples(own, data, { image }));
@@ -39,9 +37,10 @@ describe('files as cameras and editors save them', async () => {
   });
 
   test('a broken image is named, and can be skipped', async () => {
+    const image = { range: '0..1' } as const;
     const files = [photo, named('cut.png', photo.contents.subarray(0, 80))];
-    await expectRefusal(readSamples(model, files), 'bad-data', /'cut.png' cannot be decoded/);
-    expect(await readSamples(model, files, { skipInvalid: true })).toHaveLength(1);
+    await expectRefusal(readSamples(model, files, { image }), 'bad-data', /'cut.png' cannot be decoded/);
+    expect(await readSamples(model, files, { image, skipInvalid: true })).toHaveLength(1);
   });
 });
 
@@ -72,7 +71,7 @@ describe('resizing agrees with Pillow', async () => {
 });
 
 test.each<[object, number[]]>([
-  [{}, [red / 255, green / 255, blue / 255]],
+  [{ range: '0..1' }, [red / 255, green / 255, blue / 255]],
   [{ range: '-1..1' }, [red, green, blue].map((level) => level / 127.5 - 1)],
   [{ ...raw, color: 'bgr' }, [blue, green, red]],
   [
@@ -118,28 +117,6 @@ test('wrong options are refused by name', async () => {
   await expectRefusal(read(model, { range: '0-1' }), 'bad-argument', /'range' is '0-1'/);
   await expectRefusal(read(model, { std: [0] }), 'bad-argument', /std must not be 0/);
   await expectRefusal(read(model, { mean: [1, 2] }), 'bad-argument', /1 or 3 numbers/);
-});
-
-test("the model's metadata scales images, and is a warning for arrays that differ", async () => {
-  const bytes = await judge('data_files.normalization_metadata', { mean: [0], std: [1] });
-  const declared = await modelOf(
-    [1, 6, 8, 3],
-    {},
-    { metadata: [{ name: 'TFLITE_METADATA', bytes }] },
-  );
-  expect(await read(declared, {})).toEqual([...pixels.data]);
-  expect(codesOf(await describeData(declared, photo))).toEqual([]);
-  expect(codesOf(await describeData(model, photo))).toEqual(['image-range-assumed']);
-
-  const unit = {
-    ...counting([1, 6, 8, 3]),
-    data: Float32Array.from(pixels.data, (level) => level / 255),
-  };
-  const { warnings } = await describeData(declared, unit);
-  expect(warnings).toEqual([
-    { code: 'data-range', message: expect.stringContaining('takes [0, 255]') },
-  ]);
-  expect(codesOf(await describeData(declared, pixels))).toEqual([]);
 });
 
 test('the preview shows what the model gets', async () => {

@@ -23,14 +23,16 @@ export function describeData(
   options: DescribeDataOptions = {},
 ): Promise<DataSummary> {
   return withEngine(options, async (engine) => {
-    const feed = await Feed.open(engine, model, data, options);
+    const feed = await Feed.describe(engine, model, data, options);
     let { labelled } = feed.summary;
     let samples = 0;
     for await (const ref of feed.refs()) {
       samples++;
       if (typeof ref !== 'number' && ref.label !== undefined) labelled++;
     }
-    return { ...feed.summary, samples, labelled, warnings: await feed.warnings(engine) };
+    const warnings = await feed.warnings(engine);
+    const needsImageRange = warnings.some(({ code }) => code === 'image-range-needed');
+    return { ...feed.summary, samples, labelled, needsImageRange, warnings };
   });
 }
 
@@ -63,7 +65,7 @@ export function previewImages(
   options: ReadSamplesOptions = {},
 ): Promise<ImagePreview[]> {
   return withEngine(options, async (engine) => {
-    const feed = await Feed.open(engine, model, data, options);
+    const feed = await Feed.describe(engine, model, data, options);
     const refs = await windowOf(feed, { start: options.start, count: options.count ?? PREVIEWS });
     return engine.run(
       'preview',

@@ -5,6 +5,7 @@ import { type Source, titleOf } from './source.js';
 
 /** An array whose values are read as they are needed. */
 export interface LazyArray {
+  type: NdArray['type'];
   shape: number[];
   /** `count` elements in row-major order, from the element `start`. */
   read(start: number, count: number): Omit<NdArray, 'shape'>;
@@ -19,6 +20,7 @@ export interface ArraySourceOptions extends FitOptions {
 export function inMemory({ type, shape, data }: NdArray): LazyArray {
   const valuesPerElement = type.startsWith('complex') ? 2 : 1;
   return {
+    type,
     shape,
     read: (start, count) => ({
       type,
@@ -36,6 +38,7 @@ export function arraySource(
   const { rowName = (row) => `sample ${row}` } = options;
   return {
     ...place,
+    type: array.type,
     bind(port, { warn }) {
       const fit = fitShape(array.shape, port, title, options);
       if (fit.transposeRows) warn(transposedWarning(port));

@@ -17,6 +17,7 @@ import {
 } from './labels.js';
 import { checkLimit, LIMITS } from './limits.js';
 import { inputNamed } from './names.js';
+import { scalePixelArrays } from './pixel-arrays.js';
 import type { PostedData, Scope } from './protocol.js';
 import { badData, type DataFile, isBadData, quoteAll, type Source } from './source.js';
 
@@ -154,9 +155,10 @@ export async function openBlocks(
   const blocks: Block[] = randomBlocks(data, signatures, context);
   for (const [signature, group] of groupBySignature(sources, signatures, context, chosen)) {
     const assigned = assignInputs(signature, group, context);
-    const columns = new Map(
-      [...assigned.inputs].map(([port, fed]) => [port, bindColumn(port, fed, context)]),
-    );
+    const columns: Block['columns'] = new Map();
+    for (const [port, fed] of assigned.inputs) {
+      columns.set(port, bindColumn(port, await scalePixelArrays(port, fed, context), context));
+    }
     if (columns.size === 0) badData('The model has no input to feed');
     const block = { signature, columns, count: commonCount(columns) };
     const found = { sources: assigned.labels, files: labelFiles };

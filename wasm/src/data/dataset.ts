@@ -5,13 +5,16 @@ import type { Warning } from '../types/common.js';
 import type { DataSummary, ImagePreview, LoadedSample } from '../types/data.js';
 import type { ModelInterface, SignatureInfo } from '../types/inspection.js';
 import type { WorkerHost } from '../worker/reader.js';
+import { rangeWarning } from './array-range.js';
 import type { AssignContext } from './assign.js';
 import { type Block, openBlocks } from './blocks.js';
 import { extremesOf, InvalidSample, numbersOf } from './convert.js';
 import { declaredRange, zerosFor } from './generated.js';
 import { toRgba } from './image.js';
+import { rangeNeededText } from './image-settings.js';
 import { signaturesOf } from './names.js';
-import { fitPostedSample } from './posted-sample.js';
+import { takesFloatImages } from './pixel-arrays.js';
+import { fitPostedSample, type ImagesByPort } from './posted-sample.js';
 import type { PostedData, SampleRef } from './protocol.js';
 import { badData } from './source.js';
 
@@ -22,7 +25,13 @@ export interface Loaded {
   warnings: Warning[];
 }
 
-const shortNumber = (value: number) => String(Number(value.toPrecision(4)));
+const withUnknownRange = (images: ImagesByPort) =>
+  [...images.keys()].filter((port) => images.get(port)?.rangeSource === 'unknown');
+
+const rangeNeeded = ({ name }: { name: string }): Warning => ({
+  code: 'image-range-needed',
+  message: rangeNeededText(name),
+});
 
 export class Dataset {
   private blocks: Block[] = [];
@@ -58,68 +67,43 @@ export class Dataset {
   }
 
   async load(refs: SampleRef[]): Promise<Loaded> {
-    const loaded: Loaded = { samples: [], skipped: [], warnings: [] };
-    for (const ref of refs) {
-      try {
-        const { signature, ...sample } = await this.read(ref);
-        loaded.samples.push({ ...sample, signature: signature.key, subgraph: signature.subgraph });
-      } catch (error) {
-        if (!(error instanceof InvalidSample)) throw error;
-        if (!this.data.options.skipInvalid) {
-          badData(`${error.message}. Mend it, or have invalid samples skipped (--skip-invalid).`);
-        }
-        loaded.skipped.push(error.message);
-      }
-    }
-    return { ...loaded, warnings: this.takeWarnings() };
+    const { valid, skipped } = await this.readValid(refs);
+    const samples = valid.map(({ signature, images, ...sample }) => {
+      const [unscaled] = withUnknownRange(images);
+      if (unscaled) badData(rangeNeededText(unscaled.name));
+      return { ...sample, signature: signature.key, subgraph: signature.subgraph };
+    });
+    return { samples, skipped, warnings: this.takeWarnings() };
   }
 
-  /** Warns of arrays that are scaled otherwise than the model's metadata says. */
+  /** What these samples show about the scaling of each input. */
   async checkScaling(refs: SampleRef[]): Promise<Warning[]> {
-    const fromImages = (port: unknown) =>
-      this.blocks.some(({ columns }) =>
-        [...columns].some(([own, { image }]) => own === port && image),
-      );
-    const ports = this.signatures
-      .flatMap(({ key, inputs }) => inputs.map((port, at) => ({ key, port, at })))
-      .filter(({ port }) => port.type === 'float32' && declaredRange(port) && !fromImages(port));
-    if (ports.length === 0) return [];
-    const { samples, warnings } = await this.load(refs);
-    for (const { key, port, at } of ports) {
-      const own = samples.filter(({ signature }) => signature === key);
-      const [min, max] = extremesOf(own.flatMap(({ inputs }) => extremesOf(numbersOf(inputs[at]))));
-      const [low, high] = declaredRange(port) ?? [min, max];
-      const margin = 0.05 * (high - low);
-      const isOutside = min < low - margin || max > high + margin;
-      if (own.length === 0 || !(isOutside || max - min <= 0.5 * (high - low))) continue;
-      const [found, declared] = [
-        [min, max],
-        [low, high],
-      ].map((ends) => ends.map(shortNumber).join(', '));
-      warnings.push({
-        code: 'data-range',
-        message:
-          `The first samples for '${port.name}' lie in [${found}], but the model's metadata says ` +
-          `it takes [${declared}]. Arrays are used as they are: scale them as the model expects.`,
+    const { range, mean, std } = this.data.options.image ?? {};
+    const isDeclared = this.signatures.some(({ inputs }) => inputs.some(declaredRange));
+    if (!isDeclared && refs.every((ref) => typeof ref === 'number')) return [];
+    const { valid } = await this.readValid(refs);
+    const warnings = valid.flatMap(({ images }) => withUnknownRange(images).map(rangeNeeded));
+    for (const signature of this.signatures) {
+      signature.inputs.forEach((port, at) => {
+        if ((range || mean || std) && takesFloatImages(port)) return;
+        const own = valid.filter((read) => read.signature === signature && !read.images.get(port));
+        const warning = rangeWarning(port, own.map(({ inputs }) => inputs[at]));
+        if (warning) warnings.push(warning);
       });
     }
-    return warnings;
+    return [...warnings, ...this.takeWarnings()];
   }
 
   async preview(indices: number[]): Promise<ImagePreview[]> {
-    const previews: ImagePreview[] = [];
-    for (const index of indices) {
-      const { signature, columns } = this.locate(index).block;
-      const [sample] = (await this.load([index])).samples;
-      for (const [port, { image }] of sample ? columns : []) {
-        if (!image) continue;
-        const input = sample.inputs[signature.inputs.indexOf(port)];
+    const { valid } = await this.readValid(indices);
+    return valid.flatMap(({ signature, inputs, images, origin }) =>
+      [...images].flatMap(([port, image]) => {
+        if (!image) return [];
+        const input = inputs[signature.inputs.indexOf(port)];
         const [min, max] = extremesOf(numbersOf(input));
-        const rgba = toRgba(input, image);
-        previews.push({ input: port.name, origin: sample.origin, ...image.size, rgba, min, max });
-      }
-    }
-    return previews;
+        return { input: port.name, origin, ...image.size, rgba: toRgba(input, image), min, max };
+      }),
+    );
   }
 
   close() {
@@ -137,6 +121,23 @@ export class Dataset {
     return badData('The data changed while it was being read');
   }
 
+  private async readValid(refs: SampleRef[]) {
+    const valid = [];
+    const skipped: string[] = [];
+    for (const ref of refs) {
+      try {
+        valid.push(await this.read(ref));
+      } catch (error) {
+        if (!(error instanceof InvalidSample)) throw error;
+        if (!this.data.options.skipInvalid) {
+          badData(`${error.message}. Mend it, or have invalid samples skipped (--skip-invalid).`);
+        }
+        skipped.push(error.message);
+      }
+    }
+    return { valid, skipped };
+  }
+
   private async read(ref: SampleRef) {
     if (typeof ref !== 'number') {
       const posted = { ...ref, signature: ref.signature ?? this.data.options.signature };
@@ -149,7 +150,8 @@ export class Dataset {
       inputs.push((await columns.get(port)?.read(row)) ?? zerosFor(port));
     }
     const origin = [...columns.values()][0]?.origin(row) ?? `sample ${row}`;
-    return { signature, inputs, origin, label: labels?.values[row] };
+    const images: ImagesByPort = new Map([...columns].map(([port, { image }]) => [port, image]));
+    return { signature, inputs, origin, images, label: labels?.values[row] };
   }
 
   private summarize(): DataSummary {
@@ -167,24 +169,19 @@ export class Dataset {
       if (block.labels?.values[row] !== undefined) labelled++;
     }
     const classes = this.blocks.find(({ labels }) => labels?.classes)?.labels?.classes;
-    return { samples, labelled, classes, inputs, warnings: this.takeWarnings() };
+    const needsImageRange = inputs.some(({ image }) => image?.rangeSource === 'unknown');
+    return { samples, labelled, classes, inputs, needsImageRange, warnings: this.takeWarnings() };
   }
 
   private warnOfImageScaling(inputs: DataSummary['inputs']) {
-    for (const { name, type, image } of inputs) {
-      if (type !== 'float32' || image?.rangeSource !== 'default') continue;
-      this.context.warn({
-        code: 'image-range-assumed',
-        message:
-          `The model does not say how pixels are scaled for '${name}', so 0 to 1 is assumed. ` +
-          'If it was trained on another range, set that.',
-      });
+    for (const input of inputs) {
+      if (input.image?.rangeSource === 'unknown') this.context.warn(rangeNeeded(input));
     }
     const { range, mean, std } = this.data.options.image ?? {};
     if ((range || mean || std) && inputs.length > 0 && !inputs.some(({ image }) => image)) {
       this.context.warn({
         code: 'image-options-unused',
-        message: 'The image range applies only to image files. Arrays are used as they are.',
+        message: 'The image range applies only to pixels of 0 to 255. These samples are used as they are.',
       });
     }
   }

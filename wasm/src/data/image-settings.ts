@@ -1,26 +1,34 @@
 import { shapeText } from '../arrays.js';
 import { BitpressError } from '../errors.js';
-import type { ImageOptions, ImageSettings } from '../types/data.js';
+import type { ImageOptions, ImageRange, ImageSettings } from '../types/data.js';
 import type { PortInfo } from '../types/inspection.js';
 import { integerRange } from './convert.js';
+import { declaredRange } from './generated.js';
 import { checkLimit, LIMITS } from './limits.js';
 import { patternOf } from './shapes.js';
 import { badData } from './source.js';
 
 type Normalization = Pick<ImageSettings, 'mean' | 'std'>;
 
-const PRESETS: Record<NonNullable<ImageOptions['range']>, Normalization> = {
+const PRESETS: Record<ImageRange, Normalization> = {
   '0..1': { mean: [0], std: [255] },
   '-1..1': { mean: [127.5], std: [127.5] },
   '0..255': { mean: [0], std: [1] },
   imagenet: { mean: [123.675, 116.28, 103.53], std: [58.395, 57.12, 57.375] },
 };
 
+export const IMAGE_RANGES = Object.keys(PRESETS) as ImageRange[];
+
+export const rangeNeededText = (input: string) =>
+  `The samples for '${input}' are pixels of 0 to 255, and the model does not say how it wants ` +
+  `them scaled. Give the range that it was trained on with --image-range (image.range): ` +
+  `${IMAGE_RANGES.join(', ')}; or --image-mean and --image-std. 0..255 leaves them as they are.`;
+
 export const IMAGE_CHOICES = {
   fit: ['stretch', 'crop', 'pad'],
   color: ['rgb', 'bgr', 'gray'],
   layout: ['channels-last', 'channels-first'],
-  range: Object.keys(PRESETS),
+  range: IMAGE_RANGES as string[],
 };
 
 export interface ImagePlan extends ImageSettings {
@@ -74,15 +82,13 @@ function chooseSize(port: PortInfo, heightAxis: number, wanted: ImageOptions['si
 }
 
 /** An integer input's default is the pixels as they are, shifted for a signed type. */
-function defaultNormalization({ type, scale, zeroPoint = 0 }: PortInfo): Normalization {
-  const [lowest, highest] = integerRange(type) ?? [];
-  if (lowest === undefined || highest === undefined) return PRESETS['0..1'];
+function ofIntegers({ type, scale, zeroPoint = 0 }: PortInfo, [lowest, highest]: number[]) {
   if (!scale) return type === 'int8' ? { mean: [128], std: [1] } : PRESETS['0..255'];
   const codesPerLevel = (highest - lowest) / 255;
   return { mean: [(zeroPoint - lowest) / codesPerLevel], std: [1 / (scale * codesPerLevel)] };
 }
 
-function chooseNormalization(port: PortInfo, { range, mean, std, color }: ImageOptions) {
+function findNormalization(port: PortInfo, { range, mean, std, color }: ImageOptions) {
   if (range && (mean || std)) badOption('Give images either a range, or a mean and std');
   if (mean || std) return { mean: mean ?? [0], std: std ?? [1], rangeSource: 'options' } as const;
   if (range) {
@@ -94,9 +100,25 @@ function chooseNormalization(port: PortInfo, { range, mean, std, color }: ImageO
       rangeSource: 'options',
     } as const;
   }
-  return port.normalization
-    ? ({ ...port.normalization, rangeSource: 'metadata' } as const)
-    : ({ ...defaultNormalization(port), rangeSource: 'default' } as const);
+  if (port.normalization) return { ...port.normalization, rangeSource: 'metadata' } as const;
+  const codes = integerRange(port.type);
+  if (codes) return { ...ofIntegers(port, codes), rangeSource: 'default' } as const;
+  const [low, high] = declaredRange(port) ?? [0, 0];
+  if (!(low < high)) return { ...PRESETS['0..255'], rangeSource: 'unknown' } as const;
+  const levels = 255 / (high - low);
+  return { mean: [0 - low * levels], std: [levels], rangeSource: 'metadata' } as const;
+}
+
+export function chooseNormalization(port: PortInfo, options: ImageOptions, channels: number) {
+  checkChoices(options);
+  const { mean, std, rangeSource } = findNormalization(port, options);
+  for (const values of [mean, std]) {
+    if (![1, channels].includes(values.length) || !values.every(Number.isFinite)) {
+      badOption(`The images' mean and std need ${channels === 1 ? '1 number' : '1 or 3 numbers'}`);
+    }
+  }
+  if (std.includes(0)) badOption("The images' std must not be 0");
+  return { mean: [...mean], std: [...std], rangeSource };
 }
 
 function checkChoices(options: ImageOptions) {
@@ -111,7 +133,6 @@ function checkChoices(options: ImageOptions) {
 }
 
 export function planImages(port: PortInfo, options: ImageOptions = {}): ImagePlan {
-  checkChoices(options);
   const { layout, height, channels } = findAxes(port, options.layout);
   const size = chooseSize(port, height, options.size);
   checkLimit(
@@ -121,14 +142,7 @@ export function planImages(port: PortInfo, options: ImageOptions = {}): ImagePla
     LIMITS.imagePixels,
   );
   const color = channels === 1 ? 'gray' : (options.color ?? 'rgb');
-  const { mean, std, rangeSource } = chooseNormalization(port, options);
-  for (const values of [mean, std]) {
-    if (![1, channels].includes(values.length) || !values.every(Number.isFinite)) {
-      badOption(`The images' mean and std need ${channels === 1 ? '1 number' : '1 or 3 numbers'}`);
-    }
-  }
-  if (std.includes(0)) badOption("The images' std must not be 0");
+  const normalization = chooseNormalization(port, options, channels);
   const shape = port.shape.toSpliced(height, 2, size.height, size.width);
-  const fit = options.fit ?? 'stretch';
-  return { fit, color, layout, size, mean: [...mean], std: [...std], rangeSource, channels, shape };
+  return { fit: options.fit ?? 'stretch', color, layout, size, ...normalization, channels, shape };
 }

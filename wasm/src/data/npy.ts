@@ -110,6 +110,7 @@ function storedArray(file: DataFile, layout: Layout): LazyArray {
   let reader: Reader | undefined;
   let all: TypedArray | undefined;
   return {
+    type,
     shape,
     read(start, count) {
       reader ??= file.open();

@@ -1,12 +1,22 @@
 import type { NdArray } from '../types/common.js';
+import type { ImageSettings } from '../types/data.js';
 import type { PortInfo, SignatureInfo } from '../types/inspection.js';
 import { type AssignContext, onlySignature, signatureNamed } from './assign.js';
 import { convertFor } from './convert.js';
 import { zerosFor } from './generated.js';
 import { inputNamed } from './names.js';
+import {
+  areLevels,
+  isIntegerType,
+  scaleLevels,
+  settingsForLevels,
+  takesFloatImages,
+} from './pixel-arrays.js';
 import type { PostedSample, PostedValues } from './protocol.js';
 import { applyFit, fitShape, transposedWarning } from './shapes.js';
 import { badData, quoteAll } from './source.js';
+
+export type ImagesByPort = Map<PortInfo, ImageSettings | undefined>;
 
 function valuesByInput({ inputs }: PostedSample, ports: PortInfo[], context: AssignContext) {
   if (!Array.isArray(inputs)) {
@@ -19,12 +29,20 @@ function valuesByInput({ inputs }: PostedSample, ports: PortInfo[], context: Ass
   return new Map<PortInfo | undefined, PostedValues>(inputs.map((values, at) => [fed[at], values]));
 }
 
+/** Samples come one by one, so a mask is told from a black image by the other inputs beside it. */
+function levelSettings(port: PortInfo, array: NdArray, isAlone: boolean, context: AssignContext) {
+  if (!isIntegerType(array.type) || !takesFloatImages(port)) return undefined;
+  const isPixels = (isAlone && array.type === 'uint8') || areLevels([array]);
+  return isPixels ? settingsForLevels(port, array.shape, context) : undefined;
+}
+
 /** Checks a sample of the caller's against the model, and gives it the inputs' types and shapes. */
 export function fitPostedSample(
   sample: PostedSample,
   signatures: SignatureInfo[],
   context: AssignContext,
-): { signature: SignatureInfo; inputs: NdArray[]; origin: string } {
+): { signature: SignatureInfo; inputs: NdArray[]; origin: string; images: ImagesByPort } {
+  const images: ImagesByPort = new Map();
   const origin = `sample ${sample.index}`;
   const suits = ({ inputs: ports }: SignatureInfo) => {
     const given = valuesByInput(sample, ports, context);
@@ -51,7 +69,10 @@ export function fitPostedSample(
     const fit = fitShape(values.shape, port, origin, { single: true, flat: values.flat });
     if (fit.count === 0) badData(`Sample ${sample.index} has no values for '${port.name}'`);
     if (fit.transposeRows) context.warn(transposedWarning(port));
-    return convertFor(port, applyFit(values, fit), origin);
+    const array = applyFit(values, fit);
+    const image = levelSettings(port, array, given.size === 1, context);
+    if (image) images.set(port, image);
+    return convertFor(port, image ? scaleLevels(array, image) : array, origin);
   });
-  return { signature, inputs, origin };
+  return { signature, inputs, origin, images };
 }

@@ -37,6 +37,8 @@ export interface Source {
   /** Its name inside a file that holds several arrays. */
   key: string[];
   kind: 'array' | 'table' | 'image';
+  /** Of an array's stored values. */
+  type?: NdArray['type'];
   /** Refuses an input that the contents do not fit. */
   bind(port: PortInfo, context: BindContext): Series;
   /** All the contents, where they could be labels. */

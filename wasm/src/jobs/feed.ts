@@ -11,11 +11,15 @@ import type { DataInput, DataSummary } from '../types/data.js';
 import type { SamplingOptions } from '../types/jobs.js';
 import type { Selection } from '../worker/tasks.js';
 import { checkNumber } from './check-options.js';
+import { rangeFromLabels, withImageRange } from './image-range.js';
 import { untilAborted } from './until-aborted.js';
 
-const SAMPLES_TO_CHECK_SCALING = 8;
+const SAMPLES_TO_CHECK_SCALING = 16;
 
 let nextId = 0;
+
+/** What the labels of one of a job's data sets show holds for its others. */
+const rangesFound = new WeakMap<Engine, Awaited<ReturnType<typeof rangeFromLabels>>>();
 
 export interface LoadNotes {
   skipped: string[];
@@ -26,11 +30,12 @@ export class Feed {
   private readonly warningsByText = new Map<string, Warning>();
   private readonly skipped = new Set<string>();
   private readonly first: SampleRef[] = [];
+  private isForJob = false;
 
   private constructor(
     readonly id: number,
     private readonly model: PostedFile,
-    private readonly posted: PostedData,
+    private posted: PostedData,
     private readonly streams: Stream[],
     readonly summary: DataSummary,
     readonly sampleBytes: number,
@@ -39,7 +44,15 @@ export class Feed {
     this.note({ skipped: [], warnings: summary.warnings });
   }
 
+  /** For a job, which refuses samples whose scaling is in doubt. */
   static async open(engine: Engine, model: FileInput, input: DataInput, options: SamplingOptions) {
+    const feed = await Feed.describe(engine, model, input, options);
+    await feed.settleScaling(engine);
+    return feed;
+  }
+
+  /** For a look at the data, where such doubts are warnings. */
+  static async describe(engine: Engine, model: FileInput, input: DataInput, options: SamplingOptions) {
     checkNumber(options, 'maxSamples', { lowest: 1, whole: true });
     checkNumber(options, 'jobs', { lowest: 1, highest: 256, whole: true });
     checkNumber(options, 'holdout', { lowest: 0, highest: 0.9 });
@@ -48,6 +61,33 @@ export class Feed {
     const { posted, streams } = await postData(input, options);
     const { summary, sampleBytes } = await engine.run('openData', id, file, posted);
     return new Feed(id, file, posted, streams, summary, sampleBytes, options.signal);
+  }
+
+  private async settleScaling(engine: Engine) {
+    this.isForJob = true;
+    if (this.summary.needsImageRange) {
+      const found =
+        rangesFound.get(engine) ??
+        (await rangeFromLabels(engine, this.model, this.posted, this.summary));
+      rangesFound.set(engine, found);
+      this.posted = withImageRange(this.posted, found.range);
+      await this.openIn(engine);
+      for (const [text, { code }] of this.warningsByText) {
+        if (code === 'image-range-needed') this.warningsByText.delete(text);
+      }
+      this.note({ skipped: [], warnings: [found.warning] });
+    }
+    const { samples } = this.summary;
+    const count = Math.min(samples, SAMPLES_TO_CHECK_SCALING);
+    const spread = Array.from({ length: count }, (_, at) => Math.floor((at * samples) / count));
+    await this.checkScaling(engine, spread);
+  }
+
+  private async checkScaling(engine: Engine, refs: SampleRef[]) {
+    const warnings = await engine.run('checkScaling', this.select(refs));
+    const fault = warnings.find(({ code }) => code.startsWith('image-range-'));
+    if (fault && this.isForJob) throw new BitpressError('bad-data', fault.message);
+    this.note({ skipped: [], warnings });
   }
 
   /** 0 when an iterable does not tell its length. */
@@ -90,8 +130,8 @@ export class Feed {
 
   /** All there is to say about the data, once it has been gone through. */
   async warnings(engine: Engine): Promise<Warning[]> {
-    const scaling = await engine.run('checkScaling', this.select(this.first));
-    this.note({ skipped: [], warnings: scaling });
+    const isChecked = this.isForJob && this.summary.samples > 0;
+    if (!isChecked) await this.checkScaling(engine, this.first);
     const warnings = [...this.warningsByText.values()];
     if (this.skipped.size === 0) return warnings;
     const count =

@@ -37,6 +37,8 @@ export type DataInput =
   /** By the name of an input or the key of a signature. */
   | { [name: string]: DataInput };
 
+export type ImageRange = '0..1' | '-1..1' | '0..255' | 'imagenet';
+
 /** How an image becomes an input. What is left out comes from the model. */
 export interface ImageOptions {
   /** `stretch` (the default), `crop` the middle to the input's proportions, or `pad` with black. */
@@ -44,8 +46,8 @@ export interface ImageOptions {
   /** The default is `gray` for an input with one channel, else `rgb`. */
   color?: 'rgb' | 'bgr' | 'gray';
   layout?: 'channels-last' | 'channels-first';
-  /** What pixels of 0 to 255 become. The default is the model's metadata, else `0..1`. */
-  range?: '0..1' | '-1..1' | '0..255' | 'imagenet';
+  /** What pixels of 0 to 255 become. Needed unless the model's metadata or labels tell. */
+  range?: ImageRange;
   /** In place of `range`: (pixel - mean) / std, with one value or one for each channel. */
   mean?: number[];
   std?: number[];
@@ -73,8 +75,8 @@ export interface ImageSettings {
   mean: number[];
   std: number[];
   size: { width: number; height: number };
-  /** Where `mean` and `std` came from. */
-  rangeSource: 'options' | 'metadata' | 'default';
+  /** Where `mean` and `std` came from. `default` is an integer input's own range. */
+  rangeSource: 'options' | 'metadata' | 'default' | 'unknown';
 }
 
 export interface InputSummary {
@@ -84,7 +86,7 @@ export interface InputSummary {
   type: TensorType;
   shape: number[];
   samples: number;
-  /** Present when the input is fed from images. */
+  /** Present when the input is fed from images, or from arrays or tables of pixels. */
   image?: ImageSettings;
 }
 
@@ -95,6 +97,8 @@ export interface DataSummary {
   /** The folder names that gave the labels, in the order of their class indices. */
   classes?: string[];
   inputs: InputSummary[];
+  /** Nothing says how pixels are scaled: a job needs `image.range`, or labels that settle it. */
+  needsImageRange: boolean;
   warnings: Warning[];
 }
 

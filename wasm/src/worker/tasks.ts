@@ -4,6 +4,7 @@ import type { PostedData, SampleRef } from '../data/protocol.js';
 import type { PostedFile, PostedRequest } from '../engine/protocol.js';
 import { BitpressError } from '../errors.js';
 import type { ModelInterface } from '../types/inspection.js';
+import { classify } from './classify.js';
 import type { Core } from './core.js';
 import type { Reader } from './reader.js';
 
@@ -30,6 +31,12 @@ export function createTasks(core: Core) {
   const datasets = new Map<number, Dataset>();
   const datasetOf = (id: number) => datasets.get(id) as Dataset;
 
+  function datasetFor(model: PostedFile, data: PostedData) {
+    refuseContainer(core.open(model));
+    const { result } = core.call<ModelInterface>('modelInterface', { files: { model } });
+    return new Dataset(core.host, result, data);
+  }
+
   return {
     call: (name: string, request: PostedRequest) => core.call(name, request),
 
@@ -51,10 +58,18 @@ export function createTasks(core: Core) {
     sizeOf: (file: PostedFile) => core.open(file).size,
 
     openData(id: number, model: PostedFile, data: PostedData) {
-      refuseContainer(core.open(model));
-      const { result } = core.call<ModelInterface>('modelInterface', { files: { model } });
-      datasets.set(id, new Dataset(core.host, result, data));
+      datasets.set(id, datasetFor(model, data));
       return datasetOf(id).open();
+    },
+
+    async classify(model: PostedFile, data: PostedData, most: number) {
+      const maxSamples = Math.min(most, data.options.maxSamples ?? most);
+      const dataset = datasetFor(model, { ...data, options: { ...data.options, maxSamples } });
+      try {
+        return await classify(core, model, dataset, (await dataset.open()).summary.samples);
+      } finally {
+        dataset.close();
+      }
     },
 
     checkScaling: ({ dataset, refs }: Selection) => datasetOf(dataset).checkScaling(refs),
