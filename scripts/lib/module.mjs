@@ -24,7 +24,11 @@ function bundle(platform, engines, entries) {
   };
   return build({
     absWorkingDir: source,
-    entryPoints: { ...entries, [`${platform}-worker`]: `worker/${platform}-worker.ts` },
+    entryPoints: {
+      ...entries,
+      [`${platform}-worker`]: `worker/${platform}-worker.ts`,
+      [`${platform}-litert-worker`]: `worker/${platform}-litert-worker.ts`,
+    },
     outdir: dist,
     bundle: true,
     format: 'esm',

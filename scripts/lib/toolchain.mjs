@@ -56,7 +56,7 @@ export function installNodeModules() {
   const wanted = digest(readFileSync(join(root, 'package-lock.json')));
   if (existsSync(marker) && readFileSync(marker, 'utf8') === wanted) return;
   // Without --ignore-scripts, npm would call our own `prepare` and so come back here.
-  run('npm', ['ci', '--ignore-scripts', '--include=dev', '--no-dry-run']);
+  run('npm', ['ci', '--ignore-scripts', '--include=dev', '--include=optional', '--no-dry-run']);
   writeFileSync(marker, wanted);
 }
 

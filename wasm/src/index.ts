@@ -35,3 +35,5 @@ export type * from './types/jobs.js';
 export * from './api/model-explorer.js';
 export type * from './types/compression.js';
 export type * from './types/firmware.js';
+export * from './api/runtime-check.js';
+export type * from './types/runtime-check.js';

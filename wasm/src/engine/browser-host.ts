@@ -1,5 +1,5 @@
 import { BitpressError, ioError } from '../errors.js';
-import type { Host } from './host.js';
+import type { Host, Thread } from './host.js';
 
 const blobKeys = new WeakMap<Blob, number>();
 let nextBlobKey = 0;
@@ -9,6 +9,20 @@ function refusePath(path: string): never {
     'bad-argument',
     `'${path}' is a path, which works only in Node. Pass a File, a Blob or a Uint8Array.`,
   );
+}
+
+function threadOf<To, From>(
+  worker: Worker,
+  onMessage: (message: From) => void,
+  onCrash: (error: Error) => void,
+): Thread<To> {
+  worker.onmessage = (event) => onMessage(event.data);
+  worker.onerror = (event) => onCrash(new Error(event.message ?? 'its script did not load'));
+  return {
+    post: (message) => worker.postMessage(message),
+    setBusy() {},
+    terminate: () => worker.terminate(),
+  };
 }
 
 export const host: Host = {
@@ -30,16 +44,11 @@ export const host: Host = {
     }
   },
 
-  startThread(onMessage, onCrash) {
-    const worker = new Worker(new URL('./browser-worker.js', import.meta.url), { type: 'module' });
-    worker.onmessage = (event) => onMessage(event.data);
-    worker.onerror = (event) => onCrash(new Error(event.message ?? 'its script did not load'));
-    return {
-      post: (message) => worker.postMessage(message),
-      setBusy() {},
-      terminate: () => worker.terminate(),
-    };
-  },
+  startThread: (...listeners) =>
+    threadOf(new Worker(new URL('./browser-worker.js', import.meta.url), { type: 'module' }), ...listeners),
+  startLiteRt: (...listeners) =>
+    threadOf(new Worker(new URL('./browser-litert-worker.js', import.meta.url)), ...listeners),
+  findLiteRt: () => undefined,
 
   async postBlob(blob, name) {
     const key = blobKeys.get(blob) ?? nextBlobKey++;

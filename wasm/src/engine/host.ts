@@ -1,8 +1,9 @@
+import type { FromLiteRt, ToLiteRt } from '../runtime-check/protocol.js';
 import type { FileOutput } from '../types/common.js';
 import type { Build, FromWorker, PostedFile, ToWorker } from './protocol.js';
 
-export interface Thread {
-  post(message: ToWorker): void;
+export interface Thread<Message = ToWorker> {
+  post(message: Message): void;
   /** Whether the thread keeps the process alive. */
   setBusy(busy: boolean): void;
   terminate(): void;
@@ -20,6 +21,9 @@ export interface Host {
   cores: number;
   compile(build: Build): Promise<WebAssembly.Module>;
   startThread(onMessage: (message: FromWorker) => void, onCrash: (error: Error) => void): Thread;
+  startLiteRt(onMessage: (message: FromLiteRt) => void, onCrash: (error: Error) => void): Thread<ToLiteRt>;
+  /** The `wasm` folder of the optional package @litertjs/core. */
+  findLiteRt(): string | undefined;
   postBlob(blob: Blob, name: string): Promise<PostedFile>;
   postPath(path: string): PostedFile;
   /** The file at a path, or all below a folder but the hidden ones. */

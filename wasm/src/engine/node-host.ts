@@ -1,11 +1,12 @@
 import { statSync } from 'node:fs';
 import { readdir, readFile, stat } from 'node:fs/promises';
+import { createRequire } from 'node:module';
 import { availableParallelism } from 'node:os';
 import { join, resolve, sep } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { BitpressError, ioError } from '../errors.js';
 import { createAtomicFile } from './atomic-file.js';
-import type { Host } from './host.js';
+import type { Host, Thread } from './host.js';
 
 function identity(path: unknown): string | undefined {
   if (typeof path !== 'string') return undefined;
@@ -27,6 +28,21 @@ async function filesBelow(path: string): Promise<string[]> {
   return (await Promise.all(lists)).flat();
 }
 
+function startWorker<To, From>(
+  script: string,
+  onMessage: (message: From) => void,
+  onCrash: (error: Error) => void,
+): Thread<To> {
+  // The caller's flags, such as --input-type, are not meant for the worker.
+  const worker = new Worker(new URL(script, import.meta.url), { execArgv: [] });
+  worker.on('message', onMessage).on('error', onCrash);
+  return {
+    post: (message) => worker.postMessage(message),
+    setBusy: (busy) => (busy ? worker.ref() : worker.unref()),
+    terminate: () => void worker.terminate(),
+  };
+}
+
 export const host: Host = {
   cores: availableParallelism(),
 
@@ -34,15 +50,15 @@ export const host: Host = {
     return WebAssembly.compile(await readFile(new URL(`engine-${build}.wasm`, import.meta.url)));
   },
 
-  startThread(onMessage, onCrash) {
-    // The caller's flags, such as --input-type, are not meant for the worker.
-    const worker = new Worker(new URL('node-worker.js', import.meta.url), { execArgv: [] });
-    worker.on('message', onMessage).on('error', onCrash);
-    return {
-      post: (message) => worker.postMessage(message),
-      setBusy: (busy) => (busy ? worker.ref() : worker.unref()),
-      terminate: () => void worker.terminate(),
-    };
+  startThread: (...listeners) => startWorker('node-worker.js', ...listeners),
+  startLiteRt: (...listeners) => startWorker('node-litert-worker.js', ...listeners),
+
+  findLiteRt() {
+    try {
+      return join(createRequire(import.meta.url).resolve('@litertjs/core/package.json'), '../wasm');
+    } catch {
+      return undefined;
+    }
   },
 
   // Node cannot read a Blob synchronously, as the engine must.

@@ -19,6 +19,7 @@ function describeFailure(id: number, error: unknown): FromWorker {
 }
 
 function buffersOf(value: unknown): ArrayBuffer[] {
+  if (value instanceof Uint8Array) return [value.buffer as ArrayBuffer];
   const arrays = (value as Partial<EngineReply> | undefined)?.arrays ?? [];
   return arrays.map(({ data }) => data.buffer as ArrayBuffer);
 }

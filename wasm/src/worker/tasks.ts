@@ -1,6 +1,7 @@
 import { withOwnBuffer } from '../arrays.js';
 import { Dataset, type Loaded } from '../data/dataset.js';
 import type { PostedData, SampleRef } from '../data/protocol.js';
+import { readRange } from '../data/source.js';
 import type { PostedFile, PostedRequest } from '../engine/protocol.js';
 import { BitpressError } from '../errors.js';
 import type { ModelInterface } from '../types/inspection.js';
@@ -56,6 +57,11 @@ export function createTasks(core: Core) {
     },
 
     sizeOf: (file: PostedFile) => core.open(file).size,
+
+    readFile(file: PostedFile) {
+      const reader = core.open(file);
+      return readRange(reader, 0, reader.size, file.name);
+    },
 
     openData(id: number, model: PostedFile, data: PostedData) {
       datasets.set(id, datasetFor(model, data));

@@ -1,0 +1,21 @@
+import { withEngine } from '../engine/job.js';
+import { checkNames, DATA_NAMES, JOB_NAMES } from '../jobs/check-options.js';
+import { Feed } from '../jobs/feed.js';
+import { selectSpread } from '../jobs/sampling.js';
+import { checkOnLiteRt, SAMPLES } from '../runtime-check/check.js';
+import type { FileInput } from '../types/common.js';
+import type { RuntimeCheck, RuntimeCheckOptions } from '../types/runtime-check.js';
+
+/** Runs both models on the official runtime, as `quantize` does before it hands out a result. */
+export async function checkRuntime(
+  original: FileInput,
+  quantized: FileInput,
+  options: RuntimeCheckOptions = {},
+): Promise<RuntimeCheck> {
+  checkNames(options, { ...JOB_NAMES, ...DATA_NAMES, data: 0, links: 0, wasmFolder: 0 });
+  return withEngine(options, async (engine) => {
+    const feed = options.data && (await Feed.open(engine, original, options.data, options));
+    const samples = feed ? await selectSpread(feed, SAMPLES.confirming) : undefined;
+    return checkOnLiteRt(engine, { ...options, original, result: quantized, samples });
+  });
+}

@@ -1,0 +1,88 @@
+// One model under the check. Samples go in, and outputs come out, as real values.
+import { arrayClassOf } from '../arrays.js';
+import { integerRange, numbersOf } from '../data/convert.js';
+import { signaturesOf } from '../data/names.js';
+import { patternOf } from '../data/shapes.js';
+import type { Engine } from '../engine/job.js';
+import type { FileInput, NdArray } from '../types/common.js';
+import type { LoadedSample } from '../types/data.js';
+import type { ModelInterface, PortInfo, SignatureInfo } from '../types/inspection.js';
+import type { Inference, TrialResult } from './protocol.js';
+
+/** By sample, then by output. */
+export type Outputs = ArrayLike<number>[][];
+
+export function realsOf(array: NdArray, { scale, zeroPoint = 0 }: PortInfo): NdArray {
+  if (!scale || !integerRange(array.type)) return array;
+  const data = Float32Array.from(numbersOf(array), (code) => scale * (code - zeroPoint));
+  return { type: 'float32', shape: array.shape, data };
+}
+
+function storedFor({ type, scale, zeroPoint = 0 }: PortInfo, array: NdArray): NdArray {
+  const [lowest, highest] = integerRange(type) ?? [];
+  if (!scale || lowest === undefined || highest === undefined) return array;
+  const data = new (arrayClassOf(type))(array.data.length);
+  numbersOf(array).forEach((real, at) => {
+    // Ties round away from zero, as in the runtime's QUANTIZE.
+    const code = Math.sign(real) * Math.round(Math.fround(Math.abs(real) / scale)) + zeroPoint;
+    data[at] = Math.min(Math.max(code, lowest), highest);
+  });
+  return { type, shape: array.shape, data };
+}
+
+export class Subject {
+  private constructor(
+    private readonly engine: Engine,
+    private readonly file: FileInput,
+    readonly bytes: Uint8Array,
+    private readonly signatures: SignatureInfo[],
+  ) {}
+
+  static async open(engine: Engine, file: FileInput, bytes: Uint8Array) {
+    const { result } = await engine.call<ModelInterface>('modelInterface', { files: { model: file } });
+    return new Subject(engine, file, bytes, signaturesOf(result));
+  }
+
+  portsFor({ signature }: LoadedSample): SignatureInfo {
+    return this.signatures.find(({ key }) => key === signature) ?? this.signatures[0];
+  }
+
+  takes(sample: LoadedSample): boolean {
+    const { inputs } = this.portsFor(sample);
+    const fits = (port: PortInfo, at: number) =>
+      patternOf(port).every((extent, axis) => extent < 0 || extent === sample.inputs[at].shape[axis]);
+    return inputs.length === sample.inputs.length && inputs.every(fits);
+  }
+
+  inferenceOf(sample: LoadedSample): Inference {
+    const { key, inputs, outputs } = this.portsFor(sample);
+    return {
+      signature: key,
+      inputs: inputs.map((port, at) => ({ name: port.name, ...storedFor(port, sample.inputs[at]) })),
+      outputNames: outputs.map(({ name }) => name),
+    };
+  }
+
+  decode(samples: LoadedSample[], { outputs }: TrialResult): Outputs {
+    return samples.map((sample, index) =>
+      this.portsFor(sample).outputs.map((port, at) => {
+        const data = new (arrayClassOf(port.type))(outputs[index][at].buffer);
+        return numbersOf(realsOf({ type: port.type, shape: [], data }, port));
+      }),
+    );
+  }
+
+  async interpret(samples: LoadedSample[]): Promise<Outputs> {
+    const outputs = new Map<LoadedSample, Outputs[number]>();
+    for (const ports of new Set(samples.map((sample) => this.portsFor(sample)))) {
+      const own = samples.filter((sample) => this.portsFor(sample) === ports);
+      const { arrays } = await this.engine.call('run', {
+        files: { model: this.file },
+        samples: own.map(({ inputs, origin }) => ({ subgraph: ports.subgraph, inputs, origin })),
+        options: { signature: ports.key || undefined, inputNames: own.map(() => null) },
+      });
+      for (const sample of own) outputs.set(sample, arrays.splice(0, ports.outputs.length).map(numbersOf));
+    }
+    return samples.map((sample) => outputs.get(sample) ?? []);
+  }
+}

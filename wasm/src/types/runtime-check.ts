@@ -1,0 +1,58 @@
+import type { JobOptions } from './common.js';
+import type { DataInput, DataOptions } from './data.js';
+import type { SamplingOptions } from './jobs.js';
+
+export interface RuntimeLocation {
+  /** The `wasm` folder of `@litertjs/core`: a URL in a browser, which needs it. Node finds its own. */
+  wasmFolder?: string;
+}
+
+export interface RuntimeCheckOptions
+  extends RuntimeLocation, DataOptions, JobOptions, Pick<SamplingOptions, 'links'> {
+  /** Seeded synthetic samples are used without it. */
+  data?: DataInput;
+}
+
+/** What the result does wrong on the runtime. */
+export type RuntimeFault = 'load' | 'delegate' | 'inference' | 'disagreement';
+
+/** Why the runtime could not tell. */
+export type RuntimeSkip =
+  | 'turned-off'
+  | 'not-installed'
+  | 'target'
+  | 'size'
+  | 'custom-op'
+  /** The original does not run there either. */
+  | 'original'
+  /** The result's inputs take other shapes than the samples have. */
+  | 'shapes';
+
+export interface RuntimeOutput {
+  name: string;
+  signature: string;
+  /** The result against the original, both on the runtime. From -200 to 200. */
+  snrDb: number;
+  /** The same in Bitpress's interpreter. It is run only when an output is under 30 dB. */
+  interpreterSnrDb?: number;
+}
+
+/** The original and the result on the official runtime: LiteRT.js, with XNNPACK, on one thread. */
+export interface RuntimeCheck {
+  status: 'pass' | 'fail' | 'skipped';
+  /** The finding, in a sentence or two. */
+  summary: string;
+  /** Absent for a pass. */
+  cause?: RuntimeFault | RuntimeSkip;
+  /** This and all below are present when both models ran. */
+  samples?: number;
+  synthetic?: boolean;
+  /** Of the worst output. */
+  snrDb?: number;
+  outputs?: RuntimeOutput[];
+  /** The shortest inference of each, in WebAssembly on this device. */
+  originalMs?: number;
+  ms?: number;
+  /** originalMs / ms */
+  speed?: number;
+}
