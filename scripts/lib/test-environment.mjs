@@ -7,7 +7,9 @@ import {
   corpusModels,
   firefoxFromCondaForge,
   judges,
+  mediapipe,
   nativeTools,
+  openGl,
 } from './toolchain.mjs';
 
 export const corpusFolder = process.env.BITPRESS_CORPUS ?? join(root, '..', 'shared', 'corpus');
@@ -48,6 +50,8 @@ export async function testEnvironment() {
   return {
     ...process.env,
     BITPRESS_PYTHON: join(judges(), 'python'),
+    BITPRESS_MEDIAPIPE: mediapipe(),
+    BITPRESS_OPENGL: process.platform === 'linux' ? openGl() : '',
     BITPRESS_TOOLS: join(nativeTools(), 'bin'),
     BITPRESS_NEWER_NODE: join(compiler().prefix, 'bin', 'node'),
     BITPRESS_CHROMIUM: await findOrInstallBrowser('chromium'),

@@ -5,7 +5,7 @@ import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { findProgram, root, run, TaskError } from './process.mjs';
 
-/** @type {Record<'compiler' | 'binaryen' | 'native' | 'judges' | 'corpusModels' | 'firefox', string[]>} */
+/** @type {typeof import('../toolchain.json')} */
 const pins = JSON.parse(readFileSync(join(root, 'scripts', 'toolchain.json'), 'utf8'));
 
 export const cache =
@@ -100,6 +100,19 @@ export function judges() {
   });
   return join(folder, 'bin');
 }
+
+/**
+ * Without its dependencies: the judges have NumPy, and the large ones serve only for drawing.
+ * @returns {string} a folder for the judges' `sys.path`
+ */
+export const mediapipe = () =>
+  installOnce('mediapipe', (target, packages) => {
+    const flags = ['--quiet', '--no-compile', '--no-deps', '--target', target];
+    run(join(judges(), 'python'), ['-m', 'pip', 'install', ...flags, ...packages]);
+  });
+
+/** @returns {string} the folder of the libraries that MediaPipe links to on Linux, even for the CPU */
+export const openGl = () => join(installOnce('openGl', installFromCondaForge), 'lib');
 
 /** @returns {string} a `node_modules` folder with the MediaPipe models of the corpus */
 export function corpusModels() {

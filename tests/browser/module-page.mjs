@@ -1,5 +1,5 @@
 // Runs in the page, for module.test.ts.
-import { quantize, readSamples } from 'bitpress';
+import { checkRuntime, quantize, readSamples } from 'bitpress';
 
 const load = async (url) => (await fetch(url)).blob();
 
@@ -18,6 +18,11 @@ export async function quantizeToFileHandle(model, options) {
     await (await output.getFile()).arrayBuffer(),
   );
   return [...new Uint8Array(digest)];
+}
+
+export async function checkInPage(original, result, data, wasmFolder) {
+  const options = { data: await load(data), wasmFolder: wasmFolder ?? undefined };
+  return checkRuntime(await load(original), await load(result), options);
 }
 
 export const refusalOfPath = () =>

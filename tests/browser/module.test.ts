@@ -1,6 +1,6 @@
 // What the module does otherwise in a browser than in Node must give the same results.
 import { createHash } from 'node:crypto';
-import { quantize, readSamples } from 'bitpress';
+import { quantize, readSamples, toNpy } from 'bitpress';
 import { expect, test } from 'vitest';
 import { withBrowser } from '../bench/support/browser.mjs';
 import {
@@ -12,6 +12,7 @@ import {
   wideModel,
 } from '../support/data.ts';
 import { judge } from '../support/judge.mjs';
+import { comparison, wideSamples } from '../support/runtime-faults.ts';
 
 const PAGE = 'tests/browser/module-page.mjs';
 
@@ -20,12 +21,17 @@ test('images become the same inputs as in Node', async () => {
   const variants = await judge('data_files.image_variants', { pixels: randomPixels(12, 16) });
   const image = { fit: 'crop', range: '0..255' } as const;
   await withBrowser(PAGE, async ({ call, share }: any) => {
-    for (const name of Object.keys(variants).filter((name) => variants[name].shown)) {
+    for (const name of Object.keys(variants)) {
       const { file } = variants[name];
+      if (/\.tiff?$/.test(name)) {
+        const refused = call('preprocess', share(model), name, share(file), image);
+        await expect(refused).rejects.toThrow(RegExp(`${name}.*no TIFF decoder`));
+        continue;
+      }
       const inNode = valuesOf(await readSamples(model, named(name, file), { image }));
       const inPage = await call('preprocess', share(model), name, share(file), image);
       expect(largestDifference(inPage, inNode), name).toBeLessThanOrEqual(
-        /exif|progressive/.test(name) ? 1 : 0,
+        /exif|progressive|cmyk/.test(name) ? 1 : 0,
       );
     }
   });
@@ -43,5 +49,17 @@ test('two workers stream a Blob to a file handle, and paths are refused', async 
       kind: 'bad-argument',
       message: expect.stringContaining('only in Node'),
     });
+  });
+});
+
+test('the official runtime checks a result, once the page says where it is', async () => {
+  const [original, wrong] = [await comparison(), await comparison(2)];
+  await withBrowser(PAGE, async ({ call, share }: any) => {
+    const check = (result: Uint8Array, folder?: string) =>
+      call('checkInPage', share(original), share(result), share(toNpy(wideSamples)), folder);
+    const folder = '/node_modules/@litertjs/core/wasm/';
+    expect(await check(original, folder)).toMatchObject({ status: 'pass', snrDb: 200 });
+    expect(await check(wrong, folder)).toMatchObject({ status: 'fail', cause: 'disagreement' });
+    expect(await check(wrong)).toMatchObject({ status: 'skipped', cause: 'not-installed' });
   });
 });

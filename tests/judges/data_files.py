@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import struct
 import zipfile
 from pathlib import Path
 
@@ -47,8 +48,9 @@ def savetxt(array, **options):
     return written(lambda file: np.savetxt(file, array, **options))
 
 
-def zip_of(files, method="ZIP_DEFLATED", zip64=False):
+def zip_of(files, method="ZIP_DEFLATED", zip64=False, before=b""):
     def write(file):
+        file.write(before)
         with zipfile.ZipFile(file, "w", getattr(zipfile, method)) as archive:
             archive.comment = b"made for a test"
             for name, contents in files.items():
@@ -90,21 +92,52 @@ def image_variants(pixels):
         "one-bit.png": (encoded(gray.convert("1")), gray.convert("1")),
         "sixteen-bits.png": (encoded(deep), gray),
         "lossless.webp": (encoded(image, "WEBP", lossless=True), image),
+        "plain.bmp": (encoded(image, "BMP"), image),
+        "palette.bmp": (encoded(palette, "BMP"), palette),
+        "one-bit.bmp": (encoded(gray.convert("1"), "BMP"), gray.convert("1")),
+        "four-bytes.bmp": (encoded(image.convert("RGBA"), "BMP"), image),
+        "palette.gif": (encoded(palette, "GIF"), palette),
+        "packed.tif": (encoded(image, "TIFF", compression="tiff_lzw"), image),
+        "sixteen-bits.tiff": (encoded(deep, "TIFF"), gray),
         "really-png.jpg": (encoded(image), image),
     }
     turns = {3: "ROTATE_180", 6: "ROTATE_90", 8: "ROTATE_270", 2: "FLIP_LEFT_RIGHT"}
+    turns |= {4: "FLIP_TOP_BOTTOM", 5: "TRANSPOSE", 7: "TRANSVERSE"}
     finest = {"quality": 100, "subsampling": 0}
     for orientation, turn in turns.items():
         exif = Image.Exif()
         exif[0x0112] = orientation
         stored = image.transpose(Image.Transpose[turn])
         variants[f"exif-{orientation}.JPG"] = (encoded(stored, "JPEG", exif=exif, **finest), image)
+        turned = encoded(stored, "WEBP", exif=exif, lossless=True)
+        variants[f"turned-{orientation}.webp"] = (turned, image)
     variants["progressive.jpeg"] = (encoded(image, "JPEG", progressive=True, **finest), image)
-    variants["cmyk.jpg"] = (encoded(image.convert("CMYK"), "JPEG", **finest), None)
-    return {
-        name: {"file": file, "shown": shown and np.asarray(shown.convert("RGB"))}
+    variants["cmyk.jpg"] = (encoded(image.convert("CMYK"), "JPEG", **finest), image)
+    files = {
+        name: {"file": file, "shown": np.asarray(shown.convert("RGB"))}
         for name, (file, shown) in variants.items()
     }
+    twelve_bits = pixels[..., 0].astype(np.uint16) * 16 + pixels[..., 1] % 16
+    levels = np.repeat(twelve_bits[..., None] / 257, 3, axis=-1).astype(np.float32)
+    return files | {"twelve-bits.png": {"file": png(twelve_bits), "shown": levels}}
+
+
+def wav(signal, rate, form, extensible=False):
+    """`signal` has a column for each channel, from -1 to 1. `form` is such as "i3" or "f4"."""
+    width, channels = int(form[1]), signal.shape[1]
+    if form[0] == "f":
+        data = signal.astype(f"<{form}").tobytes()
+    else:
+        codes = np.round(signal.astype(float) * 2 ** (8 * width - 1)) + (128 if width == 1 else 0)
+        data = codes.astype("<i8").reshape(-1, 1).view(np.uint8)[:, :width].tobytes()
+    tag, block = 3 if form[0] == "f" else 1, channels * width
+    fields = (0xFFFE if extensible else tag, channels, rate, rate * block, block, 8 * width)
+    header = struct.pack("<HHIIHH", *fields)
+    if extensible:
+        header += struct.pack("<HHII", 22, 8 * width, 0, tag) + bytes.fromhex("00001000800000aa00389b71")
+    chunks = [(b"fmt ", header), (b"LIST", b"INFO"), (b"data", data)]
+    body = b"".join(name + struct.pack("<I", len(part)) + part for name, part in chunks)
+    return b"RIFF" + struct.pack("<I", len(body) + 4) + b"WAVE" + body
 
 
 def resized(pixels, size, box=None):

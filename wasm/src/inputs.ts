@@ -9,21 +9,31 @@ export type RecipeInput = FileInput | object;
 /** What `calibrate` returned, or a file in AI Edge Quantizer's form. */
 export type StatisticsInput = FileInput | object;
 
+const DEEPEST_RECIPE = 64;
+
+function checkNesting(value: unknown, name: string, depth = 0): unknown {
+  if (depth > DEEPEST_RECIPE) {
+    throw new BitpressError('bad-recipe', `The recipe${name} nests deeper than the limit of ${DEEPEST_RECIPE} levels`);
+  }
+  if (value instanceof Object) for (const part of Object.values(value)) checkNesting(part, name, depth + 1);
+  return value;
+}
+
 /** The JSON value that the engine takes as a recipe. */
 export async function recipeJson(recipe: RecipeInput): Promise<unknown> {
-  if (!isFileInput(recipe) || (typeof recipe === 'string' && /^\w*$/.test(recipe))) return recipe;
+  if (!isFileInput(recipe)) return checkNesting(recipe, '');
+  if (typeof recipe === 'string' && /^\w*$/.test(recipe)) return recipe;
   const isText = typeof recipe === 'string' && /^\s*[[{]/.test(recipe);
   const text = isText ? recipe.trim() : await readText(recipe);
+  const name = typeof recipe === 'string' && !isText ? ` '${recipe}'` : '';
+  let value: unknown;
   try {
-    const value: unknown = JSON.parse(text);
-    // What nests too deeply to be sent on fails here, where it can be named.
-    JSON.stringify(value);
-    return value;
+    value = JSON.parse(text);
   } catch (error) {
-    const name = typeof recipe === 'string' && !isText ? ` '${recipe}'` : '';
     const cause = messageOf(error).replace(/\s+/g, ' ');
     throw new BitpressError('bad-recipe', `The recipe${name} is not valid JSON: ${cause}`);
   }
+  return checkNesting(value, name);
 }
 
 export function statisticsFile(statistics: StatisticsInput): FileInput;

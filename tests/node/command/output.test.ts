@@ -3,18 +3,22 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import {
   chmodSync,
+  existsSync,
   linkSync,
   lstatSync,
   readdirSync,
   readFileSync,
+  renameSync,
   symlinkSync,
   utimesSync,
   watch,
 } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { quantize } from 'bitpress';
+import { describe, expect, test } from 'vitest';
 import { bitpress, commandPath, exampleFiles, runIn } from '../../support/command.ts';
 import { folderWith } from '../../support/data.ts';
+import { convNet } from '../../support/models.ts';
 
 const files = { ...(await exampleFiles()), 'out.tflite': 'earlier', 'r.json': 'earlier' };
 const names = Object.keys(files).sort();
@@ -109,4 +113,58 @@ test('writes through a symbolic link', async () => {
   expect(new Uint8Array(readFileSync(join(folder, 'out.tflite')))).toEqual(
     files['quantized.tflite'],
   );
+});
+
+test.each([
+  'quantize model.tflite -c data -o data/a.npy',
+  'quantize model.tflite -c . -o out.tflite --report data/a.npy',
+  'quantize model.tflite -c linked -o data/a.npy',
+  'quantize model.tflite --validation image=data -o data/a.npy',
+  'calibrate model.tflite -c data -o data/a.npy',
+  'compress model.tflite --bits 4 -c data -o data/a.npy',
+])('a sample within a folder is no output: %s', async (line) => {
+  const folder = folderWith({ ...files, 'data/a.npy': files['samples.npy'], 'linked/.keep': '' });
+  symlinkSync('../data/a.npy', join(folder, 'linked/b.npy'));
+  const { code, stderr } = await bitpress(folder, line);
+  expect([code, stderr]).toEqual([1, expect.stringContaining('is among the samples in')]);
+  expect(readFileSync(join(folder, 'data/a.npy')).equals(files['samples.npy'])).toBe(true);
+});
+
+describe('standard output', () => {
+  const shell = (folder: string, line: string) =>
+    runIn(folder, 'sh', ['-c', `"$0" "$1" quantize model.tflite -r float16 ${line}`, process.execPath, commandPath]);
+
+  test.each(['--report /dev/stdout >> log.txt', '--report - >> log.txt', '--report /dev/fd/3 3>> log.txt'])(
+    '%s adds the report alone to the log',
+    async (redirection) => {
+      const folder = folderWith({ ...files, 'log.txt': 'earlier\n' });
+      expect((await shell(folder, `-o out.tflite ${redirection}`)).code).toBe(0);
+      const log = readFileSync(join(folder, 'log.txt'), 'utf8');
+      expect([log.slice(0, 8), JSON.parse(log.slice(8)).version]).toEqual(['earlier\n', 1]);
+    },
+  );
+
+  test.each(['-o - > got', '-o /dev/stdout | cat > got'])('%s gets the model alone', async (line) => {
+    const folder = folderWith(files);
+    const { stderr } = await shell(folder, line);
+    const { model } = await quantize(files['model.tflite'], { recipe: 'float16' });
+    expect(readFileSync(join(folder, 'got')).equals(model)).toBe(true);
+    expect(stderr).toMatch(/kB/);
+    expect(readdirSync(folder)).toEqual(['got', ...names]);
+  });
+
+  test('takes only one file', async () => {
+    const { code, stdout } = await shell(folderWith(files), '-o - --report /dev/stdout');
+    expect([code, stdout]).toEqual([1, '']);
+  });
+});
+
+test('a model that is renamed over while the job runs is not mixed with the new one', async () => {
+  const folder = folderWith({ ...files, 'new.tflite': await convNet(2) });
+  const options = { recipe: 'static_wi8_ai8', calibration: files['samples.npy'], jobs: 2 };
+  const [path, other] = ['model.tflite', 'new.tflite'].map((name) => join(folder, name));
+  const onProgress = () => existsSync(other) && renameSync(other, path);
+  const { model } = await quantize(path, { ...options, onProgress });
+  expect(existsSync(other)).toBe(false);
+  expect(model).toEqual((await quantize(files['model.tflite'], options)).model);
 });

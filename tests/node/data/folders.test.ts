@@ -1,3 +1,5 @@
+import { symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import { describeData, readSamples, toNpy } from 'bitpress';
 import { zipSync } from 'fflate';
 import { describe, expect, test } from 'vitest';
@@ -21,7 +23,7 @@ const options = { image: { range: '0..255' as const } };
 const zip = async (files: object, more = {}) =>
   named('set.zip', await judge('data_files.zip_of', { files, ...more }));
 const labelsOf = async (data: any, labels?: any) =>
-  (await readSamples(model, data, { labels })).map(({ label }) => label);
+  (await readSamples(model, data, { ...options, labels })).map(({ label }) => label);
 
 const untidy = {
   'set/img10.png': c,
@@ -57,6 +59,17 @@ test('files that are passed over are named', async () => {
   const { warnings } = await describeData(model, folderWith({ 'a.png': a, 'b.heic': '' }), options);
   expect(warnings).toEqual([
     { code: 'files-passed-over', message: expect.stringContaining('b.heic') },
+  ]);
+});
+
+test('links give each file once, and a broken one is named', async () => {
+  const folder = folderWith({ 'set/1.png': a, 'set/2.png': b, 'store/blob': c });
+  const links = { '0.png': '2.png', '3.png': '../store/blob', again: '.', 'lost.png': 'gone.png' };
+  for (const [name, target] of Object.entries(links)) symlinkSync(target, join(folder, 'set', name));
+  const samples = await readSamples(model, join(folder, 'set'), options);
+  expect(valuesOf(samples)).toEqual(images.flatMap(({ data }) => [...data]));
+  expect((await describeData(model, join(folder, 'set'), options)).warnings).toEqual([
+    { code: 'files-passed-over', message: expect.stringMatching(/lead to no file.*lost\.png/) },
   ]);
 });
 
@@ -160,7 +173,9 @@ describe('labels', () => {
   });
 
   test('come from folders, when they can be the classes', async () => {
-    expect(await labelsOf([named('2/a.png', a), named('0/b.png', b)])).toEqual([0, 2]);
+    const model = await passThrough({ x: { shape: [1, 1, 1, 3] } });
+    const numbered = await readSamples(model, [named('2/a.png', a), named('0/b.png', b)], options);
+    expect(numbered.map(({ label }) => label)).toEqual([0, 2]);
     const pets = [named('dog/a.png', a), named('cat/b.png', b), named('eel/c.png', c)];
     expect(await describeData(model, pets)).toMatchObject({
       labelled: 3,

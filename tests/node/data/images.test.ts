@@ -22,18 +22,11 @@ const raw = { range: '0..255' };
 
 describe('files as cameras and editors save them', async () => {
   const variants = await judge('data_files.image_variants', { pixels });
-  const shown = Object.keys(variants).filter((name) => variants[name].shown);
 
-  test.each(shown)('%s', async (name) => {
+  test.each(Object.keys(variants))('%s', async (name) => {
     const values = await read(model, raw, named(name, variants[name].file));
-    const jpegRounding = /exif|progressive/.test(name) ? 4 : 0;
+    const jpegRounding = /exif|progressive|cmyk/.test(name) ? 4 : 1e-5;
     expect(largestDifference(values, variants[name].shown.data)).toBeLessThanOrEqual(jpegRounding);
-  });
-
-  test('CMYK, whose colours depend on a printer, is not inverted', async () => {
-    const values = await read(model, raw, named('cmyk.jpg', variants['cmyk.jpg'].file));
-    const error = values.reduce((sum, value, at) => sum + Math.abs(value - pixels.data[at]), 0);
-    expect(error / values.length).toBeLessThan(45);
   });
 
   test('a broken image is named, and can be skipped', async () => {

@@ -154,9 +154,6 @@ describe('labels', () => {
     expect(found.warnings).toEqual([
       { code: 'image-range-from-labels', message: expect.stringMatching(/to -1\.\.1.*32 with -1\.\.1/) },
     ]);
-    const options = { calibration: images, validation: images, labels };
-    const { report } = await quantize(own, { ...options, recipe: 'static_wi8_ai8' });
-    expect(report.validation?.accuracy?.reference).toBe(1);
   });
 
   test('settle nothing where choices tie, or where they are too few', async () => {

@@ -1,5 +1,6 @@
 import { describeData, readSamples } from 'bitpress';
-import { expect, test } from 'vitest';
+import { zipSync } from 'fflate';
+import { describe, expect, test } from 'vitest';
 import { codesOf, expectRefusal, named, passThrough, valuesOf } from '../../support/data.ts';
 import { judge } from '../../support/judge.mjs';
 
@@ -30,6 +31,75 @@ test.each(
   }),
 )('CSV with %s', async (_, text) => {
   expect(valuesOf(await read('data.CSV', text))).toEqual(expected);
+});
+
+test('UTF-16 with its byte-order mark, as Excel and PowerShell save it', async () => {
+  const text = () => Buffer.from('\ufeffTempérature\tb\tc\r\n0.5\t-1.25\t3\r\n4\t5.5\t6\r\n', 'utf16le');
+  expect(valuesOf(await read('data.txt', text()))).toEqual(expected);
+  expect(valuesOf(await read('data.csv', text().swap16()))).toEqual(expected);
+  const json = Buffer.from('\ufeff[[0.5,-1.25,3],[4,5.5,6]]', 'utf16le');
+  expect(valuesOf(await read('data.json', json))).toEqual(expected);
+});
+
+describe('a table of many pieces', () => {
+  const rows = Array.from({ length: 9000 }, (_, row) => [row / 4, -row - 1, row % 7]);
+  const textOf = (end: string) =>
+    ['a,b,c,note,label', ...rows.map((row, at) => `${row},"é,${end}ü",${at % 3}`)].join(end);
+
+  test.each<[string, () => any]>([
+    ['LF', () => named('a.csv', textOf('\n'))],
+    ['CR', () => named('a.csv', textOf('\r'))],
+    ['UTF-16', () => named('a.csv', Buffer.from(`\ufeff${textOf('\r\n')}`, 'utf16le'))],
+    ['a ZIP', () => zipSync({ 'a.csv': Buffer.from(textOf('\r\n')) })],
+  ])('with line breaks in its notes is read whole: %s', async (_, make) => {
+    const samples = await readSamples(model, make());
+    expect(valuesOf(samples).join()).toBe(rows.join());
+    expect(samples.every(({ label }, at) => label === at % 3)).toBe(true);
+    expect(samples[8999].origin).toMatch(/^line 9001 /);
+  });
+
+  test.each([
+    ['1,2', /2 values on line 30001/],
+    ['1,2,3,4', /4 values on line 30001/],
+    ['1,x,3', /'x' on line 30001/],
+  ])('is refused for a late row of %s', async (row, message) => {
+    await expectRefusal(read('a.csv', '10,2,3\r\n'.repeat(30_000) + row), 'bad-data', message);
+  });
+});
+
+describe('columns', () => {
+  const train = named('train.csv', 'a,b,c,label\n0.5,-1.25,3,0');
+
+  test('of two tables are matched by heading', async () => {
+    const files = [train, named('val.csv', 'label,C,a,b\n1,6,4,5.5')];
+    expect(valuesOf(await readSamples(model, files))).toEqual(expected);
+    expect(codesOf(await describeData(model, files))).toEqual(['columns-reordered']);
+    const partly = [train, named('val.csv', 'b,a,d\n1,2,3')];
+    await expectRefusal(readSamples(model, partly), 'bad-data', /only partly 'a', 'b', 'c'/);
+  });
+
+  test.each([
+    [',a,b\n0,5,6\n1,7,8', 'column 1'],
+    ['Unnamed: 0,a,b\n3,5,6\n1,7,8', 'Unnamed: 0'],
+    ['sample_id,a,b\n100,5,6\n101,7,8', 'sample_id'],
+    [Array.from({ length: 8 }, (_, row) => `${row},5,6.5`).join('\n'), 'column 1'],
+    ['a,b,class\n5,6,0\n7,8,1', 'class'],
+    ['target,a,b\n0,5,6\n1,7,8', 'target'],
+    ['x1,x2,y\n5,6,0\n7,8,1', 'y'],
+  ])('of an index or a label do not stand in for a feature: %j', async (text, name) => {
+    await expectRefusal(read('a.csv', text), 'bad-data', RegExp(`leaves out '${name}'.*--columns`));
+    const [{ inputs }] = await readSamples(model, named('a.csv', text), { columns: ['1-3'] });
+    expect(inputs[0].data).toHaveLength(3);
+  });
+
+  test('that are too many are listed, and can be picked', async () => {
+    const file = named('a.csv', 'timestamp,c,a,b,Outcome\n1700,3,0.5,-1.25,2\n1760,6,4,5.5,0');
+    const listed = /'timestamp', 'c', 'a', 'b', 'Outcome'.*--columns/;
+    await expectRefusal(readSamples(model, file), 'bad-data', listed);
+    const samples = await readSamples(model, file, { columns: ['a', 'b', '2'], labelColumn: 'outcome' });
+    expect([valuesOf(samples), samples.map(({ label }) => label)]).toEqual([expected, [2, 0]]);
+    await expectRefusal(readSamples(model, file, { columns: ['d'] }), 'bad-data', /no column 'd'/);
+  });
 });
 
 test('CSV from np.savetxt', async () => {
@@ -74,7 +144,7 @@ test.each<[string, string | Uint8Array, RegExp]>([
   ['both marks', '1,5;2.5;3', /'1,5' on line 1 and '2.5' on line 1/],
   ['too many columns', '1,2,3,4\n5,6,7,8', /is \[2, 4\].*3 values a sample/],
   ['only a header', 'a,b,c\n', /no rows of numbers/],
-  ['UTF-16', Buffer.from('\ufeff1,2,3', 'utf16le'), /not UTF-8/],
+  ['UTF-16 without its mark', Buffer.from('1,2,3', 'utf16le'), /not UTF-8/],
 ])('CSV with %s is refused with the cause', async (_, text, message) => {
   await expectRefusal(read('data.csv', text), 'bad-data', message);
 });

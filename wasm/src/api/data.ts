@@ -53,7 +53,7 @@ export function readSamples(
   options: ReadSamplesOptions = {},
 ): Promise<LoadedSample[]> {
   return withEngine(options, async (engine) => {
-    const feed = await Feed.open(engine, model, data, options);
+    const feed = await Feed.openUnjudged(engine, model, data, options);
     return engine.run('readSamples', feed.select(await windowOf(feed, options)));
   });
 }

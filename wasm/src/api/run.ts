@@ -1,15 +1,23 @@
-import { callEngine } from '../engine/job.js';
+import { postFile } from '../engine/files.js';
+import { callEngine, withEngine } from '../engine/job.js';
 import { BitpressError } from '../errors.js';
+import { Feed } from '../jobs/feed.js';
 import type { FileInput, JobOptions, NdArray } from '../types/common.js';
+import type { DataInput } from '../types/data.js';
 import type { NamedArrays, RunOptions, Timing, TimingOptions } from '../types/run.js';
 
 type Inputs = NdArray[] | NamedArrays;
 
+const isArray = (array?: Partial<NdArray>) =>
+  ArrayBuffer.isView(array?.data) && Array.isArray(array.shape) && typeof array.type === 'string';
+
+const isInputs = (sample: unknown): sample is Inputs =>
+  sample instanceof Object &&
+  (Array.isArray(sample) || Object.getPrototypeOf(sample) === Object.prototype) &&
+  Object.values(sample).every(isArray);
+
 function inputArrays(sample: Inputs, origin: string): NdArray[] {
-  const isArray = (array?: Partial<NdArray>) =>
-    ArrayBuffer.isView(array?.data) && Array.isArray(array.shape) && typeof array.type === 'string';
-  const arrays = sample instanceof Object ? Object.values(sample) : undefined;
-  if (arrays?.every(isArray)) return arrays;
+  if (isInputs(sample)) return Object.values(sample);
   throw new BitpressError(
     'bad-data',
     `The inputs of ${origin} must be { type, shape, data } arrays`,
@@ -17,8 +25,6 @@ function inputArrays(sample: Inputs, origin: string): NdArray[] {
 }
 
 function requestFor(model: FileInput, samples: Inputs[], options: object) {
-  if (!Array.isArray(samples))
-    throw new BitpressError('bad-argument', 'The samples must be a list');
   return {
     files: { model },
     samples: samples.map((sample, index) => {
@@ -32,10 +38,21 @@ function requestFor(model: FileInput, samples: Inputs[], options: object) {
   };
 }
 
+function runOnData(model: FileInput, data: DataInput, options: RunOptions) {
+  return withEngine(options, async (engine) => {
+    const feed = await Feed.openUnjudged(engine, model, data, options);
+    const refs = [];
+    for await (const ref of feed.refs()) refs.push(ref);
+    const { kernels, tensors, dequantize } = options;
+    return engine.run('runOnSamples', await postFile(model, 'model'), feed.select(refs), { kernels, tensors, dequantize });
+  });
+}
+
 /**
  * Runs a model as it is stored, once for each sample; variables carry over from one to the next.
  * A sample that lists its inputs in order gets a list back, and one that names them gets names.
- * Float32 arrays are quantized for quantized inputs.
+ * Float32 arrays are quantized for quantized inputs. Any other data is read as `quantize` reads it,
+ * and gets lists back.
  */
 export function run(
   model: FileInput,
@@ -47,7 +64,10 @@ export function run(
   samples: NamedArrays[],
   options?: RunOptions,
 ): Promise<NamedArrays[]>;
-export async function run(model: FileInput, samples: Inputs[], options: RunOptions = {}) {
+export function run(model: FileInput, data: DataInput, options?: RunOptions): Promise<NdArray[][]>;
+export async function run(model: FileInput, data: DataInput, options: RunOptions = {}) {
+  if (!Array.isArray(data) || !data.every(isInputs)) return runOnData(model, data, options);
+  const samples = data as unknown as Inputs[];
   const request = requestFor(model, samples, options);
   const { result: names, arrays } = await callEngine<string[]>('run', request, options);
   return samples.map((sample, index): Inputs => {

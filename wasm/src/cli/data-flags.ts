@@ -6,8 +6,9 @@ import type { DataInput, DataOptions, ImageOptions } from '../types/data.js';
 import type { SamplingOptions, StateLink } from '../types/jobs.js';
 import { badUsage, integerIn, numberIn, parseNumber } from './arguments.js';
 
-export interface DataFlags extends Pick<DataOptions, 'signature' | 'maxSamples' | 'skipInvalid'> {
+export interface DataFlags extends Omit<DataOptions, 'image'> {
   labels?: string;
+  classes?: string;
   imageFit?: ImageOptions['fit'];
   imageColor?: ImageOptions['color'];
   imageLayout?: ImageOptions['layout'];
@@ -19,7 +20,7 @@ export interface DataFlags extends Pick<DataOptions, 'signature' | 'maxSamples' 
 
 export interface SamplingFlags extends DataFlags {
   random?: number;
-  holdout?: number;
+  holdout?: SamplingOptions['holdout'];
   link?: StateLink[];
   jobs?: number;
 }
@@ -27,6 +28,9 @@ export interface SamplingFlags extends DataFlags {
 const AEQ_MOVING_AVERAGE = 0.95;
 
 const parseNumbers = (text: string) => text.split(',').map(parseNumber);
+
+const parseNames = (text: string) => text.split(',').map((name) => name.trim());
+const parseShare = (text: string) => (text === 'auto' ? text : numberIn(0, 0.9)(text));
 
 function parseSize(text: string) {
   const [, width, height] = /^(\d+)x(\d+)$/i.exec(text) ?? [];
@@ -45,14 +49,19 @@ export function addDataFlags(command: Command): Command {
     new Option(`--image-${name} <${name}>`, help).choices(IMAGE_CHOICES[name]);
   return command
     .optionsGroup('Reading samples:')
-    .option('--labels <file>', "each sample's class index, to measure accuracy")
+    .option('--labels <file>', "each sample's class, to measure accuracy")
+    .option('--classes <file>', "the model's class names in order, one a line")
+    .option('--first-label <n>', 'the label of the first score, if not 0', integerIn(-1e6, 1e6))
+    .option('--columns <a,b,...>', "a table's features, by heading or as in 2-5", parseNames)
+    .option('--label-column <name>', "a table's column of labels")
+    .option('--audio-rate <Hz>', 'the sample rate that the model takes', integerIn(1, 1e6))
     .option('--signature <key>', 'the signature of samples that do not name one')
     .option('--max-samples <n>', 'use at most this many, evenly spread', integerIn(1))
     .option('--skip-invalid', 'pass over samples with NaN or infinity, and broken images')
     .addOption(choice('fit', "how images get the input's size"))
     .addOption(choice('color', 'the channels'))
     .addOption(choice('layout', "where the channel axis is, if the input's shape leaves doubt"))
-    .addOption(choice('range', "what pixels become; by default as the model's metadata says"))
+    .addOption(choice('range', "what pixels become, unless the model's metadata says"))
     .option(
       '--image-mean <m[,m,m]>',
       'pixels of 0 to 255 become (pixel - mean) / std',
@@ -69,8 +78,8 @@ export function addSamplingFlags(command: Command, dataFlag: string): Command {
     .addOption(random.argParser(integerIn(1)).conflicts(dataFlag))
     .option(
       '--holdout <share>',
-      'keep this share out of calibration, for checking',
-      numberIn(0, 0.9),
+      'keep this share out of calibration, for checking; or auto',
+      parseShare,
     )
     .option(
       '--link <output=input>',
@@ -85,10 +94,18 @@ export function addRangeFlags(command: Command): Command {
     '--moving-average [weight]',
     "average each sample's range, as AI Edge Quantizer does, in place of the true extremes",
   );
-  return command
+  command
     .optionsGroup('Calibrating:')
-    .addOption(average.preset(String(AEQ_MOVING_AVERAGE)).argParser(numberIn(0, 1)))
-    .option('--keep-state', "carry the model's variables over from one sample to the next");
+    .addOption(average.preset(String(AEQ_MOVING_AVERAGE)).argParser(numberIn(0, 1)));
+  return addStateFlags(command);
+}
+
+/** Sets `keepState`, which stays undefined without either flag. */
+export function addStateFlags(command: Command): Command {
+  const reset = new Option('--reset-state', 'reset them for each sample; by default both are tried');
+  return command
+    .option('--keep-state', "carry the model's variables over from one sample to the next")
+    .addOption(reset.implies({ keepState: false }));
 }
 
 /** Each is PATH, or NAME=PATH with an input's name, a signature's key or KEY=INPUT=PATH. */
@@ -107,6 +124,7 @@ export function dataFrom(paths: string[] = [], random?: number): DataInput | und
 
 export function dataOptionsFrom(flags: DataFlags): DataOptions {
   const { labels, signature, maxSamples, skipInvalid } = flags;
+  const { classes, firstLabel, columns, labelColumn, audioRate } = flags;
   const image = {
     fit: flags.imageFit,
     color: flags.imageColor,
@@ -116,7 +134,10 @@ export function dataOptionsFrom(flags: DataFlags): DataOptions {
     std: flags.imageStd,
     size: flags.imageSize,
   };
-  return { labels, signature, maxSamples, skipInvalid, image };
+  return {
+    ...{ labels, classes, firstLabel, columns, labelColumn },
+    ...{ signature, maxSamples, skipInvalid, image, audioRate },
+  };
 }
 
 export function samplingOptionsFrom(flags: SamplingFlags): SamplingOptions {

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { host } from '#host';
 import { writeTo } from '../engine/files.js';
+import { descriptorAt } from '../engine/node-paths.js';
 import { BitpressError } from '../errors.js';
 
 /**
@@ -15,7 +16,8 @@ export async function withJsonFile<Result>(
 ): Promise<Result> {
   if (path === undefined) return job();
   host.checkDistinct(path, otherFiles);
-  if (otherFiles.some((other) => other && resolve(other) === resolve(path))) {
+  const placeOf = (file: string) => descriptorAt(file) ?? resolve(file);
+  if (otherFiles.some((other) => other && placeOf(other) === placeOf(path))) {
     throw new BitpressError('bad-argument', `'${path}' is given for two files`);
   }
   return writeTo(path, async ({ write }) => {

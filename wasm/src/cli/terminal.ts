@@ -1,4 +1,5 @@
 // Results go to standard output; progress, warnings and errors to standard error.
+import { isStandardOutputTaken } from '../engine/atomic-file.js';
 import type { JobOptions, Progress, Warning } from '../types/common.js';
 
 const BAR_COLUMNS = 24;
@@ -6,11 +7,13 @@ const CLEAR_LINE = '\r\x1b[K';
 
 let barIsShown = false;
 
+const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+
 /** A name in a model must not be able to steer the terminal. */
-const printable = (text: string) =>
-  text.replace(/[^\P{Cc}\n\t]/gu, (character) => {
-    return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  });
+const printable = (text: string) => text.replace(/[^\P{Cc}\n\t]/gu, escaped);
+
+/** For a name within a line, which must not be able to forge another. */
+export const oneLine = (text: string) => text.replace(/[\p{Cc}\u2028\u2029]/gu, escaped);
 
 function writeLine(stream: NodeJS.WriteStream, text: string) {
   clearBar();
@@ -34,16 +37,17 @@ function drawBar({ stage, done, total }: Progress) {
 /** Spread into a job's options: draws a progress bar when standard error is a terminal. */
 export const progressBar: JobOptions = process.stderr.isTTY ? { onProgress: drawBar } : {};
 
-export const print = (text: string) => writeLine(process.stdout, text);
+export const print = (text: string) => writeLine(isStandardOutputTaken ? process.stderr : process.stdout, text);
 export const printJson = (value: unknown) => print(JSON.stringify(value, null, 2));
 export const printError = (message: string) => writeLine(process.stderr, `error: ${message}`);
 
 export function printWarnings(warnings: Warning[]) {
-  for (const { message } of warnings) writeLine(process.stderr, `warning: ${message}`);
+  for (const { message } of warnings) writeLine(process.stderr, `warning: ${oneLine(message)}`);
 }
 
 /** Aligns columns. Those whose index is in `numeric` are set flush right. */
-export function tableText(rows: string[][], numeric: number[] = []): string {
+export function tableText(cells: string[][], numeric: number[] = []): string {
+  const rows = cells.map((row) => row.map(oneLine));
   const widths = rows[0].map((_, column) =>
     rows.reduce((widest, row) => Math.max(widest, row[column].length), 0),
   );

@@ -129,6 +129,7 @@ export function assignInputs(
 ): Assignment {
   const isLabel = (source: Source) => {
     const name = source.key.at(-1) ?? '';
+    if (source.labels) return true;
     return isLabelName(name) && !inputs.some((port) => port.name === name);
   };
   const labels = sources.filter(isLabel);

@@ -5,21 +5,16 @@ import type { PortInfo, SignatureInfo } from '../types/inspection.js';
 import { openFile } from '../worker/reader.js';
 import { arraySource, inMemory } from './array-source.js';
 import { type AssignContext, assignInputs, groupBySignature, signatureNamed } from './assign.js';
+import { classListsIn, type Labels, linesOf, scoreCount } from './classes.js';
 import { bindColumn, type Column } from './column.js';
 import { discover, isSystemFile, passedOverWarning } from './discover.js';
 import { randomColumn } from './generated.js';
-import {
-  type Labels,
-  labelsFromFolders,
-  labelsInArray,
-  labelsInFile,
-  labelsInSources,
-} from './labels.js';
+import { findLabels } from './labels.js';
 import { checkLimit, LIMITS } from './limits.js';
 import { inputNamed } from './names.js';
 import { scalePixelArrays } from './pixel-arrays.js';
 import type { PostedData, Scope } from './protocol.js';
-import { badData, type DataFile, isBadData, quoteAll, type Source } from './source.js';
+import { badData, type DataFile, quoteAll } from './source.js';
 
 export interface Block {
   signature: SignatureInfo;
@@ -61,37 +56,6 @@ function commonCount(columns: Block['columns']): number {
   return first.count;
 }
 
-/** Labels that were asked for must fit. Those merely found beside the data need not. */
-async function findLabels(
-  { signature, columns, count }: Block,
-  asked: DataFile | number[] | undefined,
-  found: { sources: Source[]; files: DataFile[] },
-  { warn }: AssignContext,
-): Promise<Labels | undefined> {
-  const [column] = columns.values();
-  const checked = (values: Labels['values']) =>
-    values.length === count
-      ? { values }
-      : badData(`There are ${values.length} labels for ${count} samples`);
-  if (Array.isArray(asked)) {
-    const array = {
-      type: 'float64' as const,
-      shape: [asked.length],
-      data: Float64Array.from(asked),
-    };
-    return checked(labelsInArray(array, 'the list'));
-  }
-  if (asked) return checked(await labelsInFile(asked, column));
-  try {
-    if (found.sources.length > 0) return checked(labelsInSources(found.sources));
-    if (found.files.length > 0) return checked(await labelsInFile(found.files[0], column));
-  } catch (error) {
-    if (!isBadData(error)) throw error;
-    warn({ code: 'labels-ignored', message: `The labels are not used. ${error.message}.` });
-  }
-  return labelsFromFolders(column, signature);
-}
-
 function randomBlocks(data: PostedData, signatures: SignatureInfo[], context: AssignContext) {
   return data.random.flatMap(({ scope, count, seed }) => {
     if (!Number.isInteger(count) || count < 0) {
@@ -120,12 +84,16 @@ async function findSources(data: PostedData, inputs: PortInfo[], context: Assign
   const files = data.files
     .filter(({ file, isChosen }) => isChosen || !isStray(file))
     .map(({ file, scope, isChosen }) => ({ ...dataFile(file, scope, context), isChosen }));
-  const found = await discover(files, inputs);
+  const found = await discover(files, inputs, data.options);
   if (found.faults.length > 0 && found.sources.every(({ kind }) => kind === 'table')) {
     throw found.faults[0];
   }
   for (const { message } of found.faults) {
     context.warn({ code: 'files-passed-over', message: `Passed over: ${message}.` });
+  }
+  if (data.brokenLinks.length > 0) {
+    const message = `These links lead to no file, and were passed over: ${quoteAll(data.brokenLinks, 3)}.`;
+    context.warn({ code: 'files-passed-over', message });
   }
   if (found.passedOver.length > 0) context.warn(passedOverWarning(found.passedOver));
   for (const { scope, array } of data.arrays) {
@@ -139,8 +107,14 @@ async function findSources(data: PostedData, inputs: PortInfo[], context: Assign
   return found;
 }
 
+async function classLists({ classes }: PostedData, model: PostedFile, context: AssignContext) {
+  if (!classes) return classListsIn(dataFile(model, [], context));
+  return [Array.isArray(classes) ? classes : linesOf(dataFile(classes, [], context))];
+}
+
 export async function openBlocks(
   data: PostedData,
+  model: PostedFile,
   signatures: SignatureInfo[],
   context: AssignContext,
 ): Promise<Block[]> {
@@ -149,8 +123,8 @@ export async function openBlocks(
   const { sources, labelFiles } = await findSources(data, inputs, context);
   const { signature: key } = data.options;
   const chosen = key === undefined ? undefined : signatureNamed(signatures, key);
-  const { labels } = data;
-  const asked = !labels || Array.isArray(labels) ? labels : dataFile(labels, [], context);
+  const { labels: given } = data;
+  const asked = !given || Array.isArray(given) ? given : dataFile(given, [], context);
 
   const blocks: Block[] = randomBlocks(data, signatures, context);
   for (const [signature, group] of groupBySignature(sources, signatures, context, chosen)) {
@@ -161,8 +135,17 @@ export async function openBlocks(
     }
     if (columns.size === 0) badData('The model has no input to feed');
     const block = { signature, columns, count: commonCount(columns) };
-    const found = { sources: assigned.labels, files: labelFiles };
-    blocks.push({ ...block, labels: await findLabels(block, asked, found, context) });
+    const { firstLabel, labelColumn } = data.options;
+    const found = { sources: assigned.labels, files: labelFiles, isAsked: labelColumn !== undefined };
+    const rules = {
+      scores: scoreCount(signature),
+      lists: await classLists(data, model, context),
+      isGiven: data.classes !== undefined,
+      firstLabel,
+      warn: context.warn,
+    };
+    const labels = data.ignoresLabels ? undefined : await findLabels(block, asked, found, rules);
+    blocks.push({ ...block, labels });
   }
   return blocks;
 }

@@ -55,10 +55,16 @@ function sumOf(values: Float32Array): number {
   return sum;
 }
 
+/** An additive mask has minus infinity where attention must not look. */
+function isMask(values: Float32Array, { name, tensorName }: PortInfo): boolean {
+  const mayHoldBiases = /mask/i.test(name + tensorName);
+  return values.every((value) => value === -Infinity || (mayHoldBiases ? Number.isFinite(value) : value === 0));
+}
+
 function toFloat32(array: NdArray, port: PortInfo, origin: string): NdArray {
   const values = numbersOf(array);
   const data = values instanceof Float32Array ? values : new Float32Array(values);
-  if (!Number.isFinite(sumOf(data))) {
+  if (!Number.isFinite(sumOf(data)) && !isMask(data, port)) {
     const place = data.findIndex((value) => !Number.isFinite(value));
     const beyond = Number.isFinite(values[place]) ? ', beyond float32,' : '';
     throw new InvalidSample(

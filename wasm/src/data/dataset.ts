@@ -1,6 +1,6 @@
 // The samples of one job, in a worker. Only the ones asked for are ever in memory.
 import { arrayClassOf, elementCount } from '../arrays.js';
-import type { EngineSample } from '../engine/protocol.js';
+import type { EngineSample, PostedFile } from '../engine/protocol.js';
 import type { Warning } from '../types/common.js';
 import type { DataSummary, ImagePreview, LoadedSample } from '../types/data.js';
 import type { ModelInterface, SignatureInfo } from '../types/inspection.js';
@@ -8,6 +8,7 @@ import type { WorkerHost } from '../worker/reader.js';
 import { rangeWarning } from './array-range.js';
 import type { AssignContext } from './assign.js';
 import { type Block, openBlocks } from './blocks.js';
+import { scoreCount } from './classes.js';
 import { extremesOf, InvalidSample, numbersOf } from './convert.js';
 import { declaredRange, zerosFor } from './generated.js';
 import { toRgba } from './image.js';
@@ -15,8 +16,18 @@ import { rangeNeededText } from './image-settings.js';
 import { signaturesOf } from './names.js';
 import { takesFloatImages } from './pixel-arrays.js';
 import { fitPostedSample, type ImagesByPort } from './posted-sample.js';
-import type { PostedData, SampleRef } from './protocol.js';
+import type { Headings, PostedData, SampleRef } from './protocol.js';
 import { badData } from './source.js';
+import { spreadPlace } from './spread.js';
+
+export interface Opened {
+  summary: DataSummary;
+  /** What one sample takes, as far as the model tells. */
+  sampleBytes: number;
+  headings: Map<string, Headings>;
+  /** How many classes the labels are of. */
+  scores?: number;
+}
 
 export interface Loaded {
   samples: (EngineSample & LoadedSample)[];
@@ -41,29 +52,38 @@ export class Dataset {
 
   constructor(
     host: WorkerHost,
-    model: ModelInterface,
+    private readonly model: PostedFile,
+    ports: ModelInterface,
     private readonly data: PostedData,
   ) {
-    this.signatures = signaturesOf(model);
+    this.signatures = signaturesOf(ports);
     this.context = {
       host,
       image: data.options.image,
+      audioRate: data.options.audioRate,
+      headings: new Map(data.headings),
       warn: (warning) => this.newWarnings.set(warning.message, warning),
       isLinked: ({ name, tensorName }) =>
         data.linked.some((own) => own === name || own === tensorName),
     };
   }
 
-  /** Finds the samples. `sampleBytes` is what one takes, as far as the model tells. */
-  async open(): Promise<{ summary: DataSummary; sampleBytes: number }> {
-    this.blocks = await openBlocks(this.data, this.signatures, this.context);
+  /** Finds the samples. */
+  async open(): Promise<Opened> {
+    this.blocks = await openBlocks(this.data, this.model, this.signatures, this.context);
     const sizes = this.signatures.map(({ inputs }) =>
       inputs.reduce(
         (sum, { shape, type }) => sum + elementCount(shape) * arrayClassOf(type).BYTES_PER_ELEMENT,
         0,
       ),
     );
-    return { summary: this.summarize(), sampleBytes: Math.max(1, ...sizes) };
+    const labelled = this.blocks.find(({ labels }) => labels);
+    return {
+      summary: this.summarize(),
+      sampleBytes: Math.max(1, ...sizes),
+      headings: this.context.headings,
+      scores: labelled && scoreCount(labelled.signature),
+    };
   }
 
   async load(refs: SampleRef[]): Promise<Loaded> {
@@ -115,7 +135,7 @@ export class Dataset {
   private locate(index: number): { block: Block; row: number } {
     for (const block of this.blocks) {
       const used = this.usedCount(block);
-      if (index < used) return { block, row: Math.floor((index * block.count) / used) };
+      if (index < used) return { block, row: spreadPlace(index, used, block.count) };
       index -= used;
     }
     return badData('The data changed while it was being read');
@@ -141,7 +161,8 @@ export class Dataset {
   private async read(ref: SampleRef) {
     if (typeof ref !== 'number') {
       const posted = { ...ref, signature: ref.signature ?? this.data.options.signature };
-      return { ...fitPostedSample(posted, this.signatures, this.context), label: ref.label };
+      const { label, index } = ref;
+      return { ...fitPostedSample(posted, this.signatures, this.context), label, index };
     }
     const { block, row } = this.locate(ref);
     const { signature, columns, labels } = block;
@@ -151,7 +172,7 @@ export class Dataset {
     }
     const origin = [...columns.values()][0]?.origin(row) ?? `sample ${row}`;
     const images: ImagesByPort = new Map([...columns].map(([port, { image }]) => [port, image]));
-    return { signature, inputs, origin, images, label: labels?.values[row] };
+    return { signature, inputs, origin, images, label: labels?.at(row), index: ref };
   }
 
   private summarize(): DataSummary {
@@ -166,7 +187,7 @@ export class Dataset {
     let labelled = 0;
     for (let index = 0; index < samples && this.blocks.some(({ labels }) => labels); index++) {
       const { block, row } = this.locate(index);
-      if (block.labels?.values[row] !== undefined) labelled++;
+      if (block.labels?.at(row) !== undefined) labelled++;
     }
     const classes = this.blocks.find(({ labels }) => labels?.classes)?.labels?.classes;
     const needsImageRange = inputs.some(({ image }) => image?.rangeSource === 'unknown');

@@ -1,8 +1,11 @@
 // Turns files, folders and ZIPs into Sources, and passes over what only lies beside the data.
 import { elementCount } from '../arrays.js';
 import type { Warning } from '../types/common.js';
+import type { DataOptions } from '../types/data.js';
 import type { PortInfo } from '../types/inspection.js';
+import { audioSource } from './audio.js';
 import { csvSources } from './csv.js';
+import { type Form, formByContent, formByName, promisesArrays } from './forms.js';
 import { imageSource } from './image.js';
 import { jsonSources } from './json.js';
 import { checkLimit, LIMITS } from './limits.js';
@@ -19,25 +22,6 @@ import {
 } from './source.js';
 import { listZip, type ZipTotals } from './zip.js';
 
-type Form = 'npy' | 'zip' | 'image' | 'raw' | 'csv' | 'json' | 'jsonl' | 'pickle';
-
-const BY_NAME: [RegExp, Form][] = [
-  [/\.(png|jpe?g|jfif|webp)$/i, 'image'],
-  [/\.(bin|raw)$/i, 'raw'],
-  [/\.(csv|tsv)$/i, 'csv'],
-  [/\.json$/i, 'json'],
-  [/\.(jsonl|ndjson)$/i, 'jsonl'],
-];
-
-/** On a file's first bytes, read as Latin-1. */
-const BY_CONTENT: [RegExp, Form][] = [
-  [/^\x93NUMPY/, 'npy'],
-  [/^PK\W\W/, 'zip'],
-  [/^(\x89PNG|\xff\xd8\xff|RIFF.{4}WEBP)/s, 'image'],
-  [/^\x80/, 'pickle'],
-  [/^(\xef\xbb\xbf)?\s*[[{]/, 'json'],
-];
-
 const SYSTEM_FILE = /^(\.(?!\.?$).*|__MACOSX|thumbs\.db|desktop\.ini|~\$.*)$/i;
 
 export const isSystemFile = (path: string[]) => path.some((part) => SYSTEM_FILE.test(part));
@@ -46,22 +30,21 @@ const nameOf = (file: DataFile) => file.path.at(-1) ?? '';
 
 /** Undefined for a file that is not data. `isChosen`: the user named this very file. */
 export function formOf(file: DataFile, isChosen: boolean): Form | undefined {
-  const named = BY_NAME.find(([pattern]) => pattern.test(nameOf(file)))?.[1];
-  const promisesArrays = /\.(npy|npz|zip)$/i.test(nameOf(file));
-  if (named || !(isChosen || promisesArrays)) return named;
+  const named = formByName(nameOf(file));
+  if (named || !(isChosen || promisesArrays(file.name))) return named;
   const start = withReader(file, (reader) =>
     String.fromCharCode(...readRange(reader, 0, Math.min(reader.size, 16), file.name)),
   );
   if (start === '') badData(`'${file.name}' is empty`);
-  const found = BY_CONTENT.find(([pattern]) => pattern.test(start))?.[1];
+  const found = formByContent(start);
   if (found || /\.txt$/i.test(nameOf(file))) return found ?? 'csv';
   if (start.startsWith('version https://')) {
     badData(`'${file.name}' is a Git LFS pointer. Fetch the file with 'git lfs pull'.`);
   }
   return badData(
-    promisesArrays
+    promisesArrays(file.name)
       ? `'${file.name}' is not what its extension says: it does not begin like an .npy or a ZIP`
-      : `'${file.name}' is none of .npy, .npz, .bin, CSV, JSON, PNG, JPEG, WebP and ZIP`,
+      : `'${file.name}' is none of .npy, .npz, .bin, CSV, JSON, PNG, JPEG, WebP, BMP, GIF, TIFF, WAV and ZIP`,
   );
 }
 
@@ -86,6 +69,7 @@ const inNaturalOrder = (files: DataFile[]) =>
 export async function discover(
   files: (DataFile & { isChosen: boolean })[],
   inputs: PortInfo[],
+  { columns, labelColumn }: Pick<DataOptions, 'columns' | 'labelColumn'>,
 ): Promise<Discovery> {
   const found: Discovery = { sources: [], labelFiles: [], faults: [], passedOver: [] };
   const totals: ZipTotals = { bytes: 0, entries: 0 };
@@ -93,9 +77,13 @@ export async function discover(
 
   async function readTable(file: DataFile, form: Form) {
     if (form !== 'csv') return jsonSources(file, form === 'jsonl');
-    if (inputs.length === 1)
-      return csvSources(file, () => undefined, elementCount(inputs[0].shape));
-    return csvSources(file, (heading) => inputNamed(inputs, heading)?.name);
+    const isAlone = inputs.length === 1;
+    return csvSources(file, {
+      columns,
+      labelColumn,
+      inputOf: (heading) => (isAlone ? undefined : inputNamed(inputs, heading)?.name),
+      valuesNeeded: isAlone ? elementCount(inputs[0].shape) : undefined,
+    });
   }
 
   async function visitZip(zip: DataFile, depth: number) {
@@ -115,9 +103,12 @@ export async function discover(
   async function visit(file: DataFile, isChosen: boolean, depth: number) {
     const form = formOf(file, isChosen);
     const stem = withoutExtension(nameOf(file));
-    if (form === undefined) found.passedOver.push(file.name);
+    const isLabelText = /\.txt$/i.test(file.name) && isLabelName(stem) && !isChosen;
+    if (isLabelText) found.labelFiles.push(file);
+    else if (form === undefined) found.passedOver.push(file.name);
     else if (form === 'zip') await visitZip(file, depth);
     else if (form === 'image') add([imageSource(file)]);
+    else if (form === 'wav') add([await audioSource(file)]);
     else if (form === 'pickle') refusePickle(file.name);
     else if (isLabelName(stem) && !isChosen && !inputNamed(inputs, stem))
       found.labelFiles.push(file);

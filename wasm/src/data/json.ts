@@ -3,7 +3,9 @@ import { elementCount } from '../arrays.js';
 import { messageOf } from '../errors.js';
 import type { NdArray } from '../types/common.js';
 import { arraySource, inMemory } from './array-source.js';
+import { labelOf } from './label-column.js';
 import { checkLimit, LIMITS } from './limits.js';
+import { isLabelName } from './names.js';
 import { badData, type DataFile, readWholeText, type Source, titleOf } from './source.js';
 
 const isRecord = (value: unknown): value is Record<string, unknown> =>
@@ -64,6 +66,10 @@ function sourcesIn(file: DataFile, key: string[], value: unknown): Source[] {
   if (!Array.isArray(value)) return [];
   const title = titleOf({ file, key });
   const { shape, leaf } = firstLeaf(value, title);
+  if (typeof leaf === 'string' && shape.length === 1 && isLabelName(key.at(-1) ?? '')) {
+    const labels = () => value.map((name) => labelOf(String(name ?? '')));
+    return [{ file, key, kind: 'table', labels, bind: () => badData(`${title} holds names, not numbers`) }];
+  }
   // Notes beside the data, such as file names.
   if (typeof leaf === 'string' && shape.length === 1 && key.length > 0) return [];
   if (!isRecord(value[0])) return listSources(file, key, value);
@@ -77,8 +83,8 @@ function sourcesIn(file: DataFile, key: string[], value: unknown): Source[] {
   });
 }
 
-/** With `lines`, each line is one sample. */
-export function jsonSources(file: DataFile, lines: boolean): Source[] {
+/** With `lines`, each line is one sample. `name` is the key of a list that has none. */
+export function jsonSources(file: DataFile, lines: boolean, name?: string): Source[] {
   const text = readWholeText(file);
   let value: unknown;
   try {
@@ -87,6 +93,6 @@ export function jsonSources(file: DataFile, lines: boolean): Source[] {
   } catch (error) {
     badData(`'${file.name}' is not valid JSON: ${messageOf(error).replace(/\s+/g, ' ')}`);
   }
-  const sources = sourcesIn(file, [], value);
+  const sources = sourcesIn(file, name ? [name] : [], value);
   return sources.length > 0 ? sources : badData(`'${file.name}' holds no lists of numbers`);
 }

@@ -1,22 +1,21 @@
-// Labels in CSV or text: an index or a one-hot row a line, perhaps beside a file name.
+// Labels in CSV or text: an index, a name or a one-hot row a line, perhaps beside a file name.
 import type { Column } from './column.js';
-import { commonWidth, isValue, readRows, type Row, type Table } from './csv.js';
-import { isLabelName, withoutExtension } from './names.js';
-import { badData, type DataFile } from './source.js';
+import { checkWidth, isValue, readRows, type Row } from './csv-rows.js';
+import { type Label, labelOf } from './label-column.js';
+import { foldedName, isLabelName, withoutExtension } from './names.js';
+import { badData, type BindContext, type DataFile, quoteAll } from './source.js';
 
 interface LabelRow {
   /** A file name or a row number. */
   key?: string;
-  label: number;
+  label: Label;
 }
+
+/** In a table without numbers, a header is sought among so many rows. */
+const MOST_TITLE_ROWS = 4;
 
 const isIndex = (text: string) =>
   /^\d+(\.\d*)?(e\+?\d+)?$/i.test(text) && Number.isInteger(Number(text));
-
-export function checkIndex(value: number, title: string): number {
-  if (Number.isInteger(value) && value >= 0 && value < 2 ** 31) return value;
-  return badData(`The label ${value} in ${title} is not a class index`);
-}
 
 function isOneHot(cells: string[]): boolean {
   const hot = cells.map(Number).filter((value) => value !== 0);
@@ -39,11 +38,11 @@ function oneHotRows(rows: Row[]): LabelRow[] | undefined {
 }
 
 /** The header is a row above the first numbers that spans the table and names a label. */
-function splitHeader(rows: Row[]): Table {
+function splitHeader(rows: Row[]): { header: string[]; body: Row[] } {
   const start = rows.findIndex(({ cells }) => cells.some(isValue));
   const width = rows.at(start)?.cells.length;
   const heading = rows
-    .slice(0, start < 0 ? 1 : start)
+    .slice(0, start < 0 ? MOST_TITLE_ROWS : start)
     .findLastIndex(({ cells }) => cells.length === width && cells.some(isLabelName));
   return { header: rows[heading]?.cells ?? [], body: rows.slice(Math.max(start, heading + 1)) };
 }
@@ -56,9 +55,10 @@ function labelColumns(header: string[], body: Row[]): number[] {
   return (plain.length > 0 ? plain : named).sort((a, b) => hasText(a) - hasText(b));
 }
 
-function labelAt({ cells, line }: Row, column: number, name: string): number {
+function labelAt({ cells, line }: Row, column: number, name: string): Label {
   const cell = cells.at(column) ?? '';
-  if (isIndex(cell)) return checkIndex(Number(cell), `'${name}'`);
+  if (isIndex(cell) || /^-\d+$/.test(cell)) return Number(cell);
+  if (cell !== '' && (!isValue(cell) || /^(true|false)$/i.test(cell))) return labelOf(cell) ?? cell;
   return badData(`The label '${cell}' on line ${line} of '${name}' is not a class index`);
 }
 
@@ -69,10 +69,10 @@ const areDistinct = (paths: string[], parts: number) =>
 
 /** Without a heading, the label is the last cell. The key is the first, unless the label is. */
 function indexRows(body: Row[], samples: string[], name: string, labelColumn = -1): LabelRow[] {
-  if (labelColumn < 0) commonWidth(body, name);
-  const files = new Set(samples.map((path) => tailOf(path, 1)));
+  if (labelColumn < 0) for (const row of body) checkWidth(row, body[0], name);
+  const files = new Set(samples.map((path) => foldedName(tailOf(path, 1))));
   const namesSample = (cell: string, at: number) =>
-    at > 0 && !isValue(cell) && files.has(tailOf(cell, 1));
+    at > 0 && !isValue(cell) && files.has(foldedName(tailOf(cell, 1)));
   const keyColumn =
     labelColumn === 0
       ? body.map(({ cells }) => cells.findIndex(namesSample)).find((at) => at > 0)
@@ -84,8 +84,11 @@ function indexRows(body: Row[], samples: string[], name: string, labelColumn = -
 }
 
 /** Folders count only as far as they are needed to tell files of one name apart. */
-function labelsByName(rows: LabelRow[], samples: string[], name: string) {
-  const listed = rows.map(({ key = '' }) => key);
+function labelsByName(rows: LabelRow[], paths: string[], name: string, warn: BindContext['warn']) {
+  const keys = rows.map(({ key = '' }) => key);
+  const canFold = (all: string[]) => new Set(all.map(foldedName)).size === new Set(all).size;
+  const fold = canFold(keys) && canFold(paths) ? foldedName : (path: string) => path.normalize();
+  const [listed, samples] = [keys.map(fold), paths.map(fold)];
   const files = [...new Map(samples.map((path) => [withoutExtension(path), path])).values()];
   const mostParts = listed.reduce((most, path) => Math.max(most, partsOf(path).length), 1);
   let parts = 1;
@@ -94,8 +97,14 @@ function labelsByName(rows: LabelRow[], samples: string[], name: string) {
 
   const byName = new Map(listed.map((path, row) => [tailOf(path, parts), rows[row].label]));
   const labels = samples.map((path) => byName.get(tailOf(path, parts)));
-  if (labels.some((label) => label !== undefined)) return labels;
-  return badData(`None of the file names in '${name}' is that of a sample`);
+  const missing = [...new Set(paths.filter((_, at) => labels[at] === undefined))];
+  if (labels.every((label) => label === undefined)) {
+    badData(`None of the file names in '${name}' is that of a sample`);
+  }
+  if (missing.length > 0) {
+    warn({ code: 'labels-missing', message: `'${name}' has no label for ${quoteAll(missing, 3)}.` });
+  }
+  return labels;
 }
 
 /** Numbers count the rows, unless each sample is a file named by one of them, such as 17.png. */
@@ -113,7 +122,8 @@ function keysAreNames(rows: LabelRow[], samples: string[]): boolean {
 export async function labelsInTable(
   file: DataFile,
   column: Column,
-): Promise<(number | undefined)[]> {
+  warn: BindContext['warn'],
+): Promise<(Label | undefined)[]> {
   const { header, body } = splitHeader(await readRows(file));
   if (body.length === 0) badData(`'${file.name}' holds no labels`);
   const headed = labelColumns(header, body);
@@ -128,6 +138,6 @@ export async function labelsInTable(
     (headed.length === 1 ? undefined : oneHotRows(body)) ??
     indexRows(body, samples, file.name, headed[0]);
   return keysAreNames(rows, samples)
-    ? labelsByName(rows, samples, file.name)
+    ? labelsByName(rows, samples, file.name, warn)
     : rows.map(({ label }) => label);
 }

@@ -5,8 +5,9 @@ export const LIMITS = {
   unpackedZipBytes: 2 ** 35,
   zipEntries: 1_000_000,
   zipNesting: 3,
-  /** A file that is read whole: CSV, JSON, an image, or an array in Fortran order. */
+  /** A file that is read whole: JSON, labels, an image, a WAV, or an array in Fortran order. */
   wholeFileBytes: 500 * 2 ** 20,
+  tableRowBytes: 2 ** 26,
   sampleBytes: 2 ** 31 - 1024,
   imagePixels: 2 ** 27,
   jsonNesting: 64,

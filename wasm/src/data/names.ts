@@ -9,6 +9,9 @@ export const signaturesOf = ({ signatures, inputs, outputs }: ModelInterface): S
 export const isLabelName = (name: string) =>
   /^(labels?|class|classes|targets?|y)$|^(y|labels?)_[a-z]+$|^[a-z]+_labels?$/i.test(name);
 
+/** File systems and spreadsheets change a name's case and its Unicode form. */
+export const foldedName = (name: string) => name.normalize().toLowerCase();
+
 export const withoutExtension = (name: string) => name.replace(/\.[a-z]\w{1,4}$/i, '');
 
 /** All that may name the source's input or signature, the most particular last. */

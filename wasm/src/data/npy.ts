@@ -147,6 +147,20 @@ export function npySource(file: DataFile, place = { file, key: [] as string[] })
   return arraySource({ ...place, kind: 'array' }, storedArray(file, layout));
 }
 
+const PROBED_BYTES = 2 ** 13;
+
+/** Read as float32, a double's lower half is noise of any size, or zero where it is a whole number. */
+function looksLikeFloat64(reader: Reader, name: string): boolean {
+  if (reader.size % 8 !== 0) return false;
+  const { buffer } = readRange(reader, 0, Math.min(reader.size, PROBED_BYTES), name);
+  const isPlain = (value: number) => value === 0 || (Math.abs(value) > 1e-15 && Math.abs(value) < 1e15);
+  const doubles = new Float64Array(buffer);
+  const lower = new Float32Array(buffer).filter((_, at) => at % 2 === 0);
+  if (!doubles.every(isPlain)) return false;
+  if (lower.filter((value) => !isPlain(value)).length > lower.length / 8) return true;
+  return lower.every((value) => value === 0) && doubles.every(Number.isInteger) && new Set(doubles).size > 3;
+}
+
 /** Whole samples in the input's own type, little-endian, one after another. */
 export function rawSource(file: DataFile): Source {
   const place = { file, key: [], kind: 'array' as const };
@@ -155,6 +169,12 @@ export function rawSource(file: DataFile): Source {
     bind(port, context) {
       const size = withReader(file, (reader) => reader.size);
       const sampleBytes = elementCount(port.shape) * elementBytes(port.type);
+      if (port.type === 'float32' && withReader(file, (reader) => looksLikeFloat64(reader, file.name))) {
+        badData(
+          `'${file.name}' holds float64 values, but the input '${port.name}' takes float32. ` +
+            "Save it with .astype('float32').tofile(path), or as .npy.",
+        );
+      }
       if (size % sampleBytes !== 0) {
         badData(
           `'${file.name}' has ${size} bytes, which is no multiple of the ${sampleBytes} that the ` +

@@ -8,6 +8,7 @@ import type { NdArray, TypedArray } from '../types/common.js';
 import type { DataInput, DataOptions, NamedFile, RandomData, Sample } from '../types/data.js';
 import type { StateLink } from '../types/jobs.js';
 import { arrayFromLists } from './json.js';
+import type { Label } from './label-column.js';
 import type { PostedData, PostedSample, PostedValues, Scope } from './protocol.js';
 
 export interface Stream {
@@ -22,10 +23,23 @@ const isNdArray = (value: unknown): value is NdArray =>
   isObject(value) && isTypedArray(value.data) && Array.isArray(value.shape);
 const isNamedFile = (value: unknown): value is NamedFile =>
   isObject(value) && typeof value.name === 'string' && isFileInput(value.contents);
-const isRandom = (value: unknown): value is RandomData =>
+export const isRandom = (value: unknown): value is RandomData =>
   isObject(value) && typeof value.random === 'number';
+const isFileList = (value: unknown): value is FileList =>
+  typeof FileList !== 'undefined' && value instanceof FileList;
 const isListedFile = (value: unknown) =>
   typeof value === 'string' || value instanceof Blob || isNamedFile(value);
+
+export const isByName = (value: unknown): value is Record<string, DataInput> =>
+  isObject(value) &&
+  Object.getPrototypeOf(value) === Object.prototype &&
+  ![isNdArray, isNamedFile, isRandom, isOneShot].some((test) => test(value));
+
+/** Whether reading the data may use it up, as it does a generator. */
+export function isOneShot(value: unknown): boolean {
+  if (!isObject(value) || Array.isArray(value) || isTypedArray(value) || isFileList(value)) return false;
+  return Symbol.iterator in value || Symbol.asyncIterator in value || Object.values(value).some(isOneShot);
+}
 
 function refuse(message: string): never {
   throw new BitpressError('bad-data', message);
@@ -47,7 +61,9 @@ async function addFiles(posted: PostedData, inputs: unknown[], scope: Scope) {
   for (const input of inputs) {
     if (typeof input === 'string') {
       const own = host.postPath(input).name;
-      for (const file of await host.listPath(input)) {
+      const { files, brokenLinks } = await host.listPath(input);
+      posted.brokenLinks.push(...brokenLinks);
+      for (const file of files) {
         posted.files.push({ scope, file, isChosen: isChosen && file.name === own });
       }
     } else {
@@ -60,7 +76,7 @@ async function addFiles(posted: PostedData, inputs: unknown[], scope: Scope) {
 }
 
 async function sort(input: unknown, scope: Scope, posted: PostedData, streams: Stream[]) {
-  const list = typeof FileList !== 'undefined' && input instanceof FileList ? [...input] : input;
+  const list = isFileList(input) ? [...input] : input;
   if (isFileInput(input) || isNamedFile(input)) {
     await addFiles(posted, [input], scope);
   } else if (Array.isArray(list) && list.some(isListedFile)) {
@@ -87,18 +103,27 @@ async function postLabels(labels: DataOptions['labels']): Promise<PostedData['la
   const isList =
     !isFileInput(labels) ||
     (labels instanceof Uint8Array && String.fromCharCode(...labels.subarray(1, 6)) !== 'NUMPY');
-  return isList ? Array.from(labels as ArrayLike<number>, Number) : postFile(labels, 'labels');
+  if (!isList) return postFile(labels, 'labels');
+  return Array.from(labels as ArrayLike<Label>, (label) => (typeof label === 'string' ? label : Number(label)));
+}
+
+async function postClasses(classes: DataOptions['classes']): Promise<PostedData['classes']> {
+  if (classes === undefined || Array.isArray(classes)) return classes?.map(String);
+  return isNamedFile(classes) ? postNamed(classes) : postFile(classes, 'classes');
 }
 
 export async function postData(input: DataInput, options: DataOptions & { links?: StateLink[] }) {
   const { image, signature, maxSamples, skipInvalid } = options;
+  const { audioRate, columns, labelColumn, firstLabel } = options;
   const posted: PostedData = {
     files: [],
     arrays: [],
     random: [],
+    brokenLinks: [],
     labels: await postLabels(options.labels),
+    classes: await postClasses(options.classes),
     linked: options.links?.map((link) => link.input) ?? [],
-    options: { image, signature, maxSamples, skipInvalid },
+    options: { image, signature, maxSamples, skipInvalid, audioRate, columns, labelColumn, firstLabel },
   };
   const streams: Stream[] = [];
   await sort(input, [], posted, streams);
@@ -109,8 +134,7 @@ export async function postData(input: DataInput, options: DataOptions & { links?
 export function pathsIn(input: unknown): string[] {
   if (typeof input === 'string') return [input];
   if (Array.isArray(input)) return input.filter((item) => typeof item === 'string');
-  const isByName = isObject(input) && Object.getPrototypeOf(input) === Object.prototype;
-  return isByName && !isNdArray(input) ? Object.values(input).flatMap(pathsIn) : [];
+  return isByName(input) ? Object.values(input).flatMap(pathsIn) : [];
 }
 
 /** Copies the values, since a generator may fill the same buffer for its next sample. */

@@ -2,19 +2,31 @@
 import type { PostedFile } from '../engine/protocol.js';
 import type { NdArray } from '../types/common.js';
 import type { DataOptions } from '../types/data.js';
+import type { Label } from './label-column.js';
 
 /** The names that data was given under: `{ decode: { tokens: file } }` is ['decode', 'tokens']. */
 export type Scope = string[];
+
+export interface Headings {
+  file: string;
+  headings: string[];
+}
 
 export interface PostedData {
   /** `isChosen`: named on its own, not found in a folder or among many. */
   files: { scope: Scope; file: PostedFile; isChosen: boolean }[];
   arrays: { scope: Scope; array: NdArray }[];
   random: { scope: Scope; count: number; seed: number }[];
-  labels?: PostedFile | number[];
+  brokenLinks: string[];
+  labels?: PostedFile | Label[];
+  classes?: PostedFile | string[];
+  /** Of the job's earlier data sets. */
+  headings?: Map<string, Headings>;
+  /** Set once the labels found beside the data have proved not to be the model's. */
+  ignoresLabels?: boolean;
   /** The names of state inputs, which need no data. */
   linked: string[];
-  options: Omit<DataOptions, 'labels'>;
+  options: Omit<DataOptions, 'labels' | 'classes'>;
 }
 
 /** `flat`: it came without a shape. */

@@ -5,7 +5,9 @@ import type { NdArray, Warning } from '../types/common.js';
 import type { ImageOptions, ImageSettings } from '../types/data.js';
 import type { PortInfo } from '../types/inspection.js';
 import type { Reader, WorkerHost } from '../worker/reader.js';
+import type { LabelList } from './label-column.js';
 import { checkLimit, LIMITS } from './limits.js';
+import type { Headings } from './protocol.js';
 
 export interface DataFile {
   /** For messages. */
@@ -29,6 +31,9 @@ export interface Series {
 export interface BindContext {
   host: WorkerHost;
   image?: ImageOptions;
+  audioRate?: number;
+  /** By input: the first table's headings, which set the order of its columns. */
+  headings: Map<string, Headings>;
   warn(warning: Warning): void;
 }
 
@@ -36,13 +41,15 @@ export interface Source {
   file: DataFile;
   /** Its name inside a file that holds several arrays. */
   key: string[];
-  kind: 'array' | 'table' | 'image';
+  kind: 'array' | 'table' | 'image' | 'audio';
   /** Of an array's stored values. */
   type?: NdArray['type'];
   /** Refuses an input that the contents do not fit. */
   bind(port: PortInfo, context: BindContext): Series;
   /** All the contents, where they could be labels. */
   whole?(): NdArray;
+  /** In its place, for a table's column, which may hold names. */
+  labels?(): LabelList;
 }
 
 export function badData(message: string): never {
@@ -86,8 +93,16 @@ export function readWhole(file: DataFile) {
   });
 }
 
-export function readWholeText(file: DataFile): string {
-  const text = new TextDecoder().decode(readWhole(file));
-  if (text.includes('\0')) badData(`'${file.name}' is not UTF-8 text. Save it as UTF-8.`);
+/** Excel's "Unicode text" and PowerShell's output are UTF-16, and say so in a byte-order mark. */
+export function encodingOf([first, second]: Uint8Array): string {
+  if (first === 0xff && second === 0xfe) return 'utf-16le';
+  return first === 0xfe && second === 0xff ? 'utf-16be' : 'utf-8';
+}
+
+export function decodeText(bytes: Uint8Array, name: string, encoding = encodingOf(bytes)): string {
+  const text = new TextDecoder(encoding).decode(bytes);
+  if (text.includes('\0')) badData(`'${name}' is not UTF-8 text. Save it as UTF-8.`);
   return text;
 }
+
+export const readWholeText = (file: DataFile) => decodeText(readWhole(file), file.name);

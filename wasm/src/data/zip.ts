@@ -30,7 +30,8 @@ const viewRange = (...range: Parameters<typeof readRange>) =>
   new DataView(readRange(...range).buffer);
 const uint64 = (view: DataView, offset: number) => Number(view.getBigUint64(offset, true));
 
-function readDirectory(reader: Reader, name: string): DataView {
+/** `prefix`: the bytes before the ZIP that its offsets do not count, as where it follows a model. */
+function readDirectory(reader: Reader, name: string): { view: DataView; prefix: number } {
   const tailSize = Math.min(reader.size, END_RECORD.bytes + END_RECORD.longestComment);
   const tail = viewRange(reader, reader.size - tailSize, tailSize, name);
   let end = tailSize - END_RECORD.bytes;
@@ -38,13 +39,14 @@ function readDirectory(reader: Reader, name: string): DataView {
   if (end < 0) badData(`'${name}' is a ZIP that is cut short: its directory is missing`);
 
   let [size, offset] = [tail.getUint32(end + 12, true), tail.getUint32(end + 16, true)];
+  let prefix = Math.max(reader.size - tailSize + end - size - offset, 0);
   const locator = end - END_LOCATOR_64.bytes;
   if (locator >= 0 && tail.getUint32(locator, true) === END_LOCATOR_64.signature) {
     const record = viewRange(reader, uint64(tail, locator + 8), 56, name);
-    [size, offset] = [uint64(record, 40), uint64(record, 48)];
+    [size, offset, prefix] = [uint64(record, 40), uint64(record, 48), 0];
   }
   checkLimit(`The directory of '${name}' has`, size, 'bytes', LIMITS.wholeFileBytes);
-  return viewRange(reader, offset, size, name);
+  return { view: viewRange(reader, prefix + offset, size, name), prefix };
 }
 
 /** The ZIP64 extra field holds, in order, those of the three values that did not fit. */
@@ -57,7 +59,7 @@ function widen(values: number[], view: DataView, extras: number, extrasEnd: numb
   return values;
 }
 
-function parseDirectory(view: DataView, name: string): Entry[] {
+function parseDirectory({ view, prefix }: ReturnType<typeof readDirectory>, name: string): Entry[] {
   const entries: Entry[] = [];
   for (let at = 0; at < view.byteLength;) {
     if (view.getUint32(at, true) !== DIRECTORY_ENTRY.signature) throw new RangeError();
@@ -73,7 +75,7 @@ function parseDirectory(view: DataView, name: string): Entry[] {
       checksum: view.getUint32(at + 16, true),
       size,
       packedSize,
-      headerOffset,
+      headerOffset: prefix + headerOffset,
     });
     checkLimit(`'${name}' has at least`, entries.length, 'entries', LIMITS.zipEntries);
     at = extrasEnd + view.getUint16(at + 32, true);

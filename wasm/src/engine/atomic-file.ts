@@ -1,13 +1,18 @@
 // Writes beside the destination and renames, so that no reader ever sees part of a file.
-import { rmSync, writeFileSync } from 'node:fs';
+import { createWriteStream, rmSync, writeFileSync } from 'node:fs';
 import { open, readdir, realpath, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import type { Writable } from 'node:stream';
 import { ioError } from '../errors.js';
 import type { Destination } from './host.js';
+import { descriptorAt } from './node-paths.js';
 
 const PARTIAL_NAME = /^\.bitpress-(\d+)-[0-9a-z]+\.partial$/;
 const STALE_AFTER_MS = 60_000;
 const OWNER_READS_AND_WRITES = 0o600;
+
+/** Set once an output goes there. The command then prints its own text to standard error. */
+export let isStandardOutputTaken = false;
 
 const partials = new Set<string>();
 
@@ -53,6 +58,20 @@ async function openInPlace(path: string): Promise<Destination> {
   };
 }
 
+/** Opening its path again would empty a log that the shell appends to. */
+function openDescriptor(descriptor: number): Destination {
+  isStandardOutputTaken ||= descriptor === 1;
+  const stream: Writable =
+    [process.stdout, process.stderr][descriptor - 1] ??
+    createWriteStream('', { fd: descriptor, autoClose: false }).on('error', () => {});
+  return {
+    write: (piece) =>
+      new Promise((resolve, reject) => stream.write(piece, (error) => (error ? reject(error) : resolve()))),
+    async commit() {},
+    async discard() {},
+  };
+}
+
 async function openBeside(path: string, mode?: number): Promise<Destination> {
   const unique = Math.random().toString(36).slice(2);
   const partial = join(dirname(path), `.bitpress-${process.pid}-${unique}.partial`);
@@ -82,6 +101,8 @@ async function openBeside(path: string, mode?: number): Promise<Destination> {
 }
 
 async function openDestination(path: string) {
+  const descriptor = descriptorAt(path);
+  if (descriptor !== undefined) return openDescriptor(descriptor);
   const existing = await stat(path).catch(() => undefined);
   if (!existing) return openBeside(path);
   // Through a symbolic link, the file that it points to is replaced.

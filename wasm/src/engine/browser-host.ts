@@ -58,6 +58,7 @@ export const host: Host = {
 
   postPath: refusePath,
   listPath: refusePath,
+  holdPath: refusePath,
   readPath: refusePath,
   createPath: refusePath,
   checkDistinct() {},

@@ -1,9 +1,12 @@
 import { host } from '#host';
 import { withOwnBuffer } from '../arrays.js';
+import { decodeText } from '../data/source.js';
 import { BitpressError, ioError } from '../errors.js';
 import type { FileInput, FileOutput } from '../types/common.js';
 import type { Destination } from './host.js';
 import type { PostedFile } from './protocol.js';
+
+const LARGEST_TEXT_BYTES = 2 ** 26;
 
 export const isFileInput = (value: unknown): value is FileInput =>
   typeof value === 'string' ||
@@ -25,8 +28,14 @@ export async function postFile(file: FileInput, role: string): Promise<PostedFil
 
 /** A small text file, such as a recipe. A byte-order mark is dropped. */
 export async function readText(file: FileInput): Promise<string> {
-  if (typeof file === 'string') return new TextDecoder().decode(await host.readPath(file));
-  return new TextDecoder().decode(file instanceof Blob ? await file.arrayBuffer() : file);
+  let bytes;
+  if (typeof file === 'string') bytes = await host.readPath(file, LARGEST_TEXT_BYTES);
+  else bytes = file instanceof Blob ? await file.slice(0, LARGEST_TEXT_BYTES + 1).arrayBuffer() : file;
+  if (bytes.byteLength > LARGEST_TEXT_BYTES) {
+    const name = typeof file === 'string' ? `'${file}'` : 'The file';
+    throw new BitpressError('limit', `${name} is larger than ${LARGEST_TEXT_BYTES / 2 ** 20} MiB, the limit for a recipe or a spec`);
+  }
+  return decodeText(new Uint8Array(bytes), typeof file === 'string' ? file : 'the file');
 }
 
 async function openDestination(output: FileOutput): Promise<Destination> {

@@ -27,9 +27,12 @@ export interface Host {
   postBlob(blob: Blob, name: string): Promise<PostedFile>;
   postPath(path: string): PostedFile;
   /** The file at a path, or all below a folder but the hidden ones. */
-  listPath(path: string): Promise<PostedFile[]>;
-  readPath(path: string): Promise<Uint8Array>;
+  listPath(path: string): Promise<{ files: PostedFile[]; brokenLinks: string[] }>;
+  /** Opens a plain file for all workers, which then read it even if its path is given to another. */
+  holdPath(path: string): { descriptor: number; release(): void } | undefined;
+  /** Stops reading once it has more than `mostBytes`. */
+  readPath(path: string, mostBytes: number): Promise<Uint8Array>;
   createPath(path: string): Promise<Destination>;
-  /** Refuses an output that would replace one of the inputs. */
+  /** Refuses an output that would replace one of the inputs, or a sample in one that is a folder. */
   checkDistinct(output: FileOutput, inputs: unknown[]): void;
 }

@@ -39,30 +39,52 @@ export async function postRequest(request: EngineRequest): Promise<PostedRequest
   }));
   return {
     files,
-    // These three belong to this thread, so a caller's options can be passed as they are.
+    // These belong to this thread, so a caller's options can be passed as they are.
     options: JSON.stringify({
       ...request.options,
       signal: undefined,
       onProgress: undefined,
       output: undefined,
+      classes: undefined,
     }),
     arrays: request.arrays?.map(postArray),
     sampleSets: samples && { samples },
   };
 }
 
+/** What the engines of one job share. */
+class Job {
+  hasEnded = false;
+  private readonly heldPaths = new Map<string, ReturnType<typeof host.holdPath>>();
+
+  /** Each call and each worker opens a task's files anew, and all must get the same ones. */
+  holdFiles(args: unknown[]) {
+    const parts = args.flatMap((arg) => [arg, ...Object.values((arg as PostedRequest | undefined)?.files ?? {})]);
+    for (const file of parts as (PostedFile | undefined)[]) {
+      if (!(file instanceof Object && 'path' in file)) continue;
+      if (!this.heldPaths.has(file.path)) this.heldPaths.set(file.path, host.holdPath(file.path));
+      file.descriptor = this.heldPaths.get(file.path)?.descriptor;
+    }
+  }
+
+  releaseFiles() {
+    for (const held of this.heldPaths.values()) held?.release();
+  }
+}
+
 /** An engine for the length of a job. What a call keeps is there for the next. */
 export class Engine {
   constructor(
     private readonly worker: EngineWorker,
-    private readonly job: { hasEnded: boolean },
+    private readonly job: Job,
   ) {}
 
   /** A step that outlives its job must not reach the worker, which may by then serve another. */
-  readonly run: EngineWorker['run'] = (task, ...args) =>
-    this.job.hasEnded
-      ? Promise.reject(new Error('The job has ended'))
-      : this.worker.run(task, ...args);
+  readonly run: EngineWorker['run'] = (task, ...args) => {
+    if (this.job.hasEnded) return Promise.reject(new Error('The job has ended'));
+    this.job.holdFiles(args);
+    return this.worker.run(task, ...args);
+  };
 
   muteProgress() {
     this.worker.onProgress = undefined;
@@ -80,7 +102,7 @@ export async function withEngine<T>(
 ): Promise<T> {
   const endTurn = await takeTurn(signal);
   const workers: EngineWorker[] = [];
-  const state = { hasEnded: false };
+  const state = new Job();
   const another = () => {
     signal?.throwIfAborted();
     const worker = borrowWorker();
@@ -95,6 +117,7 @@ export async function withEngine<T>(
   } finally {
     state.hasEnded = true;
     for (const worker of workers) await returnWorker(worker);
+    state.releaseFiles();
     signal?.removeEventListener('abort', cancel);
     endTurn();
   }

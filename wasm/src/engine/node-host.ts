@@ -1,31 +1,22 @@
-import { statSync } from 'node:fs';
-import { readdir, readFile, stat } from 'node:fs/promises';
+import { closeSync, createReadStream, openSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { availableParallelism } from 'node:os';
 import { join, resolve, sep } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { Worker } from 'node:worker_threads';
+import { isDataName } from '../data/forms.js';
 import { BitpressError, ioError } from '../errors.js';
 import { createAtomicFile } from './atomic-file.js';
 import type { Host, Thread } from './host.js';
+import { descriptorAt, fileIdentity, filesBelow, isFolder } from './node-paths.js';
 
-function identity(path: unknown): string | undefined {
-  if (typeof path !== 'string') return undefined;
+function holdsSample(folder: string, target: string) {
   try {
-    const status = statSync(path, { bigint: true });
-    return status.isFile() ? `${status.dev}:${status.ino}` : undefined;
-  } catch {
-    return undefined;
+    return filesBelow(folder).files.some((file) => isDataName(file) && fileIdentity(file) === target);
+  } catch (error) {
+    throw ioError(`read '${folder}'`, error);
   }
-}
-
-async function filesBelow(path: string): Promise<string[]> {
-  if (!(await stat(path)).isDirectory()) return [path];
-  const entries = await readdir(path, { withFileTypes: true });
-  const visible = entries.filter(({ name }) => !name.startsWith('.') && name !== '__MACOSX');
-  const lists = visible.map((entry) =>
-    entry.isFile() ? [join(path, entry.name)] : filesBelow(join(path, entry.name)),
-  );
-  return (await Promise.all(lists)).flat();
 }
 
 function startWorker<To, From>(
@@ -70,15 +61,26 @@ export const host: Host = {
 
   async listPath(path) {
     try {
-      return (await filesBelow(path)).map(host.postPath);
+      const { files, brokenLinks } = filesBelow(path);
+      return { files: files.map(host.postPath), brokenLinks };
     } catch (error) {
       throw ioError(`read '${path}'`, error);
     }
   },
 
-  async readPath(path) {
+  holdPath(path) {
     try {
-      return await readFile(path);
+      const descriptor = fileIdentity(path) ? openSync(path, 'r') : undefined;
+      return descriptor ? { descriptor, release: () => closeSync(descriptor) } : undefined;
+    } catch {
+      // The worker that opens it says why it cannot.
+      return undefined;
+    }
+  },
+
+  async readPath(path, mostBytes) {
+    try {
+      return await buffer(createReadStream(path, { end: mostBytes }));
     } catch (error) {
       throw ioError(`read '${path}'`, error);
     }
@@ -87,12 +89,14 @@ export const host: Host = {
   createPath: createAtomicFile,
 
   checkDistinct(output, inputs) {
-    const target = identity(output);
-    if (target && inputs.some((input) => identity(input) === target)) {
-      throw new BitpressError(
-        'bad-argument',
-        `The output '${output}' is also an input. Choose another path.`,
-      );
+    if (typeof output !== 'string') return;
+    const target = fileIdentity(descriptorAt(output) === 1 ? '/dev/stdout' : output);
+    for (const input of inputs) {
+      if (!target || typeof input !== 'string') continue;
+      const isSample = isFolder(input) && holdsSample(input, target);
+      if (!isSample && fileIdentity(input) !== target) continue;
+      const role = isSample ? `among the samples in '${input}'` : 'also an input';
+      throw new BitpressError('bad-argument', `The output '${output}' is ${role}. Choose another path.`);
     }
   },
 };

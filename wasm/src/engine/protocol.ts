@@ -4,9 +4,12 @@ import type { NdArray, Progress } from '../types/common.js';
 
 export type Build = 'simd' | 'relaxed';
 
-/** `key` identifies contents that cannot change, which the engine may then cache. */
+/**
+ * `key` identifies contents that cannot change, which the engine may then cache. `descriptor` is the
+ * path as the job first opened it.
+ */
 export type PostedFile = { name: string } & (
-  { bytes: Uint8Array } | { path: string } | { blob: Blob; key: number }
+  { bytes: Uint8Array } | { path: string; descriptor?: number } | { blob: Blob; key: number }
 );
 
 /** The inputs of one inference, in the order and types of the subgraph's inputs. */
@@ -14,6 +17,8 @@ export interface EngineSample {
   subgraph: number;
   inputs: NdArray[];
   label?: number;
+  /** Its place in the data. */
+  index?: number;
   /** For messages: "sample 7 of 'train.npy'". */
   origin: string;
 }

@@ -27,6 +27,18 @@ export function checkNumber<Options>(
   );
 }
 
+export function checkSamplingOptions(options: SamplingOptions) {
+  checkNumber(options, 'maxSamples', { lowest: 1, whole: true });
+  checkNumber(options, 'jobs', { lowest: 1, highest: 256, whole: true });
+  checkNumber(options, 'audioRate', { lowest: 1, highest: 1e6, whole: true });
+  checkNumber(options, 'firstLabel', { lowest: -1e6, highest: 1e6, whole: true });
+  if (String(options.holdout) !== 'auto') checkNumber(options, 'holdout', { lowest: 0, highest: 0.9 });
+  const { columns = [], labelColumn = '' } = options;
+  if (!Array.isArray(columns) || [...columns, labelColumn].some((name) => typeof name !== 'string')) {
+    throw new BitpressError('bad-argument', "The option 'columns' must be a list of strings, and 'labelColumn' one");
+  }
+}
+
 /** A misspelt option would otherwise give another model than was meant, without a word. */
 export function checkNames<Options extends object>(
   options: Options,
@@ -49,6 +61,11 @@ export const JOB_NAMES: Record<keyof JobOptions, 0> = { onProgress: 0, signal: 0
 export const DATA_NAMES: Record<keyof DataOptions, 0> = {
   image: 0,
   labels: 0,
+  classes: 0,
+  firstLabel: 0,
+  columns: 0,
+  labelColumn: 0,
+  audioRate: 0,
   signature: 0,
   maxSamples: 0,
   skipInvalid: 0,

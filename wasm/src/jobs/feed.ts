@@ -1,7 +1,9 @@
 // One data set of a job, seen from the caller's thread. Workers load the samples; this only says
 // which.
+import type { Opened } from '../data/dataset.js';
 import { postData, postSample, type Stream } from '../data/post.js';
 import type { PostedData, SampleRef } from '../data/protocol.js';
+import { spreadPlaces } from '../data/spread.js';
 import { postFile } from '../engine/files.js';
 import type { Engine } from '../engine/job.js';
 import type { PostedFile } from '../engine/protocol.js';
@@ -10,16 +12,14 @@ import type { FileInput, Warning } from '../types/common.js';
 import type { DataInput, DataSummary } from '../types/data.js';
 import type { SamplingOptions } from '../types/jobs.js';
 import type { Selection } from '../worker/tasks.js';
-import { checkNumber } from './check-options.js';
+import { checkSamplingOptions } from './check-options.js';
 import { rangeFromLabels, withImageRange } from './image-range.js';
+import { faultOfLabels } from './label-check.js';
 import { untilAborted } from './until-aborted.js';
 
 const SAMPLES_TO_CHECK_SCALING = 16;
 
 let nextId = 0;
-
-/** What the labels of one of a job's data sets show holds for its others. */
-const rangesFound = new WeakMap<Engine, Awaited<ReturnType<typeof rangeFromLabels>>>();
 
 export interface LoadNotes {
   skipped: string[];
@@ -32,55 +32,91 @@ export class Feed {
   private readonly first: SampleRef[] = [];
   private isForJob = false;
 
+  private opened!: Opened;
+
   private constructor(
     readonly id: number,
     private readonly model: PostedFile,
     private posted: PostedData,
     private readonly streams: Stream[],
-    readonly summary: DataSummary,
-    readonly sampleBytes: number,
     private readonly signal?: AbortSignal,
-  ) {
-    this.note({ skipped: [], warnings: summary.warnings });
+  ) {}
+
+  /** For a job, which refuses samples whose scaling or labels are in doubt. */
+  static async open(engine: Engine, model: FileInput, input: DataInput, options: SamplingOptions) {
+    return (await Feed.openAll(engine, model, [{ input, options }]))[0];
   }
 
-  /** For a job, which refuses samples whose scaling is in doubt. */
-  static async open(engine: Engine, model: FileInput, input: DataInput, options: SamplingOptions) {
+  /** For a caller that measures no accuracy, and so takes the labels as they are. */
+  static async openUnjudged(engine: Engine, model: FileInput, input: DataInput, options: SamplingOptions) {
     const feed = await Feed.describe(engine, model, input, options);
-    await feed.settleScaling(engine);
+    await Feed.settleScaling(engine, [feed]);
     return feed;
   }
 
-  /** For a look at the data, where such doubts are warnings. */
-  static async describe(engine: Engine, model: FileInput, input: DataInput, options: SamplingOptions) {
-    checkNumber(options, 'maxSamples', { lowest: 1, whole: true });
-    checkNumber(options, 'jobs', { lowest: 1, highest: 256, whole: true });
-    checkNumber(options, 'holdout', { lowest: 0, highest: 0.9 });
-    const id = nextId++;
-    const file = await postFile(model, 'model');
-    const { posted, streams } = await postData(input, options);
-    const { summary, sampleBytes } = await engine.run('openData', id, file, posted);
-    return new Feed(id, file, posted, streams, summary, sampleBytes, options.signal);
+  /**
+   * A job's data sets, which are read alike: the first table sets the order of columns, and what
+   * any labels show about scaling holds for all.
+   */
+  static async openAll(engine: Engine, model: FileInput, sets: { input: DataInput; options: SamplingOptions }[]) {
+    const feeds: Feed[] = [];
+    for (const { input, options } of sets) {
+      feeds.push(await Feed.describe(engine, model, input, options, feeds.at(-1)));
+    }
+    await Feed.settleScaling(engine, feeds);
+    for (const feed of feeds) await feed.checkLabels(engine);
+    return feeds;
   }
 
-  private async settleScaling(engine: Engine) {
-    this.isForJob = true;
-    if (this.summary.needsImageRange) {
-      const found =
-        rangesFound.get(engine) ??
-        (await rangeFromLabels(engine, this.model, this.posted, this.summary));
-      rangesFound.set(engine, found);
-      this.posted = withImageRange(this.posted, found.range);
-      await this.openIn(engine);
-      for (const [text, { code }] of this.warningsByText) {
-        if (code === 'image-range-needed') this.warningsByText.delete(text);
-      }
-      this.note({ skipped: [], warnings: [found.warning] });
+  private static async settleScaling(engine: Engine, feeds: Feed[]) {
+    const unscaled = feeds.filter(({ summary }) => summary.needsImageRange);
+    if (unscaled.length > 0) {
+      const best = unscaled.reduce((a, b) => (b.summary.labelled > a.summary.labelled ? b : a));
+      const { range, warning } = await rangeFromLabels(engine, best.model, best.posted, best.summary);
+      for (const feed of feeds) await feed.reopen(engine, withImageRange(feed.posted, range), warning);
     }
-    const { samples } = this.summary;
-    const count = Math.min(samples, SAMPLES_TO_CHECK_SCALING);
-    const spread = Array.from({ length: count }, (_, at) => Math.floor((at * samples) / count));
-    await this.checkScaling(engine, spread);
+    for (const feed of feeds) {
+      feed.isForJob = true;
+      await feed.checkScaling(engine, spreadPlaces(SAMPLES_TO_CHECK_SCALING, feed.summary.samples));
+    }
+  }
+
+  /** For a look at the data, where such doubts are warnings. */
+  static async describe(engine: Engine, model: FileInput, input: DataInput, options: SamplingOptions, earlier?: Feed) {
+    checkSamplingOptions(options);
+    const file = await postFile(model, 'model');
+    const { posted, streams } = await postData(input, options);
+    const feed = new Feed(nextId++, file, posted, streams, options.signal);
+    await feed.reopen(engine, { ...posted, headings: earlier?.opened.headings });
+    return feed;
+  }
+
+  get summary(): DataSummary {
+    return this.opened.summary;
+  }
+
+  get sampleBytes(): number {
+    return this.opened.sampleBytes;
+  }
+
+  private async reopen(engine: Engine, posted: PostedData, ...reasons: Warning[]) {
+    this.posted = posted;
+    this.opened = await engine.run('openData', this.id, this.model, posted);
+    for (const [text, { code }] of this.warningsByText) {
+      if (['image-range-needed', 'class-order-assumed'].includes(code)) this.warningsByText.delete(text);
+    }
+    this.note({ skipped: [], warnings: [...reasons, ...this.summary.warnings] });
+  }
+
+  /** Labels that were asked for must be the model's. Those found beside the data are dropped. */
+  private async checkLabels(engine: Engine) {
+    const { posted, opened } = this;
+    if (!opened.scores || posted.linked.length > 0) return;
+    const fault = await faultOfLabels(engine, this.model, posted, opened.scores);
+    if (!fault) return;
+    if (posted.labels || posted.classes || posted.options.labelColumn) throw new BitpressError('bad-data', fault);
+    const warning = { code: 'labels-ignored', message: `The labels are not used. ${fault}.` };
+    await this.reopen(engine, { ...posted, ignoresLabels: true }, warning);
   }
 
   private async checkScaling(engine: Engine, refs: SampleRef[]) {
@@ -145,14 +181,16 @@ export class Feed {
   private async *allRefs(): AsyncGenerator<SampleRef> {
     for (let index = 0; index < this.summary.samples; index++) yield index;
     const { labels, options } = this.posted;
-    if (labels && !Array.isArray(labels) && this.streams.length > 0) {
-      throw new BitpressError('bad-argument', 'The labels of a list of samples must be a list too');
+    const areIndices = Array.isArray(labels) && labels.every((label) => typeof label === 'number');
+    if (labels && !areIndices && this.streams.length > 0) {
+      throw new BitpressError('bad-argument', 'The labels of a list of samples must be a list of class indices');
     }
     for (const { scope, samples } of this.streams) {
       let index = 0;
       for await (const sample of untilAborted(samples, this.signal)) {
         const posted = postSample(sample, index, scope);
-        yield { ...posted, label: posted.label ?? (labels as number[] | undefined)?.[index] };
+        const label = posted.label ?? (labels as number[] | undefined)?.[index];
+        yield { ...posted, label: label === undefined ? label : label - (options.firstLabel ?? 0) };
         if (++index === options.maxSamples) break;
       }
     }

@@ -1,6 +1,7 @@
 // Runs the original and the result on the official runtime, and compares the result's fidelity
 // there with what our interpreter finds on the same samples.
 import { host } from '#host';
+import { spreadPlaces } from '../data/spread.js';
 import { postFile } from '../engine/files.js';
 import type { Engine } from '../engine/job.js';
 import { BitpressError } from '../errors.js';
@@ -54,11 +55,6 @@ function fail(cause: RuntimeFault, summary: string): never {
 }
 
 export const liteRtFolder = ({ wasmFolder }: RuntimeLocation) => wasmFolder ?? host.findLiteRt();
-
-const spreadOf = <Item>(items: Item[], most: number) => {
-  const count = Math.min(items.length, most);
-  return Array.from({ length: count }, (_, at) => items[Math.floor((at * items.length) / count)]);
-};
 
 class Comparison {
   constructor(
@@ -157,7 +153,9 @@ function reportOf({ samples, outputs, originalMs, ms }: Measurement, synthetic: 
   const basis = `${samples.length} ${synthetic ? 'synthetic ' : ''}sample${samples.length === 1 ? '' : 's'}`;
   const wrong = outputs.find(({ suspect }) => suspect);
   if (!wrong) {
-    const summary = `LiteRT.js gives ${snrDb.toFixed(1)} dB on ${basis}, at ${figures.speed.toFixed(2)} times the original's speed.`;
+    const ours = outputs.find((own) => own.snrDb === snrDb)?.interpreterSnrDb;
+    const beside = ours === undefined ? '' : ` (Bitpress's interpreter: ${ours.toFixed(1)})`;
+    const summary = `LiteRT.js gives ${snrDb.toFixed(1)} dB${beside} on ${basis}, at ${figures.speed.toFixed(2)} times the original's speed.`;
     return { status: 'pass', summary, ...figures };
   }
   const summary =
@@ -171,8 +169,7 @@ async function subjectOf(engine: Engine, file: FileInput) {
   if ((await engine.run('sizeOf', posted)) > LARGEST_MODEL_BYTES) {
     skip('size', `the model is larger than ${LARGEST_MODEL_BYTES / 1e6} MB`);
   }
-  const bytes = 'bytes' in posted ? posted.bytes : await engine.run('readFile', posted);
-  return Subject.open(engine, file, bytes);
+  return Subject.open(engine, posted);
 }
 
 async function syntheticSamples(engine: Engine, { original, links }: CheckRequest) {
@@ -188,7 +185,8 @@ async function check(engine: Engine, request: CheckRequest): Promise<RuntimeChec
   const result = await subjectOf(engine, request.result);
   const { dataset, refs } = request.samples ?? (await syntheticSamples(engine, request));
   async function load(most: number) {
-    const loaded = await engine.run('readSamples', { dataset, refs: spreadOf(refs, most) });
+    const picked = spreadPlaces(most, refs.length).map((at) => refs[at]);
+    const loaded = await engine.run('readSamples', { dataset, refs: picked });
     if (loaded.length === 0) skip('shapes', 'the samples chosen for it are invalid');
     if (!loaded.every((sample) => result.takes(sample))) {
       skip('shapes', 'the result takes other shapes than the samples have');

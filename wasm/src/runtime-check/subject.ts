@@ -4,7 +4,8 @@ import { integerRange, numbersOf } from '../data/convert.js';
 import { signaturesOf } from '../data/names.js';
 import { patternOf } from '../data/shapes.js';
 import type { Engine } from '../engine/job.js';
-import type { FileInput, NdArray } from '../types/common.js';
+import type { PostedFile } from '../engine/protocol.js';
+import type { NdArray } from '../types/common.js';
 import type { LoadedSample } from '../types/data.js';
 import type { ModelInterface, PortInfo, SignatureInfo } from '../types/inspection.js';
 import type { Inference, TrialResult } from './protocol.js';
@@ -33,14 +34,15 @@ function storedFor({ type, scale, zeroPoint = 0 }: PortInfo, array: NdArray): Nd
 export class Subject {
   private constructor(
     private readonly engine: Engine,
-    private readonly file: FileInput,
+    private readonly file: PostedFile,
     readonly bytes: Uint8Array,
     private readonly signatures: SignatureInfo[],
   ) {}
 
-  static async open(engine: Engine, file: FileInput, bytes: Uint8Array) {
-    const { result } = await engine.call<ModelInterface>('modelInterface', { files: { model: file } });
-    return new Subject(engine, file, bytes, signaturesOf(result));
+  static async open(engine: Engine, file: PostedFile) {
+    const bytes = 'bytes' in file ? file.bytes : await engine.run('readFile', file);
+    const { result } = await engine.run('call', 'modelInterface', { files: { model: file } });
+    return new Subject(engine, file, bytes, signaturesOf(result as ModelInterface));
   }
 
   portsFor({ signature }: LoadedSample): SignatureInfo {
@@ -73,16 +75,7 @@ export class Subject {
   }
 
   async interpret(samples: LoadedSample[]): Promise<Outputs> {
-    const outputs = new Map<LoadedSample, Outputs[number]>();
-    for (const ports of new Set(samples.map((sample) => this.portsFor(sample)))) {
-      const own = samples.filter((sample) => this.portsFor(sample) === ports);
-      const { arrays } = await this.engine.call('run', {
-        files: { model: this.file },
-        samples: own.map(({ inputs, origin }) => ({ subgraph: ports.subgraph, inputs, origin })),
-        options: { signature: ports.key || undefined, inputNames: own.map(() => null) },
-      });
-      for (const sample of own) outputs.set(sample, arrays.splice(0, ports.outputs.length).map(numbersOf));
-    }
-    return samples.map((sample) => outputs.get(sample) ?? []);
+    const outputs = await this.engine.run('runSamples', this.file, samples);
+    return outputs.map((arrays) => arrays.map(numbersOf));
   }
 }

@@ -25,7 +25,7 @@ export interface RandomData {
 }
 
 export type DataInput =
-  /** .npy, .npz, .bin, CSV, JSON, PNG, JPEG, WebP, or a ZIP or folder of those. */
+  /** .npy, .npz, .bin, CSV, JSON, an image, WAV, or a ZIP or folder of those. */
   | FileInput
   | NamedFile
   | (string | Blob | NamedFile)[]
@@ -57,8 +57,18 @@ export interface ImageOptions {
 
 export interface DataOptions {
   image?: ImageOptions;
-  /** Each sample's class index: a list, or an .npy, CSV, text or JSON file. */
-  labels?: FileInput | NamedFile | ArrayLike<number>;
+  /** Each sample's class, by index or name: a list, or an .npy, CSV, text or JSON file. */
+  labels?: FileInput | NamedFile | ArrayLike<number> | string[];
+  /** The model's classes in order, or a file with one a line. The default is the model's own list. */
+  classes?: FileInput | NamedFile | string[];
+  /** The label of the model's first score, where labels do not count from 0. */
+  firstLabel?: number;
+  /** A table's features in the model's order: headings, or numbers from 1 and ranges, as "2-5". */
+  columns?: string[];
+  /** The heading or number of a table's column of labels. */
+  labelColumn?: string;
+  /** The samples a second that the model takes. Needed for WAV files, unless its metadata tells. */
+  audioRate?: number;
   /** The signature of the samples that do not name one. */
   signature?: string;
   /** Uses at most this many samples of each signature, evenly spread where the count is known. */
@@ -94,7 +104,7 @@ export interface DataSummary {
   samples: number;
   /** How many of them have a label. */
   labelled: number;
-  /** The folder names that gave the labels, in the order of their class indices. */
+  /** Where the labels are names: the classes, in the order of their class indices. */
   classes?: string[];
   inputs: InputSummary[];
   /** Nothing says how pixels are scaled: a job needs `image.range`, or labels that settle it. */

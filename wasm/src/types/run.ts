@@ -1,4 +1,5 @@
 import type { JobOptions, NdArray } from './common.js';
+import type { DataOptions } from './data.js';
 
 /** One inference's inputs or outputs, by their names in the signature or else their tensors'. */
 export type NamedArrays = Record<string, NdArray>;
@@ -10,7 +11,7 @@ export interface InterpreterOptions extends JobOptions {
   signature?: string;
 }
 
-export interface RunOptions extends InterpreterOptions {
+export interface RunOptions extends InterpreterOptions, DataOptions {
   /** Tensors of the subgraph that runs, by index or name, to return in place of its outputs. */
   tensors?: (number | string)[];
   /** False returns a quantized tensor's codes rather than its real values. */

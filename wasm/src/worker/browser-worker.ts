@@ -1,6 +1,6 @@
-import { LIMITS } from '../data/limits.js';
 import { ioError } from '../errors.js';
-import type { Pixels, Reader } from './reader.js';
+import { decodeImage } from './browser-images.js';
+import type { Reader } from './reader.js';
 import { serve } from './serve.js';
 
 declare const FileReaderSync: new () => { readAsArrayBuffer(blob: Blob): ArrayBuffer };
@@ -53,22 +53,6 @@ function openBlob(blob: Blob, name: string): Reader {
       }
     },
   };
-}
-
-async function decodeImage(bytes: Uint8Array<ArrayBuffer>): Promise<Pixels> {
-  const bitmap = await createImageBitmap(new Blob([bytes]), { colorSpaceConversion: 'none' });
-  try {
-    const { width, height } = bitmap;
-    if (width * height > LIMITS.imagePixels) throw new Error('it exceeds the pixel limit');
-    const context = new OffscreenCanvas(width, height).getContext('2d', {
-      willReadFrequently: true,
-    });
-    if (!context) throw new Error('the browser gives no canvas');
-    context.drawImage(bitmap, 0, 0);
-    return { width, height, rgba: context.getImageData(0, 0, width, height).data };
-  } finally {
-    bitmap.close();
-  }
 }
 
 const handle = serve({

@@ -1,11 +1,12 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { parentPort } from 'node:worker_threads';
-import { LIMITS } from '../data/limits.js';
+import type { PostedFile } from '../engine/protocol.js';
 import { ioError } from '../errors.js';
-import type { Pixels, Reader } from './reader.js';
+import { decodeImage } from './node-images.js';
+import type { Reader } from './reader.js';
 import { serve } from './serve.js';
 
-function openPath(path: string, name: string): Reader {
+function openPath({ path, name, descriptor: held }: Extract<PostedFile, { path: string }>): Reader {
   const attempt = <T>(action: () => T) => {
     try {
       return action();
@@ -13,7 +14,7 @@ function openPath(path: string, name: string): Reader {
       throw ioError(`read '${name}'`, error);
     }
   };
-  const descriptor = attempt(() => openSync(path, 'r'));
+  const descriptor = held ?? attempt(() => openSync(path, 'r'));
   const status = fstatSync(descriptor);
   if (!status.isFile()) {
     closeSync(descriptor);
@@ -29,33 +30,15 @@ function openPath(path: string, name: string): Reader {
           done += count;
         }
       }),
-    close: () => closeSync(descriptor),
+    close: held === undefined ? () => closeSync(descriptor) : undefined,
   };
-}
-
-async function decodeImage(bytes: Uint8Array): Promise<Pixels> {
-  const { default: sharp } = await import('sharp').catch((error) => {
-    throw ioError("load the image decoder, 'sharp'", error);
-  });
-  const options = {
-    ignoreIcc: true,
-    failOn: 'error',
-    limitInputPixels: LIMITS.imagePixels,
-  } as const;
-  const { data, info } = await sharp(bytes, options)
-    .autoOrient()
-    .toColourspace('srgb')
-    .ensureAlpha()
-    .raw()
-    .toBuffer({ resolveWithObject: true });
-  return { width: info.width, height: info.height, rgba: data };
 }
 
 parentPort?.on(
   'message',
   serve({
     post: (message, transfer) => parentPort?.postMessage(message, transfer),
-    open: (file) => openPath((file as { path: string }).path, file.name),
+    open: (file) => openPath(file as Parameters<typeof openPath>[0]),
     decodeImage,
   }),
 );

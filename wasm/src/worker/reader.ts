@@ -11,8 +11,8 @@ export interface Reader {
 export interface Pixels {
   width: number;
   height: number;
-  /** Four bytes a pixel, upright, with no colour profile applied. */
-  rgba: Uint8Array | Uint8ClampedArray;
+  /** Four levels of 0 to 255 a pixel, upright, with no colour profile applied. */
+  rgba: Uint8Array | Uint8ClampedArray | Float32Array;
 }
 
 /** What differs between Node and browsers in a worker. */

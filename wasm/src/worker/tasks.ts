@@ -1,13 +1,16 @@
 import { withOwnBuffer } from '../arrays.js';
+import { readBundle } from '../bundle/members.js';
 import { Dataset, type Loaded } from '../data/dataset.js';
 import type { PostedData, SampleRef } from '../data/protocol.js';
 import { readRange } from '../data/source.js';
 import type { PostedFile, PostedRequest } from '../engine/protocol.js';
 import { BitpressError } from '../errors.js';
+import type { LoadedSample } from '../types/data.js';
 import type { ModelInterface } from '../types/inspection.js';
 import { classify } from './classify.js';
 import type { Core } from './core.js';
-import type { Reader } from './reader.js';
+import { openFile, type Reader } from './reader.js';
+import { runSamples } from './run-samples.js';
 
 /** Some samples of one of the job's data sets. */
 export interface Selection {
@@ -35,7 +38,7 @@ export function createTasks(core: Core) {
   function datasetFor(model: PostedFile, data: PostedData) {
     refuseContainer(core.open(model));
     const { result } = core.call<ModelInterface>('modelInterface', { files: { model } });
-    return new Dataset(core.host, result, data);
+    return new Dataset(core.host, model, result, data);
   }
 
   return {
@@ -63,7 +66,11 @@ export function createTasks(core: Core) {
       return readRange(reader, 0, reader.size, file.name);
     },
 
+    readBundle: (file: PostedFile) =>
+      readBundle({ name: file.name, path: [], scope: [], open: () => openFile(core.host, file) }),
+
     openData(id: number, model: PostedFile, data: PostedData) {
+      datasets.get(id)?.close();
       datasets.set(id, datasetFor(model, data));
       return datasetOf(id).open();
     },
@@ -76,6 +83,12 @@ export function createTasks(core: Core) {
       } finally {
         dataset.close();
       }
+    },
+
+    runSamples: (model: PostedFile, samples: LoadedSample[]) => runSamples(core, model, samples),
+
+    async runOnSamples(model: PostedFile, { dataset, refs }: Selection, options: object) {
+      return runSamples(core, model, (await datasetOf(dataset).load(refs)).samples, options);
     },
 
     checkScaling: ({ dataset, refs }: Selection) => datasetOf(dataset).checkScaling(refs),
