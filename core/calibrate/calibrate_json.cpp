@@ -22,9 +22,9 @@ void from_json(const Json& json, CalibrationNotes& notes) {
   }
 }
 
-std::vector<StateLink> links_in(const Json& options) {
-  std::vector<StateLink> links;
-  if (!options.contains("links")) return links;
+void from_json(const Json& options, StateOptions& state) {
+  if (options.contains("keepState")) state.keep_state = options["keepState"].get<bool>();
+  if (!options.contains("links")) return;
   const auto has_name = [](const Json& link, const char* key) {
     return link.contains(key) && link[key].is_string();
   };
@@ -33,9 +33,8 @@ std::vector<StateLink> links_in(const Json& options) {
       fail(ErrorKind::BadArgument, "A state link needs the names `output` and `input`, not ",
            json_text(link), ".");
     }
-    links.push_back({link["output"], link["input"]});
+    state.links.push_back({link["output"], link["input"]});
   }
-  return links;
 }
 
 }  // namespace bitpress

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 
 #include "core/calibrate/finite.h"
 #include "core/calibrate/moments.h"
@@ -27,19 +28,17 @@ bool wants_histograms(const OpSetting& setting) {
   return setting.activations && setting.activations->range_method != RangeMethod::MinMax;
 }
 
-/// An op over a whole sequence also has state, but each sample is then a sequence of its own.
-std::optional<OpRef> first_streaming_op(const Model& model) {
-  for (const SubgraphIndex index : entry_subgraphs(model)) {
-    for (const OpIndex op : model.subgraphs[index].operators.indices()) {
-      const OpCode code = model.subgraphs[index].operators[op].code;
-      if (code == OpCode::Svdf || code == OpCode::Lstm || code == OpCode::Rnn ||
-          code == OpCode::AssignVariable) {
-        return OpRef{index, op};
-      }
-    }
-  }
-  return std::nullopt;
-}
+/// One way of running the samples: with the model's variables reset, or carried.
+struct CalibrationPass {
+  CalibrationPass(const Model& model, const CalibrationOptions& options, bool carries)
+      : interpreter(model, {.path = options.path, .skip_unsupported = true}),
+        feedback(model, options.state.links),
+        is_carried(carries) {}
+
+  Interpreter interpreter;
+  StateFeedback feedback;
+  bool is_carried;
+};
 
 }  // namespace
 
@@ -47,10 +46,8 @@ class Calibrator::State final : public Observer {
  public:
   State(const Model& model, const CalibrationOptions& options, Statistics earlier)
       : model_(model),
-        interpreter_(model, {.path = options.path, .skip_unsupported = true}),
-        feedback_(model, options.links),
         moving_average_(options.moving_average),
-        keep_state_(options.keep_state),
+        is_stream_(is_stream(model, options.state)),
         all_histograms_(options.all_histograms),
         earlier_(std::move(earlier)) {
     if (moving_average_ && !(*moving_average_ >= 0 && *moving_average_ <= 1)) {
@@ -63,21 +60,21 @@ class Calibrator::State final : public Observer {
       if (options.settings) prepare_for(index, options.settings->subgraphs[index]);
     }
     if (moving_average_) seed_averages();
-    interpreter_.set_observer(this);
-  }
-
-  void add(const Sample& given) {
-    if (!feedback_.pairs().empty()) {
-      run(feedback_.complete(given));
-      feedback_.remember(interpreter_, given.subgraph);
-    } else {
-      run(given);
+    for (const bool is_carried : variable_passes(model, options.state.keep_state)) {
+      passes_.emplace_back(model, options, is_carried).interpreter.set_observer(this);
     }
   }
 
-  bool depends_on_order() const {
-    return moving_average_ || keep_state_ || !feedback_.pairs().empty() || has_moments_;
+  void add(const Sample& sample) {
+    // What a failed run left behind must not count towards this sample.
+    for (Slot* slot : touched_) slot->in_sample = {};
+    touched_.clear();
+    for (CalibrationPass& pass : passes_) run(pass, pass.feedback.complete(sample));
+    ++samples_;
+    close_sample(sample.origin);
   }
+
+  bool depends_on_order() const { return moving_average_ || is_stream_ || has_moments_; }
 
   Statistics statistics() const {
     Statistics fresh;
@@ -105,18 +102,11 @@ class Calibrator::State final : public Observer {
     for_each_seen([&](TensorRef ref, const Slot& slot) {
       notes.reaches.push_back({ref, slot.furthest, slot.next_furthest, *slot.furthest_origin});
     });
-    for (const SkippedOp& skipped : interpreter_.skipped_ops()) {
+    for (const SkippedOp& skipped : passes_.front().interpreter.skipped_ops()) {
       notes.warnings.push_back(
           {"op-not-calibrated",
            concat("Calibration could not run ", describe(model_, skipped.op),
                   ", so it and what follows from it have no ranges: ", skipped.reason)});
-    }
-    if (const auto op = first_streaming_op(model_); op && !keep_state_) {
-      notes.warnings.push_back(
-          {"state-reset",
-           concat("The model keeps state from one inference to the next in ", describe(model_, *op),
-                  ", and calibration reset it for each sample. If the samples are steps of one "
-                  "stream, keep the state (keepState), or its ranges will be too narrow.")});
     }
     if (nan_warning_) notes.warnings.push_back(*nan_warning_);
     return notes;
@@ -147,16 +137,12 @@ class Calibrator::State final : public Observer {
     if (slot.moments) slot.moments->add(values);
   }
 
-  void run(const Sample& sample) {
-    if (!keep_state_) interpreter_.reset_state();
-    // What a failed run left behind must not count towards this sample.
-    for (Slot* slot : touched_) slot->in_sample = {};
-    touched_.clear();
-    feed_finite(interpreter_, sample);
-    interpreter_.invoke(sample.subgraph);
-    ++samples_;
-    close_sample(sample.origin);
-    if (!nan_warning_) look_for_nans(sample);
+  void run(CalibrationPass& pass, const Sample& sample) {
+    if (!pass.is_carried) pass.interpreter.reset_state();
+    feed_finite(pass.interpreter, sample);
+    pass.interpreter.invoke(sample.subgraph);
+    pass.feedback.remember(pass.interpreter, sample.subgraph);
+    if (!nan_warning_) look_for_nans(pass.interpreter, sample);
   }
 
   void close_sample(const std::string& origin) {
@@ -179,9 +165,9 @@ class Calibrator::State final : public Observer {
     }
   }
 
-  void look_for_nans(const Sample& sample) {
+  void look_for_nans(Interpreter& interpreter, const Sample& sample) {
     for (const TensorIndex output : model_.subgraphs[sample.subgraph].outputs) {
-      const Value& value = interpreter_.value({sample.subgraph, output});
+      const Value& value = interpreter.value({sample.subgraph, output});
       if (value.type != TensorType::Float32 || !value.is_available) continue;
       if (!has_nan(value.as<float>())) continue;
       const auto source = find_nan_source(model_, sample);
@@ -244,7 +230,7 @@ class Calibrator::State final : public Observer {
 
   /// The last state that came out never went in, but on the device it will.
   void share_linked_ranges(Statistics& statistics) const {
-    for (const StateFeedback::Pair& pair : feedback_.pairs()) {
+    for (const StateFeedback::Pair& pair : passes_.front().feedback.pairs()) {
       const auto output = statistics.tensors.find(model_[pair.output].name);
       const auto input = statistics.tensors.find(model_[pair.input].name);
       if (output == statistics.tensors.end() || input == statistics.tensors.end()) continue;
@@ -266,10 +252,9 @@ class Calibrator::State final : public Observer {
   Slot& slot_of(TensorRef ref) { return slots_[ref.subgraph][ref.tensor]; }
 
   const Model& model_;
-  Interpreter interpreter_;
-  StateFeedback feedback_;
+  std::deque<CalibrationPass> passes_;
   std::optional<float> moving_average_;
-  bool keep_state_;
+  bool is_stream_;
   bool all_histograms_;
   bool has_moments_ = false;
   Statistics earlier_;

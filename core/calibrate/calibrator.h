@@ -26,9 +26,7 @@ struct CalibrationOptions {
   /// Set for a moving average of each sample's range, to the weight of the past.
   std::optional<float> moving_average;
 
-  /// Variables carry over from one sample to the next.
-  bool keep_state = false;
-  std::vector<StateLink> links;
+  StateOptions state;
   KernelPath path = KernelPath::Fast;
 };
 

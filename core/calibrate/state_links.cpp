@@ -57,6 +57,32 @@ Array zeros_like(const Tensor& tensor) {
 
 }  // namespace
 
+bool has_variables(const Model& model) {
+  const auto is_assigned_in = [](const Subgraph& subgraph) {
+    return std::ranges::contains(subgraph.operators, OpCode::AssignVariable, &Operator::code);
+  };
+  std::vector<SubgraphIndex> initializers;
+  for (const Subgraph& subgraph : model.subgraphs) {
+    for (const Operator& op : subgraph.operators) {
+      if (op.code == OpCode::CallOnce) initializers.append_range(called_subgraphs(op));
+    }
+  }
+  return std::ranges::any_of(model.subgraphs.indices(), [&](SubgraphIndex index) {
+    const Subgraph& subgraph = model.subgraphs[index];
+    return std::ranges::any_of(subgraph.tensors, &Tensor::is_variable) ||
+           (is_assigned_in(subgraph) && !std::ranges::contains(initializers, index));
+  });
+}
+
+std::vector<bool> variable_passes(const Model& model, std::optional<bool> keep_state) {
+  if (!has_variables(model)) return {false};
+  return keep_state ? std::vector{*keep_state} : std::vector{false, true};
+}
+
+bool is_stream(const Model& model, const StateOptions& options) {
+  return !options.links.empty() || variable_passes(model, options.keep_state).back();
+}
+
 StateFeedback::StateFeedback(const Model& model, std::span<const StateLink> links) : model_(model) {
   for (const StateLink& link : links) {
     for (const TensorRef output : ports_named(model, link.output, Side::Output)) {

@@ -3,6 +3,7 @@
 // A streaming model hands its state out as an output and takes it back as an input.
 
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -18,8 +19,23 @@ struct StateLink {
   std::string input;
 };
 
-/// The `links` of an options object; none when it has no such field.
-std::vector<StateLink> links_in(const Json& options);
+struct StateOptions {
+  std::vector<StateLink> links;
+  /// Whether variables carry over from one sample to the next. Unset, both ways are run.
+  std::optional<bool> keep_state;
+};
+
+/// From `links` and `keepState` among a call's options.
+void from_json(const Json& json, StateOptions& options);
+
+/// Whether anything inside the model outlasts an inference.
+bool has_variables(const Model& model);
+
+/// For each way in which the samples are to be run, whether variables are carried.
+std::vector<bool> variable_passes(const Model& model, std::optional<bool> keep_state);
+
+/// Whether a sample's result may depend on those before it.
+bool is_stream(const Model& model, const StateOptions& options);
 
 /// Carries linked outputs over to the next sample.
 class StateFeedback {

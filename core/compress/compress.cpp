@@ -194,13 +194,13 @@ bool Compression::is_lossless() const {
 }
 
 Compression compress(const Model& model, const CompressOptions& options,
-                     std::span<const Sample> samples, const Progress& progress) {
+                     const CompressSamples& samples, const Progress& progress) {
   if (is_compressed(model)) {
     fail(ErrorKind::Unchanged,
          "The model is already compressed; decompress it first to choose other settings");
   }
   Compression result{.model = model, .form = options.form};
-  const LutsByTensor luts = Compressor(model, options, result).run(samples, progress);
+  const LutsByTensor luts = Compressor(model, options, result).run(samples.steering, progress);
   if (luts.empty()) {
     const std::string example = result.skipped.empty()
                                     ? ""
@@ -217,7 +217,7 @@ Compression compress(const Model& model, const CompressOptions& options,
   if (options.index_bits && written_size(result.model) >= written_size(model)) {
     fail(ErrorKind::Unchanged, "Compression would not make this model smaller");
   }
-  judge_compression(model, samples, options.allow_degraded, progress, result);
+  judge_compression(model, options, samples, progress, result);
   return result;
 }
 

@@ -8,7 +8,7 @@
 #include "core/base/error.h"
 #include "core/base/progress.h"
 #include "core/lut/stored.h"
-#include "core/validate/validate.h"
+#include "core/validate/check.h"
 
 namespace bitpress {
 
@@ -27,6 +27,8 @@ struct CompressOptions {
   LutForm form = LutForm::DecodeOp;
   bool lossless_only = false;
   bool allow_degraded = false;
+  Thresholds thresholds;
+  std::optional<bool> keep_state;
 };
 
 struct CompressedTensorReport {
@@ -51,15 +53,23 @@ struct Compression {
   std::vector<CompressedTensorReport> tensors;
   std::vector<SkippedTensor> skipped;
   std::optional<Validation> validation;
+  Verdict verdict;
   std::vector<Warning> warnings;
+  /// Why the model must not be handed out, as the message of an ErrorKind::Degraded.
+  std::optional<std::string> refusal;
 
   bool is_lossless() const;
 };
 
-/// Stores constants as look-up tables. Where values must change, `samples` steer how, and the
-/// result is run on them. Refuses a result that is unchanged or useless.
+struct CompressSamples {
+  std::span<const Sample> steering;  ///< Where values must change, these say how.
+  std::span<const Sample> checking;
+  Basis basis = Basis::HeldOut;  ///< Of the latter.
+};
+
+/// Stores constants as look-up tables. Fails for a result that is unchanged.
 Compression compress(const Model& model, const CompressOptions& options,
-                     std::span<const Sample> samples, const Progress& progress);
+                     const CompressSamples& samples, const Progress& progress);
 
 /// From the API's options, and to `CompressionReport` of wasm/src/types/compression.ts.
 void from_json(const Json& json, CompressOptions& options);

@@ -17,6 +17,8 @@ void from_json(const Json& json, CompressOptions& options) {
   options.form = lut_form_named(json.value("form", "decode"));
   options.lossless_only = json.value("lossless", false);
   options.allow_degraded = json.value("allowDegraded", false);
+  from_json(json, options.thresholds);
+  options.keep_state = json.get<StateOptions>().keep_state;
   for (const Json& entry : json.at("spec")) {
     TensorRequest request{.tensor = {entry.at("subgraph"), entry.at("tensor")},
                           .index_bits = entry.at("indexBits")};
@@ -33,6 +35,7 @@ Json report_json(const Compression& compression, uint64_t original_bytes) {
                {"lossless", compression.is_lossless()},
                {"tensors", Json::array()},
                {"skipped", Json::array()},
+               {"verdict", compression.verdict},
                {"warnings", compression.warnings}};
   for (const CompressedTensorReport& tensor : compression.tensors) {
     Json& entry = json["tensors"].emplace_back(tensor_json(tensor.tensor, tensor.name));

@@ -53,12 +53,6 @@ Built plan_and_rewrite(const PlanRequest& request, const OpOrigins& origins, Bui
 
 }  // namespace
 
-bool needs_statistics(const Recipe& recipe, const QuantizeOptions& options) {
-  return fails_without_statistics(recipe) ||
-         options.input_type.value_or(TensorType::Float32) != TensorType::Float32 ||
-         options.output_type.value_or(TensorType::Float32) != TensorType::Float32;
-}
-
 Built build(const Candidate& candidate, const QuantizeOptions& options, BuildDetail detail,
             const Progress& progress) {
   ResolvedRecipe settings = settings_for(candidate, options);

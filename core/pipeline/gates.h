@@ -2,7 +2,8 @@
 
 // What a result must pass before it is handed out. Each refuses it, or adds warnings to the report.
 
-#include <span>
+#include <optional>
+#include <string>
 
 #include "core/normalize/normalize.h"
 #include "core/pipeline/build.h"
@@ -19,8 +20,17 @@ void require_sound(const Model& source, const Built& built, Report& report);
 
 void require_target(const Model& result, const Target& target, Report& report);
 
-/// Runs both models on the samples. Without samples, only the weights' own error can speak.
-void judge_quality(const Model& source, const Model& result, std::span<const Sample> samples,
-                   const QuantizeOptions& options, const Progress& progress, Report& report);
+struct Judgement {
+  const Check& check;
+  std::optional<Measurement> measurement;  ///< If the result has been run already.
+  Thresholds thresholds;
+  const Candidate& start;  ///< The float model and its statistics, to try other recipes on.
+  uint64_t original_bytes = 0;
+  bool was_given_samples = false;
+};
+
+/// Gives the report its verdict. Returns the message with which the result is refused, if it is.
+std::optional<std::string> judge_quality(const Judgement& judgement, const Model& result,
+                                         const QuantizeOptions& options, Report& report);
 
 }  // namespace bitpress

@@ -2,6 +2,8 @@
 
 #include "core/model/decode.h"
 #include "core/model/graph.h"
+#include "core/model/short_names.h"
+#include "core/search/fast_path.h"
 #include "core/validate/metrics.h"
 
 namespace bitpress {
@@ -54,14 +56,22 @@ class ByteCounter {
   IndexedVector<ConstantIndex, bool> stored_;
 };
 
+/// An op goes by its first output's name, or by its first input's when it has none.
+template <class Layer>
+void name_layer(const Model& model, const ShortNames& short_names, OpRef ref, Layer& layer) {
+  const Operator& op = model[ref];
+  const TensorRef named{ref.subgraph, op.outputs.empty() ? op.input(0) : op.outputs[0]};
+  layer.op = op.name();
+  if (named.tensor == kNoTensor) return;
+  layer.name = model[named].name;
+  layer.short_name = short_names[named];
+}
+
 LayerReport describe_layer(const Model& model, const Plan& plan, OpRef ref, ByteCounter& counter) {
   const Subgraph& subgraph = model.subgraphs[ref.subgraph];
   const Operator& op = model[ref];
   const OpPlan& form = plan[ref];
-  const TensorIndex named = op.outputs.empty() ? op.input(0) : op.outputs[0];
-  LayerReport layer{.op = op.name(),
-                    .name = named == kNoTensor ? "" : subgraph.tensors[named].name,
-                    .scope = scope_of(subgraph, op),
+  LayerReport layer{.scope = scope_of(subgraph, op),
                     .precision = form.precision,
                     .reason = form.reason,
                     .weights = form.weights};
@@ -83,10 +93,13 @@ std::vector<LayerReport> describe_layers(const Model& model, const Plan& plan,
                                          const Rewritten& rewritten, const OpOrigins& origins) {
   std::vector<LayerReport> layers;
   ByteCounter counter(model, plan);
+  const ShortNames short_names(model);
   for (const SubgraphIndex subgraph : model.subgraphs.indices()) {
     for (const OpIndex op : model.subgraphs[subgraph].operators.indices()) {
+      if (rewritten.op_positions[subgraph][op] == kNoOp) continue;
       LayerReport& layer =
           layers.emplace_back(describe_layer(model, plan, {subgraph, op}, counter));
+      name_layer(model, short_names, {subgraph, op}, layer);
       layer.place = {subgraph, rewritten.op_positions[subgraph][op]};
       layer.float_index = origins.empty() ? op : origins[subgraph][op];
     }
@@ -103,6 +116,15 @@ void describe_ports(const Model& model, Report& report) {
     };
     for (const TensorIndex input : subgraph.inputs) report.inputs.push_back(port(input));
     for (const TensorIndex output : subgraph.outputs) report.outputs.push_back(port(output));
+  }
+}
+
+void describe_slow_ops(const Model& original, const Model& result, const Target& target,
+                       Report& report) {
+  const ShortNames short_names(result);
+  for (const SlowOp& slow : added_slow_ops(original, result, target)) {
+    report.slow_ops.push_back({.place = slow.op, .reason = slow.reason});
+    name_layer(result, short_names, slow.op, report.slow_ops.back());
   }
 }
 

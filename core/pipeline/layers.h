@@ -13,4 +13,7 @@ std::vector<LayerReport> describe_layers(const Model& model, const Plan& plan,
 /// Fills in the report's inputs and outputs.
 void describe_ports(const Model& model, Report& report);
 
+void describe_slow_ops(const Model& original, const Model& result, const Target& target,
+                       Report& report);
+
 }  // namespace bitpress

@@ -3,9 +3,8 @@
 #include <optional>
 #include <vector>
 
+#include "core/auto/choose.h"
 #include "core/base/json_fwd.h"
-#include "core/calibrate/state_links.h"
-#include "core/search/search.h"
 #include "core/target/target.h"
 
 namespace bitpress {
@@ -17,12 +16,14 @@ struct QuantizeOptions {
   std::optional<TensorType> output_type;
   Target target;
   SearchOptions search;
-  std::vector<StateLink> links;
+  StateOptions state;
+  Thresholds thresholds;
+  AutoFeedback feedback;
 
   /// Gives one range to tensors of equal name and shape in different signatures.
   bool align = false;
 
-  /// Hands out a result that validation finds useless, with a warning.
+  /// Hands out a result that fails its verdict, with a warning.
   bool allow_degraded = false;
 
   WeightChooser choose = choose_weight;
@@ -30,7 +31,5 @@ struct QuantizeOptions {
 
 /// From `QuantizeOptions` of the API.
 void from_json(const Json& json, QuantizeOptions& options);
-
-bool needs_statistics(const Recipe& recipe, const QuantizeOptions& options);
 
 }  // namespace bitpress

@@ -53,6 +53,7 @@ Json layer_json(const LayerReport& layer) {
   if (layer.float_index != kInsertedOp) json["floatIndex"] = static_cast<int>(layer.float_index);
   json["op"] = layer.op;
   json["name"] = layer.name;
+  json["shortName"] = layer.short_name;
   json["scope"] = layer.scope;
   json["precision"] = name_of(layer.precision);
   json["floatBytes"] = layer.float_bytes;
@@ -80,6 +81,18 @@ Json ports_json(const std::vector<PortReport>& ports) {
   return list;
 }
 
+Json auto_json(const AutoReport& report) {
+  Json json = {{"summary", report.summary}, {"tuned", report.is_tuned}};
+  for (const AutoCandidate& candidate : report.candidates) {
+    Json& entry = json["candidates"].emplace_back();
+    entry["name"] = candidate.name;
+    entry["chosen"] = candidate.chosen;
+    entry["finding"] = candidate.finding;
+    if (candidate.bytes) entry["bytes"] = *candidate.bytes;
+  }
+  return json;
+}
+
 void count_precisions(const Report& report, std::map<std::string, int>& counts) {
   for (const LayerReport& layer : report.layers) ++counts[std::string(name_of(layer.precision))];
   for (const Report::Section& section : report.sections) count_precisions(section.report, counts);
@@ -92,7 +105,14 @@ void from_json(const Json& json, QuantizeOptions& options) {
   options.output_type = port_type(json, "outputType");
   if (const Json* target = field(json, "target")) from_json(*target, options.target);
   from_json(json, options.search);
-  options.links = links_in(json);
+  from_json(json, options.state);
+  from_json(json, options.thresholds);
+  // Here it is a goal for the search, beside the verdict.
+  options.thresholds.min_snr_db.reset();
+  if (const Json* names = field(json, "ruledOut")) names->get_to(options.feedback.ruled_out);
+  if (const Json* scores = field(json, "candidateScores")) {
+    scores->get_to(options.feedback.metric_scores);
+  }
   options.align = flag(json, "align");
   options.allow_degraded = flag(json, "allowDegraded");
 }
@@ -113,6 +133,18 @@ void to_json(Json& json, const Report& report) {
   json["warnings"] = report.warnings;
   if (report.recipe) json["recipe"] = *report.recipe;
   if (report.validation) json["validation"] = *report.validation;
+  json["verdict"] = report.verdict;
+  if (!report.passing_recipe.empty()) json["passingRecipe"] = report.passing_recipe;
+  Json& slow_ops = json["slowOps"] = Json::array();
+  for (const SlowLayer& slow : report.slow_ops) {
+    slow_ops.push_back({{"subgraph", slow.place.subgraph},
+                        {"op", slow.place.op},
+                        {"opName", slow.op},
+                        {"name", slow.name},
+                        {"shortName", slow.short_name},
+                        {"reason", slow.reason}});
+  }
+  if (report.automatic) json["auto"] = auto_json(*report.automatic);
   if (report.search) json["search"] = *report.search;
   for (const Report::Section& section : report.sections) {
     Json& entry = json["sections"].emplace_back();

@@ -7,65 +7,67 @@
 #include "core/pipeline/batch_size.h"
 #include "core/pipeline/gates.h"
 #include "core/pipeline/layers.h"
-#include "core/statistics/align.h"
+#include "core/pipeline/statistics_use.h"
 
 namespace bitpress {
 namespace {
 
-void require_statistics(const Model& model, const Statistics& statistics) {
-  if (statistics.tensors.empty()) {
-    // Samples were run, yet met no float tensor: planning will say that nothing can change.
-    if (statistics.sample_count > 0) return;
-    fail(ErrorKind::BadArgument,
-         "Integer activations and GPTQ need calibration samples or saved statistics.");
-  }
-  for (const Subgraph& subgraph : model.subgraphs) {
-    for (const Tensor& tensor : subgraph.tensors) {
-      if (statistics.find(tensor.name) != nullptr) return;
-    }
-  }
-  fail(ErrorKind::BadData,
-       "The statistics belong to another model: this one has none of their tensors, such as ",
-       in_quotes(statistics.tensors.begin()->first), ".");
+bool is_integer_port(std::optional<TensorType> type) {
+  return type.value_or(TensorType::Float32) != TensorType::Float32;
 }
 
-void align(Candidate& candidate, const QuantizeOptions& options, Report& report) {
-  std::vector<LinkedPair> links;
-  const StateFeedback feedback(candidate.model, options.links);
-  for (const StateFeedback::Pair& pair : feedback.pairs())
-    links.emplace_back(pair.output, pair.input);
-  align_automatically(candidate.model, links, options.align, candidate.statistics);
-  if (options.align) return;
-  for (const std::vector<PortName>& ports : suggest_alignments(candidate.model, {})) {
-    const auto is_pinned = [&](TensorRef ref) {
-      const TensorStatistics* seen = candidate.statistics.find(candidate.model[ref].name);
-      return seen == nullptr || seen->pinned;
-    };
-    if (std::ranges::all_of(tensors_behind(candidate.model, ports), is_pinned)) continue;
-    report.warnings.push_back(
-        {"signatures-not-aligned",
-         concat(in_quotes(ports[0].alias),
-                " appears more than once among the signatures' inputs and outputs, and each has "
-                "its own scale. If values pass from one to another, as a KV cache's do, turn on "
-                "the option 'align'.")});
-    return;
-  }
+/// Samples that a result was calibrated or tuned on flatter it. Any others are as good as held out.
+Basis basis_of(const QuantizeJob& job, bool is_fitted) {
+  if (job.basis == Basis::Calibration && !is_fitted) return Basis::HeldOut;
+  return job.basis;
 }
 
-Candidate search_from(const Candidate& start, const QuantizeJob& job, Report& report) {
-  const std::vector<Sample> samples =
-      with_linked_state(start.model, job.options.links, job.search_samples);
-  SearchResult result = search(
-      {start.model, start.recipe, start.statistics, samples, job.options.target, job.options.search,
+CheckRequest check_request(const QuantizeJob& job, bool is_fitted, uint64_t limit_bytes) {
+  return {job.validation_samples,
+          basis_of(job, is_fitted),
+          job.options.state,
+          &job.statistics,
+          limit_bytes,
+          job.progress};
+}
+
+SearchResult search_from(const Candidate& start, const Model& original, const QuantizeJob& job,
+                         const SearchOptions& search_options, std::span<const Sample> samples) {
+  const QuantizeOptions& options = job.options;
+  const bool is_made_up = job.search_samples.empty() || job.basis == Basis::Random;
+  return search(
+      {start.model, start.recipe, start.statistics, samples, options.target, search_options,
+       original, options.state, is_made_up ? Basis::Synthetic : Basis::Calibration,
+       Thresholds{.max_accuracy_drop = options.thresholds.max_accuracy_drop},
        [&](const Candidate& candidate, bool sizes_only) {
-         return build(candidate, job.options,
-                      sizes_only ? BuildDetail::SizesOnly : BuildDetail::Model)
+         return build(candidate, options, sizes_only ? BuildDetail::SizesOnly : BuildDetail::Model)
              .model;
        },
        job.progress});
-  report.search = std::move(result.report);
-  report.warnings.append_range(result.warnings);
-  return std::move(result.chosen);
+}
+
+AutoChoice choose_for(const Candidate& start, uint64_t original_bytes, const Check& check,
+                      const QuantizeJob& job) {
+  const QuantizeOptions& options = job.options;
+  return choose_automatically(
+      {start.model, start.statistics, original_bytes, options.target,
+       is_integer_port(options.input_type), is_integer_port(options.output_type), job.is_section,
+       options.search, options.thresholds, options.feedback, check,
+       [&](const Candidate& candidate) {
+         return build(candidate, options, BuildDetail::Model).model;
+       },
+       [&](const Recipe& recipe, const SearchOptions& search_options) {
+         const bool has_own = !job.search_samples.empty() || check.basis() != Basis::Synthetic;
+         return search_from({start.model, recipe, start.statistics}, check.original(), job,
+                            search_options, has_own ? job.search_samples : check.samples());
+       }});
+}
+
+void warn_if_random(const QuantizeJob& job, const Recipe& recipe, Report& report) {
+  if (!job.statistics.from_random_samples || !needs_statistics(recipe, job.options)) return;
+  report.warnings.push_back(
+      {"random-statistics",
+       "The ranges come from random samples, and seldom suit real data. Calibrate on real ones."});
 }
 
 void warn_if_not_smaller(Report& report) {
@@ -79,19 +81,45 @@ void warn_if_not_smaller(Report& report) {
 
 }  // namespace
 
-Quantized quantize(const Model& original, uint64_t original_bytes, const Recipe& recipe,
-                   const QuantizeJob& job) {
+bool needs_statistics(const std::optional<Recipe>& recipe, const QuantizeOptions& options) {
+  return (recipe ? fails_without_statistics(*recipe) : requires_integers(options.target)) ||
+         is_integer_port(options.input_type) || is_integer_port(options.output_type);
+}
+
+Quantized quantize(const Model& original, uint64_t original_bytes,
+                   const std::optional<Recipe>& recipe, const QuantizeJob& job) {
   const QuantizeOptions& options = job.options;
   refuse_if_quantized(original);
   const Normalized normalized = normalize(original);
-  if (needs_statistics(recipe, options)) require_statistics(normalized.model, job.statistics);
   Report report{.original_bytes = original_bytes, .warnings = normalized.warnings};
+  Candidate start{normalized.model, recipe.value_or(Recipe()), job.statistics};
+  if (needs_statistics(recipe, options) || (!recipe && !job.statistics.tensors.empty())) {
+    prepare_statistics(start, options, report.warnings);
+  }
 
-  Candidate candidate{normalized.model, recipe, job.statistics};
-  if (needs_statistics(recipe, options)) align(candidate, options, report);
-  if (options.search.is_wanted()) candidate = search_from(candidate, job, report);
+  std::optional<Check> check;
+  AutoChoice choice{.result = {start}, .thresholds = options.thresholds};
+  if (!recipe) {
+    check.emplace(original, check_request(job, true, kAutoProbeLimitBytes));
+    choice = choose_for(start, original_bytes, *check, job);
+    report.automatic = std::move(choice.report);
+  } else if (options.search.is_wanted()) {
+    choice.result = search_from(start, original, job, options.search, job.search_samples);
+    choice.was_searched = true;
+  }
+  if (choice.was_searched) report.search = std::move(choice.result.report);
+  report.warnings.append_range(choice.result.warnings);
+  Candidate& candidate = choice.result.chosen;
+  warn_if_random(job, candidate.recipe, report);
+  const bool is_fitted = choice.was_searched || needs_calibration(candidate.recipe) ||
+                         needs_statistics(candidate.recipe, options);
+
   Built built = build(candidate, options, BuildDetail::Report, job.progress);
   refuse_if_unchanged(original, normalized, candidate.recipe, built);
+  // The rules of `auto` are not the caller's to mend.
+  if (!recipe) {
+    std::erase_if(built.warnings, [](const Warning& one) { return one.code.starts_with("rule-"); });
+  }
   report.warnings.append_range(built.warnings);
   report.layers = std::move(built.layers);
   report.conversions = built.conversions;
@@ -102,14 +130,19 @@ Quantized quantize(const Model& original, uint64_t original_bytes, const Recipe&
   Model result = built.model;
   if (options.target.batch_size) fix_batch_size(result, *options.target.batch_size);
   require_target(result, options.target, report);
-  judge_quality(normalized.model, built.model, job.validation_samples, options, job.progress,
-                report);
+  if (!check) check.emplace(original, check_request(job, is_fitted, job.probe_limit_bytes));
+  check->set_sample_basis(basis_of(job, is_fitted));
+  std::optional<std::string> refusal =
+      judge_quality({*check, std::move(choice.measurement), choice.thresholds, start,
+                     original_bytes, !job.validation_samples.empty()},
+                    built.model, options, report);
 
+  describe_slow_ops(original, result, options.target, report);
   report.bytes = written_size(result);
   report.min_runtime_version = min_runtime_version(result);
   describe_ports(result, report);
   warn_if_not_smaller(report);
-  return {std::move(result), std::move(report)};
+  return {std::move(result), std::move(report), std::move(refusal), std::move(built.model)};
 }
 
 uint64_t estimate_size(const Model& original, const Recipe& recipe,

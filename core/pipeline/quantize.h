@@ -13,19 +13,29 @@ struct QuantizeJob {
   QuantizeOptions options;
   const Statistics& statistics;
   std::span<const Sample> search_samples;
-  std::span<const Sample> validation_samples;  ///< May be empty: the result is then not run.
+  std::span<const Sample> validation_samples;  ///< With none, synthetic ones are made.
+  Basis basis = Basis::HeldOut;                ///< Of those.
   Progress progress = ignore_progress;
+  /// Under a named recipe, a model that takes more memory to run gets no synthetic inputs.
+  uint64_t probe_limit_bytes = kProbeLimitBytes;
+  bool is_section = false;  ///< Of a .litertlm container.
 };
 
 struct Quantized {
   Model model;  ///< Its weights are computed as it is written.
   Report report;
+  /// Why the model must not be handed out, as the message of an ErrorKind::Degraded.
+  std::optional<std::string> refusal;
+  Model as_judged;  ///< The model with the batch size of the samples.
 };
 
-/// `original` is any model as it was read, from a file of `original_bytes`. Refuses to hand out a
-/// result that is unchanged, unsound, wrong for the target or useless.
-Quantized quantize(const Model& original, uint64_t original_bytes, const Recipe& recipe,
-                   const QuantizeJob& job);
+/// No recipe stands for `auto`, here and below.
+bool needs_statistics(const std::optional<Recipe>& recipe, const QuantizeOptions& options);
+
+/// `original` is any model as it was read, from a file of `original_bytes`. Fails for a result that
+/// is unchanged, unsound or wrong for the target.
+Quantized quantize(const Model& original, uint64_t original_bytes,
+                   const std::optional<Recipe>& recipe, const QuantizeJob& job);
 
 /// The size of the file that `quantize` would write, found without statistics or weights.
 uint64_t estimate_size(const Model& original, const Recipe& recipe, const QuantizeOptions& options);

@@ -6,10 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "core/auto/choose.h"
 #include "core/base/json_fwd.h"
 #include "core/plan/plan.h"
-#include "core/search/search.h"
-#include "core/validate/validate.h"
 
 namespace bitpress {
 
@@ -18,6 +17,7 @@ struct LayerReport {
   OpIndex float_index{};  ///< In the float model; kInsertedOp for an op that an algorithm added.
   std::string op;
   std::string name;
+  std::string short_name;
   std::string scope;
   OpPrecision precision = OpPrecision::Float32;
   FloatReason reason;
@@ -35,6 +35,15 @@ struct PortReport {
   Encoding encoding;
 };
 
+/// An op of the result that the target's delegate no longer takes.
+struct SlowLayer {
+  OpRef place;
+  std::string op;
+  std::string name;
+  std::string short_name;
+  std::string reason;
+};
+
 struct Report {
   uint64_t original_bytes = 0;
   uint64_t bytes = 0;
@@ -47,6 +56,10 @@ struct Report {
   std::optional<Recipe>
       recipe;  ///< The one that the result follows, which a search may have chosen.
   std::optional<Validation> validation;
+  Verdict verdict;
+  std::string passing_recipe;
+  std::vector<SlowLayer> slow_ops;
+  std::optional<AutoReport> automatic;
   std::optional<SearchReport> search;
 
   struct Section;

@@ -20,6 +20,10 @@ void add_section(Report& report, const Section& section, size_t index, Report pa
     report.min_runtime_version = part.min_runtime_version;
   }
   report.conversions += part.conversions;
+  if (report.sections.empty() || part.verdict.margin_db < report.verdict.margin_db) {
+    report.verdict = part.verdict;
+    report.verdict.summary = concat(section_name(section, index), ": ", part.verdict.summary);
+  }
   report.sections.push_back({index, section.model_type, std::move(part)});
 }
 
@@ -28,16 +32,19 @@ void add_section(Report& report, const Section& section, size_t index, Report pa
 QuantizedSections quantize_sections(const Data& file, const SectionRecipes& recipes,
                                     const QuantizeJob& job) {
   Report report{.original_bytes = file.size()};
+  QuantizeJob own = job;
+  own.is_section = true;
   std::string reasons;
   const auto quantize_section = [&](const Section& section, size_t index) -> std::optional<Model> {
     const std::string name = section_name(section, index);
-    const std::optional<Recipe> recipe = recipes(section.model_type);
-    if (!recipe) {
+    const std::optional<Recipe> recipe = recipes ? recipes(section.model_type) : std::nullopt;
+    if (recipes && !recipe) {
       reasons += concat("\n  ", name, ": The recipe has no entry for it, and no default.");
       return std::nullopt;
     }
     try {
-      Quantized part = quantize(read_model(section.data), section.data.size(), *recipe, job);
+      Quantized part = quantize(read_model(section.data), section.data.size(), recipe, own);
+      if (part.refusal) fail(ErrorKind::Degraded, *part.refusal);
       add_section(report, section, index, std::move(part.report));
       return std::move(part.model);
     } catch (const Error& error) {

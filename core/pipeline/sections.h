@@ -17,7 +17,8 @@ struct QuantizedSections {
 /// A section's recipe by its `model_type`, or nothing to leave it as it is.
 using SectionRecipes = std::function<std::optional<Recipe>(std::string_view model_type)>;
 
-/// A section that would not change is copied, with a warning. Refuses when that is true of all.
+/// With no `recipes`, each gets `auto`. A section that would not change is copied, with a warning.
+/// Refuses when that is true of all.
 QuantizedSections quantize_sections(const Data& file, const SectionRecipes& recipes,
                                     const QuantizeJob& job);
 

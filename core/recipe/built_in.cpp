@@ -30,10 +30,16 @@ std::string_view built_in_recipe_text(std::string_view name) {
   }
   const auto* found = std::ranges::find(kBuiltIns, stem, &BuiltIn::name);
   if (found != std::end(kBuiltIns)) return found->text;
+  if (stem == kAutoRecipe) {
+    fail(ErrorKind::BadRecipe,
+         "The recipe auto has no rules of its own: quantize chooses them for a whole file, and "
+         "gives them in its report");
+  }
   const auto meant = likely_meant(stem, built_in_recipe_names());
   fail(ErrorKind::BadRecipe, "There is no built-in recipe or recipe file ", in_quotes(name),
        meant ? concat(". Did you mean ", *meant, "?")
-             : ". The usual ones are static_wi8_ai8, dynamic_wi8_afp32 and weight_only_wi8_afp32");
+             : ". The usual ones are auto, static_wi8_ai8, dynamic_wi8_afp32 and "
+               "weight_only_wi8_afp32");
 }
 
 Recipe built_in_recipe(std::string_view name) { return parse_recipe(built_in_recipe_text(name)); }

@@ -28,6 +28,9 @@ class RuleError final : public Error {
   std::string field;  ///< "op_config.weight_tensor_config.num_bits"; empty for the whole rule.
 };
 
+/// The name under which the pipeline chooses the rules itself.
+inline constexpr std::string_view kAutoRecipe = "auto";
+
 /// One element of a recipe's array. Throws RuleError.
 Rule rule_from_json(const Json& json, int index);
 

@@ -23,6 +23,7 @@ struct Sample {
   std::vector<Array> inputs;
   std::optional<int32_t> label;
   std::string origin;  ///< For messages: "sample 7 of 'train.npy'".
+  int32_t index = 0;   ///< Its place in the caller's data.
 };
 
 /// Assigns the sample's inputs. A float32 array for a quantized input is quantized on the way.

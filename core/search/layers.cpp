@@ -133,18 +133,21 @@ void replace_constant(Model& model, TensorRef ref, std::span<const float> values
   model[ref].buffer = model.buffers.add(Data::copy_of(bytes_of(values)));
 }
 
+double op_cost(const Model& model, OpRef op) {
+  const auto layer = layer_at(model, op);
+  const double each = kElementCost + (layer ? static_cast<double>(layer->columns()) : 0);
+  double cost = 0;
+  for (const TensorIndex output : model[op].outputs) {
+    cost += each * static_cast<double>(element_count(model[TensorRef{op.subgraph, output}].shape));
+  }
+  return cost;
+}
+
 double inference_cost(const Model& model) {
-  // Writing an element takes about as long as this many multiplications in a matrix product.
-  constexpr double kElementCost = 12;
   double cost = 0;
   for (const SubgraphIndex index : model.subgraphs.indices()) {
-    const Subgraph& subgraph = model.subgraphs[index];
-    for (const OpIndex op : subgraph.operators.indices()) {
-      const auto layer = layer_at(model, {index, op});
-      const double each = kElementCost + (layer ? static_cast<double>(layer->columns()) : 0);
-      for (const TensorIndex output : subgraph.operators[op].outputs) {
-        cost += each * static_cast<double>(element_count(subgraph.tensors[output].shape));
-      }
+    for (const OpIndex op : model.subgraphs[index].operators.indices()) {
+      cost += op_cost(model, {index, op});
     }
   }
   return cost;

@@ -60,5 +60,9 @@ void replace_constant(Model& model, TensorRef ref, std::span<const float> values
 
 /// Roughly the multiplications of one inference, for deciding how much measuring to afford.
 double inference_cost(const Model& model);
+double op_cost(const Model& model, OpRef op);
+
+/// Writing an element takes about as long as this many multiplications in a matrix product.
+inline constexpr double kElementCost = 12;
 
 }  // namespace bitpress

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "core/model/writer.h"
 #include "core/search/layers.h"
@@ -29,7 +30,7 @@ constexpr double kCurveOffsetsDb[] = {-12, -6, 0, 6, 12, 24};
 struct Point {
   std::optional<Purchase> purchase;  ///< None for the recipe as it was given.
   CurvePoint figures;
-  double dependable_db = 0;
+  double surplus_db = 0;
 };
 
 class Mixer {
@@ -40,7 +41,7 @@ class Mixer {
         options_(request.options),
         tuner_(tuner),
         space_(request.model, request.recipe, request.target, kMostUnits),
-        jury_(request.model, samples, pace.part(0, 0.05)) {
+        scorer_(request.original, samples, request.state, ticks_of(pace.part(0, 0.05))) {
     if (space_.unit_count() == 0) {
       fail(ErrorKind::Unchanged,
            "The recipe quantizes no op, so there are no precisions to choose among.");
@@ -51,8 +52,11 @@ class Mixer {
         2 * static_cast<double>(space_.unit_count()) * inference_cost(request.model);
     const double sample_limit =
         std::clamp(kProbeCost / one_sample, kFewestProbeSamples, kMostProbeSamples);
-    offers_ = measure_offers(space_, start, request.target, jury_,
-                             static_cast<size_t>(sample_limit), pace.part(0.15, 1));
+    const Offers all = measure_offers(space_, start, request, scorer_,
+                                      static_cast<size_t>(sample_limit), pace.part(0.15, 1));
+    // Time comes before bytes, unless no fast model can be as small as it must.
+    offers_ = fast_offers(all);
+    if (options_.max_bytes && size_of(spend(offers_, 0)) > *options_.max_bytes) offers_ = all;
     // A model with no quantized op is no answer, so the dearest choice stops short of it.
     dearest_ = spend(offers_, INFINITY);
     if (space_.is_all_float(dearest_.assignment)) dearest_ = spend(offers_, dearest_.cost - 1);
@@ -60,12 +64,15 @@ class Mixer {
 
   void run(const Pace& pace) {
     const Pace for_goal = pace.part(0, options_.curve ? 0.4 : 1);
-    if (options_.min_snr_db) {
-      reach_snr(*options_.min_snr_db, for_goal);
+    if (options_.has_quality_goal()) {
+      reach_quality(for_goal.part(0, 0.85));
     } else if (options_.max_bytes) {
-      fill_bytes(for_goal);
-    } else {
-      measure(std::nullopt, for_goal.part(0, 0.3));
+      fill_bytes(for_goal.part(0, 0.85));
+    }
+    // The estimates can mislead, so the recipe as given gets its chance too. `auto` has tried it.
+    const bool is_answer = !options_.has_quality_goal() && !options_.max_bytes;
+    if (is_answer || (!options_.aim_margin_db && !pace.is_out_of_time())) {
+      measure(std::nullopt, for_goal.part(0.85, 1));
     }
     if (options_.curve) trace_curve(pace.part(0.4, 1));
   }
@@ -89,13 +96,14 @@ class Mixer {
     Tuned tuned = tuner_ ? tuner_->tune(recipe, pace.part(0, 0.85))
                          : Tuned{{request_.model, recipe, request_.statistics}};
     const Model model = request_.build(tuned.candidate, false);
-    const Score score = jury_.score(model, pace.part(tuner_ ? 0.85 : 0, 1));
+    const Score score = score_of(model, scorer_, request_, pace.part(tuner_ ? 0.85 : 0, 1));
     // Tuning flatters the samples that it saw, so the held-out ones have their own say.
     points_.push_back(
         {purchase,
          {written_size(model), score.mean_db, score.worst_db,
+          count_slowed_ops(request_.model, model, request_.target),
           count_precisions(request_.model, resolve_recipe(recipe, request_.model)), recipe},
-         tuner_ ? std::min(score.dependable_db, tuned.score.dependable_db) : score.dependable_db});
+         tuner_ ? std::min(score.surplus_db, tuned.score.surplus_db) : score.surplus_db});
     if (is_better_answer(points_.back())) {
       chosen_ = points_.size() - 1;
       chosen_candidate_ = std::move(tuned);
@@ -108,15 +116,21 @@ class Mixer {
   }
 
   bool is_better_answer(const Point& point) const {
-    if (!options_.min_snr_db && !options_.max_bytes) return !point.purchase;
+    if (!options_.has_quality_goal() && !options_.max_bytes) return !point.purchase;
     if (!fits(point) || point.figures.worst_snr_db < options_.min_snr_db.value_or(-INFINITY))
       return false;
     if (!chosen_) return true;
     const Point& held = points_[*chosen_];
-    if (!options_.min_snr_db) return point.figures.snr_db > held.figures.snr_db;
-    // Among those that meet the goal with room for other data, the smallest; else the safest.
-    if (held.dependable_db < *options_.min_snr_db) return point.dependable_db > held.dependable_db;
-    return point.dependable_db >= *options_.min_snr_db && point.figures.bytes < held.figures.bytes;
+    if (!options_.has_quality_goal()) {
+      const auto rank = [](const Point& one) {
+        return std::tuple(one.surplus_db < 0, one.figures.slow_ops > 0, -one.figures.snr_db);
+      };
+      return rank(point) < rank(held);
+    }
+    // Among those that meet the goal with room for other data, the fast and small; else the safest.
+    if (held.surplus_db < 0) return point.surplus_db > held.surplus_db;
+    return point.surplus_db >= 0 && std::pair(point.figures.slow_ops, point.figures.bytes) <
+                                        std::pair(held.figures.slow_ops, held.figures.bytes);
   }
 
   Purchase buy(double budget) const {
@@ -141,19 +155,19 @@ class Mixer {
 
   /// Noises only roughly add up, so each measurement corrects the estimate for the next, between
   /// the dearest budget that failed and the cheapest that passed.
-  void reach_snr(double goal_db, const Pace& pace) {
+  void reach_quality(const Pace& pace) {
     const Purchase top =
         options_.max_bytes ? dearest_within(static_cast<double>(*options_.max_bytes)) : dearest_;
     const size_t steps = tuner_ ? kMostTunedGoalSteps : kMostGoalSteps;
     double failed = -1;
     double passed = INFINITY;
-    double budget = budget_for(offers_, std::pow(10, -goal_db / 10));
+    double budget = budget_for(offers_, 1);
     for (size_t step = 0; step < steps; ++step) {
       const bool is_last_chance =
           std::isinf(passed) && (step + 1 == steps || pace.is_out_of_time());
       budget = is_last_chance ? top.cost : std::min(budget, top.cost);
       const Point point = measure(budget == top.cost ? top : buy(budget), pace.step(step, steps));
-      const double surplus_db = point.dependable_db - goal_db;
+      const double surplus_db = point.surplus_db;
       if (surplus_db >= 0) {
         passed = point.purchase->cost;
       } else {
@@ -190,16 +204,14 @@ class Mixer {
           std::min(limit - extra, static_cast<double>(size_of(purchase)) - 1) - limit / 256 * step;
     }
     if (!chosen_) measure(buy(0), pace.step(kSteps - 1, kSteps));
-    // The estimates can mislead, so the recipe as given gets its chance too.
-    const uint64_t plain = written_size(request_.build({request_.model, request_.recipe}, true));
-    if (plain <= *options_.max_bytes && !pace.is_out_of_time())
-      measure(std::nullopt, pace.step(kSteps - 1, kSteps));
   }
 
   void trace_curve(const Pace& pace) {
     double int8_noise = 0;
-    for (const auto& unit : offers_)
-      int8_noise += std::ranges::find(unit, Level::Int8, &Offer::level)->noise;
+    for (const auto& unit : offers_) {
+      const auto int8 = std::ranges::lower_bound(unit, Level::Int8, {}, &Offer::level);
+      if (int8 != unit.end()) int8_noise += int8->noise;
+    }
     std::vector<double> budgets = {0};
     for (const double offset_db : kCurveOffsetsDb) {
       budgets.push_back(budget_for(offers_, int8_noise * std::pow(10, -offset_db / 10)));
@@ -233,7 +245,7 @@ class Mixer {
   const SearchOptions& options_;
   const Tuner* tuner_;
   PrecisionSpace space_;
-  Jury jury_;
+  Scorer scorer_;
   Offers offers_;
   Purchase dearest_;
   std::vector<Point> points_;

@@ -3,25 +3,12 @@
 #include <algorithm>
 
 #include "core/model/graph.h"
-#include "core/ops/op_rows.h"
-#include "core/recipe/names.h"
 #include "core/recipe/support.h"
 #include "core/search/activation_ranges.h"
+#include "core/search/op_settings.h"
 
 namespace bitpress {
 namespace {
-
-/// Keeps each rule's regex short enough to read, and well within the limit.
-constexpr size_t kRegexBytesARule = 2000;
-
-int64_t weight_count(const Model& model, OpRef ref) {
-  const OpRow* row = op_row(model[ref].code);
-  if (!row || !row->has_weights()) return 0;
-  const TensorIndex weights = model[ref].input(row->weights.input);
-  if (weights == kNoTensor) return 0;
-  const Tensor& tensor = model[TensorRef{ref.subgraph, weights}];
-  return model.is_constant(tensor) ? element_count(tensor.shape) : 0;
-}
 
 OpSetting integer_setting(OpSetting setting, int weight_bits, bool is_wide) {
   if (setting.weights.is_float) setting.weights = {.granularity = Granularity::Channel};
@@ -39,25 +26,6 @@ OpSetting integer_setting(OpSetting setting, int weight_bits, bool is_wide) {
   return setting;
 }
 
-OpSetting half_setting() {
-  return {.algorithm = Algorithm::FloatCasting,
-          .weights = {.bits = 16, .is_float = true, .granularity = Granularity::Channel},
-          .explicit_dequantize = true};
-}
-
-void add_rule(std::vector<Rule>& rules, std::string operation, const OpSetting& setting,
-              std::string_view scope) {
-  const auto open = std::ranges::find_if(rules, [&](const Rule& rule) {
-    return rule.operation == operation && rule.setting == setting &&
-           rule.regex.size() < kRegexBytesARule;
-  });
-  if (open == rules.end()) {
-    rules.push_back({regex_for_scope(scope), std::move(operation), setting});
-  } else {
-    open->regex += concat("|", regex_for_scope(scope));
-  }
-}
-
 }  // namespace
 
 PrecisionSpace::PrecisionSpace(const Model& model, const Recipe& recipe, const Target& target,
@@ -65,7 +33,9 @@ PrecisionSpace::PrecisionSpace(const Model& model, const Recipe& recipe, const T
     : model_(model),
       recipe_(recipe),
       base_(resolve_recipe(recipe, model)),
-      integer_only_(target.integer_only) {
+      integer_only_(target.integer_only),
+      widens_to_int16_(integer_only_ || target.runtime == Runtime::Micro),
+      fast_path_(model, target) {
   std::vector<OpRef> ops;
   double weights = 0;
   double layers = 0;
@@ -91,17 +61,28 @@ PrecisionSpace::PrecisionSpace(const Model& model, const Recipe& recipe, const T
     units_.back().push_back(op);
     held += size;
   }
+  slow_in_int8_ = fast_path_.left_under(settings_of(uniform(Level::Int8)), nullptr);
 }
 
 OpSetting PrecisionSpace::setting_at(OpRef op, Level level) const {
   const OpSetting& base = base_[op].setting;
-  const bool is_wide = level == Level::Int4Wide || level == Level::Int8Wide;
+  const OpCode code = model_[op].code;
+  const bool is_wide =
+      level == Level::Int4Wide || level == Level::Int8Wide || slow_in_int8_.contains(op);
+  const auto in_bits = [&](int bits) {
+    const OpSetting setting = integer_setting(base, bits, is_wide);
+    return is_wide && !widens_to_int16_ ? weight_only_setting(setting, code) : setting;
+  };
   std::vector<OpSetting> choices;
   if (weight_count(model_, op) > 0) {
-    if (level <= Level::Int4Wide) choices.push_back(integer_setting(base, 4, is_wide));
-    if (level == Level::Float16) choices.push_back(half_setting());
+    const WeightBytes bytes = weight_bytes(model_, op);
+    const bool stays_float16 = base.weights.is_float && bytes.int8 >= bytes.float16;
+    if (level == Level::Float16 || (level < Level::Float16 && stays_float16)) {
+      choices.push_back(float16_setting());
+    }
+    if (level <= Level::Int4Wide) choices.push_back(in_bits(4));
   }
-  if (level <= Level::Int8Wide) choices.push_back(integer_setting(base, 8, is_wide));
+  if (level <= Level::Int8Wide) choices.push_back(in_bits(8));
   if (is_wide && integer_only_) choices.push_back(integer_setting(base, 8, false));
   for (const OpSetting& setting : choices) {
     if (!why_passed_over(model_[op].code, setting)) return setting;
@@ -112,6 +93,11 @@ OpSetting PrecisionSpace::setting_at(OpRef op, Level level) const {
 bool PrecisionSpace::are_alike(size_t unit, Level a, Level b) const {
   return std::ranges::all_of(units_[unit],
                              [&](OpRef op) { return setting_at(op, a) == setting_at(op, b); });
+}
+
+bool PrecisionSpace::is_static(size_t unit, Level level) const {
+  return std::ranges::any_of(
+      units_[unit], [&](OpRef op) { return setting_at(op, level).mode() == Mode::Static; });
 }
 
 bool PrecisionSpace::is_all_float(const Assignment& assignment) const {
@@ -157,36 +143,7 @@ ResolvedRecipe PrecisionSpace::settings_of(const Assignment& assignment) const {
 }
 
 Recipe PrecisionSpace::recipe_of(const Assignment& assignment) const {
-  const ResolvedRecipe settings = settings_of(assignment);
-  std::vector<Rule> rules;
-  for (const auto& unit : units_) {
-    for (const OpRef op : unit) {
-      if (settings[op].setting == base_[op].setting) continue;
-      add_rule(rules, operation_name(model_[op].code), settings[op].setting,
-               scope_of(model_.subgraphs[op.subgraph], model_[op]));
-    }
-  }
-  for (const SubgraphIndex index : entry_subgraphs(model_)) {
-    const Subgraph& subgraph = model_.subgraphs[index];
-    const SubgraphSettings& now = settings.subgraphs[index];
-    if (now.input.setting != base_.subgraphs[index].input.setting) {
-      add_rule(rules, std::string(kInputOperation), now.input.setting,
-               scope_of(subgraph, subgraph.inputs));
-    }
-    if (now.output.setting != base_.subgraphs[index].output.setting) {
-      add_rule(rules, std::string(kOutputOperation), now.output.setting,
-               scope_of(subgraph, subgraph.outputs));
-    }
-  }
-  Recipe recipe = recipe_;
-  for (Rule& rule : rules) {
-    // A regex that the base has too would take that one's earlier place in the order.
-    while (std::ranges::contains(recipe_.rules, rule.regex, &Rule::regex)) {
-      rule.regex = concat("(?:", rule.regex, ")");
-    }
-    recipe.rules.push_back(std::move(rule));
-  }
-  return recipe;
+  return recipe_with_exceptions(model_, recipe_, base_, settings_of(assignment));
 }
 
 std::map<std::string, int> count_precisions(const Model& model, const ResolvedRecipe& settings) {

@@ -8,12 +8,12 @@
 #include <vector>
 
 #include "core/recipe/resolve.h"
-#include "core/target/target.h"
+#include "core/search/fast_path.h"
 
 namespace bitpress {
 
-/// In the order of what they cost. Under a dynamic or weight-only recipe the activations stay in
-/// float, and the wide levels are the same as the narrow ones.
+/// In the order of what they cost. A wide level has int16 activations where the target needs
+/// integers, and float ones elsewhere, since no delegate takes int16.
 enum class Level : uint8_t { Int4, Int4Wide, Int8, Int8Wide, Float16, Float32 };
 inline constexpr size_t kLevelCount = static_cast<size_t>(Level::Float32) + 1;
 
@@ -29,6 +29,8 @@ class PrecisionSpace {
 
   size_t unit_count() const { return units_.size(); }
   const std::vector<OpRef>& ops_of(size_t unit) const { return units_[unit]; }
+  const FastPath& fast_path() const { return fast_path_; }
+  bool is_static(size_t unit, Level level) const;
   Assignment uniform(Level level) const { return {unit_count(), level}; }
 
   /// Whether the two levels give every op of the unit the same setting.
@@ -49,6 +51,9 @@ class PrecisionSpace {
   const Recipe& recipe_;
   ResolvedRecipe base_;
   bool integer_only_;
+  bool widens_to_int16_;
+  FastPath fast_path_;
+  std::set<OpRef> slow_in_int8_;  ///< These are wide at every level.
   std::vector<std::vector<OpRef>> units_;
 };
 

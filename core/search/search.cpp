@@ -108,7 +108,7 @@ void report_tuning(Tuned& tuned, SearchReport& report) {
 }
 
 void add_warnings(const SearchRequest& request, SearchResult& result) {
-  if (request.samples.size() < kAdvisedSamples) {
+  if (request.samples.size() < kAdvisedSamples && !request.options.aim_margin_db) {
     result.warnings.push_back(
         {"few-search-samples",
          concat("The search had only ", request.samples.size(),
@@ -127,10 +127,13 @@ void add_warnings(const SearchRequest& request, SearchResult& result) {
 SearchResult search(const SearchRequest& request) {
   check_request(request);
   const SearchOptions& options = request.options;
-  const std::vector<Sample> samples =
-      spread_out(request.samples, affordable_samples(request.model));
+  const size_t affordable = std::min(affordable_samples(request.model), request.samples.size());
+  const std::vector<Sample> samples = spread_out(
+      with_linked_state(request.model, request.state.links, request.samples), affordable);
   SearchResult result{.chosen = {request.model, request.recipe, request.statistics}};
-  if (const auto obstacle = obstacle_to_running(request.model, samples)) {
+  // `auto` keeps wide whatever lies behind such an op, so the rest can be measured.
+  if (const auto obstacle = obstacle_to_running(request.model, samples);
+      obstacle && (options.best || !options.aim_margin_db)) {
     const std::string reason = concat("the model's outputs cannot be measured: ", *obstacle);
     if (options.mixes_precisions())
       fail(ErrorKind::Unsupported, "Precisions cannot be chosen, as ", reason);
@@ -151,8 +154,9 @@ SearchResult search(const SearchRequest& request) {
 
   std::optional<Tuned> tuned;
   if (options.mixes_precisions()) {
-    tuned =
-        mix_precisions(request, samples, tuner ? &*tuner : nullptr, pace.part(start, 1), result);
+    const bool is_in_order = is_stream(request.model, request.state);
+    tuned = mix_precisions(request, is_in_order ? request.samples.first(affordable) : samples,
+                           tuner ? &*tuner : nullptr, pace.part(start, 1), result);
   } else if (tuner) {
     tuned = tuner->tune(request.recipe, pace.part(start, 1));
     result.chosen = std::move(tuned->candidate);

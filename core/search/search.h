@@ -14,6 +14,7 @@
 #include "core/base/json_fwd.h"
 #include "core/plan/plan.h"
 #include "core/runtime/sample.h"
+#include "core/validate/verdict.h"
 
 namespace bitpress {
 
@@ -54,7 +55,11 @@ struct SearchOptions {
   std::optional<double> time_budget_seconds;
   Methods methods = Methods::all();
 
-  bool mixes_precisions() const { return min_snr_db || max_bytes || curve; }
+  /// For `auto`: finds a small model of 8 bits or more that is this far inside kAimLimits.
+  std::optional<double> aim_margin_db;
+
+  bool has_quality_goal() const { return min_snr_db || aim_margin_db; }
+  bool mixes_precisions() const { return has_quality_goal() || max_bytes || curve; }
   bool is_wanted() const { return best || mixes_precisions(); }
 };
 
@@ -75,6 +80,12 @@ struct SearchRequest {
   Target target;
   SearchOptions options;
 
+  /// What the verdict will go by.
+  const Model& original;
+  StateOptions state;
+  Basis basis = Basis::Calibration;
+  Thresholds thresholds;
+
   /// The model exactly as the pipeline would write it. See PlanRequest::sizes_only.
   std::function<Model(const Candidate& candidate, bool sizes_only)> build;
 
@@ -91,6 +102,7 @@ struct CurvePoint {
   uint64_t bytes = 0;
   double snr_db = 0;
   double worst_snr_db = 0;
+  size_t slow_ops = 0;
   std::map<std::string, int> precisions;
   Recipe recipe;
   bool chosen = false;

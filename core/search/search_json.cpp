@@ -55,7 +55,7 @@ void from_json(const Json& json, SearchOptions& options) {
     refuse("effort", effort, R"("fast" or "best")");
   }
   options.best = effort == "best";
-  options.min_snr_db = number_in(json, "minSnr", 0, 200, "from 0 to 200 dB");
+  options.min_snr_db = number_in(json, "minSnr", -200, 200, "from -200 to 200 dB");
   if (const auto bytes = number_in(json, "maxBytes", 1, 0x1p53, "a positive count of bytes")) {
     options.max_bytes = static_cast<uint64_t>(*bytes);
   }
@@ -81,6 +81,7 @@ void to_json(Json& json, const SearchReport& report) {
     json["curve"].push_back({{"bytes", point.bytes},
                              {"snrDb", point.snr_db},
                              {"worstSnrDb", point.worst_snr_db},
+                             {"slowOps", point.slow_ops},
                              {"precisions", point.precisions},
                              {"recipe", point.recipe},
                              {"chosen", point.chosen}});

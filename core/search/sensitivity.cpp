@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "core/base/half.h"
 #include "core/model/edit.h"
@@ -16,14 +17,20 @@ namespace {
 constexpr double kInt4NoiseRatio = (127.0 / 7) * (127.0 / 7);
 constexpr double kFloat16NoiseRatio = 1e-3;
 
-/// A wider level may take no more bytes than a narrower one, but it runs slower, so it must earn
-/// its place: each level costs at least this much more than the one before.
-constexpr double kSurchargeBytes = 96;
+std::vector<Offer> from_cheapest(std::vector<Offer> offers) {
+  const double least = offers.front().cost;
+  for (Offer& offer : offers) offer.cost -= least;
+  return offers;
+}
 
 class Prober {
  public:
-  Prober(const PrecisionSpace& space, const Candidate& start, const Target& target)
-      : space_(space), start_(start), target_(target), integer_only_(target.integer_only) {
+  Prober(const PrecisionSpace& space, const Candidate& start, const SearchRequest& request)
+      : space_(space),
+        start_(start),
+        target_(request.target),
+        integer_only_(target_.integer_only),
+        narrowest_(request.options.aim_margin_db ? Level::Int8 : Level::Int4) {
     // The rest of a probe is in float, whatever the result must be.
     target_.integer_only = false;
     int8_float_ops_ = count_float_ops(plan_of(space.uniform(Level::Int8), true));
@@ -31,33 +38,34 @@ class Prober {
 
   std::vector<Offer> priced_levels(size_t unit) const {
     std::vector<Offer> offers;
-    double first_bytes = 0;
-    for (size_t number = 0; number < kLevelCount; ++number) {
+    for (auto number = static_cast<size_t>(narrowest_); number < kLevelCount; ++number) {
       const auto level = static_cast<Level>(number);
       if (is_repeat(unit, level)) continue;
       Assignment assignment = space_.uniform(Level::Int8);
       assignment[unit] = level;
       const Plan plan = plan_of(assignment, true);
       if (integer_only_ && count_float_ops(plan) > int8_float_ops_) continue;
-      Model model = rewrite(start_.model, plan).model;
-      compact(model);
-      const auto bytes = static_cast<double>(written_size(model));
-      if (offers.empty()) first_bytes = bytes;
-      offers.push_back({level, bytes - first_bytes});
+      Rewritten rewritten = rewrite(start_.model, plan);
+      const std::set<OpRef> slow = space_.fast_path().left_in(rewritten);
+      compact(rewritten.model);
+      offers.push_back({.level = level,
+                        .cost = static_cast<double>(written_size(rewritten.model)),
+                        .is_slow = std::ranges::any_of(
+                            space_.ops_of(unit), [&](OpRef op) { return slow.contains(op); })});
     }
-    // Where the target refuses int4, the planner leaves the op in float, which is no saving.
-    const auto int8 = std::ranges::find(offers, Level::Int8, &Offer::level);
-    const double int8_cost = int8->cost;
-    std::erase_if(offers, [&](const Offer& offer) {
-      return offer.level < Level::Int8 && offer.cost >= int8_cost;
-    });
-    const double least = offers.front().cost;
-    double floor = 0;
-    for (Offer& offer : offers) {
-      offer.cost = std::max(offer.cost - least, floor);
-      floor = offer.cost + kSurchargeBytes;
+
+    // A narrower level must save bytes, but for integer arithmetic, which saves time.
+    std::vector<Offer> useful;
+    for (Offer offer : offers | std::views::reverse) {
+      if (!useful.empty() && offer.cost >= useful.back().cost) {
+        const bool is_quicker = offer.level >= Level::Int8 && space_.is_static(unit, offer.level);
+        if (!is_quicker && (offer.is_slow || !useful.back().is_slow)) continue;
+        offer.cost = useful.back().cost - 1;
+      }
+      useful.push_back(offer);
     }
-    return offers;
+    std::ranges::reverse(useful);
+    return from_cheapest(std::move(useful));
   }
 
   Model alone(size_t unit, Level level) const {
@@ -102,6 +110,7 @@ class Prober {
   const Candidate& start_;
   Target target_;
   bool integer_only_;
+  Level narrowest_;
   size_t int8_float_ops_ = 0;
 };
 
@@ -139,16 +148,19 @@ struct UnitNoise {
 
 }  // namespace
 
-Offers measure_offers(const PrecisionSpace& space, const Candidate& start, const Target& target,
-                      const Jury& jury, size_t sample_limit, const Pace& pace) {
-  const Prober prober(space, start, target);
+Offers measure_offers(const PrecisionSpace& space, const Candidate& start,
+                      const SearchRequest& request, const Scorer& scorer, size_t sample_limit,
+                      const Pace& pace) {
+  const Prober prober(space, start, request);
   Offers offers;
   UnitNoise mean{1, 0.25};
   for (size_t unit = 0; unit < space.unit_count(); ++unit) {
     const Pace part = pace.step(unit, space.unit_count());
     const auto measure = [&](Level level, const Pace& half) {
       // A unit that rounds to the float results exactly on these samples is still not free.
-      return jury.score(prober.alone(unit, level), half, sample_limit).relative_noise + 1e-12;
+      return score_of(prober.alone(unit, level), scorer, request, half, sample_limit)
+                 .relative_noise +
+             1e-12;
     };
     // Out of time, the remaining units are taken to be like those before.
     UnitNoise noise = mean;
@@ -165,6 +177,15 @@ Offers measure_offers(const PrecisionSpace& space, const Candidate& start, const
     for (Offer& offer : offers.back()) {
       offer.noise = is_exact && offer.level == Level::Float16 ? 0 : noise.at(offer.level);
     }
+  }
+  return offers;
+}
+
+Offers fast_offers(Offers offers) {
+  for (std::vector<Offer>& unit : offers) {
+    if (std::ranges::all_of(unit, &Offer::is_slow)) continue;
+    std::erase_if(unit, [](const Offer& offer) { return offer.is_slow; });
+    unit = from_cheapest(std::move(unit));
   }
   return offers;
 }

@@ -6,25 +6,30 @@
 #include <optional>
 #include <vector>
 
-#include "core/search/jury.h"
 #include "core/search/precisions.h"
+#include "core/search/score.h"
 #include "core/search/search.h"
 
 namespace bitpress {
 
 struct Offer {
   Level level{};
-  double cost = 0;   ///< Bytes over the unit's cheapest level, with a surcharge for slower ones.
-  double noise = 0;  ///< See Score::relative_noise.
+  double cost = 0;       ///< Bytes over the unit's cheapest level.
+  double noise = 0;      ///< See Score::relative_noise.
+  bool is_slow = false;  ///< It takes an op off the target's fast path.
 };
 
 /// For each unit, the levels that the target allows, cheapest first.
 using Offers = std::vector<std::vector<Offer>>;
 
 /// Quantizes one unit of `start` at a time, leaving the rest in float, and runs that model on
-/// `sample_limit` of the jury's samples.
-Offers measure_offers(const PrecisionSpace& space, const Candidate& start, const Target& target,
-                      const Jury& jury, size_t sample_limit, const Pace& pace);
+/// `sample_limit` of the scorer's samples.
+Offers measure_offers(const PrecisionSpace& space, const Candidate& start,
+                      const SearchRequest& request, const Scorer& scorer, size_t sample_limit,
+                      const Pace& pace);
+
+/// Those that stay on the fast path, for every unit that has any.
+Offers fast_offers(Offers offers);
 
 struct Purchase {
   Assignment assignment;

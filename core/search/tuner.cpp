@@ -158,7 +158,7 @@ class Tuner::Run {
   }
 
   double consider(const Candidate& candidate, Methods methods, const Pace& pace) {
-    const Score score = tuner_.jury_.score(request_.build(candidate, false), pace);
+    const Score score = score_of(request_.build(candidate, false), tuner_.scorer_, request_, pace);
     if (best_.trials.empty() || score.mean_db > best_.score.mean_db) {
       best_.candidate = candidate;
       best_.score = score;
@@ -183,7 +183,7 @@ Tuner::Tuner(const SearchRequest& request, std::span<const Sample> fitted,
     : request_(request),
       fitted_(fitted),
       model_(request.model),
-      jury_(request.model, held_out, pace.part(0, 0.2)),
+      scorer_(request.original, held_out, {.keep_state = false}, ticks_of(pace.part(0, 0.2))),
       profile_(profile_model(request.model, fitted, pace.part(0.2, 1))) {
   separate_biases(model_);
 }

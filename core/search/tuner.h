@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/search/equalize.h"
-#include "core/search/jury.h"
+#include "core/search/score.h"
 #include "core/search/search.h"
 
 namespace bitpress {
@@ -39,7 +39,7 @@ class Tuner {
   const SearchRequest& request_;
   std::span<const Sample> fitted_;
   Model model_;
-  Jury jury_;
+  Scorer scorer_;
   Profile profile_;
 };
 

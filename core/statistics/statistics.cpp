@@ -57,6 +57,7 @@ void merge(Statistics& into, const Statistics& more) {
     merge_moments(tensor, other, name);
   }
   into.sample_count += more.sample_count;
+  into.from_random_samples |= more.from_random_samples;
   if (into.other_metadata.empty()) into.other_metadata = more.other_metadata;
 }
 

@@ -34,6 +34,7 @@ struct TensorStatistics {
 struct Statistics {
   std::map<std::string, TensorStatistics, std::less<>> tensors;
   int64_t sample_count = 0;
+  bool from_random_samples = false;  ///< Wholly or in part.
   std::string other_metadata;  ///< A JSON object, or empty: a loaded file's fields that we keep.
 
   const TensorStatistics* find(std::string_view name) const {

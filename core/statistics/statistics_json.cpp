@@ -11,6 +11,7 @@ namespace {
 
 constexpr const char* kVersionKey = "bitpress_version";
 constexpr const char* kSampleCountKey = "num_samples_calibrated";
+constexpr const char* kRandomKey = "bitpress_random_samples";
 constexpr int kVersion = 1;
 
 /// Python writes Infinity and NaN as bare words, which JSON does not have.
@@ -131,6 +132,8 @@ void read_metadata(Json metadata, Statistics& statistics) {
          ", and this Bitpress reads up to version ", kVersion);
   }
   statistics.sample_count = read_count(metadata, kSampleCountKey, "the statistics");
+  statistics.from_random_samples = metadata.value(kRandomKey, Json()) == true;
+  metadata.erase(kRandomKey);
   metadata.erase(kVersionKey);
   metadata.erase(kSampleCountKey);
   if (!metadata.empty()) statistics.other_metadata = json_text(metadata);
@@ -207,6 +210,7 @@ std::string statistics_text(const Statistics& statistics) {
   }
   metadata[kVersionKey] = kVersion;
   metadata[kSampleCountKey] = statistics.sample_count;
+  if (statistics.from_random_samples) metadata[kRandomKey] = true;
 
   std::string text = R"({"model_qsvs":{)";
   const char* separator = "\n";

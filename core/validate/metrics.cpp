@@ -52,12 +52,6 @@ double median_of(std::span<float> values) {
   return lower == upper ? above : (above + std::ranges::max(field.first(upper))) / 2;
 }
 
-double cosine_of(const Energy& energy) {
-  if (energy.signal == 0 || energy.candidate == 0) return energy.signal == energy.candidate ? 1 : 0;
-  const double product = (energy.signal + energy.candidate - energy.noise) / 2;
-  return std::clamp(product / (std::sqrt(energy.signal) * std::sqrt(energy.candidate)), -1.0, 1.0);
-}
-
 bool is_ordinary(float value) { return std::abs(value) < kSentinelMagnitude; }
 
 bool all_ordinary(std::span<const float> values) {
@@ -117,8 +111,14 @@ Energy energy_of(std::span<const float> reference, std::span<const float> candid
   return energy;
 }
 
-void MetricSums::add(std::span<const float> reference, std::span<float> candidate) {
-  if (reference.empty()) return;
+double cosine_of(const Energy& energy) {
+  if (energy.signal == 0 || energy.candidate == 0) return energy.signal == energy.candidate ? 1 : 0;
+  const double product = (energy.signal + energy.candidate - energy.noise) / 2;
+  return std::clamp(product / (std::sqrt(energy.signal) * std::sqrt(energy.candidate)), -1.0, 1.0);
+}
+
+Energy MetricSums::add(std::span<const float> reference, std::span<float> candidate) {
+  if (reference.empty()) return {};
   const Energy energy = energy_of(reference, candidate);
   comparisons += 1;
   elements += static_cast<double>(reference.size());
@@ -131,6 +131,7 @@ void MetricSums::add(std::span<const float> reference, std::span<float> candidat
     candidate[index] = std::min(difference / (std::abs(reference[index]) + 1e-6F), 1e38F);
   }
   median_ratio += median_of(candidate);
+  return energy;
 }
 
 Metrics MetricSums::metrics() const {

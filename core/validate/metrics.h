@@ -30,6 +30,8 @@ void make_comparable(std::vector<float>& reference, std::vector<float>& candidat
 /// Sums of squares, of comparable values.
 Energy energy_of(std::span<const float> reference, std::span<const float> candidate);
 
+double cosine_of(const Energy& energy);
+
 /// Doubles only, so that workers can exchange them as an array.
 struct MetricSums {
   double comparisons = 0;
@@ -44,9 +46,10 @@ struct MetricSums {
   double rankings = 0;
   double agreements = 0;
   double non_finite = 0;
+  double labelled = 0;
 
   /// Takes comparable values, and overwrites `candidate`.
-  void add(std::span<const float> reference, std::span<float> candidate);
+  Energy add(std::span<const float> reference, std::span<float> candidate);
   Metrics metrics() const;
 };
 

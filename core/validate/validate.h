@@ -24,18 +24,40 @@ struct Metrics {
 
 struct OutputComparison {
   std::string name;
+  std::string short_name;
   TensorRef tensor;  ///< In the reference model.
   Metrics metrics;
   /// For an output with one row of two or more scores: the share of samples with the same best.
   std::optional<double> top1_agreement;
   /// The reference's output was zero throughout, so the SNR only says whether ours was too.
   bool is_silent = false;
-  /// False when ours had a NaN or an infinity in place of a number. `metrics` cannot tell.
-  bool is_finite = true;
+};
+
+/// The last three are not judged.
+enum class OutputKind : uint8_t { Classes, Embedding, Values, Indices, State, Derived, Silent };
+
+/// What the verdict goes by: one watched output, in the terms of its kind.
+struct OutputFigures {
+  std::string name;
+  std::string short_name;
+  TensorRef tensor;
+  OutputKind kind = OutputKind::Values;
+  bool is_carried = false;   ///< Measured with the model's variables carried over.
+  bool is_labelled = false;  ///< `Validation::accuracy` is this output's.
+  bool is_finite = true;     ///< False when ours had a NaN or an infinity in place of a number.
+  double snr_db = 0;
+  double snr_error_db = 0;  ///< One standard error.
+  double cosine = 1;
+  double answers = 0;  ///< For classes and indices: how many `agreement` is the share of.
+  double agreement = 1;
+  double divergence = 0;  ///< For classes: the softmax KL.
+  std::optional<double> column_snr_db;
+  size_t column = 0;
 };
 
 struct TensorComparison {
   std::string name;
+  std::string short_name;
   TensorRef tensor;           ///< In the reference model.
   TensorRef candidate;        ///< Its partner in the other.
   std::optional<OpIndex> op;  ///< The reference op that writes it; none for an input.
@@ -50,6 +72,7 @@ struct LabelAccuracy {
   int64_t samples = 0;
   double reference = 0;
   double candidate = 0;
+  double changed = 0;  ///< The share that only one of the two gets right.
 };
 
 struct Validation {
@@ -59,6 +82,10 @@ struct Validation {
   std::vector<OutputComparison> outputs;
   std::optional<LabelAccuracy> accuracy;
   std::vector<TensorComparison> tensors;  ///< In run order; empty with `outputs_only`.
+  std::vector<OutputFigures> figures;     ///< An output has two if it ran both reset and carried.
+  std::vector<int32_t> worst_samples;     ///< By `Sample::index`, the most different first.
+  bool has_variables = false;
+  bool is_partial = false;  ///< Some output lies behind an op that was skipped.
 
   /// The tensors with the lowest `own_snr_db`, worst first.
   std::vector<TensorComparison> worst_layers(size_t count) const;
@@ -69,8 +96,8 @@ struct ValidationOptions {
   bool outputs_only = false;
   KernelPath path = KernelPath::Fast;
 
-  /// Each model then takes back its own state, so that errors build up as they would in use.
-  std::vector<StateLink> links;
+  StateOptions state;
+  bool skip_unsupported = false;
 };
 
 /// Runs two models on the same samples and compares them. Both must outlive it.
@@ -82,7 +109,7 @@ class Validator {
   Validator& operator=(const Validator&) = delete;
   ~Validator();
 
-  /// The sample is the reference's. State starts afresh for each.
+  /// The sample is the reference's. Those of a model with state come in order.
   void add(const Sample& sample);
 
   /// Hands over all that was added, for `merge` of a Validator of the same models and options.
@@ -93,8 +120,8 @@ class Validator {
   Validation result() const;
 
  private:
-  class State;
-  std::unique_ptr<State> state_;
+  class Pass;
+  std::vector<std::unique_ptr<Pass>> passes_;
 };
 
 /// `Validation` of wasm/src/types/validation.ts.

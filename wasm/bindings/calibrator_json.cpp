@@ -26,13 +26,13 @@ void open_calibrator(Call& call) {
   job.model = normalize(*call.model()).model;
   refuse_if_quantized(job.model);
   CalibrationOptions options{.all_histograms = call.flag("histograms"),
-                             .keep_state = call.flag("keepState"),
-                             .links = links_in(call.options())};
+                             .state = call.options().get<StateOptions>()};
   const Json average = call.options().value("movingAverage", Json());
   if (average.is_number()) options.moving_average = average.get<float>();
   if (average == true) options.moving_average = kUsualMovingAverage;
   ResolvedRecipe settings;
-  if (const Json recipe = call.options().value("recipe", Json()); !recipe.is_null()) {
+  if (const Json recipe = call.options().value("recipe", Json());
+      !recipe.is_null() && recipe != kAutoRecipe) {
     settings = resolve_recipe(recipe_from_json(recipe), job.model);
     options.settings = &settings;
   }
@@ -74,6 +74,7 @@ void finish(Call& call) {
   merge(statistics, job.calibrator->statistics());
   merge(job.other_notes, job.calibrator->notes());
   job.calibrator.reset();
+  statistics.from_random_samples |= call.flag("random");
   if (job.other_notes.samples == 0)
     fail(ErrorKind::BadData, "There are no samples to calibrate on.");
   call.reply({{"samples", statistics.sample_count},

@@ -40,7 +40,8 @@ Sample sample_from(const val& sample) {
   return {.subgraph = SubgraphIndex{sample["subgraph"].as<int32_t>()},
           .inputs = list_from(sample["inputs"], array_from),
           .label = label.isNumber() ? std::optional(label.as<int32_t>()) : std::nullopt,
-          .origin = sample["origin"].as<std::string>()};
+          .origin = sample["origin"].as<std::string>(),
+          .index = sample["index"].isNumber() ? sample["index"].as<int32_t>() : 0};
 }
 
 struct KeptState {

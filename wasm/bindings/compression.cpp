@@ -3,16 +3,21 @@
 #include "core/base/json.h"
 #include "core/compress/compress.h"
 #include "core/lut/stored_json.h"
-#include "wasm/bindings/call.h"
+#include "wasm/bindings/verdicts.h"
 
 namespace bitpress::bindings {
 namespace {
 
 void compress_model(Call& call) {
-  const Compression result = compress(*call.model(), call.options().get<CompressOptions>(),
-                                      call.samples(), call.progress());
-  call.reply(report_json(result, call.file("model").size()));
+  const std::vector<Sample> steering = call.samples();
+  const std::vector<Sample> checking = call.samples("validation");
+  Compression result = compress(*call.model(), call.options().get<CompressOptions>(),
+                                {steering, checking, basis_of(call)}, call.progress());
+  reply_judged(call, report_json(result, call.file("model").size()), result.refusal);
   call.reply_model(result.model);
+  if (!call.flag("hasMetric")) return;
+  decompress(result.model);
+  reply_outputs(call, *call.model(), result.model, checking);
 }
 
 void decompress_model(Call& call) {

@@ -1,8 +1,10 @@
+#include "core/auto/proposals.h"
 #include "core/base/json.h"
+#include "core/normalize/normalize.h"
 #include "core/pipeline/sections.h"
 #include "core/recipe/parse.h"
-#include "wasm/bindings/call.h"
 #include "wasm/bindings/shared_weights.h"
+#include "wasm/bindings/verdicts.h"
 
 namespace bitpress::bindings {
 namespace {
@@ -13,11 +15,18 @@ const Json& recipe_json(const Call& call) {
   return *found;
 }
 
+std::optional<Recipe> named_recipe(const Json& json) {
+  return json == kAutoRecipe ? std::nullopt : std::optional(recipe_from_json(json));
+}
+
 void quantize_container(Call& call, const Data& file, const QuantizeJob& job) {
-  const Json& recipes = recipe_json(call);
-  const QuantizedSections result = quantize_sections(
-      file, [&](std::string_view model_type) { return section_recipe(recipes, model_type); }, job);
-  call.reply(result.report);
+  const Json& json = recipe_json(call);
+  SectionRecipes recipes;
+  if (json != kAutoRecipe) {
+    recipes = [&](std::string_view model_type) { return section_recipe(json, model_type); };
+  }
+  const QuantizedSections result = quantize_sections(file, recipes, job);
+  reply_judged(call, result.report, std::nullopt);
   call.reply_file(result.file);
 }
 
@@ -32,15 +41,20 @@ void quantize_file(Call& call) {
   const std::vector<Sample> validation_samples = call.samples("validation");
   auto options = call.options().get<QuantizeOptions>();
   options.choose = choose;
-  const QuantizeJob job{options, call.flag("calibrated") ? call.kept<Statistics>() : loaded,
-                        search_samples, validation_samples, call.progress()};
-
+  QuantizeJob job{options,        call.flag("calibrated") ? call.kept<Statistics>() : loaded,
+                  search_samples, validation_samples,
+                  basis_of(call), call.progress()};
+  // The weights of that first run are partly made up.
+  if (call.integer("shares") || call.flag("onlyWrites")) job.probe_limit_bytes = 0;
   const Data file = call.file("model");
   if (is_container(file)) return quantize_container(call, file, job);
-  const Recipe recipe = recipe_from_json(recipe_json(call));
-  const Quantized result = quantize(*call.model(), file.size(), recipe, job);
-  call.reply(result.report);
+  const std::shared_ptr<const Model> model = call.model();
+  const Quantized result = quantize(*model, file.size(), named_recipe(recipe_json(call)), job);
+  reply_judged(call, result.report, result.refusal);
   call.reply_model(result.model);
+  if (options.thresholds.has_metric) {
+    reply_outputs(call, *model, result.as_judged, validation_samples);
+  }
 }
 
 /// The first run of shared_weights.h. The second reports any fault that is real.
@@ -56,9 +70,11 @@ void ask_for_calibration(Call& call) {
   const Json& recipes = recipe_json(call);
   const auto options = call.options().get<QuantizeOptions>();
   const auto needs = [&](const Json& json) {
-    const Recipe recipe = recipe_from_json(json);
-    return needs_statistics(recipe, options) ||
-           (call.flag("hasSamples") && needs_calibration(recipe));
+    const std::optional<Recipe> recipe = named_recipe(json);
+    if (needs_statistics(recipe, options)) return true;
+    if (!call.flag("hasSamples")) return false;
+    if (recipe) return needs_calibration(*recipe);
+    return !is_container(call.file("model")) && is_convolutional(normalize(*call.model()).model);
   };
   call.reply(recipes.is_object() ? std::any_of(recipes.begin(), recipes.end(), needs)
                                  : needs(recipes));

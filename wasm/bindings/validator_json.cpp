@@ -1,8 +1,7 @@
 #include "core/base/json.h"
 #include "core/lut/stored.h"
 #include "core/normalize/normalize.h"
-#include "core/validate/validate.h"
-#include "wasm/bindings/call.h"
+#include "wasm/bindings/verdicts.h"
 
 namespace bitpress::bindings {
 namespace {
@@ -22,7 +21,7 @@ void open_validator(Call& call) {
   decompress(job.candidate);
   job.validator.emplace(job.reference, job.candidate,
                         ValidationOptions{.outputs_only = call.flag("outputsOnly"),
-                                          .links = links_in(call.options())});
+                                          .state = call.options().get<StateOptions>()});
 }
 
 void add(Call& call) {
@@ -38,7 +37,21 @@ void merge_sums(Call& call) {
   for (const Array& array : call.arrays()) validator.merge(array.data.to_vector<double>());
 }
 
-void finish(Call& call) { call.reply(call.kept<Comparison>().validator->result()); }
+void finish(Call& call) {
+  const Validation validation = call.kept<Comparison>().validator->result();
+  Json json = validation;
+  json["verdict"] = judge(validation, basis_of(call), call.options().get<Thresholds>());
+  call.reply(json);
+}
+
+void tell_order(Call& call) {
+  call.reply(is_stream(*call.model(), call.options().get<StateOptions>()));
+}
+
+void reply_both_outputs(Call& call) {
+  const Comparison& job = call.kept<Comparison>();
+  reply_outputs(call, job.reference, job.candidate, call.samples());
+}
 
 }  // namespace
 
@@ -47,6 +60,8 @@ EMSCRIPTEN_BINDINGS(validator) {
   export_call<add>("validatorAdd");
   export_call<merge_sums>("validatorMerge");
   export_call<finish>("validatorFinish");
+  export_call<reply_both_outputs>("validatorOutputs");
+  export_call<tell_order>("isStream");
 }
 
 }  // namespace bitpress::bindings

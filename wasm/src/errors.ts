@@ -1,3 +1,6 @@
+import type { CompressionReport } from './types/compression.js';
+import type { Report } from './types/report.js';
+
 export type ErrorKind =
   /** The model or container breaks its format. */
   | 'malformed'
@@ -28,6 +31,8 @@ export class BitpressError extends Error {
   constructor(
     readonly kind: ErrorKind,
     message: string,
+    /** Of a result that was made and then refused. */
+    readonly report?: Report | CompressionReport,
   ) {
     super(message);
   }

@@ -23,11 +23,13 @@ export type * from './types/run.js';
 export type * from './types/target.js';
 export type * from './types/search.js';
 export type * from './types/validation.js';
+export type * from './types/verdict.js';
 
 export * from './api/calibrate.js';
 export * from './api/data.js';
 export * from './api/op-support.js';
 export * from './api/quantize.js';
+export { heldOutIndices, type HoldoutOptions } from './jobs/holdout.js';
 export * from './api/validate.js';
 export type { RecipeInput, StatisticsInput } from './inputs.js';
 export type * from './types/data.js';

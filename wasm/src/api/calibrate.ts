@@ -6,7 +6,8 @@ import { recipeJson, statisticsFile } from '../inputs.js';
 import { runCalibration } from '../jobs/calibration.js';
 import { checkNames, SAMPLING_NAMES } from '../jobs/check-options.js';
 import { Feed } from '../jobs/feed.js';
-import { splitHoldout } from '../jobs/sampling.js';
+import { isRandom, isStream } from '../jobs/judging.js';
+import { Split } from '../jobs/sampling.js';
 import type { FileInput } from '../types/common.js';
 import type { DataInput } from '../types/data.js';
 import type { CalibrateOptions, CalibrateResult } from '../types/jobs.js';
@@ -28,16 +29,20 @@ export async function calibrate<Options extends CalibrateOptions>(
     files: { model, statistics: statisticsFile(options.resume) },
     options: { recipe, histograms, movingAverage, keepState, links },
     save: true,
+    random: isRandom(data),
   };
 
   return withEngine(options, async (engine, another) => {
     const feed = await Feed.open(engine, model, data, options);
+    const inOrder = await isStream(engine, model, options);
+    const split = new Split(feed, { holdout: options.holdout, inOrder });
     async function* refs() {
-      for await (const { ref, isHeldOut } of splitHoldout(feed, options.holdout)) {
+      for await (const { ref, isHeldOut } of split) {
         if (!isHeldOut) yield ref;
       }
     }
-    const run = await runCalibration([engine, another], request, { feed, refs: refs() }, options);
+    const samples = { feed, refs: refs(), total: split.fittedCount };
+    const run = await runCalibration([engine, another], request, samples, options);
     const warnings = [...(await feed.warnings(engine)), ...run.warnings];
     const bytes = await deliverFile(engine, run.fileSize, options);
     const statistics = bytes && JSON.parse(new TextDecoder().decode(bytes));

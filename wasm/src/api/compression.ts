@@ -1,10 +1,21 @@
 import { host } from '#host';
 import { pathsIn } from '../data/post.js';
-import { callEngine, callEngineForFile, withEngine } from '../engine/job.js';
+import { callEngine, callEngineForFile, type Engine, withEngine } from '../engine/job.js';
 import { deliverFile } from '../engine/reply-file.js';
 import { BitpressError } from '../errors.js';
-import { callOnData } from '../jobs/call-on-data.js';
 import { checkNames, checkNumber, DATA_NAMES, JOB_NAMES } from '../jobs/check-options.js';
+import { Feed } from '../jobs/feed.js';
+import {
+  callJudged,
+  checkingSet,
+  isRandom,
+  isStream,
+  type SampleSets,
+  scoreMetric,
+  VERDICT_NAMES,
+  verdictOptions,
+} from '../jobs/judging.js';
+import { Split, Spread } from '../jobs/sampling.js';
 import { readSpec } from '../micro/spec.js';
 import type {
   FileInput,
@@ -23,43 +34,59 @@ import type {
 /** More samples than this no longer change what the inputs of a layer look like. */
 const MOST_SAMPLES = 256;
 
+async function compressionSamples(
+  engine: Engine,
+  model: FileInput,
+  options: CompressOptions,
+): Promise<SampleSets> {
+  const { calibration, holdout = 'auto' } = options;
+  if (calibration === undefined) return { sets: {}, feeds: [], basis: 'none' };
+  const feed = await Feed.open(engine, model, calibration, options);
+  const inOrder = await isStream(engine, model, options);
+  const [steering, heldOut] = [0, 1].map(() => new Spread(feed, MOST_SAMPLES, inOrder));
+  for await (const { ref, isHeldOut } of new Split(feed, { holdout, inOrder })) {
+    (isHeldOut ? heldOut : steering).offer(ref);
+  }
+  const { selection, basis } = checkingSet(feed, heldOut.refs, steering.refs);
+  return {
+    sets: { samples: feed.select(steering.refs), validation: selection },
+    feeds: [feed],
+    basis: isRandom(calibration) ? 'random' : basis,
+  };
+}
+
 /** Stores a model's constants as look-up tables, which TFLite Micro decodes as it runs. */
 export async function compress<Options extends CompressOptions>(
   model: FileInput,
   options: Options,
 ): Promise<{ model: OutputBytes<Options>; report: CompressionReport }> {
   checkNames<CompressOptions>(options, {
-    ...{ ...JOB_NAMES, ...DATA_NAMES, output: 0 },
+    ...{ ...JOB_NAMES, ...DATA_NAMES, ...VERDICT_NAMES, output: 0, holdout: 0, keepState: 0 },
     ...{ bits: 0, spec: 0, form: 0, lossless: 0, calibration: 0, allowDegraded: 0 },
   });
-  const { bits, spec, form, lossless, allowDegraded, calibration, output } = options;
+  const { bits, spec, form, lossless, allowDegraded, calibration, output, keepState, metric } =
+    options;
   if ((bits === undefined) === (spec === undefined)) {
     throw new BitpressError('bad-argument', 'Give either an index width in bits or a spec');
   }
   checkNumber(options, 'bits', { lowest: 1, highest: 7, whole: true });
   if (output) host.checkDistinct(output, [model, spec, options.labels, ...pathsIn(calibration)]);
   const tensors = spec === undefined ? [] : await readSpec(spec);
-  const request = {
-    files: { model },
-    options: { bits, form, lossless, allowDegraded, spec: tensors },
-  };
+  const bounds = verdictOptions(options, calibration !== undefined && !isRandom(calibration));
+  const settings = { bits, form, lossless, allowDegraded, keepState, spec: tensors, ...bounds };
 
   return withEngine(options, async (engine) => {
-    const {
-      result,
-      fileSize = 0,
-      warnings,
-    } = calibration === undefined
-      ? { ...(await engine.call<CompressionReport>('compress', request)), warnings: [] }
-      : await callOnData<CompressionReport>(engine, 'compress', request, {
-          input: calibration,
-          options,
-          most: MOST_SAMPLES,
-        });
-    return {
-      model: await deliverFile(engine, fileSize, options),
-      report: { ...result, warnings: [...warnings, ...result.warnings] },
+    const samples = await compressionSamples(engine, model, options);
+    const run = (metricScores?: object) => {
+      const request = { files: { model }, options: { ...settings, metricScores } };
+      return callJudged<CompressionReport>(engine, 'compress', request, samples);
     };
+    const first = await run();
+    const { report, refusal, fileSize } = metric
+      ? await run(await scoreMetric(metric, first.arrays))
+      : first;
+    if (refusal) throw new BitpressError('degraded', refusal, report);
+    return { model: await deliverFile(engine, fileSize, options), report };
   });
 }
 

@@ -2,9 +2,11 @@ import { host } from '#host';
 import { pathsIn } from '../data/post.js';
 import { withEngine } from '../engine/job.js';
 import { deliverFile } from '../engine/reply-file.js';
+import { BitpressError } from '../errors.js';
 import { recipeJson, statisticsFile } from '../inputs.js';
 import { checkNames, checkNumber, SAMPLING_NAMES } from '../jobs/check-options.js';
-import { prepareSamples, quantizeAndCheck, wantsSearch } from '../jobs/quantization.js';
+import { isRandom, VERDICT_NAMES, verdictOptions } from '../jobs/judging.js';
+import { isAuto, prepareSamples, quantizeAndCheck, wantsSearch } from '../jobs/quantization.js';
 import { shareWeights } from '../jobs/share-weights.js';
 import type { FileInput } from '../types/common.js';
 import type { QuantizeOptions, QuantizeResult } from '../types/jobs.js';
@@ -12,6 +14,7 @@ import type { QuantizeOptions, QuantizeResult } from '../types/jobs.js';
 async function engineOptions(options: QuantizeOptions) {
   checkNames(options, {
     ...SAMPLING_NAMES,
+    ...VERDICT_NAMES,
     ...{ recipe: 0, calibration: 0, statistics: 0, validation: 0, validationSamples: 0, output: 0 },
     ...{ io: 0, inputType: 0, outputType: 0, target: 0, align: 0, allowDegraded: 0 },
     ...{ effort: 0, minSnr: 0, maxBytes: 0, curve: 0, timeBudget: 0, without: 0 },
@@ -22,21 +25,28 @@ async function engineOptions(options: QuantizeOptions) {
   checkNumber(options, 'minSnr', { lowest: -200, highest: 200 });
   checkNumber(options, 'maxBytes', { lowest: 1 });
   checkNumber(options, 'timeBudget', { lowest: 0 });
-  const { calibration, statistics, io, inputType = io, outputType = io } = options;
-  const hasRanges = calibration !== undefined || statistics !== undefined;
-  const recipe = options.recipe ?? (hasRanges ? 'static_wi8_ai8' : 'dynamic_wi8_afp32');
+  const { recipe = 'auto', io, inputType = io, outputType = io } = options;
+  const checked = options.validation ?? options.calibration;
+  const bounds = verdictOptions(options, checked !== undefined && !isRandom(checked));
   const data = {
     calibration: undefined,
     validation: undefined,
     statistics: undefined,
     labels: undefined,
   };
-  return { ...options, ...data, recipe: await recipeJson(recipe), inputType, outputType };
+  return {
+    ...options,
+    ...data,
+    ...bounds,
+    recipe: await recipeJson(recipe),
+    inputType,
+    outputType,
+  };
 }
 
 /**
- * Quantizes a .tflite model or a .litertlm container. The result is verified, and run on the
- * samples when there are any; one that is unchanged, unsound or useless is refused.
+ * Quantizes a .tflite model or a .litertlm container. The result is verified and run; one that is
+ * unchanged, unsound or fails its verdict is refused.
  */
 export async function quantize<Options extends QuantizeOptions>(
   model: FileInput,
@@ -55,16 +65,18 @@ export async function quantize<Options extends QuantizeOptions>(
     const prepared = await prepareSamples([engine, another], model, request, options);
     const { calibrated } = prepared;
     // Only the first engine has what calibration and a search find.
-    const canShare = !calibrated && !wantsSearch(options);
+    const canShare = !calibrated && !wantsSearch(options) && !isAuto(options);
     const writers = canShare ? await shareWeights([engine, another], request, options.jobs) : [];
     const final = {
       ...request,
       options: { ...request.options, calibrated, shared: writers.length > 0 },
     };
-    const [{ report, fileSize }] = await Promise.all([
-      quantizeAndCheck(engine, final, prepared),
-      ...writers.slice(1).map((helper) => helper.call('quantize', final)),
+    const onlyWrites = { ...final, options: { ...final.options, onlyWrites: true } };
+    const [{ report, refusal, fileSize }] = await Promise.all([
+      quantizeAndCheck(engine, final, prepared, options),
+      ...writers.slice(1).map((helper) => helper.call('quantize', onlyWrites)),
     ]);
+    if (refusal) throw new BitpressError('degraded', refusal, report);
     const bytes = await deliverFile([engine, ...writers.slice(1)], fileSize, options);
     return { model: bytes, report };
   });

@@ -1,55 +1,99 @@
-import { type Engine, withEngine } from '../engine/job.js';
+import { type Engine, postRequest, withEngine } from '../engine/job.js';
 import { BitpressError } from '../errors.js';
-import { checkNames, SAMPLING_NAMES } from '../jobs/check-options.js';
+import { checkNames, checkNumber, SAMPLING_NAMES } from '../jobs/check-options.js';
 import { Feed } from '../jobs/feed.js';
-import { heldOutCount, splitHoldout } from '../jobs/sampling.js';
+import { isRandom, isStream, scoreMetric, VERDICT_NAMES, verdictOptions } from '../jobs/judging.js';
+import { Split } from '../jobs/sampling.js';
 import { shareSamples } from '../jobs/share-samples.js';
+import type { SampleRef } from '../data/protocol.js';
 import type { FileInput } from '../types/common.js';
 import type { DataInput } from '../types/data.js';
 import type { ValidateOptions, ValidateResult } from '../types/jobs.js';
-import type { Validation } from '../types/validation.js';
 
-async function* validationRefs(feed: Feed, holdout = 0) {
-  let count = 0;
-  for await (const { ref, isHeldOut } of splitHoldout(feed, holdout)) {
-    if (holdout > 0 && !isHeldOut) continue;
-    count++;
-    yield ref;
-  }
-  if (count === 0) {
-    throw new BitpressError('bad-data', `There are too few samples to hold out ${holdout} of them`);
-  }
+function thresholdsOf(options: ValidateOptions, data: DataInput) {
+  checkNames(options, {
+    ...{ ...SAMPLING_NAMES, ...VERDICT_NAMES, outputsOnly: 0, keepState: 0 },
+    ...{ minSnr: 0, minCosine: 0, maxKl: 0 },
+  });
+  checkNumber(options, 'minSnr', { lowest: -200, highest: 200 });
+  checkNumber(options, 'minCosine', { lowest: -1, highest: 1 });
+  checkNumber(options, 'maxKl', { lowest: 0 });
+  const { minSnr, minCosine, maxKl } = options;
+  return { ...verdictOptions(options, !isRandom(data)), minSnr, minCosine, maxKl };
 }
 
-/** Runs both models on the samples and compares their outputs and tensors. */
+/** The held-out samples. Where the rule holds none out, as `quantize` then does, all. */
+async function* validationRefs(split: Split, holdout: ValidateOptions['holdout']) {
+  const unsplit: SampleRef[] = [];
+  let count = 0;
+  for await (const { ref, isHeldOut } of split) {
+    if (!holdout || isHeldOut) {
+      count++;
+      yield ref;
+    } else if (holdout === 'auto' && count === 0) {
+      unsplit.push(ref);
+    }
+  }
+  if (count > 0) return;
+  if (unsplit.length === 0) {
+    throw new BitpressError('bad-data', `There are too few samples to hold out ${holdout} of them`);
+  }
+  yield* unsplit;
+}
+
+/** Runs both models on the samples, compares their outputs and tensors, and gives the verdict. */
 export async function validate(
   model: FileInput,
   quantized: FileInput,
   data: DataInput,
   options: ValidateOptions = {},
 ): Promise<ValidateResult> {
-  checkNames(options, { ...SAMPLING_NAMES, outputsOnly: 0 });
-  const { outputsOnly, links, holdout } = options;
+  const thresholds = thresholdsOf(options, data);
+  const { outputsOnly, links, keepState, holdout, metric } = options;
+  const state = { links, keepState };
   const open = (engine: Engine) =>
-    engine.call('validatorOpen', { files: { model, quantized }, options: { outputsOnly, links } });
+    engine.call('validatorOpen', {
+      files: { model, quantized },
+      options: { outputsOnly, ...state },
+    });
 
   return withEngine(options, async (engine, another) => {
     await open(engine);
     const feed = await Feed.open(engine, model, data, options);
+    const inOrder = await isStream(engine, model, options);
+    const split = new Split(feed, { holdout, inOrder });
+    const scored: SampleRef[] = [];
+    async function* refs() {
+      for await (const ref of validationRefs(split, holdout)) {
+        if (metric) scored.push(ref);
+        yield ref;
+      }
+    }
     await shareSamples(
       [engine, another],
       {
         stage: 'validate',
         call: 'validatorAdd',
         feed,
-        refs: validationRefs(feed, holdout),
-        total: holdout ? heldOutCount(feed.count, holdout) : feed.count,
-        prepare: links?.length ? undefined : open,
+        refs: refs(),
+        total: feed.count - split.fittedCount || feed.count,
+        prepare: inOrder ? undefined : open,
         collect: async ({ arrays }) => void (await engine.call('validatorMerge', { arrays })),
       },
       options,
     );
-    const { result } = await engine.call<Validation>('validatorFinish');
+
+    let metricScores;
+    if (metric) {
+      const request = await postRequest({ options: state });
+      const sets = { samples: feed.select(scored) };
+      const { arrays } = await engine.run('callOnSamples', 'validatorOutputs', request, sets);
+      metricScores = await scoreMetric(metric, arrays);
+    }
+    const basis = isRandom(data) ? 'random' : split.hasHeldOut ? 'held-out' : 'given';
+    const { result } = await engine.call<ValidateResult>('validatorFinish', {
+      options: { ...thresholds, metricScores, basis },
+    });
     return { ...result, warnings: await feed.warnings(engine) };
   });
 }

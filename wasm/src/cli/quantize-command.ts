@@ -17,9 +17,10 @@ import {
 } from './data-flags.js';
 import { addIoFlags, type IoFlags } from './io-flags.js';
 import { reportText } from './report-text.js';
-import { withJsonFile } from './side-file.js';
+import { withReport } from './report-file.js';
 import { addTargetFlags, type TargetFlags, targetFrom } from './target-flags.js';
-import { print, printWarnings, progressBar } from './terminal.js';
+import { print, printJson, printWarnings, progressBar } from './terminal.js';
+import { addRefusalFlags } from './verdict-flags.js';
 
 interface Flags extends SamplingFlags, RangeOptions, TargetFlags, IoFlags, SearchOptions {
   output?: string;
@@ -31,6 +32,9 @@ interface Flags extends SamplingFlags, RangeOptions, TargetFlags, IoFlags, Searc
   report?: string;
   align?: boolean;
   allowDegraded?: boolean;
+  maxAccuracyDrop?: number;
+  json?: boolean;
+  fullNames?: boolean;
   model_file?: string;
   output_dir?: string;
   overwrite_outputs?: boolean;
@@ -62,6 +66,7 @@ function optionsFrom(flags: Flags): QuantizeOptions {
     calibration: dataFrom(flags.calibration, flags.random),
     validation: dataFrom(flags.validation),
     statistics: flags.stats,
+    maxAccuracyDrop: flags.maxAccuracyDrop,
     target: targetFrom(flags),
   };
 }
@@ -76,14 +81,27 @@ async function run(argument: string | undefined, flags: Flags) {
   const output = flags.output ?? (await outputAsAeq(model, flags));
   const { recipe, stats, labels } = flags;
   const samples = [options.calibration, options.validation].flatMap(pathsIn);
-  const { report } = await withJsonFile(
+  const report = await withReport(
     flags.report,
     [model, output, recipe, stats, labels, ...samples],
     () => quantize(model, { ...options, ...progressBar, output }),
-    (result) => result.report,
   );
-  print(reportText(report, output));
+  if (flags.json) printJson({ ok: true, output, report });
+  else print(reportText(report, output, flags.fullNames));
   printWarnings(report.warnings);
+}
+
+/** With `--json`, a program reads of a failure where it reads of a success. */
+async function runAndTell(argument: string | undefined, flags: Flags) {
+  try {
+    await run(argument, flags);
+  } catch (error) {
+    if (flags.json && error instanceof BitpressError) {
+      const { kind, message, report } = error;
+      printJson({ ok: false, error: { kind, message }, report });
+    }
+    throw error;
+  }
 }
 
 function addSearchFlags(command: Command) {
@@ -107,22 +125,28 @@ export function addQuantizeCommand(program: Command) {
     .command('quantize')
     .summary('quantize a model, and check the result')
     .description(
-      'Quantizes a .tflite model or a .litertlm file. Given samples, it runs the result.',
+      'Quantizes a .tflite model or a .litertlm file. It runs the result, and refuses a poor one.',
     )
-    .usage('<model> -o <file> --recipe <name|file> [options]')
+    .usage('<model> -o <file> [--calibration <path>] [options]')
     .argument('[model]', 'the float model')
     .option('-o, --output <file>', 'where to write the result')
     .option(
       '-r, --recipe <name|file>',
-      'by default static_wi8_ai8, or without data dynamic_wi8_afp32',
+      'auto (the default), static_wi8_ai8, static_wi8_ai16, dynamic_wi8_afp32, ' +
+        'dynamic_wi4b32_afp32, weight_only_wi8_afp32, float16, or another built-in recipe',
     )
     .option('-c, --calibration <[name=]path>', 'samples: a file or folder (repeatable)', collect)
     .option('--stats <file>', "statistics from 'bitpress calibrate' or AI Edge Quantizer")
-    .option('--report <file>', 'write all that was done and measured as JSON');
+    .option(
+      '--report <file>',
+      'write all that was done and measured as JSON, even of a refused result',
+    )
+    .option('--json', "print the report, or the error's kind, as JSON")
+    .option('--full-names', 'print the names of layers whole');
   addIoFlags(command)
     .option('--validation <[name=]path>', 'check the result on these samples instead', collect)
-    .option('--validation-samples <n>', 'check it on at most this many', integerIn(1))
-    .option('--allow-degraded', 'write even a result whose outputs are useless');
+    .option('--validation-samples <n>', 'check it on at most this many', integerIn(1));
+  addRefusalFlags(command);
   addSearchFlags(command);
   addTargetFlags(command);
   addRangeFlags(command).option('--align', 'one scale for tensors that cross signatures');
@@ -136,11 +160,12 @@ export function addQuantizeCommand(program: Command) {
     .addHelpText(
       'after',
       examples(
+        'quantize model.tflite -o small.tflite --calibration samples.npy',
         'quantize model.tflite -o small.tflite --recipe dynamic_wi8_afp32',
         'quantize model.tflite -o small.tflite --recipe static_wi8_ai8 --calibration samples.npy',
         'quantize model.tflite -o small.tflite --calibration photos --image-range -1..1 --io uint8',
         'quantize model.tflite -o small.tflite --calibration samples.npy --effort best --report report.json',
       ),
     )
-    .action(run);
+    .action(runAndTell);
 }

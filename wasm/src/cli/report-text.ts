@@ -1,11 +1,20 @@
 // What `quantize` and `validate` print for people. `--report` and `--json` hold all the rest.
+import type { ValidateResult } from '../types/jobs.js';
 import type { LayerReport, PortReport, Report } from '../types/report.js';
 import type { SearchReport } from '../types/search.js';
 import type { Metrics, Validation } from '../types/validation.js';
+import type { SlowOp } from '../types/target.js';
+import type { Verdict } from '../types/verdict.js';
 import { sizeText, tableText } from './terminal.js';
 
 const WORST_LAYERS = 10;
 const FLOAT_REASONS = 8;
+
+type Naming = (named: { name: string; shortName: string }) => string;
+const naming =
+  (fullNames?: boolean): Naming =>
+  (named) =>
+    fullNames ? named.name : named.shortName;
 
 const decibels = (value: number) => `${value.toFixed(1)} dB`;
 const percent = (share: number) => `${(100 * share).toFixed(1)}%`;
@@ -30,6 +39,17 @@ function floatLines(layers: LayerReport[]): string[] {
   const more = lines.length - FLOAT_REASONS;
   return more > 0 ? [...lines.slice(0, FLOAT_REASONS), `and ${more} more; see --report`] : lines;
 }
+
+function slowLines(slowOps: SlowOp[], nameOf: Naming): string[] {
+  const byReason = new Map<string, SlowOp[]>();
+  for (const op of slowOps) byReason.set(op.reason, [...(byReason.get(op.reason) ?? []), op]);
+  return [...byReason].slice(0, FLOAT_REASONS).map(([reason, [first, ...rest]]) => {
+    const more = rest.length > 0 ? ` and ${rest.length} more` : '';
+    return `Off the fast path: ${first.opName} '${nameOf(first)}'${more}. ${reason}`;
+  });
+}
+
+export const verdictLine = ({ summary }: Verdict) => `Verdict: ${summary}`;
 
 function searchLines(search?: SearchReport): string[] {
   if (search?.fastSnrDb === undefined || search.bestSnrDb === undefined) return [];
@@ -60,7 +80,7 @@ export function qualityLines({
 export const sizeChange = ({ originalBytes, bytes }: Pick<Report, 'originalBytes' | 'bytes'>) =>
   `${sizeText(originalBytes)} -> ${sizeText(bytes)} (${percent(bytes / originalBytes)})`;
 
-export function reportText(report: Report, path: string): string {
+export function reportText(report: Report, path: string, fullNames?: boolean): string {
   const precisions = Object.entries(report.precisions).map(([name, count]) => `${count} ${name}`);
   const ports = (role: string, list: PortReport[]) =>
     list.filter(({ scale }) => scale).map((port) => portLine(role, port));
@@ -69,18 +89,19 @@ export function reportText(report: Report, path: string): string {
     ...(report.sections ?? []).map(
       (section) => `Section ${section.index} (${section.modelType}): ${sizeChange(section.report)}`,
     ),
+    ...(report.auto ? [report.auto.summary] : []),
     ...(precisions.length > 0 ? [`Ops: ${precisions.join(', ')}`] : []),
     ...floatLines(report.layers),
+    ...slowLines(report.slowOps, naming(fullNames)),
     ...ports('Input', report.inputs),
     ...ports('Output', report.outputs),
     ...searchLines(report.search),
-    ...(report.validation
-      ? qualityLines(report.validation)
-      : ['The result was verified but not run. Give samples to measure its error.']),
+    ...(report.validation ? qualityLines(report.validation) : []),
+    verdictLine(report.verdict),
   ].join('\n');
 }
 
-function outputTable({ outputs }: Validation): string {
+function outputTable({ outputs }: Validation, nameOf: Naming): string {
   const figures = (metrics: Metrics) => [
     metrics.snrDb.toFixed(1),
     metrics.mse.toExponential(2),
@@ -89,24 +110,26 @@ function outputTable({ outputs }: Validation): string {
     metrics.medianDiffRatio.toExponential(2),
   ];
   const heading = ['SNR dB', 'MSE', 'Cosine', 'KL', 'Median ratio', 'Output'];
-  const rows = outputs.map((output) => [...figures(output), output.name]);
+  const rows = outputs.map((output) => [...figures(output), nameOf(output)]);
   return tableText([heading, ...rows], [0, 1, 2, 3, 4]);
 }
 
-function layerTable({ tensors }: Validation): string {
+function layerTable({ tensors }: Validation, nameOf: Naming): string {
   const rows = tensors
     .toSorted((a, b) => a.ownSnrDb - b.ownSnrDb)
     .slice(0, WORST_LAYERS)
-    .map(({ ownSnrDb, inheritedSnrDb, snrDb, opName = 'input', name }) => [
+    .map(({ ownSnrDb, inheritedSnrDb, snrDb, opName = 'input', ...named }) => [
       ...[ownSnrDb, inheritedSnrDb, snrDb].map((value) => value.toFixed(1)),
       opName,
-      name,
+      nameOf(named),
     ]);
   const table = tableText([['Own dB', 'Inherited', 'Total', 'Op', 'Tensor'], ...rows], [0, 1, 2]);
   return `The layers that add the most error:\n${table}`;
 }
 
-export function validationText(validation: Validation): string {
-  const layers = validation.tensors.length > 0 ? [layerTable(validation)] : [];
-  return [qualityLines(validation).join('\n'), outputTable(validation), ...layers].join('\n\n');
+export function validationText(validation: ValidateResult, fullNames?: boolean): string {
+  const nameOf = naming(fullNames);
+  const layers = validation.tensors.length > 0 ? [layerTable(validation, nameOf)] : [];
+  const heading = [verdictLine(validation.verdict), ...qualityLines(validation)].join('\n');
+  return [heading, outputTable(validation, nameOf), ...layers].join('\n\n');
 }

@@ -2,9 +2,12 @@ import { type Command, Option } from 'commander';
 import { type ModelExplorerMetric, toModelExplorer } from '../api/model-explorer.js';
 import { validate } from '../api/validate.js';
 import { pathsIn } from '../data/post.js';
-import { badUsage, collect, examples } from './arguments.js';
+import { BitpressError } from '../errors.js';
+import type { Thresholds } from '../types/verdict.js';
+import { badUsage, collect, examples, numberIn } from './arguments.js';
 import {
   addSamplingFlags,
+  addStateFlags,
   dataFrom,
   type SamplingFlags,
   samplingOptionsFrom,
@@ -12,8 +15,13 @@ import {
 import { validationText } from './report-text.js';
 import { withJsonFile } from './side-file.js';
 import { print, printJson, printWarnings, progressBar } from './terminal.js';
+import { addAccuracyFlag } from './verdict-flags.js';
 
-interface Flags extends SamplingFlags {
+interface Flags extends SamplingFlags, Thresholds {
+  maxAccuracyDrop?: number;
+  requirePass?: boolean;
+  keepState?: boolean;
+  fullNames?: boolean;
   data?: string[];
   json?: boolean;
   outputsOnly?: boolean;
@@ -34,7 +42,15 @@ async function run(model: string, quantized: string, flags: Flags) {
   const data =
     dataFrom(flags.data, flags.random) ??
     badUsage("required option '-d, --data <[name=]path>' not specified");
-  const options = { ...samplingOptionsFrom(flags), ...progressBar, outputsOnly: flags.outputsOnly };
+  const { outputsOnly, keepState, minSnr, minCosine, maxKl, maxAccuracyDrop } = flags;
+  const thresholds = { minSnr, minCosine, maxKl, maxAccuracyDrop };
+  const options = {
+    ...samplingOptionsFrom(flags),
+    ...progressBar,
+    ...thresholds,
+    outputsOnly,
+    keepState,
+  };
   const validation = await withJsonFile(
     flags.modelExplorer,
     [model, quantized, flags.labels, ...pathsIn(data)],
@@ -42,8 +58,15 @@ async function run(model: string, quantized: string, flags: Flags) {
     (result) => toModelExplorer(result, flags.metric),
   );
   if (flags.json) printJson(validation);
-  else print(validationText(validation));
+  else print(validationText(validation, flags.fullNames));
   printWarnings(validation.warnings);
+
+  const { status, summary, basis } = validation.verdict;
+  const hasThreshold = Object.values(thresholds).some((value) => value !== undefined);
+  const isShort = status === 'fail' || basis === 'random';
+  if (flags.requirePass ? status !== 'pass' : hasThreshold && isShort) {
+    throw new BitpressError('degraded', summary);
+  }
 }
 
 export function addValidateCommand(program: Command) {
@@ -60,8 +83,16 @@ export function addValidateCommand(program: Command) {
     .option('-d, --data <[name=]path>', 'samples: a file or folder (repeatable)', collect)
     .option('--json', 'print every figure as JSON')
     .option('--outputs-only', 'compare no other tensors, which is several times faster')
+    .option('--full-names', 'print the names of tensors whole')
     .addOption(explorer.conflicts('outputsOnly'))
     .addOption(new Option('--metric <name>', 'the figure for Model Explorer').choices(METRICS));
+  command
+    .optionsGroup('Exiting with 1 on a poor model:')
+    .option('--require-pass', 'unless the verdict is a pass')
+    .option('--min-snr <dB>', 'if an output has less', numberIn(-200, 200))
+    .option('--min-cosine <x>', 'if an output has less', numberIn(-1, 1))
+    .option('--max-kl <x>', 'if the softmax of class scores diverges more', numberIn(0, 1000));
+  addStateFlags(addAccuracyFlag(command).optionsGroup('Running:'));
   addSamplingFlags(command, 'data')
     .addHelpText(
       'after',

@@ -4,14 +4,13 @@ import type { Warning } from '../types/common.js';
 import type { RangeOptions, SamplingOptions } from '../types/jobs.js';
 import { checkNumber } from './check-options.js';
 import type { Feed } from './feed.js';
-import { heldOutCount } from './sampling.js';
 import { shareSamples } from './share-samples.js';
 
 /** Leaves the merged statistics in the first engine. With `save` they are its reply file too. */
 export async function runCalibration(
   engines: [Engine, () => Engine],
-  request: EngineRequest & { save: boolean },
-  data: { feed: Feed; refs: AsyncIterable<SampleRef> },
+  request: EngineRequest & { save: boolean; random: boolean },
+  data: { feed: Feed; refs: AsyncIterable<SampleRef>; total: number },
   options: SamplingOptions & RangeOptions,
 ) {
   checkNumber(options, 'movingAverage', { lowest: 0, highest: 1 });
@@ -25,7 +24,6 @@ export async function runCalibration(
       ...data,
       stage: 'calibrate',
       call: 'calibratorAdd',
-      total: data.feed.count - heldOutCount(data.feed.count, options.holdout),
       prepare: result.ordered ? undefined : (engine) => engine.call('calibratorOpen', fresh),
     },
     options,
@@ -34,7 +32,7 @@ export async function runCalibration(
     await first.call('calibratorMerge', { arrays: (await helper.call('calibratorTake')).arrays });
   }
   const finished = await first.call<{ warnings: Warning[] }>('calibratorFinish', {
-    options: { save: request.save },
+    options: { save: request.save, random: request.random },
   });
   return { samples, warnings: finished.result.warnings, fileSize: finished.fileSize ?? 0 };
 }

@@ -1,27 +1,53 @@
 // The steps of `quantize` that involve samples: calibrating, and feeding the search and the check.
-import { type Engine, type EngineRequest, postRequest } from '../engine/job.js';
+import type { Engine, EngineRequest } from '../engine/job.js';
 import { BitpressError } from '../errors.js';
 import type { FileInput, Warning } from '../types/common.js';
 import type { QuantizeOptions } from '../types/jobs.js';
 import type { Report } from '../types/report.js';
-import type { Selection } from '../worker/tasks.js';
 import { runCalibration } from './calibration.js';
 import { Feed } from './feed.js';
-import { selectSpread, splitHoldout, Spread } from './sampling.js';
+import {
+  callJudged,
+  checkingSet,
+  isRandom,
+  isStream,
+  type Judged,
+  type SampleSets,
+  scoreMetric,
+} from './judging.js';
+import { selectSpread, Split, Spread } from './sampling.js';
 
-const SEARCH_SAMPLES = 512;
+const SEARCH_SAMPLES = { asked: 512, auto: 128 };
 const CHECK_SAMPLES = { calibration: 32, separate: 1000 };
 
-export interface Prepared {
+export interface Prepared extends SampleSets {
   calibrated: boolean;
-  /** As the engine's `quantize` names them: `samples` for the search, and `validation`. */
-  sets: Record<string, Selection>;
-  feeds: Feed[];
   warnings: Warning[];
 }
 
-export const wantsSearch = ({ effort, minSnr, maxBytes, curve }: QuantizeOptions) =>
-  effort === 'best' || minSnr !== undefined || maxBytes !== undefined || curve === true;
+const hasGoal = ({ minSnr, maxBytes, curve }: QuantizeOptions) =>
+  minSnr !== undefined || maxBytes !== undefined || curve === true;
+
+export const wantsSearch = (options: QuantizeOptions) =>
+  options.effort === 'best' || hasGoal(options);
+
+export const isAuto = ({ recipe = 'auto' }: QuantizeOptions) => recipe === 'auto';
+
+async function needsCalibration(engine: Engine, request: EngineRequest, options: QuantizeOptions) {
+  const { calibration, statistics } = options;
+  const hasSamples = calibration !== undefined && !(isAuto(options) && isRandom(calibration));
+  const asked = { files: request.files, options: { ...request.options, hasSamples } };
+  const mustCalibrate =
+    statistics === undefined && (await engine.call<boolean>('needsCalibration', asked)).result;
+  if (calibration !== undefined || !(mustCalibrate || wantsSearch(options))) return mustCalibrate;
+  throw new BitpressError(
+    'bad-data',
+    wantsSearch(options)
+      ? 'A search for the best model measures it, and so needs calibration samples'
+      : `${isAuto(options) ? 'Computing in integers' : 'This recipe'} needs calibration samples ` +
+          'or saved statistics. Without data, only weights can be quantized, as the default does.',
+  );
+}
 
 export async function prepareSamples(
   engines: [Engine, () => Engine],
@@ -30,71 +56,83 @@ export async function prepareSamples(
   options: QuantizeOptions,
 ): Promise<Prepared> {
   const [engine] = engines;
-  const { calibration, validation, validationSamples } = options;
-  const mustCalibrate =
-    options.statistics === undefined &&
-    (
-      await engine.call<boolean>('needsCalibration', {
-        options: { ...request.options, hasSamples: calibration !== undefined },
-      })
-    ).result;
-  if (calibration === undefined && (mustCalibrate || wantsSearch(options))) {
-    throw new BitpressError(
-      'bad-data',
-      wantsSearch(options)
-        ? 'A search for the best model measures it, and so needs calibration samples'
-        : 'This recipe needs calibration samples or saved statistics. Without data, use a ' +
-            'recipe that quantizes weights alone, such as dynamic_wi8_afp32.',
-    );
-  }
-
-  const prepared: Prepared = { calibrated: mustCalibrate, sets: {}, feeds: [], warnings: [] };
+  const { calibration, validation, validationSamples, statistics } = options;
+  const calibrated = await needsCalibration(engine, request, options);
+  const prepared: Prepared = { calibrated, sets: {}, feeds: [], basis: 'none', warnings: [] };
   if (validation !== undefined) {
     const feed = await Feed.open(engine, model, validation, options);
+    const most = validationSamples ?? CHECK_SAMPLES.separate;
     prepared.feeds.push(feed);
     prepared.sets.validation = await selectSpread(
       feed,
-      validationSamples ?? CHECK_SAMPLES.separate,
+      most,
+      await isStream(engine, model, options),
     );
+    prepared.basis = isRandom(validation) ? 'random' : 'held-out';
   }
   if (calibration === undefined) return prepared;
 
   const labels = validation === undefined ? options.labels : undefined;
   const feed = await Feed.open(engine, model, calibration, { ...options, labels });
   prepared.feeds.unshift(feed);
-  const search = new Spread(feed, wantsSearch(options) ? SEARCH_SAMPLES : 0);
-  const fitted = new Spread(feed, validationSamples ?? CHECK_SAMPLES.calibration);
-  const heldOut = new Spread(feed, validationSamples ?? CHECK_SAMPLES.separate);
+  const inOrder = await isStream(engine, model, options);
+  const random = isRandom(calibration);
+  const holdout = options.holdout ?? (validation === undefined && !random ? 'auto' : 0);
+  const split = new Split(feed, { holdout, inOrder });
+  const { asked, auto } = SEARCH_SAMPLES;
+  const search = new Spread(
+    feed,
+    wantsSearch(options) ? asked : isAuto(options) ? auto : 0,
+    inOrder,
+  );
+  const fitted = new Spread(feed, validationSamples ?? CHECK_SAMPLES.calibration, inOrder);
+  const heldOut = new Spread(feed, validationSamples ?? CHECK_SAMPLES.separate, inOrder);
   async function* refs() {
-    for await (const { ref, isHeldOut } of splitHoldout(feed, options.holdout)) {
+    for await (const { ref, isHeldOut } of split) {
       for (const spread of isHeldOut ? [heldOut] : [search, fitted]) spread.offer(ref);
-      if (mustCalibrate && !isHeldOut) yield ref;
+      if (calibrated && !isHeldOut) yield ref;
     }
   }
-  if (mustCalibrate) {
-    const opening = { files: { model }, options: request.options, save: false };
-    const run = await runCalibration(engines, opening, { feed, refs: refs() }, options);
-    prepared.warnings = run.warnings;
+  if (calibrated) {
+    const opening = { files: { model }, options: request.options, save: false, random };
+    const data = { feed, refs: refs(), total: split.fittedCount };
+    prepared.warnings = (await runCalibration(engines, opening, data, options)).warnings;
   } else {
     await refs().next();
   }
   prepared.sets.samples = feed.select(search.refs);
-  prepared.sets.validation ??= feed.select(heldOut.refs.length > 0 ? heldOut.refs : fitted.refs);
+  if (validation !== undefined) return prepared;
+
+  const { selection, basis } = checkingSet(feed, heldOut.refs, fitted.refs);
+  prepared.sets.validation = selection;
+  // Saved statistics may have been made of these very samples, unless the caller says how they split.
+  const mayBeFitted = statistics !== undefined && options.holdout === undefined;
+  prepared.basis = random ? 'random' : mayBeFitted ? 'calibration' : basis;
   return prepared;
 }
 
-/** The engine's own part. Its report gains what there is to say about the data. */
-export async function quantizeAndCheck(engine: Engine, request: EngineRequest, prepared: Prepared) {
-  const { sets, feeds } = prepared;
-  const reply = await engine.run('callOnSamples', 'quantize', await postRequest(request), sets);
-  Object.values(sets).forEach(({ dataset, refs }, at) => {
-    const feed = feeds.find(({ id }) => id === dataset);
-    feed?.note(reply.loaded[at]);
-    if (refs.length > 0 && reply.loaded[at].samples === 0) throw feed?.noSamples();
-  });
-  const report = reply.result as Report;
-  const ofData = await Promise.all(feeds.map((feed) => feed.warnings(engine)));
-  const all = [...ofData.flat(), ...prepared.warnings, ...report.warnings];
-  const warnings = [...new Map(all.map((warning) => [warning.message, warning])).values()];
-  return { report: { ...report, warnings }, fileSize: reply.fileSize ?? 0 };
+/** The engine's own part. With a metric it runs again, knowing each candidate's score so far. */
+export async function quantizeAndCheck(
+  engine: Engine,
+  request: EngineRequest,
+  prepared: Prepared,
+  options: QuantizeOptions,
+): Promise<Judged<Report>> {
+  const { metric } = options;
+  const candidateScores: Record<string, object> = {};
+  for (;;) {
+    const scores = { candidateScores, metricScores: candidateScores.result };
+    const asked = { ...request, options: { ...request.options, ...scores } };
+    const judged = await callJudged<Report>(engine, 'quantize', asked, prepared);
+    const { auto, verdict, warnings } = judged.report;
+    if (!metric || verdict.metric || verdict.status === 'fail') {
+      const added = prepared.warnings.filter(
+        ({ message }) => !warnings.some((known) => known.message === message),
+      );
+      return { ...judged, report: { ...judged.report, warnings: [...warnings, ...added] } };
+    }
+    // Under a goal, the result is the search's and no candidate of `auto`.
+    const candidate = hasGoal(options) ? undefined : auto?.candidates.find(({ chosen }) => chosen);
+    candidateScores[candidate?.name ?? 'result'] = await scoreMetric(metric, judged.arrays);
+  }
 }

@@ -2,52 +2,81 @@
 import type { SampleRef } from '../data/protocol.js';
 import type { Selection } from '../worker/tasks.js';
 import type { Feed } from './feed.js';
+import { goldenFraction, type HoldoutOptions, holdoutRule } from './holdout.js';
 
 /** The samples that one call holds in memory together. */
 const HELD_BYTES = 2 ** 29;
+const FEWEST_OF_A_SIGNATURE = 4;
 
-/** Of the first n samples, floor(n * share) are held out. */
-export const heldOutCount = (count: number, share = 0) => Math.floor(count * share + 1e-9);
+/** A feed's samples, each with whether it is held out. */
+export class Split {
+  hasHeldOut = false;
+  private readonly isHeldOut: (index: number) => boolean;
 
-export async function* splitHoldout(feed: Feed, share = 0) {
-  let seen = 0;
-  for await (const ref of feed.refs()) {
-    yield { ref, isHeldOut: heldOutCount(seen + 1, share) > heldOutCount(seen, share) };
-    seen++;
+  constructor(
+    private readonly feed: Feed,
+    options: HoldoutOptions,
+  ) {
+    // A signature must not lose its few samples, or its part of a stream, to the default.
+    const { inputs } = feed.summary;
+    const isAtRisk =
+      new Set(inputs.map(({ signature }) => signature)).size > 1 &&
+      (options.inOrder || inputs.some(({ samples }) => samples < FEWEST_OF_A_SIGNATURE));
+    this.isHeldOut = holdoutRule(feed.count, isAtRisk && options.holdout === 'auto' ? {} : options);
+  }
+
+  /** 0 when it is not known. */
+  get fittedCount(): number {
+    let count = 0;
+    for (let index = 0; index < this.feed.count; index++) if (!this.isHeldOut(index)) count++;
+    return count;
+  }
+
+  async *[Symbol.asyncIterator]() {
+    let index = 0;
+    for await (const ref of this.feed.refs()) {
+      const isHeldOut = this.isHeldOut(index++);
+      this.hasHeldOut ||= isHeldOut;
+      yield { ref, isHeldOut };
+    }
   }
 }
 
-/** Keeps up to `most` of the samples offered, evenly spread. */
+/** Keeps up to `most` of the samples offered: evenly spread, or `inOrder` the first of them. */
 export class Spread {
-  private kept: SampleRef[] = [];
+  private kept: { ref: SampleRef; index: number }[] = [];
   private offered = 0;
-  private stride = 1;
   private readonly most: number;
 
-  constructor(feed: Feed, most: number) {
+  constructor(
+    feed: Feed,
+    most: number,
+    private readonly inOrder = false,
+  ) {
     this.most = Math.min(most, Math.ceil(HELD_BYTES / feed.sampleBytes));
   }
 
   offer(ref: SampleRef) {
-    if (this.most === 0 || this.offered++ % this.stride !== 0) return;
-    if (this.kept.push(ref) === 2 * this.most) {
-      this.kept = this.kept.filter((_, at) => at % 2 === 0);
-      this.stride *= 2;
-    }
+    if (this.kept.push({ ref, index: this.offered++ }) > 2 * this.most) this.thin();
   }
 
   get refs(): SampleRef[] {
-    const count = Math.min(this.kept.length, this.most);
-    return Array.from(
-      { length: count },
-      (_, at) => this.kept[Math.floor((at * this.kept.length) / count)],
-    );
+    this.thin();
+    return this.kept.map(({ ref }) => ref);
+  }
+
+  private thin() {
+    const rank = (index: number) => (this.inOrder ? index : goldenFraction(index));
+    this.kept = this.kept
+      .sort((a, b) => rank(a.index) - rank(b.index))
+      .slice(0, this.most)
+      .sort((a, b) => a.index - b.index);
   }
 }
 
-/** All of a data set, of which an even spread is kept. */
-export async function selectSpread(feed: Feed, most: number): Promise<Selection> {
-  const spread = new Spread(feed, most);
+/** All of a data set, of which some are kept. */
+export async function selectSpread(feed: Feed, most: number, inOrder = false): Promise<Selection> {
+  const spread = new Spread(feed, most, inOrder);
   for await (const ref of feed.refs()) spread.offer(ref);
   return feed.select(spread.refs);
 }

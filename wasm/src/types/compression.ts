@@ -3,6 +3,8 @@ import type { FileInput, NdArray, OutputOptions, Warning } from './common.js';
 import type { DataInput, DataOptions } from './data.js';
 import type { TensorType } from './model-description.js';
 import type { Validation } from './validation.js';
+import type { RangeOptions, SamplingOptions } from './jobs.js';
+import type { Verdict, VerdictOptions } from './verdict.js';
 
 /** A TFLM_DECODE op before each reader, or the older COMPRESSION_METADATA entry. */
 export type CompressionForm = 'decode' | 'metadata';
@@ -18,7 +20,13 @@ export interface CompressionSpec {
   }[];
 }
 
-export interface CompressOptions extends OutputOptions, DataOptions {
+export interface CompressOptions
+  extends
+    OutputOptions,
+    DataOptions,
+    VerdictOptions,
+    Pick<SamplingOptions, 'holdout'>,
+    Pick<RangeOptions, 'keepState'> {
   /** Compresses each tensor that gains from it, with indices of at most this width: 1 to 7. */
   bits?: number;
   /** In place of `bits`: the tensors and their widths, as an object or a YAML file. */
@@ -27,9 +35,9 @@ export interface CompressOptions extends OutputOptions, DataOptions {
   form?: CompressionForm;
   /** Leaves alone a tensor that has too many distinct values, instead of clustering them. */
   lossless?: boolean;
-  /** Samples that steer the clustering, and on which the result is then checked. */
+  /** Samples that steer the clustering. Some are held out, to check the result on. */
   calibration?: DataInput;
-  /** Hands out even a result whose outputs on those samples are useless. */
+  /** Hands out even a result that fails its verdict. */
   allowDegraded?: boolean;
 }
 
@@ -58,6 +66,7 @@ export interface CompressionReport {
   skipped: { subgraph: number; tensor: number; name: string; reason: string }[];
   /** The outputs against those of the model given, when there were samples. */
   validation?: Validation;
+  verdict: Verdict;
   warnings: Warning[];
 }
 

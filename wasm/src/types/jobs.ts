@@ -7,6 +7,7 @@ import type { SearchOptions } from './search.js';
 import type { Statistics } from './statistics.js';
 import type { Target } from './target.js';
 import type { Validation } from './validation.js';
+import type { Thresholds, Verdict, VerdictOptions } from './verdict.js';
 
 export type InterfaceType = 'float32' | 'int8' | 'uint8' | 'int16';
 
@@ -19,9 +20,10 @@ export interface StateLink {
 export interface SamplingOptions extends DataOptions, JobOptions {
   /**
    * The share of the samples, from 0 to 0.9 and evenly spread, that is kept out of calibration.
-   * `quantize` checks its result on these, and `validate` uses only these.
+   * `quantize` checks its result on these, and `validate` uses only these. `auto`, the default of
+   * `quantize`, chooses the share by the count of samples.
    */
-  holdout?: number;
+  holdout?: number | 'auto';
   /** Each output is fed back to its input from one sample to the next, and both get one scale. */
   links?: StateLink[];
   /** How many workers share the work. The result does not depend on it. */
@@ -31,7 +33,7 @@ export interface SamplingOptions extends DataOptions, JobOptions {
 export interface RangeOptions {
   /** Ranges become a moving average with this weight on the past; AI Edge Quantizer's is 0.95. */
   movingAverage?: number;
-  /** The model's variables carry over from one sample to the next. */
+  /** Whether the model's variables carry over from one sample to the next. By default, both. */
   keepState?: boolean;
 }
 
@@ -54,16 +56,16 @@ export interface CalibrateResult<Options = CalibrateOptions> {
 }
 
 export interface QuantizeOptions
-  extends SamplingOptions, RangeOptions, SearchOptions, OutputOptions {
-  /** The default is `static_wi8_ai8` given samples or statistics, else `dynamic_wi8_afp32`. */
+  extends SamplingOptions, RangeOptions, SearchOptions, VerdictOptions, OutputOptions {
+  /** The default is `auto`, which chooses one by measuring. */
   recipe?: RecipeInput;
-  /** The samples to calibrate and search on. Without `validation`, the result is checked on them. */
+  /** The samples to calibrate and search on. Without `validation`, some are held out to check. */
   calibration?: DataInput;
   /** Saved statistics, which take the place of calibrating. */
   statistics?: StatisticsInput;
   /** The samples to check the result on. `labels` then belong to these. */
   validation?: DataInput;
-  /** At most this many check the result: by default 32 calibration samples, or 1,000 others. */
+  /** At most this many check the result: by default 1,000. */
   validationSamples?: number;
   /** The type of the inputs and outputs. The default is what the recipe gives. */
   io?: InterfaceType;
@@ -72,7 +74,7 @@ export interface QuantizeOptions
   target?: Target;
   /** Gives tensors of equal name and shape in several signatures, such as a KV cache, one scale. */
   align?: boolean;
-  /** Hands out, with a warning, a result whose outputs are so poor that it would be refused. */
+  /** Hands out, with a warning, a result that fails its verdict. */
   allowDegraded?: boolean;
 }
 
@@ -81,11 +83,13 @@ export interface QuantizeResult<Options = QuantizeOptions> {
   report: Report;
 }
 
-export interface ValidateOptions extends SamplingOptions {
+export interface ValidateOptions
+  extends SamplingOptions, VerdictOptions, Thresholds, Pick<RangeOptions, 'keepState'> {
   /** Compares the outputs alone, which is several times faster than comparing every tensor. */
   outputsOnly?: boolean;
 }
 
 export interface ValidateResult extends Validation {
+  verdict: Verdict;
   warnings: Warning[];
 }

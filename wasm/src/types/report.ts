@@ -3,7 +3,9 @@
 import type { Warning } from './common.js';
 import type { TensorType } from './model-description.js';
 import type { SearchReport } from './search.js';
+import type { SlowOp } from './target.js';
 import type { Validation } from './validation.js';
+import type { Verdict } from './verdict.js';
 
 /** How an op computes in the result. */
 export type Precision =
@@ -46,6 +48,8 @@ export interface LayerReport {
   op: string;
   /** The name of its first output, or of its first input when it has none. */
   name: string;
+  /** Distinct within the model, and short enough for a table. */
+  shortName: string;
   /** The text in which a recipe rule's regex is searched. */
   scope: string;
   precision: Precision;
@@ -75,6 +79,24 @@ export interface SectionReport {
   report: Report;
 }
 
+export interface AutoCandidate {
+  /** Such as "static", "dynamic", "weight-only", "mixed" or "float16". */
+  name: string;
+  chosen: boolean;
+  /** What was found, as a clause. */
+  finding: string;
+  bytes?: number;
+}
+
+export interface AutoReport {
+  /** What was chosen and why, in a sentence. */
+  summary: string;
+  /** `report.recipe` gives this file only with `effort: 'best'`. */
+  tuned: boolean;
+  /** In the order they were tried. */
+  candidates: AutoCandidate[];
+}
+
 export interface Report {
   version: 1;
   /** The file as given, and as written. */
@@ -94,6 +116,12 @@ export interface Report {
   recipe?: unknown[];
   /** The result against the float model, when there were samples to run. */
   validation?: Validation;
+  verdict: Verdict;
+  /** For a result that fails its verdict: a built-in recipe that passed on the same samples. */
+  passingRecipe?: string;
+  /** The ops that the target's delegate took in the original, and does not take in the result. */
+  slowOps: SlowOp[];
+  auto?: AutoReport;
   search?: SearchReport;
   /** For a .litertlm file: each model that was quantized. Its own layers and ports are empty. */
   sections?: SectionReport[];

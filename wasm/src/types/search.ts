@@ -36,6 +36,8 @@ export interface CurvePoint {
   /** The mean and the lowest over the outputs. */
   snrDb: number;
   worstSnrDb: number;
+  /** How many ops it takes off the target's fast path. */
+  slowOps: number;
   /** How many ops with weights have each precision, as in `{ int4: 3, int8: 20 }`. */
   precisions: Record<string, number>;
   /** The rules, in the form of a recipe file. */

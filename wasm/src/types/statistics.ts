@@ -19,7 +19,13 @@ export interface TensorStatistics {
 export interface Statistics {
   /** By tensor name. */
   model_qsvs: Record<string, TensorStatistics>;
-  metadata: { num_samples_calibrated: number; bitpress_version?: number; [key: string]: unknown };
+  metadata: {
+    num_samples_calibrated: number;
+    bitpress_version?: number;
+    /** Some of the samples were random. */
+    bitpress_random_samples?: boolean;
+    [key: string]: unknown;
+  };
 }
 
 export interface ValueRange {

@@ -10,6 +10,7 @@ export interface Metrics {
 
 export interface OutputComparison extends Metrics {
   name: string;
+  shortName: string;
   /** Indices in the reference model. */
   subgraph: number;
   tensor: number;
@@ -21,6 +22,7 @@ export interface OutputComparison extends Metrics {
 
 export interface TensorComparison extends Metrics {
   name: string;
+  shortName: string;
   /** Indices in the reference model. */
   subgraph: number;
   tensor: number;

@@ -1,0 +1,95 @@
+#include "core/pipeline/statistics_use.h"
+
+#include <algorithm>
+
+#include "core/inspect/task_metadata.h"
+#include "core/model/short_names.h"
+#include "core/recipe/names.h"
+#include "core/statistics/align.h"
+
+namespace bitpress {
+namespace {
+
+void require_statistics(const Model& model, const Statistics& statistics) {
+  if (statistics.tensors.empty()) {
+    // Samples were run, yet met no float tensor: planning will say that nothing can change.
+    if (statistics.sample_count > 0) return;
+    fail(ErrorKind::BadArgument,
+         "Integer activations and GPTQ need calibration samples or saved statistics.");
+  }
+  for (const Subgraph& subgraph : model.subgraphs) {
+    for (const Tensor& tensor : subgraph.tensors) {
+      if (statistics.find(tensor.name) != nullptr) return;
+    }
+  }
+  fail(ErrorKind::BadData,
+       "The statistics belong to another model: this one has none of their tensors, such as ",
+       in_quotes(statistics.tensors.begin()->first), ".");
+}
+
+void align(Candidate& candidate, const QuantizeOptions& options, std::vector<Warning>& warnings) {
+  std::vector<LinkedPair> links;
+  const StateFeedback feedback(candidate.model, options.state.links);
+  for (const StateFeedback::Pair& pair : feedback.pairs())
+    links.emplace_back(pair.output, pair.input);
+  align_automatically(candidate.model, links, options.align, candidate.statistics);
+  if (options.align) return;
+  for (const std::vector<PortName>& ports : suggest_alignments(candidate.model, {})) {
+    const auto is_pinned = [&](TensorRef ref) {
+      const TensorStatistics* seen = candidate.statistics.find(candidate.model[ref].name);
+      return seen == nullptr || seen->pinned;
+    };
+    if (std::ranges::all_of(tensors_behind(candidate.model, ports), is_pinned)) continue;
+    warnings.push_back(
+        {"signatures-not-aligned",
+         concat(in_quotes(ports[0].alias),
+                " appears more than once among the signatures' inputs and outputs, and each has "
+                "its own scale. If values pass from one to another, as a KV cache's do, turn on "
+                "the option 'align'.")});
+    return;
+  }
+}
+
+/// Libraries that read the metadata hand a uint8 input its pixels as they are, so the input's scale
+/// and zero point must do the normalization.
+void pin_pixel_ranges(Candidate& candidate) {
+  const Subgraph& main = candidate.model.subgraphs[kMainSubgraph];
+  const std::vector<PortMetadata> ports = read_task_metadata(candidate.model).inputs;
+  for (size_t position = 0; position < std::min(ports.size(), main.inputs.size()); ++position) {
+    const Tensor& input = main.tensors[main.inputs[position]];
+    const std::vector<float>& mean = ports[position].mean;
+    const std::vector<float>& deviation = ports[position].std;
+    if (input.type != TensorType::Float32 || mean.empty() || deviation.empty()) continue;
+    const auto is_uniform = [](const std::vector<float>& values) {
+      return std::ranges::min(values) == std::ranges::max(values);
+    };
+    if (!is_uniform(mean) || !is_uniform(deviation) || !(deviation[0] > 0) ||
+        !(mean[0] >= 0 && mean[0] <= 255)) {
+      fail(ErrorKind::Unsupported, "The input ", quoted_name(input.name),
+           " cannot take raw uint8 pixels: one scale and zero point cannot express the "
+           "normalization in its metadata, such as one that differs by channel. Keep it float32.");
+    }
+    set_range(candidate.statistics, input.name,
+              {-mean[0] / deviation[0], (255 - mean[0]) / deviation[0]},
+              static_cast<int32_t>(input.shape.size()));
+  }
+}
+
+bool has_uint8_inputs(const Candidate& candidate, const QuantizeOptions& options) {
+  if (options.input_type) return options.input_type == TensorType::Uint8;
+  return std::ranges::any_of(candidate.recipe.rules, [](const Rule& rule) {
+    return rule.operation == kInputOperation && rule.setting.activations &&
+           rule.setting.activations->is_unsigned;
+  });
+}
+
+}  // namespace
+
+void prepare_statistics(Candidate& candidate, const QuantizeOptions& options,
+                        std::vector<Warning>& warnings) {
+  require_statistics(candidate.model, candidate.statistics);
+  align(candidate, options, warnings);
+  if (has_uint8_inputs(candidate, options)) pin_pixel_ranges(candidate);
+}
+
+}  // namespace bitpress

@@ -1,0 +1,100 @@
+#include "core/validate/runner.h"
+
+#include <algorithm>
+
+#include "core/base/error.h"
+#include "core/calibrate/finite.h"
+#include "core/model/decode.h"
+#include "core/model/graph.h"
+#include "core/validate/metrics.h"
+
+namespace bitpress {
+namespace {
+
+Model with_stand_ins_kept(Model model) {
+  for (const SubgraphIndex index : entry_subgraphs(model)) {
+    model.subgraphs[index].outputs.append_range(stand_ins(model, index));
+  }
+  return model;
+}
+
+Array float_array(const Shape& shape, std::span<const float> real) {
+  return {TensorType::Float32, shape, Data::copy_of(bytes_of(real))};
+}
+
+}  // namespace
+
+Runner::Runner(const Model& reference, const Model& model, const RunOptions& options)
+    : reference_(reference),
+      model_(with_stand_ins_kept(model)),
+      interpreter_(model_, {.path = options.path, .skip_unsupported = options.skip_unsupported}),
+      carries_variables_(options.carries_variables),
+      entries_(pair_entries(reference, model)),
+      feedback_(reference, options.links) {
+  for (const EntryPair& entry : entries_) {
+    for (const TensorIndex output : reference.subgraphs[entry.reference].outputs) {
+      const TensorRef ref{entry.reference, output};
+      if (!is_numeric(reference[ref].type)) continue;
+      const auto pair = std::ranges::find(entry.outputs, ref, &TensorPair::reference);
+      watched_.push_back(
+          pair != entry.outputs.end() ? *pair : TensorPair{ref, {entry.candidate, kNoTensor}});
+    }
+    const std::vector<TensorIndex> theirs = stand_ins(reference, entry.reference);
+    std::vector<TensorIndex> ours = stand_ins(model, entry.candidate);
+    if (ours.size() != theirs.size()) ours.assign(theirs.size(), kNoTensor);
+    for (size_t number = 0; number < theirs.size(); ++number) {
+      watched_.push_back({{entry.reference, theirs[number]}, {entry.candidate, ours[number]}});
+    }
+  }
+}
+
+/// Codes for a quantized reference would mean something else to another model, so they go over as
+/// real values.
+Sample Runner::in_own_terms(const Sample& sample, const EntryPair& entry) const {
+  const std::vector<TensorIndex>& inputs = reference_.subgraphs[entry.reference].inputs;
+  if (sample.inputs.size() != inputs.size()) return sample;  // Feeding it names the fault.
+  Sample own{.subgraph = entry.candidate, .origin = sample.origin};
+  for (const size_t source : entry.input_sources) {
+    Array array = sample.inputs[source];
+    const TensorRef input{entry.reference, inputs[source]};
+    if (const auto state = states_.find(input); state != states_.end()) {
+      array = state->second;
+    } else if (array.type == reference_[input].type && array.type != TensorType::Float32 &&
+               reference_[input].quantization.is_quantized()) {
+      std::vector<float> real(element_count(array.shape));
+      Dequantizer(reference_, input, array.shape).decode(array.data, 0, real);
+      array = float_array(array.shape, real);
+    }
+    own.inputs.push_back(std::move(array));
+  }
+  return own;
+}
+
+Outputs Runner::run(const Sample& sample) {
+  const auto entry = std::ranges::find(entries_, sample.subgraph, &EntryPair::reference);
+  if (entry == entries_.end()) {
+    fail(ErrorKind::BadArgument, "Subgraph ", sample.subgraph, " has no signature to run.");
+  }
+  if (!carries_variables_) interpreter_.reset_state();
+  feed_finite(interpreter_, in_own_terms(feedback_.complete(sample), *entry));
+  interpreter_.invoke(entry->candidate);
+
+  Outputs outputs(watched_.size());
+  for (size_t number = 0; number < watched_.size(); ++number) {
+    const auto [theirs, ours] = watched_[number];
+    if (theirs.subgraph != sample.subgraph || ours.tensor == kNoTensor) continue;
+    const Value& value = interpreter_.value(ours);
+    if (!value.is_available) continue;
+    OutputValues& output = outputs[number].emplace(value.shape);
+    read_real(model_, ours, value, output.real);
+    for (const StateFeedback::Pair& link : feedback_.pairs()) {
+      if (link.output != theirs) continue;
+      states_[link.input] = value.quantization().is_quantized()
+                                ? float_array(value.shape, output.real)
+                                : Array{value.type, value.shape, Data::copy_of(value.view())};
+    }
+  }
+  return outputs;
+}
+
+}  // namespace bitpress

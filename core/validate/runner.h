@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "core/runtime/interpreter.h"
+#include "core/validate/pairing.h"
+#include "core/validate/watched_outputs.h"
+
+namespace bitpress {
+
+struct OutputValues {
+  Shape shape;
+  std::vector<float> real;
+};
+
+/// One for each of the reference's `watched_outputs`. Nothing where the run did not reach it.
+using Outputs = std::vector<std::optional<OutputValues>>;
+
+struct RunOptions {
+  std::vector<StateLink> links;
+  bool carries_variables = false;
+  KernelPath path = KernelPath::Fast;
+  bool skip_unsupported = false;
+};
+
+/// Runs a model on the samples of a reference, which may be the same model, and gives its outputs
+/// in the reference's order. It takes back its own state, so errors build up as they would in use.
+class Runner {
+ public:
+  /// The reference must outlive it. Refuses models that do not correspond, as `pair_entries` does.
+  Runner(const Model& reference, const Model& model, const RunOptions& options);
+
+  Outputs run(const Sample& sample);
+
+  void set_observer(Observer* observer) { interpreter_.set_observer(observer); }
+
+ private:
+  Sample in_own_terms(const Sample& sample, const EntryPair& entry) const;
+
+  const Model& reference_;
+  Model model_;  ///< With its stand-ins as outputs, so that they outlast a run.
+  Interpreter interpreter_;
+  bool carries_variables_;
+  std::vector<EntryPair> entries_;
+  StateFeedback feedback_;
+  std::vector<TensorPair> watched_;
+  std::map<TensorRef, Array> states_;  ///< By the reference's input.
+};
+
+}  // namespace bitpress

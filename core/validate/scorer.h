@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "core/validate/runner.h"
+#include "core/validate/validate.h"
+
+namespace bitpress {
+
+/// Compares one candidate after another with a reference, which runs only once as long as its
+/// outputs fit in memory. Outputs behind an op that cannot run here are left out.
+class Scorer {
+ public:
+  /// Told the share of its runs that are done.
+  using Tick = std::function<void(double share)>;
+
+  /// The reference and the samples must outlive it.
+  Scorer(const Model& reference, std::span<const Sample> samples, const StateOptions& state,
+         const Tick& tick);
+
+  size_t sample_count() const { return samples_.size(); }
+
+  struct Shortcuts {
+    size_t most_samples = SIZE_MAX;
+    /// Asked after the first few samples. The rest are not run if it says yes.
+    std::function<bool(const Validation&)> is_hopeless;
+  };
+
+  Validation compare(const Model& candidate, const Tick& tick, const Shortcuts& shortcuts) const;
+
+ private:
+  struct Pass {
+    RunOptions options;
+    std::vector<Outputs> expected;  ///< Of the first samples.
+  };
+
+  const Model& reference_;
+  std::span<const Sample> samples_;
+  std::vector<Pass> passes_;
+};
+
+}  // namespace bitpress

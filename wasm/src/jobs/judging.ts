@@ -1,0 +1,133 @@
+// The caller's side of a verdict: its samples, its metric and its refusal. The verdict itself is the
+// engine's; wasm/bindings/verdicts.h is the other side.
+import type { SampleRef } from '../data/protocol.js';
+import { type Engine, type EngineRequest, postRequest } from '../engine/job.js';
+import { BitpressError } from '../errors.js';
+import type { FileInput, NdArray, Warning } from '../types/common.js';
+import type { DataInput } from '../types/data.js';
+import type { RangeOptions, SamplingOptions } from '../types/jobs.js';
+import type { Basis, Metric, MetricSample, VerdictOptions } from '../types/verdict.js';
+import type { Selection } from '../worker/tasks.js';
+import { checkNumber } from './check-options.js';
+import type { Feed } from './feed.js';
+
+export const VERDICT_NAMES: Record<keyof VerdictOptions, 0> = {
+  maxAccuracyDrop: 0,
+  metric: 0,
+  maxMetricDrop: 0,
+};
+
+/** As the engine takes them. A metric needs samples, whose presence is `hasSamples`. */
+export function verdictOptions(options: VerdictOptions, hasSamples: boolean) {
+  const { maxAccuracyDrop, metric, maxMetricDrop } = options;
+  checkNumber(options, 'maxAccuracyDrop', { lowest: 0, highest: 100 });
+  checkNumber(options, 'maxMetricDrop', { lowest: 0 });
+  const refuse = (message: string) => {
+    throw new BitpressError('bad-argument', message);
+  };
+  if (metric !== undefined && typeof metric !== 'function') {
+    refuse("The option 'metric' must be a function");
+  }
+  if (maxMetricDrop !== undefined && !metric) refuse("The option 'maxMetricDrop' needs a 'metric'");
+  if (!hasSamples && (metric || maxAccuracyDrop !== undefined)) {
+    refuse('A bound on the accuracy or on a metric needs real samples to measure it on');
+  }
+  return { maxAccuracyDrop, maxMetricDrop, hasMetric: metric !== undefined };
+}
+
+/** Whether any of the data is random. */
+export function isRandom(data?: DataInput): boolean {
+  if (!data || Object.getPrototypeOf(data) !== Object.prototype) return false;
+  if ('random' in data && typeof data.random === 'number') return true;
+  return Object.values(data).some(isRandom);
+}
+
+/** Whether the model carries anything from one sample to the next, so that their order matters. */
+export async function isStream(
+  engine: Engine,
+  model: FileInput,
+  { links, keepState }: SamplingOptions & RangeOptions,
+) {
+  const request = { files: { model }, options: { links, keepState } };
+  return (await engine.call<boolean>('isStream', request)).result;
+}
+
+/** The samples of one call, as the engine names them: `samples` to fit, `validation` to judge. */
+export interface SampleSets {
+  sets: Record<string, Selection>;
+  feeds: Feed[];
+  basis: Basis;
+}
+
+/** What is held out of a feed judges the result. With nothing held out, some of the rest must. */
+export function checkingSet(feed: Feed, heldOut: SampleRef[], fitted: SampleRef[]) {
+  const basis: Basis = heldOut.length > 0 ? 'held-out' : 'calibration';
+  return { selection: feed.select(heldOut.length > 0 ? heldOut : fitted), basis };
+}
+
+export interface Judged<Report> {
+  report: Report;
+  /** The message with which the result is to be refused. */
+  refusal?: string;
+  fileSize: number;
+  /** With a metric: both models' outputs, for `scoreMetric`. */
+  arrays: NdArray[];
+}
+
+/** One call that makes a model and judges it. Its report gains what there is to say of the data. */
+export async function callJudged<Report extends { warnings: Warning[] }>(
+  engine: Engine,
+  name: string,
+  request: EngineRequest,
+  { sets, feeds, basis }: SampleSets,
+): Promise<Judged<Report>> {
+  const posted = await postRequest({ ...request, options: { ...request.options, basis } });
+  const reply = await engine.run('callOnSamples', name, posted, sets);
+  Object.values(sets).forEach(({ dataset, refs }, at) => {
+    const feed = feeds.find(({ id }) => id === dataset);
+    feed?.note(reply.loaded[at]);
+    if (refs.length > 0 && reply.loaded[at].samples === 0) throw feed?.noSamples();
+  });
+  const { report, refusal } = reply.result as Pick<Judged<Report>, 'report' | 'refusal'>;
+  const ofData = await Promise.all(feeds.map((feed) => feed.warnings(engine)));
+  const all = [...ofData.flat(), ...report.warnings];
+  const warnings = [...new Map(all.map((warning) => [warning.message, warning])).values()];
+  return {
+    report: { ...report, warnings },
+    refusal,
+    fileSize: reply.fileSize ?? 0,
+    arrays: reply.arrays,
+  };
+}
+
+function metricSamples(arrays: NdArray[]): MetricSample[] {
+  const samples: MetricSample[] = [];
+  for (let at = 0; at < arrays.length;) {
+    const [index, label, count] = arrays[at++].data as Int32Array;
+    const pairs = arrays.slice(at, (at += 2 * count)) as NdArray<Float32Array>[];
+    samples.push({
+      index,
+      label: label < 0 ? undefined : label,
+      reference: pairs.filter((_, place) => place % 2 === 0),
+      outputs: pairs.filter((_, place) => place % 2 === 1),
+    });
+  }
+  return samples;
+}
+
+/** Asks the caller's metric about both models. */
+export async function scoreMetric(metric: Metric, arrays: NdArray[]) {
+  const samples = metricSamples(arrays);
+  if (samples.every(({ outputs }) => outputs.length === 0)) {
+    throw new BitpressError('unsupported', 'The metric has no outputs to score: none ran here');
+  }
+  const score = async (some: MetricSample[]) => {
+    const value = await metric(some);
+    if (Number.isFinite(value)) return value;
+    throw new BitpressError('bad-argument', `The metric gave ${String(value)}, not a number`);
+  };
+  return {
+    reference: await score(samples.map((sample) => ({ ...sample, outputs: sample.reference }))),
+    quantized: await score(samples),
+  };
+}

@@ -1,0 +1,93 @@
+// Whether a result does the original's job. docs/validation.md gives the limits and their reasons.
+import type { NdArray } from './common.js';
+
+/** What a verdict was measured on. Only the first two can earn a pass. */
+export type Basis =
+  /** Samples that nothing was calibrated or tuned on. */
+  | 'held-out'
+  /** The samples given to `validate`. */
+  | 'given'
+  /** Samples that the result may have been fitted to. */
+  | 'calibration'
+  | 'random'
+  /** Seeded inputs of our own, which can only show a collapse. */
+  | 'synthetic'
+  /** The result was not run. */
+  | 'none';
+
+export type OutputKind =
+  | 'classes'
+  | 'embedding'
+  /** Regressions, packed detections, masks and signals. */
+  | 'values'
+  /** Whole numbers, such as a class's index. */
+  | 'indices'
+  /** The last three are not judged. A `derived` output is judged by what it is computed from. */
+  | 'state'
+  | 'derived'
+  | 'silent';
+
+export interface OutputVerdict {
+  name: string;
+  shortName: string;
+  kind: OutputKind;
+  passed: boolean;
+  /** Its figures in its own terms, as a clause: "cosine 0.9981". */
+  finding: string;
+  /** By how many dB its error is below the nearest limit; negative when it fails. */
+  marginDb: number;
+  snrDb: number;
+  /** For classes and indices: the share, 0 to 1, with the same answer. */
+  agreement?: number;
+  /** For classes: between the two softmax distributions, in nats. */
+  softmaxKl?: number;
+  cosine?: number;
+  /** For values: the worst column's error against its spread. */
+  columnSnrDb?: number;
+}
+
+export interface Verdict {
+  /** `unproven`: nothing speaks against the result, or nothing that could be trusted. */
+  status: 'pass' | 'fail' | 'unproven';
+  basis: Basis;
+  samples: number;
+  /** The verdict in a sentence or two, which name no flag. */
+  summary: string;
+  outputs: OutputVerdict[];
+  /** For a model with variables: how they were treated between samples. */
+  state?: 'reset' | 'carried' | 'both';
+  /** The samples on which the two models differ most, worst first, by their index in the data. */
+  worstSamples: number[];
+  /** What the `metric` callback gave for each model. */
+  metric?: { reference: number; quantized: number };
+}
+
+/** What one model gave for one sample. Quantized outputs are given as real values. */
+export interface MetricSample {
+  /** Its index in the data. */
+  index: number;
+  label?: number;
+  outputs: NdArray<Float32Array>[];
+  /** The original's outputs. */
+  reference: NdArray<Float32Array>[];
+}
+
+/** The task's own score of one model, such as recall, or 1 minus the word error rate. */
+export type Metric = (samples: MetricSample[]) => number | Promise<number>;
+
+export interface VerdictOptions {
+  /** The points of top-1 accuracy that may be lost. Without labels, every changed answer counts. */
+  maxAccuracyDrop?: number;
+  /** Higher is better. It takes the place of the built-in limits. */
+  metric?: Metric;
+  /** How far the metric may fall. The default is 1% of the original's score. */
+  maxMetricDrop?: number;
+}
+
+/** Each takes the place of the built-in limits of the outputs that it applies to. */
+export interface Thresholds {
+  minSnr?: number;
+  minCosine?: number;
+  /** The softmax KL of class scores. */
+  maxKl?: number;
+}
