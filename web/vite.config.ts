@@ -32,7 +32,7 @@ export default defineConfig({
         background_color: '#f5f6f8',
         icons: manifestIcons,
         file_handlers: [
-          { action: './', accept: { 'application/octet-stream': ['.tflite', '.litertlm'] } },
+          { action: './', accept: { 'application/octet-stream': ['.tflite', '.litertlm', '.task'] } },
         ],
       },
     }),

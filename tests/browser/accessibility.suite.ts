@@ -1,8 +1,6 @@
 import axe from 'axe-core';
 import { describe, expect, test } from 'vitest';
-import { textOf, visit, type Visit } from './visit.js';
-
-const PHONE = { width: 390, height: 844 };
+import { PHONE, textOf, visit, type Visit } from './visit.js';
 
 async function expectSound({ page }: Visit, view: string) {
   await page.getByRole('status', { name: 'Loading' }).first().waitFor({ state: 'detached' });
@@ -51,13 +49,9 @@ describe('accessibility', () => {
     const user = await visit();
     const { keyboard } = user.page;
     async function tabTo(name: RegExp) {
-      const focused = () =>
-        user.page.evaluate(
-          () => document.activeElement?.ariaLabel ?? document.activeElement?.textContent,
-        );
       for (let presses = 0; presses < 60; presses++) {
         await keyboard.press('Tab');
-        if (name.test((await focused()) ?? '')) return;
+        if (name.test((await user.focused()) ?? '')) return;
       }
       throw new Error(`Tab never reaches ${name}`);
     }
@@ -77,7 +71,7 @@ describe('accessibility', () => {
       user.page.waitForEvent('download'),
       keyboard.press('Enter'),
     ]);
-    expect(download.suggestedFilename()).toBe('shapes_static_wi8_ai8.tflite');
+    expect(download.suggestedFilename()).toBe('shapes_auto.tflite');
   });
 
   test('the chosen theme is kept, and settings of another version are passed over', async () => {

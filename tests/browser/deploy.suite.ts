@@ -2,7 +2,7 @@ import { inspect, inspectCompression, readLookupTables } from 'bitpress';
 import { strFromU8, unzipSync } from 'fflate';
 import { describe, expect, test } from 'vitest';
 import { expectToAgreeWithExample } from './files.js';
-import { textOf, visit } from './visit.js';
+import { INT8, textOf, visit } from './visit.js';
 
 describe('deploying', () => {
   test('a model is checked for TFLite Micro, compressed and handed over as C', async () => {
@@ -16,18 +16,23 @@ describe('deploying', () => {
     await check.getByRole('radio', { name: 'TFLite Micro' }).check();
     await textOf(check).toMatch(/Does not meet this TFLite Micro target[^]*CONV_2D/);
 
-    await user.pick(/^Small and fast/);
-    await user.quantize();
+    await user.quantize(INT8);
     const plain = await user.download();
     await user.tab('Deploy');
     await textOf(check).toContain('Runs on TFLite Micro');
     await user.makeResult(() => user.button('Compress').click());
+    await user.page.getByText('More options').click();
+    await user.page.getByRole('switch', { name: 'Allow degraded results' }).first().check();
     const compressed = await user.download();
     expect(compressed.length).toBeLessThan(plain.length * 0.8);
 
     await user.tab('Deploy');
     await user.field('Name in C').fill('shapes');
     await user.button('Generate C source').click();
+    await user.button('Download 3 files').waitFor();
+    // Generated source outlives a change of tab.
+    await user.tab('Graph');
+    await user.tab('Deploy');
     const files = unzipSync(await user.download('Download 3 files'));
     expect(Object.keys(files).sort()).toEqual(['shapes.c', 'shapes.h', 'shapes_ops.h']);
     expect(strFromU8(files['shapes_ops.h'])).toMatch(
@@ -55,7 +60,7 @@ describe('deploying', () => {
   test('the interface of a result is changed', async () => {
     const user = await visit();
     await user.openExample();
-    await user.quantize();
+    await user.quantize(INT8);
     await user.tab('Deploy');
     await user.choose('Inputs', 'uint8');
     await user.choose('Outputs', 'float32');

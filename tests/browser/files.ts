@@ -8,6 +8,7 @@ import { expect } from 'vitest';
 import { snrDb } from '../support/arrays.mjs';
 import { folderWith } from '../support/data.js';
 import { judge } from '../support/judge.mjs';
+import { denseModel, denseSamples } from './models.js';
 
 const example = (name: string) =>
   fileURLToPath(new URL(`../../web/example/${name}`, import.meta.url));
@@ -24,6 +25,17 @@ export function folderOf(files: Record<string, Uint8Array | string>) {
 
 export const fileOf = (name: string, contents: Uint8Array | string) =>
   folderOf({ [name]: contents })(name);
+
+/** Some of the example's pictures, loose in a folder and so without labels. */
+export const unlabelledPictures = (count: number, from = 0) =>
+  Object.fromEntries(
+    Object.values(examplePictures).slice(from, from + count).map((png, index) => [`${index}.png`, png]),
+  );
+
+export const denseFiles = async (seed: number, name = `net${seed}`) => [
+  fileOf(`${name}.tflite`, await denseModel(seed)),
+  fileOf(`x${seed}.npy`, denseSamples(seed)),
+];
 
 /** The example's pictures as inputs, decoded without the product. */
 export function exampleInputs() {

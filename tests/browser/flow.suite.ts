@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
-import { inspect, toNpy } from 'bitpress';
+import { heldOutIndices, inspect, toNpy } from 'bitpress';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { launchFirefox, serveSite } from '../support/site.mjs';
 import {
@@ -11,11 +11,11 @@ import {
   fileOf,
   folderOf,
 } from './files.js';
-import { PATIENCE, textOf, visit } from './visit.js';
+import { INT8, PASSED, PATIENCE, textOf, visit } from './visit.js';
 
 describe('quantizing in the page', () => {
   test('a dropped model and .npy give a download that agrees with the float model in LiteRT', async () => {
-    const inputs = (await exampleInputs()).filter((_, index) => index % 2 === 0);
+    const inputs = await exampleInputs();
     const data = Float32Array.from(inputs.flatMap((input) => [...input.data]));
     const samples = fileOf(
       'samples.npy',
@@ -23,10 +23,10 @@ describe('quantizing in the page', () => {
     );
     const user = await visit();
     await user.drop(EXAMPLE_MODEL, samples);
-    await user.page.getByText('75 samples').waitFor();
-    await user.quantize();
+    await user.page.getByText('150 samples').waitFor();
+    await user.quantize(INT8);
 
-    await textOf(user.card('Summary')).toContain('Close to the original');
+    await textOf(user.card('Summary')).toContain(PASSED);
     await textOf(user.card('How to call it')).toMatch(
       /stored = clamp\(round\(real \/ 0\.0039\d+\) - 128/,
     );
@@ -36,7 +36,7 @@ describe('quantizing in the page', () => {
     await expectToAgreeWithExample(model);
 
     expect((await user.downloadJson('Report')).bytes).toBe(model.length);
-    expect((await user.downloadJson('Statistics')).metadata.num_samples_calibrated).toBe(60);
+    expect((await user.downloadJson('Statistics')).metadata.num_samples_calibrated).toBe(150 - heldOutIndices(150).length);
     expect((await user.downloadJson('Recipe'))[0].algorithm_key).toBe('min_max_uniform_quantize');
   });
 
@@ -52,41 +52,42 @@ describe('quantizing in the page', () => {
     await user.tab('Data');
     await textOf(user.card('Samples')).toContain('0 circle, 1 cross');
     const preview = user.card('What the model will see');
+    await user.choose('Pixel range', '0 to 1');
     await textOf(preview).toMatch(/values from [\d.e-]+ to 1\./);
     await user.choose('Pixel range', '0 to 255');
     await textOf(preview).toContain('to 255.');
-    await user.choose('Pixel range', 'Default');
+    await user.choose('Pixel range', 'Find it from the labels');
     await user.quantize();
     expect(parseFloat(await user.stat('Accuracy'))).toBeGreaterThan(95);
   });
 
-  test('without samples it offers a recipe that needs none, and does not claim accuracy', async () => {
+  test('without samples it says that the check was synthetic, and claims no accuracy', async () => {
     const user = await visit();
     await user.drop(EXAMPLE_MODEL);
     await user.quantize();
-    await textOf(user.card('Summary')).toContain('Not measured');
+    await textOf(user.card('Summary')).toMatch(/^Not proven[^]*synthetic/);
     await expectToAgreeWithExample(await user.download());
 
-    await user.pick(/^Small and fast/);
+    await user.pick(INT8);
     await user.page.getByText('This recipe needs samples.').waitFor();
     expect(await user.button('Quantize').isDisabled()).toBe(true);
     await user.button('Use random').click();
     await user.page.getByText('random data seldom suit').first().waitFor();
     await user.quantize();
-    await textOf(user.card('Summary')).not.toContain('Close to the original');
+    await textOf(user.card('Summary')).not.toContain(PASSED);
   });
 
   test('saved statistics take the place of samples and give the same file', async () => {
     const user = await visit();
     await user.openExample();
-    await user.quantize();
+    await user.quantize(INT8);
     const calibrated = await user.download();
     const statistics = fileOf('saved.json', await user.download('Statistics'));
 
     await user.page.reload();
     await user.drop(EXAMPLE_MODEL, statistics);
     await user.page.getByText('Statistics, in place of calibrating').waitFor();
-    await user.quantize();
+    await user.quantize(INT8);
     expect((await user.download()).equals(calibrated)).toBe(true);
   });
 
@@ -114,7 +115,7 @@ describe('quantizing in the page', () => {
     await user.page.getByText('More options').click();
     await user.page.getByRole('switch', { name: 'Write straight to disk' }).check();
     await user.quantize();
-    await textOf(user.card('Summary')).toContain('Saved as shapes_static_wi8_ai8.tflite');
+    await textOf(user.card('Summary')).toContain('Saved as shapes_auto.tflite');
     const bytes = await user.page.evaluate(async () => [
       ...new Uint8Array(await (await (window as any).saved.getFile()).arrayBuffer()),
     ]);
@@ -135,11 +136,13 @@ describe('quantizing in the page', () => {
     await (await page.waitForSelector('input[type=file]'))!.uploadFile(EXAMPLE_MODEL, EXAMPLE_ZIP);
     await shown('150 samples');
     await page.waitForSelector('canvas[aria-label^="Graph of 11 nodes"]');
+    await page.select('[aria-label="Pixel range in training"]', '1');
+    await page.waitForSelector('.setup-action .button:not([aria-disabled])');
     await press('Quantize');
-    await shown('Close to the original');
+    await shown(PASSED);
     await press('Download model');
     // Firefox makes an empty file first, and puts the whole one in its place.
-    const file = downloads('shapes_static_wi8_ai8.tflite');
+    const file = downloads('shapes_auto.tflite');
     await expect.poll(() => statSync(file).size, PATIENCE).toBeGreaterThan(0);
     await expectToAgreeWithExample(readFileSync(file));
   });

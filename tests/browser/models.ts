@@ -1,6 +1,24 @@
 // Models that bring out one behaviour of the page each.
-import { buildModel, type TensorDescription } from 'bitpress';
+import { buildModel, toNpy, type TensorDescription } from 'bitpress';
+import { randomArray, seededRandom } from '../support/arrays.mjs';
 import { Graph, SAME } from '../support/models.js';
+
+export const SAMPLES = 100;
+const FEATURES = 48;
+
+/** Three dense layers, named `first`, `second` and `third` after the prefix. */
+export function denseModel(seed: number, prefix = '') {
+  const graph = new Graph(seed, prefix);
+  let layer = graph.input([1, FEATURES]);
+  for (const name of ['first', 'second', 'third']) {
+    const weights = graph.random([FEATURES, FEATURES], {}, 0.25);
+    layer = graph.op('FULLY_CONNECTED', [layer, weights, null], { shape: [1, FEATURES], name: prefix + name });
+  }
+  return graph.output(layer).build();
+}
+
+export const denseSamples = (seed: number, count = SAMPLES, magnitude = 1) =>
+  toNpy(randomArray([count, FEATURES], seededRandom(seed), -magnitude, magnitude));
 
 /** Takes the example's pictures, and minutes to calibrate on them. */
 export function slowModel() {
@@ -27,16 +45,48 @@ export function hungryModel() {
   return graph.build();
 }
 
-/** In the layer `hurt`, a huge weight on a silent input leaves the others next to no codes. */
+/**
+ * A huge weight on a silent input leaves a layer's other weights next to no codes. The outputs feel
+ * that in `hurt`. The layer `decoy` is hurt more, but counts for next to nothing in them.
+ */
 export function outlierModel() {
   const graph = new Graph(4);
-  const mask = graph.constant([4], [0, 1, 1, 1]);
-  const masked = graph.op('MUL', [graph.input([1, 4]), mask], [1, 4]);
-  const weights = graph.constant([2, 4], [100, 0.3, -0.5, 1.1, 100, -0.35, 1.2, 0.45]);
-  graph.output(
-    graph.op('FULLY_CONNECTED', [masked, weights, null], { shape: [1, 2], name: 'hurt' }),
-  );
-  return graph.build();
+  const shape = [1, FEATURES];
+  const filled = (first: number, rest: number) =>
+    graph.constant([FEATURES], new Float32Array(FEATURES).fill(rest).with(0, first));
+  const masked = graph.op('MUL', [graph.input(shape), filled(0, 1)], { shape, name: 'masked' });
+  const dense = (name: string, outlier: number) => {
+    const { data } = randomArray([FEATURES, FEATURES], graph.next, -1, 1);
+    const weights = data.map((weight, at) => (at % FEATURES === 0 ? outlier : weight));
+    return graph.op('FULLY_CONNECTED', [masked, graph.constant([FEATURES, FEATURES], weights), null], { shape, name });
+  };
+  const faint = graph.op('MUL', [dense('decoy', 200), filled(1e-3, 1e-3)], shape);
+  return graph.output(graph.op('ADD', [dense('hurt', 100), faint], shape)).build();
+}
+
+/** `wide` has one huge value, which `narrow` ignores: its error comes in with its input. */
+export function wideInputModel() {
+  const graph = new Graph(5);
+  const shape = [1, FEATURES];
+  const offsets = graph.constant([FEATURES], new Float32Array(FEATURES).with(0, 150));
+  const wide = graph.op('ADD', [graph.input(shape), offsets], { shape, name: 'wide' });
+  const { data } = randomArray([FEATURES, FEATURES], graph.next, -1, 1);
+  const weights = graph.constant([FEATURES, FEATURES], data.map((weight, at) => (at % FEATURES ? weight : 0)));
+  return graph.output(graph.op('FULLY_CONNECTED', [wide, weights, null], { shape, name: 'narrow' })).build();
+}
+
+/** From a picture to one of the same size. Like a face detector's, its weights are float16. */
+export function pictureModel() {
+  const graph = new Graph(6);
+  let layer = graph.input([1, 16, 16, 3]);
+  for (const [index, [outputs, inputs]] of [[48, 3], [3, 48]].entries()) {
+    const shape = [outputs, 3, 3, inputs];
+    const packed = graph.random(shape, { type: 'float16', name: `conv_${index}/Kernel` }, 0.2);
+    const weights = graph.op('DEQUANTIZE', [packed], shape);
+    const result = { shape: [1, 16, 16, outputs], name: `layer_${index}` };
+    layer = graph.op('CONV_2D', [layer, weights, graph.random([outputs])], result, SAME);
+  }
+  return graph.output(layer).build();
 }
 
 /** A chain of ADD ops with a constant each: twice as many tensors, and one. */

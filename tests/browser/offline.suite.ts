@@ -7,29 +7,17 @@ const WITH_SERVICE_WORKER = { serviceWorkers: 'allow' } as const;
 
 const installed = (user: Visit) => user.page.getByText('It now works offline too').waitFor();
 
-async function checkOnLiteRt(user: Visit) {
-  await user.button('Check on LiteRT').click();
-  const agreement = user.field('Agreement on LiteRT');
-  await agreement.or(user.page.getByRole('alert')).waitFor();
-  expect(await user.page.getByRole('alert').allInnerTexts()).toEqual([]);
-  const [, snrDb, sameClass] = /scores\s+([\d.]+) dB\s+([\d.]+)%/.exec(
-    await agreement.innerText(),
-  )!;
-  expect(Number(snrDb)).toBeGreaterThan(25);
-  expect(Number(sameClass)).toBe(100);
-  expect(parseFloat(await user.stat('Quantized latency'))).toBeGreaterThan(0);
+async function expectCheckedOnLiteRt(user: Visit) {
+  expect(await user.stat('Speed on LiteRT')).toMatch(/^[\d.]+× (faster|slower)$/);
+  const { runtime } = await user.downloadJson('Report');
+  expect(runtime.status).toBe('pass');
+  expect(runtime.snrDb).toBeGreaterThan(25);
 }
 
 describe('as an app', () => {
   test('it calibrates, quantizes, checks on LiteRT and downloads with the server stopped', async () => {
     const user = await visit(WITH_SERVICE_WORKER);
     await installed(user);
-    const keptFiles = () =>
-      user.page.evaluate(async () => {
-        const name = (await caches.keys()).find((key) => key.startsWith('litert'));
-        return name ? (await (await caches.open(name)).keys()).length : 0;
-      });
-    await expect.poll(keptFiles, PATIENCE).toBe(2);
     user.site.stop();
     await expect(fetch(user.site.url)).rejects.toThrow();
 
@@ -38,15 +26,27 @@ describe('as an app', () => {
     await user.page.getByRole('application', { name: /^Graph of 11 nodes/ }).waitFor();
     await user.quantize();
     await expectToAgreeWithExample(await user.download());
-    await checkOnLiteRt(user);
+    await expectCheckedOnLiteRt(user);
+  });
+
+  test('it does not claim to work offline while LiteRT.js is still on its way', async () => {
+    let release = () => {};
+    const held = new Promise<void>((resolve) => (release = resolve));
+    const user = await visit(WITH_SERVICE_WORKER, (site) =>
+      site.edits.set('litert/litert_wasm_internal.js', (bytes: Buffer) => held.then(() => bytes)),
+    );
+    await expect.poll(() => user.site.served, PATIENCE).toContain('litert/litert_wasm_internal.js');
+    await textOf(user.page.getByRole('main')).toContain('There is no server to trust');
+    release();
+    await installed(user);
   });
 
   test('no request leaves the origin, and the policy forbids one', async () => {
     const user = await visit();
     await user.openExample();
+    expect(user.requests.filter((url) => url.includes('litert/'))).toEqual([]);
     await user.quantize();
-    expect(user.requests.filter((url) => url.includes('litert'))).toEqual([]);
-    await checkOnLiteRt(user);
+    await expectCheckedOnLiteRt(user);
     for (const tab of ['Graph', 'Tables', 'Data', 'Recipe', 'Deploy']) await user.tab(tab);
 
     // The workers' own requests are in the list, so it would show one that strayed.

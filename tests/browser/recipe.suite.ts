@@ -4,10 +4,24 @@ import { fileURLToPath } from 'node:url';
 import { inspect } from 'bitpress';
 import { describe, expect, test } from 'vitest';
 import { EXAMPLE_MODEL, EXAMPLE_ZIP, expectToAgreeWithExample, fileOf, folderOf } from './files.js';
-import { outlierModel, twoSignatureModel } from './models.js';
-import { textOf, visit } from './visit.js';
+import { denseModel, denseSamples, SAMPLES, twoSignatureModel } from './models.js';
+import { INT4, INT8, textOf, visit, type Visit } from './visit.js';
 
 const COMMAND = fileURLToPath(new URL('../../wasm/dist/cli.js', import.meta.url));
+
+const EXAMPLE_FILES = { 'shapes.tflite': readFileSync(EXAMPLE_MODEL), 'shapes.zip': readFileSync(EXAMPLE_ZIP) };
+
+/** Gives a function that runs the command on show beside the files, and reads one that it wrote. */
+async function shownCommand(user: Visit, files: Record<string, Uint8Array>) {
+  await textOf(user.card('The same in a build script')).toContain('With Node 22 or later');
+  const command = await user.page.getByRole('group', { name: 'Command' }).innerText();
+  const path = folderOf(files);
+  return (output: string) => {
+    const program = `"${process.env.BITPRESS_NEWER_NODE}" "${COMMAND}"`;
+    execSync(command.replace('npx bitpress', program), { cwd: path(), stdio: 'pipe' });
+    return readFileSync(path(output));
+  };
+}
 
 async function tensorsOf(model: Uint8Array) {
   const { tensors, operators } = (await inspect(model)).subgraphs[0];
@@ -21,6 +35,7 @@ describe('recipes', () => {
   test('the editor shows what a rule matches, and the command it shows makes the same file', async () => {
     const user = await visit();
     await user.openExample();
+    await user.pick(INT8);
     await user.tab('Recipe');
     await user.button('Add a rule').click();
     const rule = user.page.getByRole('group', { name: 'Rule 2' });
@@ -37,26 +52,26 @@ describe('recipes', () => {
     await user.tab('Data');
     await user.choose('Fit', 'Crop the middle');
     await user.tab('Recipe');
-    const command = await user.page.getByRole('group', { name: 'Command' }).innerText();
-    const path = folderOf({
-      'recipe.json': await user.download('Export'),
-      'shapes.tflite': readFileSync(EXAMPLE_MODEL),
-      'shapes.zip': readFileSync(EXAMPLE_ZIP),
-    });
+    const recipe = await user.download('Export');
+    const run = await shownCommand(user, { 'recipe.json': recipe, ...EXAMPLE_FILES });
     await user.quantize();
     const model = await user.download();
     expect(
       (await tensorsOf(model)).outputTypes.filter((op) => op === 'CONV_2D float32'),
     ).toHaveLength(2);
 
-    execSync(command.replace('npx bitpress', `"${process.execPath}" "${COMMAND}"`), {
-      cwd: path(),
-      stdio: 'pipe',
-    });
-    // Not byte for byte: Chromium and Node may run different builds of the engine, which round differently.
-    const ofCommand = readFileSync(path('shapes_quantized.tflite'));
-    expect(ofCommand.length).toBe(model.length);
-    expect((await tensorsOf(ofCommand)).outputTypes).toEqual((await tensorsOf(model)).outputTypes);
+    expect(await user.downloadName()).toBe('shapes_custom_uint8_in.tflite');
+    expect(run('shapes_custom_uint8_in.tflite').equals(model)).toBe(true);
+  });
+
+  test('the command that it shows for the default, with the model in a folder, makes the same file', async () => {
+    const files = { 'my work/net.tflite': await denseModel(1), 'my work/x.npy': denseSamples(1) };
+    const user = await visit();
+    await user.open(SAMPLES, folderOf(files)('my work'));
+    await user.tab('Recipe');
+    const run = await shownCommand(user, files);
+    await user.quantize();
+    expect(run(await user.downloadName()).equals(await user.download())).toBe(true);
   });
 
   test('a dropped recipe is used, and a faulty one is refused by its rule and field', async () => {
@@ -74,29 +89,13 @@ describe('recipes', () => {
     expect(tensors.filter(({ type }) => type === 'float16').length).toBeGreaterThanOrEqual(6);
   });
 
-  test('one click keeps the worst layer wider, and the runs show side by side', async () => {
-    const user = await visit();
-    await user.openExample();
-    await user.pick(/^Smallest/);
-    await user.quantize();
-    const worst = user.card('Worst layers').getByRole('listitem').first();
-    const name = await worst.getByRole('button').first().innerText();
-    await user.makeResult(() => worst.getByText('Keep wider').click());
-
-    const { tensors } = await tensorsOf(await user.download());
-    const weights = tensors.filter((tensor) => tensor.name.endsWith('/weights'));
-    expect(weights.filter(({ type }) => type !== 'int4').map((tensor) => tensor.name)).toEqual([
-      `${name}/weights`,
-    ]);
-    expect(await user.card('Runs side by side').locator('tbody tr').count()).toBe(2);
-  });
-
   test('a layer is overridden from the graph, and a range is set by hand', async () => {
     const user = await visit();
     await user.openExample();
+    await user.pick(INT8);
     await user.tab('Data');
     await user.button('Calibrate now').click();
-    await user.page.getByText('Measured on 120 samples').waitFor();
+    await user.page.getByText(/^Measured on \d+ samples/).waitFor();
     await user.selectRow('stem/conv1');
     await user.field('Highest').fill('25.5');
     await user.button('Set range').click();
@@ -115,22 +114,11 @@ describe('recipes', () => {
     );
   });
 
-  test('a layer whose weights hurt is kept in float by one click, as int16 would not help it', async () => {
-    const user = await visit();
-    await user.drop(fileOf('outlier.tflite', await outlierModel()));
-    await user.button('Use random').click();
-    await user.quantize();
-    const before = parseFloat(await user.stat('Output SNR'));
-    await user.button('Keep wider: hurt').click();
-    await user.card('Left in float').waitFor();
-    expect(parseFloat(await user.stat('Output SNR'))).toBeGreaterThan(before + 10);
-    expect(await user.card('Runs side by side').locator('tbody tr').count()).toBe(2);
-  });
-
   test('tensors that cross signatures are offered one scale', async () => {
     const user = await visit();
     await user.drop(fileOf('cache.tflite', await twoSignatureModel()));
     await user.button('Use random').click();
+    await user.pick(INT8);
     const scaleCount = async () => {
       await user.quantize();
       const { signatures } = await inspect(await user.download());
@@ -144,7 +132,7 @@ describe('recipes', () => {
   test('best quality beats fast, and a click on the curve makes that model', async () => {
     const user = await visit();
     await user.openExample();
-    await user.pick(/^Smallest/);
+    await user.pick(INT4);
     await user.quantize();
     const fast = parseFloat(await user.stat('Output SNR'));
     const best = user.page.getByRole('switch', { name: 'Best quality' });
@@ -155,6 +143,9 @@ describe('recipes', () => {
     await user.button('1 · int4').click();
     await user.makeResult(() => user.button('Measure the curve').click());
     const { search } = await user.downloadJson('Report');
+    const points = user.card('Size against error').getByRole('listitem', { includeHidden: true });
+    const exact = (await points.allTextContents()).filter((text) => !text.includes('about'));
+    expect(exact).toEqual([expect.stringContaining(await user.stat('Output SNR'))]);
     const largest = search.curve.findLast(({ worstSnrDb }: any) => worstSnrDb < 200);
     const plot = user.card('Size against error').locator('.u-over');
     await plot.scrollIntoViewIfNeeded();

@@ -3,7 +3,7 @@ import { toNpy } from 'bitpress';
 import { describe, expect, test } from 'vitest';
 import { EXAMPLE_MODEL, EXAMPLE_ZIP, expectToAgreeWithExample, fileOf } from './files.js';
 import { hungryModel, slowModel } from './models.js';
-import { PATIENCE, textOf, visit, type Visit } from './visit.js';
+import { INT8, PATIENCE, textOf, visit, type Visit } from './visit.js';
 
 async function expectToStillWork(user: Visit) {
   await user.drop(EXAMPLE_MODEL, EXAMPLE_ZIP);
@@ -17,7 +17,8 @@ describe('the page stays usable', () => {
   test('after a calibration is cancelled', async () => {
     const user = await visit();
     await user.drop(fileOf('slow.tflite', await slowModel()), EXAMPLE_ZIP);
-    await user.page.getByText('150 samples').waitFor();
+    await user.choose('Pixel range in training', '0 to 1');
+    await user.pick(INT8);
     await user.button('Quantize').click();
     const bar = user.page.getByRole('progressbar', { name: 'Measuring ranges on the samples' });
     await expect.poll(() => bar.getAttribute('aria-valuenow'), PATIENCE).not.toBeNull();
@@ -28,6 +29,18 @@ describe('the page stays usable', () => {
     await user.tab('Results');
     await user.page.getByText('No result yet').waitFor();
     await expectToStillWork(user);
+  });
+
+  test('after a model is closed in the middle of a run, which stops it', async () => {
+    const user = await visit();
+    await user.drop(fileOf('slow.tflite', await slowModel()), EXAMPLE_ZIP);
+    await user.choose('Pixel range in training', '0 to 1');
+    await user.button('Quantize').click();
+    await user.page.getByRole('progressbar').waitFor();
+    await user.button('Remove slow.tflite').click();
+    await user.idle();
+    await user.button('Try an example').waitFor();
+    expect(await user.page.getByRole('alert').count()).toBe(0);
   });
 
   test('after bad models and bad samples, each of which gets one message', async () => {
@@ -47,7 +60,8 @@ describe('the page stays usable', () => {
     await user.drop(fileOf('nan.npy', array([9, 32, 32, 3], withNan)));
     await user.page.getByText('9 samples').waitFor();
     await user.button('Quantize').click();
-    await textOf(alert).toMatch(/sample 7/i);
+    await textOf(alert).toMatch(/sample 7[^]*“Skip invalid samples”/i);
+    await textOf(alert).not.toContain('--');
     await user.button('Remove shapes.tflite').click();
     await expectToStillWork(user);
   });
@@ -55,7 +69,8 @@ describe('the page stays usable', () => {
   test('after running out of memory', async () => {
     const user = await visit();
     await user.drop(fileOf('hungry.tflite', await hungryModel()), EXAMPLE_ZIP);
-    await user.page.getByText('150 samples').waitFor();
+    await user.choose('Pixel range in training', '0 to 1');
+    await user.pick(INT8);
     await user.button('Quantize').click();
     await textOf(user.page.getByRole('alert')).toMatch(/was not quantized[^]*memory/);
     await expectToStillWork(user);

@@ -1,9 +1,9 @@
-import { toNpy } from 'bitpress';
+import { heldOutIndices, toNpy } from 'bitpress';
 import { expect, test } from 'vitest';
 import { randomArray, seededRandom } from '../support/arrays.mjs';
 import { Graph } from '../support/models.js';
 import { fileOf } from './files.js';
-import { textOf, visit } from './visit.js';
+import { INT8, textOf, visit } from './visit.js';
 
 test('a state input needs no samples once it is linked', async () => {
   const graph = new Graph(1);
@@ -17,6 +17,6 @@ test('a state input needs no samples once it is linked', async () => {
   await user.tab('Data');
   await user.choose('Feed state from', 'Output next');
   await user.page.getByText('12 samples').waitFor();
-  await user.quantize();
-  expect((await user.downloadJson('Report')).validation.samples).toBe(12);
+  await user.quantize(INT8);
+  expect((await user.downloadJson('Report')).validation.samples).toBe(heldOutIndices(12, { inOrder: true }).length);
 });

@@ -2,7 +2,7 @@ import { inspectTensor, quantize, toNpy, validate, type TensorDescription } from
 import { describe, expect, test } from 'vitest';
 import { EXAMPLE_MODEL, EXAMPLE_ZIP, fileOf } from './files.js';
 import { chainModel, constantsModel } from './models.js';
-import { PATIENCE, textOf, visit, type Visit } from './visit.js';
+import { INT8, PATIENCE, textOf, visit, type Visit } from './visit.js';
 
 const cellsOf = (user: Visit) =>
   expect.poll(async () => {
@@ -71,7 +71,7 @@ describe('the viewer', () => {
   test('sets quantized weights and activations beside the original ones', async () => {
     const user = await visit();
     await user.openExample();
-    await user.quantize();
+    await user.quantize(INT8);
     const model = await user.download();
     await user.selectRow('stem/conv1/weights');
     await textOf(user.details).toMatch(/12 scales on axis 0[^]*original float32[^]*clipping range/);
@@ -121,15 +121,18 @@ describe('the viewer', () => {
   test('measures a model that was quantized elsewhere against its float model', async () => {
     const user = await visit();
     await user.openExample();
+    const image = { range: '0..1' } as const;
     const { model } = await quantize(EXAMPLE_MODEL, {
       calibration: EXAMPLE_ZIP,
       recipe: 'static_wi4_ai8',
+      image,
+      allowDegraded: true,
     });
     await user.drop(fileOf('theirs.tflite', model));
     await user.page.getByText('quantized already').waitFor();
     await user.tab('Results');
     await user.button('Compare with shapes.tflite').click();
-    const { worstSnrDb } = await validate(EXAMPLE_MODEL, model, EXAMPLE_ZIP, { outputsOnly: true });
+    const { worstSnrDb } = await validate(EXAMPLE_MODEL, model, EXAMPLE_ZIP, { image, outputsOnly: true });
     expect(parseFloat(await user.stat('Output SNR'))).toBeCloseTo(worstSnrDb, 0);
   });
 });

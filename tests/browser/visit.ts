@@ -6,7 +6,11 @@ import { launchChromium, serveSite } from '../support/site.mjs';
 
 /** A heap of 512 MiB, as on a small phone, so that a test can really run out of memory. */
 const SMALL_HEAP = '--js-flags=--wasm-max-mem-pages=8192';
-export const PATIENCE = { timeout: 90_000 };
+export const PATIENCE = { timeout: Number(process.env.PAT ?? 90_000) };
+export const PHONE = { width: 390, height: 844 };
+export const INT8 = /^Small and fast/;
+export const INT4 = /^Smallest/;
+export const PASSED = 'Does the same job';
 
 let chromium: Browser;
 
@@ -59,7 +63,42 @@ export class Visit {
     await this.card('Summary').waitFor();
   }
 
-  quantize = () => this.makeResult(() => this.button('Quantize').click());
+  /** With the preset that is chosen, or else the one given. */
+  async quantize(preset?: RegExp) {
+    if (preset) await this.pick(preset);
+    await this.makeResult(() => this.button('Quantize').click());
+  }
+
+  /** Drops the files, and waits until the samples among them are read. */
+  async open(samples: number, ...files: string[]) {
+    await this.drop(...files);
+    await this.page.getByText(new RegExp(`^${samples} samples(, labelled)?$`)).waitFor();
+  }
+
+  /** Picks files with the button of that name. */
+  async pickFiles(button: string, ...files: string[]) {
+    const chooser = this.page.waitForEvent('filechooser');
+    await this.page.getByRole('main').getByRole('button', { name: button, exact: true }).click();
+    await (await chooser).setFiles(files);
+  }
+
+  idle = () => this.page.getByRole('progressbar').first().waitFor({ state: 'detached' });
+  snr = async () => parseFloat(await this.stat('Output SNR'));
+
+  focused = () =>
+    this.page.evaluate(() => {
+      const { tagName, ariaLabel, textContent } = document.activeElement!;
+      return tagName === 'BODY' ? 'nothing' : (ariaLabel ?? textContent);
+    });
+
+  allowDegraded = () =>
+    this.card('Summary').getByRole('switch', { name: 'Allow degraded results' }).check();
+
+  async downloadName() {
+    const started = this.page.waitForEvent('download');
+    await this.button('Download model').click();
+    return (await started).suggestedFilename();
+  }
 
   async download(button: string | RegExp = 'Download model') {
     const started = this.page.waitForEvent('download');
@@ -76,8 +115,9 @@ export class Visit {
 }
 
 /** Every visit also fails on an uncaught error, a breach of the CSP or a request to elsewhere. */
-export async function visit(options: BrowserContextOptions = {}) {
+export async function visit(options: BrowserContextOptions = {}, prepare?: (site: Visit['site']) => void) {
   const site = await serveSite();
+  prepare?.(site);
   const viewport = { width: 1360, height: 900 };
   const context = await chromium.newContext({
     viewport,

@@ -34,7 +34,7 @@ export async function serveSite() {
     served.push(name);
     const bytes = await readFile(path);
     response.setHeader('Content-Type', TYPES[extname(name)] ?? 'application/octet-stream');
-    response.end(edits.get(name)?.(bytes) ?? bytes);
+    response.end((await edits.get(name)?.(bytes)) ?? bytes);
   });
   await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
   return {

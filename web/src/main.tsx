@@ -1,16 +1,19 @@
 import { render } from 'preact';
 import { openLaunchedFiles } from './state/intake';
 import { isBusy } from './state/jobs';
+import { holdsResults } from './state/models';
 import { registerServiceWorker } from './state/offline';
-import { keepSetupsPerModel } from './state/per-model';
 import './styles/index.css';
 import { App } from './views/shell/app';
 
-keepSetupsPerModel();
-render(<App />, document.getElementById('app') as HTMLElement);
-registerServiceWorker();
-openLaunchedFiles();
+// In a browser that is too old, browser-check.js has put a message in its place.
+const root = document.getElementById('app');
+if (root) {
+  render(<App />, root);
+  registerServiceWorker();
+  openLaunchedFiles();
+}
 
 addEventListener('beforeunload', (event) => {
-  if (isBusy.value) event.preventDefault();
+  if (isBusy.value || holdsResults.value) event.preventDefault();
 });

@@ -1,4 +1,5 @@
-import type { Inspection, QuantizationInfo } from 'bitpress';
+import type { Inspection, InterfaceType, QuantizationInfo, RuntimeName } from 'bitpress';
+import type { Choice } from '../ui/choice';
 import { formatCount, formatNumber } from './format';
 
 export function describeQuantization(quantization: QuantizationInfo): string {
@@ -14,5 +15,15 @@ export const PRECISION_NAMES: Record<Inspection['precision'], string> = {
   mixed: 'Partly quantized',
   quantized: 'Quantized',
 };
+
+export const RUNTIME_NAMES: Record<RuntimeName, string> = {
+  litert: 'LiteRT',
+  gpu: 'GPU',
+  micro: 'TFLite Micro',
+};
+
+export const INTERFACE_TYPES = (['float32', 'int8', 'uint8', 'int16'] as const).map(
+  (type): Choice<InterfaceType> => [type, type],
+);
 
 export const FORM_NAMES = { decode: 'DECODE operator', metadata: 'COMPRESSION_METADATA' };

@@ -28,5 +28,3 @@ export const formatDb = (db: number) => `${db.toFixed(1)} dB`;
 
 export const formatMilliseconds = (ms: number) =>
   ms < 1000 ? `${Number(ms.toPrecision(3))} ms` : `${(ms / 1000).toFixed(1)} s`;
-
-export const withoutExtension = (fileName: string) => fileName.replace(/\.[^.]+$/, '');

@@ -2,6 +2,8 @@ import type { OperatorInfo, SubgraphInfo, TensorInfo } from 'bitpress';
 
 const UNPACKING_OPS = new Set(['DEQUANTIZE', 'DENSIFY']);
 
+export type Names = Pick<TensorInfo, 'name' | 'shortName'>;
+
 export const tensorsAt = (subgraph: SubgraphInfo, indices: number[]) =>
   indices.filter((index) => index >= 0).map((index) => subgraph.tensors[index]);
 
@@ -30,8 +32,21 @@ const isIndexTensor = ({ type, quantization }: TensorInfo) =>
   !quantization && (type === 'int32' || type === 'int64');
 
 /** An op goes by the name of its first output, as in reports. */
-export const nameOfOp = (subgraph: SubgraphInfo, op: OperatorInfo) =>
-  tensorsAt(subgraph, [...op.outputs, ...op.inputs])[0]?.name ?? '';
+export const namesOfOp = (subgraph: SubgraphInfo, op: OperatorInfo): Names =>
+  tensorsAt(subgraph, [...op.outputs, ...op.inputs])[0] ?? { name: '', shortName: '' };
+
+/** The ops that compute with a tensor: those behind any that merely unpack it. */
+export function readersOf(subgraph: SubgraphInfo, tensor: TensorInfo): number[] {
+  const readers = new Set<number>();
+  const seen = new Set(tensor.consumers);
+  for (const index of seen) {
+    const [result] = tensorsAt(subgraph, subgraph.operators[index].outputs);
+    const passesOn = result?.consumers.length > 0 && constantBehind(subgraph, result);
+    if (passesOn) result.consumers.forEach((reader) => seen.add(reader));
+    else readers.add(index);
+  }
+  return [...readers];
+}
 
 const TYPE_COLORS: Record<string, string | undefined> = {
   float32: 'float',

@@ -1,3 +1,5 @@
+import type { RuntimeName } from 'bitpress';
+
 export interface Preset {
   /** A built-in recipe. */
   name: string;
@@ -5,53 +7,65 @@ export interface Preset {
   /** A short name for its results. */
   format: string;
   about: string;
-  runsOnMicro?: true;
+  /** Where it is offered. */
+  runtimes: RuntimeName[];
 }
 
 export const PRESETS: Preset[] = [
+  {
+    name: 'auto',
+    goal: 'Automatic',
+    format: 'auto',
+    about: 'Tries recipes, and keeps a fast, small one that does the same job',
+    runtimes: ['litert', 'gpu', 'micro'],
+  },
   {
     name: 'static_wi8_ai8',
     goal: 'Small and fast',
     format: 'int8',
     about: 'All integer: phones, NPUs, microcontrollers',
-    runsOnMicro: true,
+    runtimes: ['litert', 'gpu', 'micro'],
   },
   {
     name: 'static_wi8_ai16',
     goal: 'More exact',
     format: '16x8',
     about: '16-bit activations: audio and regression',
-    runsOnMicro: true,
+    runtimes: ['litert', 'micro'],
   },
   {
     name: 'static_wi4_ai8',
     goal: 'Smallest',
     format: 'int4',
     about: '4-bit weights: use with best quality',
-    runsOnMicro: true,
+    runtimes: ['litert', 'micro'],
   },
   {
     name: 'dynamic_wi8_afp32',
     goal: 'No samples needed',
     format: 'dynamic',
     about: 'Float in and out, fast on CPUs',
+ runtimes: ['litert'],
   },
   {
     name: 'weight_only_wi8_afp32',
     goal: 'Smaller file only',
     format: 'int8 weights',
-    about: 'Still computes in float, as GPUs like',
+    about: 'Still computes in float, on the CPU',
+ runtimes: ['litert'],
   },
   {
     name: 'dynamic_wi4b32_afp32',
     goal: 'Language models',
     format: 'int4 blocks',
     about: '4-bit blocks for large dense layers',
+ runtimes: ['litert'],
   },
   {
     name: 'float16',
     goal: 'Nearly lossless',
     format: 'float16',
-    about: 'Half-precision weights',
+    about: 'Half-precision weights, as GPUs like',
+ runtimes: ['litert', 'gpu'],
   },
 ];

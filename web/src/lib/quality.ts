@@ -4,15 +4,14 @@ import { formatDb } from './format';
 /** Also the names of colour tokens. */
 export type Grade = 'good' | 'fair' | 'poor';
 
-/** The lowest SNR in dB of each grade. One layer must do better than a whole model. */
-export const OUTPUT_BOUNDS = { good: 20, fair: 15 };
+/** The lowest own SNR in dB of each colour of a layer. They point to suspects, and judge no model. */
 export const LAYER_BOUNDS = { good: 30, fair: 20 };
 
 /** The SNR that a validation gives where there is no error at all. */
 export const EXACT_DB = 200;
 
-export const gradeOf = (snrDb: number, bounds: typeof OUTPUT_BOUNDS): Grade =>
-  snrDb >= bounds.good ? 'good' : snrDb >= bounds.fair ? 'fair' : 'poor';
+export const gradeOf = (snrDb: number): Grade =>
+  snrDb >= LAYER_BOUNDS.good ? 'good' : snrDb >= LAYER_BOUNDS.fair ? 'fair' : 'poor';
 
 export const formatSnr = (snrDb: number) => (snrDb >= EXACT_DB ? 'exact' : formatDb(snrDb));
 

@@ -70,6 +70,10 @@ self.addEventListener('activate', (event) =>
 self.addEventListener('message', (event) => {
   if (event.data.type === 'SKIP_WAITING') event.waitUntil(self.skipWaiting());
   if (event.data.type === KEEP_LITERT) {
-    event.waitUntil(Promise.allSettled(litertFiles.map(({ url }) => litertFile(url))));
+    const kept = Promise.all(litertFiles.map(({ url }) => litertFile(url))).then(
+      (responses) => responses.every(({ ok }) => ok),
+      () => false,
+    );
+    event.waitUntil(kept.then((isKept) => event.ports[0]?.postMessage(isKept)));
   }
 });

@@ -1,76 +1,90 @@
-import { batch, computed, signal } from '@preact/signals';
-import { describeData, type DataInput, type DataOptions, type StateLink } from 'bitpress';
-import { asyncSignal } from '../lib/async-signal';
+// Changes to a model's samples. None of them loses good samples without a way back.
+import { batch } from '@preact/signals';
+import { describeData } from 'bitpress';
+import { classNamesIn } from '../lib/class-names';
+import { unusedName } from '../lib/file-names';
 import { plural } from '../lib/format';
-import { original } from './models';
+import { messageOf } from '../lib/wording';
+import { offerUndo, tell } from './messages';
+import { isRandom, type DataSource } from './request';
+import type { Setup } from './setup';
 
-const RANDOM_SAMPLES = 64;
-const DEFAULT_HOLDOUT = 0.2;
-const FEWEST_FOR_HOLDOUT = 40;
+const COMPARED_BYTES = 2 ** 20;
 
-export interface DataSource {
-  name: string;
-  input: DataInput;
-  /** Empty for random data. */
-  files: File[];
-  isExample?: true;
-}
+export const RANDOM_DATA: DataSource = { name: 'Random data', input: { random: 64 }, files: [] };
 
-/** The links belong here, since an input that is linked needs no data. */
-export type SampleOptions = DataOptions & { labels?: File; links?: StateLink[] };
-
-export const dataSource = signal<DataSource>();
-export const dataOptions = signal<SampleOptions>({});
-
-export const dataSummary = asyncSignal(
-  () =>
-    original.value &&
-    dataSource.value &&
-    describeData(original.value.file, dataSource.value.input, dataOptions.value),
-);
-
-/** Until the user sets it, a share is held out where there are samples to spare. */
-export const chosenHoldout = signal<number>();
-export const holdout = computed(() => {
-  const samples = dataSummary.value.value?.samples ?? 0;
-  return chosenHoldout.value ?? (samples >= FEWEST_FOR_HOLDOUT ? DEFAULT_HOLDOUT : 0);
-});
-
-export function changeDataOptions(change: SampleOptions): void {
-  dataOptions.value = { ...dataOptions.value, ...change };
-}
-
-function nameOf(files: File[]): string {
+export function sourceOf(files: File[]): DataSource {
   const tops = new Set(files.map(({ name }) => name.split('/')[0]));
-  return tops.size === 1 ? [...tops][0] : plural(files.length, 'file');
+  const name = tops.size === 1 ? [...tops][0] : plural(files.length, 'file');
+  const isOneFile = files.length === 1 && !files[0].name.includes('/');
+  return { name, input: isOneFile ? files[0] : files, files };
 }
 
-export function addDataFiles(more: File[]): void {
-  const all = [...(dataSource.value?.files ?? []), ...more];
-  const files = [...new Map(all.map((file) => [file.name, file])).values()];
-  const isOneFile = files.length === 1 && !files[0].name.includes('/');
-  dataSource.value = { name: nameOf(files), input: isOneFile ? files[0] : files, files };
+async function haveSameBytes(a: Blob, b: Blob): Promise<boolean> {
+  if (a.size !== b.size) return false;
+  for (let at = 0; at < a.size; at += COMPARED_BYTES) {
+    const read = async (blob: Blob) =>
+      new Uint8Array(await blob.slice(at, at + COMPARED_BYTES).arrayBuffer());
+    const [ours, theirs] = [await read(a), await read(b)];
+    if (!ours.every((byte, index) => byte === theirs[index])) return false;
+  }
+  return true;
+}
+
+/** A file whose name is taken gets a number, unless it is the very same file again. */
+export async function united(files: readonly File[]): Promise<File[]> {
+  const kept = new Map<string, File>();
+  const namesakes = new Map<string, File[]>();
+  for (const file of files) {
+    const earlier = namesakes.get(file.name) ?? [];
+    namesakes.set(file.name, [...earlier, file]);
+    const matches = await Promise.all(earlier.map((other) => haveSameBytes(file, other)));
+    if (matches.includes(true)) continue;
+    const name = unusedName(file.name, kept);
+    kept.set(name, name === file.name ? file : new File([file], name));
+  }
+  return [...kept.values()];
 }
 
 /** Labels belong to the samples and go with them; how images are prepared belongs to the model. */
-export function removeData(): void {
-  batch(() => {
-    dataSource.value = undefined;
-    changeDataOptions({ labels: undefined });
-  });
+export function setData(setup: Setup, data: DataSource | undefined, labels?: File): void {
+  const before = { data: setup.data.value, labels: setup.dataOptions.value.labels };
+  const wasUsable = !isRandom(before.data) && setup.summary.value.value !== undefined;
+  const apply = (next: typeof before) =>
+    batch(() => {
+      setup.data.value = next.data;
+      setup.changeDataOptions({ labels: next.labels });
+    });
+  apply({ data, labels });
+  if (wasUsable && !before.data?.files.every((file) => data?.files.includes(file)))
+    offerUndo(`${data ? 'Replaced' : 'Removed'} ${before.data?.name}`, () => apply(before));
 }
 
-export function replaceData(files: File[]): void {
-  batch(() => {
-    removeData();
-    addDataFiles(files);
-  });
+/** Samples that work stay, if those that would take their place do not. */
+export async function offerData(setup: Setup, files: File[], labels?: File): Promise<void> {
+  const data = sourceOf(await united(files));
+  try {
+    if (setup.summary.value.value && !isRandom(setup.data.value))
+      await describeData(setup.file, data.input, { ...setup.dataOptions.value, labels: undefined });
+    setData(setup, data, labels);
+  } catch (error) {
+    tell({
+      tone: 'error',
+      title: `Kept ${setup.data.value?.name}, since the new samples are not usable`,
+      text: messageOf(error),
+      action: { label: 'Use them anyway', run: () => setData(setup, data, labels) },
+    });
+  }
 }
 
-export const randomData = (): DataSource => ({
-  name: 'Random data',
-  input: { random: RANDOM_SAMPLES },
-  files: [],
-});
-
-export const isRandom = (source: DataSource | undefined) => source?.files.length === 0;
+/** A file of labels either gives each sample its class, or gives each class its name. */
+export async function takeLabels(setup: Setup, file: File): Promise<void> {
+  const names = await classNamesIn(file);
+  if (!names) return setup.changeDataOptions({ labels: file });
+  setup.classNames.value = { file: file.name, names };
+  // Where they are not the names that the samples go by, they still name the scores.
+  const data = setup.data.value;
+  const options = { ...setup.dataOptions.value, classes: file };
+  const fits = data && (await describeData(setup.file, data.input, options).then(() => true, () => false));
+  setup.changeDataOptions({ classes: fits ? file : undefined });
+}

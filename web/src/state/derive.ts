@@ -1,101 +1,142 @@
-// Models made from others by anything but quantizing.
-import { changeInterface, compress, decompress, validate } from 'bitpress';
-import type { CompressOptions, InterfaceOptions, Warning } from 'bitpress';
-import { withoutExtension } from '../lib/format';
-import { isRandom } from './data';
+// Models made from others by anything but quantizing, and measurements made afterwards.
+import { changeInterface, checkRuntime, compress, decompress, validate } from 'bitpress';
+import type { DataOptions, InterfaceOptions, Verdict, Warning } from 'bitpress';
+import { withoutExtension } from '../lib/file-names';
+import { LITERT } from '../lib/litert';
+import { inPageWords } from '../lib/wording';
+import { setData } from './data';
 import { startJob, type JobControls } from './jobs';
 import { tell } from './messages';
-import { addResult, replaceModel, rootOf, type NewModel, type OpenModel } from './models';
-import { show } from './navigation';
-import { savedSetupOf } from './per-model';
-import { request, type Request } from './request';
+import { addResult, replaceModel, rootOf } from './models';
+import type { Compression, NewResult, OpenModel, Result } from './models';
+import { isRandom, type Samples } from './request';
 
-type Samples = Pick<Request, 'data' | 'dataOptions'>;
+export const realOnly = (samples: Samples | undefined) =>
+  isRandom(samples?.data) ? undefined : samples;
 
-async function measure(
-  reference: OpenModel,
-  file: Blob,
-  controls: JobControls,
-  samples: Samples = request.value,
-) {
-  const { data, dataOptions } = samples;
-  if (!data || isRandom(data)) return undefined;
-  return validate(reference.file, file, data.input, { ...dataOptions, ...controls });
+/** Those that the model was measured on, or else those that its setup now has. */
+function samplesOf({ samples, setup, run }: OpenModel): Samples | undefined {
+  const fresh = setup.samplesObstacle.value ? undefined : realOnly(setup.samples.value);
+  // Nothing was fitted to fresh samples, unless statistics from elsewhere were.
+  const unfitted = fresh && (run?.request.statistics ? fresh : { ...fresh, holdout: 0 });
+  return realOnly(samples) ?? unfitted;
 }
 
-function tellWarnings(warnings: Warning[]) {
-  for (const { message } of warnings) tell({ tone: 'warning', title: message });
+/** For the jobs that know nothing of state. */
+const readingOf = (samples: Samples | undefined): DataOptions =>
+  Object.fromEntries(Object.entries(samples?.options ?? {}).filter(([name]) => name !== 'links' && name !== 'keepState'));
+
+async function measure(source: OpenModel, file: Blob, samples: Samples, controls: JobControls) {
+  const { data, options, holdout } = samples;
+  const validation = await validate(source.file, file, data.input, { ...options, holdout, ...controls });
+  return { samples, validation, verdict: validation.verdict };
+}
+
+function onLiteRt(source: OpenModel, file: Blob, samples: Samples | undefined, controls: JobControls) {
+  const data = { ...readingOf(samples), data: samples?.data.input, links: samples?.options.links };
+  return checkRuntime(source.file, file, { ...data, ...LITERT, ...controls });
+}
+
+/** `validate` cannot know what a model was fitted to, but the verdicts on the way to it do. */
+function inLightOf(earlier: (Verdict | undefined)[], own: Verdict | undefined) {
+  if (!own) return earlier.find((verdict) => verdict?.status === 'fail') ?? earlier.at(-1);
+  if (own.status === 'fail' || !earlier.some((verdict) => verdict?.basis === 'calibration')) return own;
+  const summary = 'It was measured on the samples that it was fitted to, which proves nothing.';
+  return { ...own, status: 'unproven', basis: 'calibration', summary } as const;
 }
 
 async function add(
   from: OpenModel,
   suffix: string,
-  made: Omit<NewModel, 'fileName' | 'source'>,
+  made: Omit<NewResult, 'fileName' | 'source'>,
   controls: JobControls,
 ) {
   const fileName = `${withoutExtension(from.fileName)}_${suffix}.tflite`;
   // Against the original, so that every result's figures can be set side by side.
   const source = rootOf(from);
-  const validation = await measure(source, made.file, controls);
-  await addResult({ ...made, fileName, source, validation }, controls);
-  show('results');
+  const { file, samples, compression } = made;
+  const measured = samples && (await measure(source, file, samples, controls));
+  const verdict = inLightOf([from.verdict, compression?.report.verdict], measured?.verdict);
+  const isForLiteRt = !compression && source.compressed.length === 0;
+  const runtime = isForLiteRt ? await onLiteRt(source, file, samples, controls) : undefined;
+  await addResult({ ...made, ...measured, verdict, runtime, fileName, source }, controls);
 }
 
-export const compressModel = (model: OpenModel, options: Omit<CompressOptions, 'output'>) =>
-  startJob({ title: 'Compressing', failure: 'The model was not compressed' }, async (controls) => {
-    const { data, dataOptions } = request.value;
-    const calibration = isRandom(data) ? undefined : data?.input;
-    const { image, labels, signature, maxSamples, skipInvalid } = dataOptions;
+function tellWarnings(warnings: Warning[]) {
+  for (const { message } of warnings) tell({ tone: 'warning', title: inPageWords(message) });
+}
+
+const about = (model: OpenModel, title: string, failure: string) => ({
+  title,
+  failure,
+  file: rootOf(model).file,
+});
+
+export function compressModel(model: OpenModel, options: Compression['options']) {
+  const own = samplesOf(model);
+  // Compressing is fitted to samples, so some must be kept from it.
+  const samples = own?.holdout === 0 ? { ...own, holdout: model.setup.holdout.value } : own;
+  return startJob(about(model, 'Compressing', 'The model was not compressed'), async (controls) => {
     const { model: bytes, report } = await compress(model.file, {
-      ...{ image, labels, signature, maxSamples, skipInvalid },
+      ...readingOf(samples),
+      holdout: samples?.holdout,
       ...options,
       ...controls,
-      calibration,
+      calibration: samples?.data.input,
       allowDegraded: true,
     });
     const label = options.bits ? `${options.bits}-bit tables` : 'tables by spec';
-    await add(
-      model,
-      'compressed',
-      { label, file: new Blob([bytes]), compression: report },
-      controls,
-    );
+    const compression = { from: model, options, report };
+    const suffix = `compressed${options.bits ? `_${options.bits}bit` : ''}`;
+    await add(model, suffix, { label, file: new Blob([bytes]), samples, compression }, controls);
   });
+}
 
-export const decompressModel = (model: OpenModel) =>
-  startJob(
-    { title: 'Decompressing', failure: 'The model was not decompressed' },
-    async (controls) => {
-      const { model: bytes, warnings } = await decompress(model.file, controls);
-      await add(model, 'plain', { label: 'decompressed', file: new Blob([bytes]) }, controls);
-      tellWarnings(warnings);
-    },
-  );
-
-export const retypeModel = (model: OpenModel, options: Omit<InterfaceOptions, 'output'>) =>
-  startJob(
-    { title: 'Changing the interface', failure: 'The interface was not changed' },
-    async (controls) => {
-      const { model: bytes, warnings } = await changeInterface(model.file, {
-        ...options,
-        ...controls,
-      });
-      const label = `${options.inputType ?? 'same'} in, ${options.outputType ?? 'same'} out`;
-      await add(model, 'io', { label, file: new Blob([bytes]) }, controls);
-      tellWarnings(warnings);
-    },
-  );
-
-/** Makes a model that came from elsewhere a result of `reference`. */
-export const compareWith = (model: OpenModel, reference: OpenModel) =>
-  startJob({ title: 'Comparing', failure: 'The models were not compared' }, async (controls) => {
-    const own = savedSetupOf(reference.file);
-    const validation = await measure(
-      reference,
-      model.file,
-      controls,
-      own?.data ? own : request.value,
-    );
-    if (!validation) throw new Error('Add some real samples first.');
-    replaceModel(model, { ...model, source: reference, validation });
+export function decompressModel(model: OpenModel) {
+  const samples = samplesOf(model);
+  return startJob(about(model, 'Decompressing', 'The model was not decompressed'), async (controls) => {
+    const { model: bytes, warnings } = await decompress(model.file, controls);
+    await add(model, 'plain', { label: 'decompressed', file: new Blob([bytes]), samples }, controls);
+    tellWarnings(warnings);
   });
+}
+
+export function retypeModel(model: OpenModel, options: Omit<InterfaceOptions, 'output'>) {
+  const samples = samplesOf(model);
+  const job = about(model, 'Changing the interface', 'The interface was not changed');
+  return startJob(job, async (controls) => {
+    const { model: bytes, warnings } = await changeInterface(model.file, { ...options, ...controls });
+    const label = `${options.inputType ?? 'same'} in, ${options.outputType ?? 'same'} out`;
+    await add(model, label.replace(/\W+/g, '_'), { label, file: new Blob([bytes]), samples }, controls);
+    tellWarnings(warnings);
+  });
+}
+
+/** For a result that was made without real samples. The file and its run stay as they are. */
+export function measureResult(model: Result) {
+  const samples = samplesOf(model);
+  return startJob(about(model, 'Measuring', 'The result was not measured'), async (controls) => {
+    if (!samples) return;
+    replaceModel(model, { ...model, ...(await measure(model.source, model.file, samples, controls)) });
+  });
+}
+
+/** Adds a model that came from elsewhere to the results of `reference`. */
+export function compareWith({ setup, label, fileName, file }: OpenModel, reference: OpenModel) {
+  const theirs = reference.setup;
+  const own = realOnly(setup.samples.value);
+  const chosen = own ?? realOnly(theirs.samples.value);
+  // The samples are prepared for the reference's inputs.
+  const image = { ...(setup.dataOptions.value.image ?? theirs.dataOptions.value.image) };
+  return startJob(about(reference, 'Comparing', 'The models were not compared'), async (controls) => {
+    if (!chosen) throw new Error('Add some real samples first.');
+    const samples = { ...chosen, options: { ...chosen.options, image }, holdout: 0 };
+    const measured = await measure(reference, file, samples, controls);
+    const runtime = await onLiteRt(reference, file, samples, controls);
+    if (!theirs.data.value) {
+      setData(theirs, samples.data);
+      theirs.changeDataOptions(samples.options);
+    }
+    await addResult({ label, fileName, file, source: reference, ...measured, runtime }, controls);
+  });
+}

@@ -1,62 +1,108 @@
 // Takes whatever files the user hands over, and puts each where it belongs.
-import { batch } from '@preact/signals';
+import { batch, signal } from '@preact/signals';
 import exampleModel from '../../example/shapes.tflite?url';
 import examplePictures from '../../example/shapes.zip?url';
+import { callWorker } from '../lib/call-worker';
 import { droppedFiles } from '../lib/dropped-files';
-import { isLabelFile, kindOf } from '../lib/file-kinds';
-import { changeDataOptions, dataOptions, dataSource, replaceData } from './data';
+import { kindOf, type FileKind } from '../lib/file-kinds';
+import type { AsFolder } from '../lib/unzip-worker';
+import { offerData, sourceOf, takeLabels } from './data';
 import { runJob, startJob, type JobControls } from './jobs';
 import { tell } from './messages';
-import { addModel } from './models';
+import { current, openModel, rootOf, type OpenModel } from './models';
 import { show, view } from './navigation';
 import { importRecipe, loadBuiltIns } from './recipe';
 import { select } from './selection';
+import type { Setup } from './setup';
 import { importStatistics } from './statistics';
 
-async function openModel(file: File, controls: JobControls) {
-  const fileName = file.name.split('/').at(-1) ?? file.name;
+type Sorted = Partial<Record<FileKind, File[]>>;
+
+/** What came before any model, and goes to the first that opens. */
+export const waiting = signal<Sorted>({});
+
+async function showModel(file: File, controls: JobControls) {
   await loadBuiltIns();
-  await addModel({ label: fileName, fileName, file }, controls);
+  const model = await openModel(file, controls);
   select(undefined, 0);
   if (view.value !== 'tables') show('setup');
+  return model;
 }
 
 const opening = (name: string) => ({ title: `Opening ${name}`, failure: `Cannot open ${name}` });
 
-export async function openRecipe(file: File): Promise<void> {
+export async function openRecipe(setup: Setup, file: File): Promise<void> {
   await runJob(opening(file.name), async () => {
-    await importRecipe(file);
+    await importRecipe(setup, file);
     tell({ tone: 'good', title: `Using the recipe ${file.name}` });
   });
 }
 
-export async function openStatistics(files: File[]): Promise<void> {
-  await runJob(opening('the statistics'), async (controls) => {
-    await importStatistics(files, controls);
+export async function openStatistics(model: OpenModel, files: File[]): Promise<void> {
+  await runJob({ ...opening('the statistics'), file: model.file }, async (controls) => {
+    await importStatistics(model, files, controls);
     tell({ tone: 'good', title: 'Using saved statistics in place of calibrating' });
   });
 }
 
-function takeData(files: File[]) {
-  if (files.length === 1 && isLabelFile(files[0]) && dataSource.value)
-    changeDataOptions({ labels: files[0] });
-  else replaceData(files);
+async function sort(files: File[], isAlone: boolean): Promise<Sorted> {
+  const kinds = await Promise.all(files.map((file) => kindOf(file, isAlone)));
+  const sorted = Object.groupBy(files, (_, index) => kinds[index]);
+  const notes = sorted.notes?.map(({ name }) => name).join(', ');
+  if (notes) tell({ tone: 'info', title: `Passed over ${notes}`, text: 'Text is no sample.' });
+  return sorted;
+}
+
+/** Adds to the model's samples, where a drop replaces them. */
+export const addSamples = (setup: Setup, files: File[]) =>
+  startJob({ ...opening('the samples'), file: setup.file }, async () => {
+    const { labels = [], notes = [] } = await sort(files, files.length === 1);
+    const more = files.filter((file) => !labels.includes(file) && !notes.includes(file));
+    const all = [...(setup.data.value?.files ?? []), ...more];
+    if (more.length > 0) await offerData(setup, all, setup.dataOptions.value.labels);
+    for (const file of labels) await takeLabels(setup, file);
+  });
+
+function unpacked(file: File, { signal }: JobControls) {
+  if (!/^[^/]*\.zip$/i.test(file.name)) return [file];
+  const worker = new Worker(new URL('../lib/unzip-worker.ts', import.meta.url), { type: 'module' });
+  return callWorker<AsFolder>(worker, [file], signal);
+}
+
+async function giveTo(owners: OpenModel[], { data, labels = [], recipe = [], statistics }: Sorted) {
+  await runJob(opening('the samples'), async () => {
+    for (const { setup } of owners) {
+      if (data) await offerData(setup, data);
+      for (const file of labels) await takeLabels(setup, file);
+    }
+  });
+  const last = owners[owners.length - 1];
+  for (const file of recipe) await openRecipe(last.setup, file);
+  if (statistics) await openStatistics(last, statistics);
 }
 
 async function open(listing: Promise<File[]>): Promise<void> {
-  const sorted = await startJob(opening('the files'), async () => {
-    const files = await listing;
+  const shown = current.value;
+  const sorted = await startJob(opening('the files'), async (controls) => {
+    const parts: File[][] = [];
+    for (const file of await listing) parts.push(await unpacked(file, controls));
+    const files = parts.flat();
     if (files.length === 0) throw new Error('The folder is empty.');
-    const kinds = await Promise.all(files.map((file) => kindOf(file, files.length === 1)));
-    return Object.groupBy(files, (_, index) => kinds[index]);
+    return sort(files, files.length === 1);
   });
-  const { model = [], recipe = [], statistics, data } = sorted ?? {};
-  // Models first, since the rest goes to the model on show.
-  for (const file of model)
-    await runJob(opening(file.name), (controls) => openModel(file, controls));
-  if (data) takeData(data);
-  for (const file of recipe) await openRecipe(file);
-  if (statistics) await openStatistics(statistics);
+  if (!sorted) return;
+  const { model: modelFiles = [], ...rest } = sorted;
+  const owners: OpenModel[] = [];
+  for (const file of modelFiles) {
+    const model = await runJob(opening(file.name), (controls) => showModel(file, controls));
+    if (model) owners.push(model);
+  }
+  // What came with a model that failed to open was not meant for the one on show.
+  const fallback = shown ?? current.value;
+  if (modelFiles.length === 0 && fallback) owners.push(rootOf(fallback));
+  const all = { ...waiting.value, ...rest };
+  waiting.value = current.value ? {} : all;
+  if (owners.length > 0) await giveTo(owners, all);
 }
 
 export const openFiles = (files: File[]) => open(Promise.resolve(files));
@@ -75,15 +121,11 @@ export const openExample = () =>
       fetchFile(exampleModel, 'shapes.tflite'),
       fetchFile(examplePictures, 'shapes.zip'),
     ]);
-    await openModel(model, controls);
+    const { setup } = await showModel(model, controls);
     batch(() => {
-      dataSource.value = {
-        name: pictures.name,
-        input: pictures,
-        files: [pictures],
-        isExample: true,
-      };
-      dataOptions.value = { image: { range: '0..1' } };
+      waiting.value = {};
+      setup.data.value = sourceOf([pictures]);
+      setup.dataOptions.value = { image: { range: '0..1' } };
     });
   });
 

@@ -1,9 +1,17 @@
 import { computed, signal, type Signal } from '@preact/signals';
 import type { Progress } from 'bitpress';
+import { messageOf } from '../lib/wording';
 import { dismissErrors, tell } from './messages';
 
-export interface Job {
+interface JobInfo {
   title: string;
+  /** The heading of the message that a failure becomes. */
+  failure: string;
+  /** The file of the model that it works on. Closing that model cancels it. */
+  file?: Blob;
+}
+
+export interface Job extends JobInfo {
   progress: Signal<Progress | undefined>;
   cancel: () => void;
 }
@@ -16,21 +24,18 @@ export interface JobControls {
 export const jobs = signal<Job[]>([]);
 export const isBusy = computed(() => jobs.value.length > 0);
 
-/**
- * Runs work with a progress bar and a Cancel button. A failure becomes a message under the heading
- * `failure`; then, and after a cancel, the result is undefined.
- */
+/** Runs work with a progress bar and a Cancel button. After a failure or a cancel it gives nothing. */
 export async function runJob<T>(
-  { title, failure }: { title: string; failure: string },
+  info: JobInfo,
   work: (controls: JobControls) => Promise<T>,
 ): Promise<T | undefined> {
   const abort = new AbortController();
-  const job: Job = { title, progress: signal(), cancel: () => abort.abort() };
+  const job: Job = { ...info, progress: signal(), cancel: () => abort.abort() };
   jobs.value = [...jobs.value, job];
   try {
     return await work({ signal: abort.signal, onProgress: (next) => (job.progress.value = next) });
   } catch (error) {
-    if (!abort.signal.aborted) tell({ tone: 'error', title: failure, text: messageOf(error) });
+    if (!abort.signal.aborted) tell({ tone: 'error', title: info.failure, text: messageOf(error) });
     return undefined;
   } finally {
     jobs.value = jobs.value.filter((other) => other !== job);
@@ -38,10 +43,7 @@ export async function runJob<T>(
 }
 
 /** For a job that the user starts afresh: the errors of earlier ones no longer apply. */
-export const startJob: typeof runJob = (names, work) => {
+export const startJob: typeof runJob = (info, work) => {
   dismissErrors();
-  return runJob(names, work);
+  return runJob(info, work);
 };
-
-export const messageOf = (error: unknown) =>
-  error instanceof Error ? error.message : String(error);

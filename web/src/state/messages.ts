@@ -25,3 +25,6 @@ export function tell(message: Message): void {
   messages.value = [...messages.value.filter(({ title }) => title !== message.title), message];
   if (message.tone === 'good') setTimeout(() => dismiss(message), BRIEF_MS);
 }
+
+export const offerUndo = (title: string, run: () => void) =>
+  tell({ tone: 'good', title, action: { label: 'Undo', run } });

@@ -2,8 +2,6 @@ import { signal } from '@preact/signals';
 import { registerSW } from 'virtual:pwa-register';
 import { KEEP_LITERT } from '../offline/messages';
 
-const KEEP_LITERT_AFTER_MS = 5000;
-
 export const worksOffline = signal(false);
 
 /** Present while a newer version waits. Nothing but a call of it ever reloads the page. */
@@ -24,7 +22,8 @@ export function registerServiceWorker(): void {
   });
   // Absent on a page that is served without TLS.
   void navigator.serviceWorker?.ready.then(({ active }) => {
-    worksOffline.value = true;
-    setTimeout(() => active?.postMessage({ type: KEEP_LITERT }), KEEP_LITERT_AFTER_MS);
+    const { port1, port2 } = new MessageChannel();
+    port1.onmessage = ({ data: isKept }) => (worksOffline.value = isKept);
+    active?.postMessage({ type: KEEP_LITERT }, [port2]);
   });
 }

@@ -1,21 +1,9 @@
-import { computed, signal } from '@preact/signals';
-import { builtInRecipes, matchRules, parseRecipe } from 'bitpress';
+import { batch, signal } from '@preact/signals';
+import { builtInRecipes, parseRecipe } from 'bitpress';
 import type { Recipe, SectionRecipes } from 'bitpress';
-import { asyncSignal } from '../lib/async-signal';
-import { PRESETS } from '../lib/presets';
-import { dataSource } from './data';
-import { tell } from './messages';
-import { original } from './models';
-import { target } from './options';
-import { loadedStatistics } from './statistics';
-
-export interface ChosenRecipe {
-  /** A built-in recipe's name or a file's. */
-  name: string;
-  rules: Recipe | SectionRecipes;
-  /** The rules are not, or no longer, those of a built-in recipe. */
-  isCustom: boolean;
-}
+import { offerUndo } from './messages';
+import { AUTO, NO_GOAL, type ChosenRecipe } from './request';
+import type { Setup } from './setup';
 
 export const builtIns = signal<Record<string, Recipe | SectionRecipes>>({});
 
@@ -23,43 +11,22 @@ export async function loadBuiltIns(): Promise<void> {
   if (Object.keys(builtIns.value).length === 0) builtIns.value = await builtInRecipes();
 }
 
-const builtIn = (name: string) => ({ name, rules: builtIns.value[name] ?? [], isCustom: false });
+export const builtIn = (name: string): ChosenRecipe =>
+  name === AUTO.name ? AUTO : { name, rules: builtIns.value[name], isCustom: false };
 
-export const chosenRecipe = signal<ChosenRecipe>();
-
-/** Until the user chooses, the best preset that can be made from what is at hand. */
-export const recipe = computed(() => {
-  const isStatic = dataSource.value ?? loadedStatistics.value ?? target.value.runtime === 'micro';
-  const canCalibrate = !original.value?.inspection.container;
-  return (
-    chosenRecipe.value ?? builtIn(isStatic && canCalibrate ? 'static_wi8_ai8' : 'dynamic_wi8_afp32')
-  );
-});
-
-/** Undefined for a recipe that gives each section of a container its own rules. */
-export const rules = computed(() =>
-  Array.isArray(recipe.value.rules) ? recipe.value.rules : undefined,
-);
-
-export const matches = asyncSignal(() => {
-  const model = original.value;
-  return model && !model.inspection.container && rules.value
-    ? matchRules(model.file, rules.value)
-    : undefined;
-});
-
-function replaceRecipe(next: ChosenRecipe) {
-  const before = chosenRecipe.value;
-  chosenRecipe.value = next;
-  if (!before?.isCustom) return;
-  const action = { label: 'Undo', run: () => (chosenRecipe.value = before) };
-  tell({ tone: 'good', title: 'Your edited rules were replaced', action });
+/** The choice made last is the one that counts, so a size or SNR goal goes. */
+export function chooseRecipe(setup: Setup, next: ChosenRecipe, keepsEdits = false): void {
+  const before = setup.recipe.value;
+  batch(() => {
+    setup.recipe.value = next;
+    setup.tune(NO_GOAL);
+  });
+  if (before.isCustom && !keepsEdits)
+    offerUndo('Your edited rules were replaced', () => (setup.recipe.value = before));
 }
 
-export const chooseBuiltIn = (name: string) => replaceRecipe(builtIn(name));
-
-export function editRules(edited: ChosenRecipe['rules']): void {
-  chosenRecipe.value = { name: recipe.value.name, rules: edited, isCustom: true };
+export function editRules({ recipe }: Setup, rules: ChosenRecipe['rules']): void {
+  recipe.value = { name: recipe.value.name, rules, isCustom: true };
 }
 
 /** Rules come back with old spellings mended; those for a container's sections stay as written. */
@@ -70,12 +37,7 @@ export async function checkedRules(text: string): Promise<ChosenRecipe['rules']>
   return sections;
 }
 
-export async function importRecipe(file: File): Promise<void> {
-  replaceRecipe({ name: file.name, rules: await checkedRules(await file.text()), isCustom: true });
-}
-
-export function labelOf({ name, isCustom }: ChosenRecipe): string {
-  const preset = PRESETS.find((candidate) => candidate.name === name);
-  const isEdited = isCustom && name in builtIns.value;
-  return `${preset?.format ?? name}${isEdited ? ', edited' : ''}`;
+export async function importRecipe(setup: Setup, file: File): Promise<void> {
+  const rules = await checkedRules(await file.text());
+  chooseRecipe(setup, { name: file.name, rules, isCustom: true });
 }

@@ -1,59 +1,93 @@
-import { computed } from '@preact/signals';
-import type { TargetProfile } from 'bitpress';
-import {
-  dataOptions,
-  dataSource,
-  dataSummary,
-  holdout,
-  type DataSource,
-  type SampleOptions,
-} from './data';
-import { original } from './models';
-import { target, tuning, type Tuning } from './options';
-import { matches, recipe, type ChosenRecipe } from './recipe';
-import { loadedStatistics, type StatisticsFile } from './statistics';
+// Plain values that say what a run is asked for. None is ever changed in place.
+import type { DataInput, DataOptions, QuantizeOptions, Recipe, SectionRecipes } from 'bitpress';
+import type { StateLink, TargetProfile, Warning } from 'bitpress';
+
+export interface DataSource {
+  readonly name: string;
+  readonly input: DataInput;
+  /** Empty for random data. */
+  readonly files: readonly File[];
+}
+
+export const isRandom = (source: DataSource | undefined) => source?.files.length === 0;
+
+/** With how state passes from one sample to the next. An input that is linked needs no data. */
+export type SampleOptions = Readonly<Omit<DataOptions, 'labels' | 'classes'> & { labels?: File; classes?: File; links?: StateLink[]; keepState?: boolean }>;
+
+export type Holdout = number | 'auto';
+
+export interface Samples {
+  readonly data: DataSource;
+  readonly options: SampleOptions;
+  /** The share that nothing is fitted to and that results are measured on; with 0, all serve both. */
+  readonly holdout: Holdout;
+}
+
+const readingOf = (samples: Samples | undefined) =>
+  JSON.stringify([samples?.options, samples?.holdout], (_, value) =>
+    value instanceof Object && JSON.stringify(value) === '{}' ? undefined : value,
+  );
+
+/** The same files, read in the same way and split at the same places. */
+export const sameSamples = (a: Samples | undefined, b: Samples | undefined) =>
+  a?.data === b?.data && a?.options.labels === b?.options.labels && a?.options.classes === b?.options.classes && readingOf(a) === readingOf(b);
+
+export interface ChosenRecipe {
+  /** A built-in recipe's name or a file's. */
+  readonly name: string;
+  readonly rules: Recipe | SectionRecipes | 'auto';
+  /** The rules are not, or no longer, those of a built-in recipe. */
+  readonly isCustom: boolean;
+}
+
+export const AUTO: ChosenRecipe = { name: 'auto', rules: 'auto', isCustom: false };
+
+export interface StatisticsFile {
+  readonly name: string;
+  readonly file: Blob;
+  readonly warnings: Warning[];
+  /** Known only where the page measured them. */
+  readonly samples?: Samples;
+}
+
+export type Tuning = Readonly<
+  Pick<
+    QuantizeOptions,
+    | 'effort'
+    | 'minSnr'
+    | 'maxBytes'
+    | 'curve'
+    | 'timeBudget'
+    | 'inputType'
+    | 'outputType'
+    | 'align'
+    | 'movingAverage'
+  >
+>;
+
+export const NO_GOAL: Tuning = { minSnr: undefined, maxBytes: undefined, curve: undefined };
+
+export const hasGoal = ({ minSnr, maxBytes }: Tuning) => (minSnr ?? maxBytes) !== undefined;
+
+export const isSearch = (tuning: Tuning) =>
+  tuning.effort === 'best' || hasGoal(tuning) || tuning.curve === true;
 
 /** All that one quantization depends on but the model. */
 export interface Request {
-  recipe: ChosenRecipe;
-  tuning: Tuning & { curve?: boolean };
-  target: TargetProfile;
-  data?: DataSource;
-  dataOptions: SampleOptions & { holdout?: number };
-  statistics?: StatisticsFile;
+  readonly recipe: ChosenRecipe;
+  readonly tuning: Tuning;
+  readonly target: TargetProfile;
+  readonly samples?: Samples;
+  /** A linked pair gets one scale even when statistics take the place of samples. */
+  readonly links?: StateLink[];
+  readonly statistics?: StatisticsFile;
+  readonly allowDegraded?: true;
 }
 
-export const isSearch = ({ effort, minSnr, maxBytes, curve }: Request['tuning']) =>
-  effort === 'best' || minSnr !== undefined || maxBytes !== undefined || curve === true;
-
-/** What the controls now ask for. A search needs samples, so without them none is asked for. */
-export const request = computed((): Request => {
-  const data = original.value?.inspection.container ? undefined : dataSource.value;
-  const noSearch = {
-    effort: undefined,
-    minSnr: undefined,
-    maxBytes: undefined,
-    timeBudget: undefined,
-  };
-  return {
-    recipe: recipe.value,
-    tuning: { ...tuning.value, ...(!data && noSearch) },
-    target: target.value,
-    data,
-    dataOptions: data
-      ? { ...dataOptions.value, holdout: holdout.value || undefined }
-      : { links: dataOptions.value.links },
-    statistics: loadedStatistics.value,
-  };
-});
-
-/** Why quantizing cannot start, in words for the user. */
-export const obstacle = computed(() => {
-  const { data, statistics } = request.value;
-  const { problems = [], needsCalibration } = matches.value.value ?? {};
-  if (problems.length > 0) return `Rule ${problems[0].rule + 1} of the recipe has a fault.`;
-  if (data && dataSummary.value.error) return 'The samples do not fit this model.';
-  if (data && dataSummary.value.pending) return 'Reading the samples…';
-  if (needsCalibration && !data && !statistics) return 'This recipe needs samples.';
-  return undefined;
-});
+/** As the module takes it, but for the recipe and the files that it reads and writes. */
+export function optionsOf({ samples, statistics, links, tuning, target, allowDegraded }: Request) {
+  // Beside statistics, a stated share vouches that they were measured without those samples.
+  const isStated = statistics ? statistics.samples && sameSamples(statistics.samples, samples) : samples?.holdout !== 'auto';
+  const holdout = isStated ? samples?.holdout : undefined;
+  return { ...samples?.options, holdout, links, ...tuning, target, allowDegraded };
+}

@@ -1,63 +1,26 @@
-import { matchRules, quantize } from 'bitpress';
-import type { CurvePoint, LayerReport, Recipe, Report } from 'bitpress';
+import { quantize, type CurvePoint, type Recipe } from 'bitpress';
 import { blobSink } from '../lib/blob-sink';
-import { formatBytes, withoutExtension } from '../lib/format';
-import { widerRecipes } from '../lib/widening';
+import { LITERT } from '../lib/litert';
 import { startJob, type JobControls } from './jobs';
-import { addResult, closeModel, rootOf, type OpenModel, type Result } from './models';
-import { show } from './navigation';
-import { savesToDisk } from './options';
-import { chosenRecipe, labelOf } from './recipe';
-import { isSearch, type Request } from './request';
-import { measureStatistics, type StatisticsFile } from './statistics';
-
-export interface Run {
-  request: Request;
-  report: Report;
-  /** The rules that the result follows: a search may have chosen them. */
-  rules: Request['recipe']['rules'];
-  statistics?: StatisticsFile;
-  /** Its own, or that of the run from whose curve it was picked. */
-  curve: CurvePoint[];
-  savedToDisk: boolean;
-  ms: number;
-}
+import { addResult, type OpenModel, type Result, type Run } from './models';
+import { resultFileName, resultLabel } from './naming';
+import { chooseRecipe } from './recipe';
+import { NO_GOAL, optionsOf, type Request } from './request';
+import { statisticsFor } from './statistics';
 
 declare function showSaveFilePicker(options: {
   suggestedName: string;
 }): Promise<FileSystemFileHandle>;
 
-const NAMES = { title: 'Quantizing', failure: 'The model was not quantized' };
-
-export function resultFileName({ fileName, inspection }: OpenModel, { recipe }: Request): string {
-  const suffix = recipe.isCustom ? 'quantized' : recipe.name;
-  return `${withoutExtension(fileName)}_${suffix}.${inspection.container ? 'litertlm' : 'tflite'}`;
-}
-
-function labelFor({ recipe, tuning: { effort, minSnr, maxBytes } }: Request): string {
-  const goal =
-    minSnr === undefined ? maxBytes && `within ${formatBytes(maxBytes)}` : `for ${minSnr} dB`;
-  return [goal ? `mixed, ${goal}` : labelOf(recipe), effort === 'best' && 'best']
-    .filter(Boolean)
-    .join(', ');
-}
-
-export function calibrateFor(model: OpenModel, request: Request, controls: JobControls) {
-  const { data, dataOptions, recipe, tuning } = request;
-  const { movingAverage, keepState } = tuning;
-  const options = { ...dataOptions, movingAverage, keepState, histograms: isSearch(tuning) };
-  return data && measureStatistics(model, data, { ...options, recipe: recipe.rules }, controls);
-}
-
-async function statisticsFor(model: OpenModel, request: Request, controls: JobControls) {
-  if (request.statistics || !request.data) return request.statistics;
-  const { needsCalibration } = await matchRules(model.file, request.recipe.rules, controls);
-  return needsCalibration ? calibrateFor(model, request, controls) : undefined;
-}
+export const quantizing = ({ file }: OpenModel) => ({
+  title: 'Quantizing',
+  failure: 'The model was not quantized',
+  file,
+});
 
 /** Undefined when the user closes the dialog. */
-async function chooseDestination(model: OpenModel, fileName: string) {
-  if (!savesToDisk(model.file)) return { ...blobSink(), fileName, savedToDisk: false };
+async function chooseDestination({ setup }: OpenModel, fileName: string) {
+  if (!setup.savesToDisk.value) return { ...blobSink(), fileName, savedToDisk: false };
   try {
     const output = await showSaveFilePicker({ suggestedName: fileName });
     return { output, blob: () => output.getFile(), fileName: output.name, savedToDisk: true };
@@ -67,84 +30,72 @@ async function chooseDestination(model: OpenModel, fileName: string) {
   }
 }
 
-async function run(
-  model: OpenModel,
+/** Quantizes an opened file. `carried` is what the run takes over from the one that led to it. */
+export async function run(
+  source: OpenModel,
   request: Request,
   controls: JobControls,
-  curve?: CurvePoint[],
-) {
-  const destination = await chooseDestination(model, resultFileName(model, request));
-  if (!destination) return undefined;
+  carried: Partial<Pick<Run, 'curve' | 'widened'>> = {},
+): Promise<void> {
+  const destination = await chooseDestination(source, resultFileName(source, request));
+  if (!destination) return;
   const { output, blob, fileName, savedToDisk } = destination;
+  const { samples, recipe } = request;
   const started = performance.now();
-  const statistics = await statisticsFor(model, request, controls);
-  const { report } = await quantize(model.file, {
-    ...request.dataOptions,
-    ...request.tuning,
+  const statistics = await statisticsFor(source.setup, request, controls);
+  const { report } = await quantize(source.file, {
+    ...optionsOf({ ...request, statistics }),
     ...controls,
-    recipe: request.recipe.rules,
-    target: request.target,
-    calibration: request.data?.input,
+    recipe: recipe.rules,
+    calibration: samples?.data.input,
     statistics: statistics?.file,
-    // A poor result is shown as such, since its layers tell what to mend.
-    allowDegraded: true,
+    runtimeCheck: LITERT,
+    // A result that fails is kept in the page, since its layers tell what to mend.
+    allowDegraded: !savedToDisk || request.allowDegraded,
     output,
   });
   const warnings = [...(statistics?.warnings ?? []), ...report.warnings];
   report.warnings = [...new Map(warnings.map((warning) => [warning.message, warning])).values()];
 
+  const { validation, verdict, runtime, search, auto } = report;
   const finished: Run = {
     request,
     report,
-    rules: (report.search && (report.recipe as Recipe)) ?? request.recipe.rules,
+    rules: ((search ?? auto) && (report.recipe as Recipe)) ?? recipe.rules,
     statistics,
-    curve: curve ?? report.search?.curve ?? [],
+    curve: search?.curve ?? [],
     savedToDisk,
     ms: performance.now() - started,
+    ...carried,
   };
-  const result = { label: labelFor(request), fileName, file: await blob(), source: model };
-  const added = await addResult(
-    { ...result, validation: report.validation, run: finished },
-    controls,
-  );
-  show('results');
-  return added;
+  const made = { label: resultLabel(request), fileName, file: await blob(), source };
+  await addResult({ ...made, samples, validation, verdict, runtime, run: finished }, controls);
 }
 
-export const startRun = (model: OpenModel, request: Request) =>
-  startJob(NAMES, (controls) => run(model, request, controls));
+export const startRun = (source: OpenModel, request: Request) =>
+  startJob(quantizing(source), (controls) => run(source, request, controls));
 
-/** The request of a run with other rules, and no goal that would choose rules again. */
-function withRules({ request }: Run, name: string, rules: Recipe): Request {
-  const tuning = { ...request.tuning, minSnr: undefined, maxBytes: undefined, curve: undefined };
-  chosenRecipe.value = { name, rules, isCustom: true };
-  return { ...request, tuning, recipe: chosenRecipe.value };
+/** The request with other rules, and no goal that would choose rules again. */
+export const withRules = (request: Request, name: string, rules: Recipe): Request => ({
+  ...request,
+  tuning: { ...request.tuning, ...NO_GOAL },
+  recipe: { name, rules, isCustom: true },
+});
+
+/** The run's request, with the rules that `auto` chose in its place. */
+export function settledRequest({ request, rules, report: { auto } }: Run): Request {
+  if (!auto || !Array.isArray(rules)) return request;
+  const tuning = { ...request.tuning, effort: auto.tuned ? 'best' : undefined } as const;
+  return withRules({ ...request, tuning }, request.recipe.name, rules);
 }
 
-export const measureCurve = (model: Result, { request }: Run) =>
-  startRun(rootOf(model), { ...request, tuning: { ...request.tuning, curve: true } });
-
-export const pickPoint = (model: Result, from: Run, point: CurvePoint) =>
-  startJob(NAMES, (controls) =>
-    run(rootOf(model), withRules(from, 'mixed', point.recipe as Recipe), controls, from.curve),
-  );
-
-/** The error of a layer that gains less than this from a step was not in what the step widened. */
-const WORTHWHILE_GAIN_DB = 3;
-
-function ownSnrOf({ validation }: OpenModel, layer: LayerReport): number {
-  return validation?.tensors.find(({ name }) => name === layer.name)?.ownSnrDb ?? Infinity;
+export function measureCurve({ source }: Result, from: Run) {
+  const request = settledRequest(from);
+  return startRun(source, { ...request, tuning: { ...request.tuning, curve: true } });
 }
 
-/** Takes the smallest step that helps the layer. */
-export const keepWider = (model: Result, from: Run, layer: LayerReport) =>
-  startJob(NAMES, async (controls) => {
-    const root = rootOf(model);
-    let futile: OpenModel | undefined;
-    for (const rules of await widerRecipes(root.file, from.rules as Recipe, layer, controls)) {
-      const result = await run(root, withRules(from, from.request.recipe.name, rules), controls);
-      if (result && futile) closeModel(futile);
-      if (!result || ownSnrOf(result, layer) >= ownSnrOf(model, layer) + WORTHWHILE_GAIN_DB) return;
-      futile = result;
-    }
-  });
+export function pickPoint({ source }: Result, { request, curve }: Run, point: CurvePoint) {
+  const picked = withRules(request, 'mixed', point.recipe as Recipe);
+  chooseRecipe(source.setup, picked.recipe);
+  return startJob(quantizing(source), (controls) => run(source, picked, controls, { curve }));
+}

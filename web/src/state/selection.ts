@@ -1,5 +1,5 @@
 import { batch, computed, signal } from '@preact/signals';
-import { nameOfOp } from '../lib/operators';
+import { namesOfOp } from '../lib/operators';
 import { current, type OpenModel } from './models';
 import { show, view } from './navigation';
 
@@ -23,7 +23,7 @@ export const selection = computed((): Item | undefined => {
   const before = model.inspection.subgraphs[place.value.subgraph];
   const name =
     item.kind === 'op'
-      ? nameOfOp(before, before.operators[item.index])
+      ? namesOfOp(before, before.operators[item.index]).name
       : before.tensors[item.index].name;
   return itemNamed(item.kind, name);
 });

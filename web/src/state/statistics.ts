@@ -1,73 +1,82 @@
-import { computed, signal } from '@preact/signals';
-import { calibrate, mergeStatistics, setRanges } from 'bitpress';
-import type { CalibrateOptions, Statistics, ValueRange, Warning } from 'bitpress';
+import { calibrate, matchRules, mergeStatistics, setRanges } from 'bitpress';
+import type { Statistics, ValueRange } from 'bitpress';
 import { blobSink } from '../lib/blob-sink';
 import { plural } from '../lib/format';
 import { statisticsNeeds } from '../lib/rules';
-import type { DataSource } from './data';
 import { startJob, type JobControls } from './jobs';
-import { original, type OpenModel } from './models';
+import type { OpenModel } from './models';
+import { isSearch, type Request, type Samples, type StatisticsFile } from './request';
+import type { Setup } from './setup';
 
-export interface StatisticsFile {
-  name: string;
-  file: Blob;
-  warnings: Warning[];
-}
-
-/** From files, or edited by hand. They take the place of calibrating until they are removed. */
-export const loadedStatistics = signal<StatisticsFile>();
-
-/** The last calibration, and all that it depended on. */
-const measured = signal<StatisticsFile & { model: OpenModel; causes: unknown[] }>();
-
-export const statistics = computed(
-  () =>
-    loadedStatistics.value ??
-    (measured.value?.model === original.value ? measured.value : undefined),
-);
-
-function keep(name: string, value: Statistics) {
-  loadedStatistics.value = { name, file: new Blob([JSON.stringify(value)]), warnings: [] };
+function keep({ loadedStatistics }: Setup, name: string, value: Statistics, samples?: Samples) {
+  loadedStatistics.value = { name, file: new Blob([JSON.stringify(value)]), warnings: [], samples };
 }
 
 /** Several files are merged, as from runs on several machines. */
-export async function importStatistics(files: File[], controls: JobControls): Promise<void> {
+export async function importStatistics(model: OpenModel, files: File[], controls: JobControls) {
+  const merged = await mergeStatistics(files, controls);
+  const { subgraphs } = model.inspection;
+  const own = new Set(subgraphs.flatMap(({ tensors }) => tensors.map(({ name }) => name)));
+  const listed = Object.keys(merged.model_qsvs);
+  const foreign = listed.filter((name) => !own.has(name));
+  // A few may be tensors that only exist while the model is being quantized.
+  if (2 * foreign.length >= listed.length) {
+    throw new Error(
+      `They are of another model: ${model.label} lacks ${foreign.length} of their ` +
+        `${plural(listed.length, 'tensor')}.`,
+    );
+  }
   const name = files.length === 1 ? files[0].name : `${plural(files.length, 'file')}, merged`;
-  keep(name, await mergeStatistics(files, controls));
+  keep(model.setup, name, merged);
 }
 
-/** Calibrates, unless the last calibration was of the same things. */
+/** Calibrates, unless the model's last calibration was of the same things. */
 export async function measureStatistics(
-  model: OpenModel,
-  data: DataSource,
-  options: CalibrateOptions,
+  setup: Setup,
+  { recipe, tuning }: Request,
+  from: Samples,
   controls: JobControls,
 ): Promise<StatisticsFile> {
-  const { recipe, labels, ...others } = options;
-  const causes = [model, data, labels, statisticsNeeds(recipe), JSON.stringify(others)];
-  if (measured.value?.causes.every((cause, index) => cause === causes[index]))
-    return measured.value;
+  const { data, options: { labels, ...reading }, holdout } = from;
+  const { movingAverage } = tuning;
+  const options = { ...reading, holdout, movingAverage, histograms: isSearch(tuning) };
+  const causes = [data, labels, reading.classes, statisticsNeeds(recipe.rules), JSON.stringify(options)];
+  const last = setup.calibration.value;
+  if (last?.causes.every((cause, index) => cause === causes[index])) return last;
 
   const { output, blob } = blobSink();
-  const { samples, warnings } = await calibrate(model.file, data.input, {
+  const { samples, warnings } = await calibrate(setup.file, data.input, {
     ...options,
     ...controls,
+    labels,
+    recipe: recipe.rules === 'auto' ? undefined : recipe.rules,
     output,
   });
   const name = `Measured on ${plural(samples, 'sample')}`;
-  measured.value = { name, file: blob(), warnings, model, causes };
-  return measured.value;
+  const measured = { name, file: blob(), warnings, samples: from, causes };
+  setup.calibration.value = measured;
+  return measured;
 }
 
-export const pinRange = (
-  model: OpenModel,
-  from: StatisticsFile,
-  tensor: string,
-  range: ValueRange,
-) =>
-  startJob({ title: 'Setting the range', failure: 'The range was not set' }, async (controls) =>
-    keep(
-      'With ranges set by hand',
-      await setRanges(model.file, from.file, { [tensor]: range }, controls),
-    ),
+/** Those that the request gives, or else those that its rules need. `auto` gathers its own. */
+export async function statisticsFor(setup: Setup, request: Request, controls: JobControls) {
+  const { statistics, samples, recipe } = request;
+  if (statistics || !samples || recipe.rules === 'auto') return statistics;
+  const { needsCalibration } = await matchRules(setup.file, recipe.rules, controls);
+  return needsCalibration ? measureStatistics(setup, request, samples, controls) : undefined;
+}
+
+export const startCalibration = (setup: Setup, request: Request, samples: Samples) =>
+  startJob(
+    { title: 'Calibrating', failure: 'The model was not calibrated', file: setup.file },
+    (controls) => measureStatistics(setup, request, samples, controls),
+  );
+
+export const pinRange = (setup: Setup, from: StatisticsFile, tensor: string, range: ValueRange) =>
+  startJob(
+    { title: 'Setting the range', failure: 'The range was not set', file: setup.file },
+    async (controls) => {
+      const pinned = await setRanges(setup.file, from.file, { [tensor]: range }, controls);
+      keep(setup, 'With ranges set by hand', pinned, from.samples);
+    },
   );

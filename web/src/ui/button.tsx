@@ -20,8 +20,9 @@ export function Button(props: ButtonProps) {
       class={`button ${kind} ${size} ${children ? '' : 'icon-only'}`}
       aria-label={label}
       title={label}
-      disabled={props.disabled}
-      onClick={() => props.onClick()}
+      // Not `disabled`, which would take the focus from a button that starts a job.
+      aria-disabled={props.disabled || undefined}
+      onClick={() => props.disabled || props.onClick()}
     >
       {icon && <Icon name={icon} />}
       {children}

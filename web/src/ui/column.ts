@@ -4,6 +4,8 @@ export interface Column<Row> {
   title: string;
   /** What the column sorts by, and shows unless there is a `cell`. Blanks sort last. */
   value: (row: Row) => string | number | undefined;
+  /** More text that a search finds the row by. */
+  alias?(row: Row): string;
   cell?: (row: Row) => ComponentChildren;
   /** In pixels, for a virtual table; a column without one takes the room that is left. */
   width?: number;
@@ -33,12 +35,15 @@ export function sortRows<Row>(rows: Row[], columns: Column<Row>[], order?: Order
     .map(({ row }) => row);
 }
 
+/** Shapes are shown with a sign that keyboards lack. */
+const searchable = (text: string) => text.toLowerCase().replaceAll('×', 'x');
+
 /** The rows in which every word of the query occurs. */
 export function searchRows<Row>(rows: Row[], textOf: (row: Row) => string, query: string): Row[] {
-  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
+  const words = searchable(query).split(/\s+/).filter(Boolean);
   if (words.length === 0) return rows;
   return rows.filter((row) => {
-    const text = textOf(row).toLowerCase();
+    const text = searchable(textOf(row));
     return words.every((word) => text.includes(word));
   });
 }

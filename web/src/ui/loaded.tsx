@@ -1,5 +1,6 @@
 import type { ComponentChildren } from 'preact';
 import type { Outcome } from '../lib/use-async';
+import { messageOf } from '../lib/wording';
 import { Notice } from './notice';
 
 interface Props<T> {
@@ -9,7 +10,7 @@ interface Props<T> {
 
 /** The value's view once it is there; until then a spinner, or else the error. */
 export function Loaded<T>({ outcome: { value, error, pending }, children }: Props<T>) {
-  if (error) return <Notice tone="error">{error.message}</Notice>;
+  if (error) return <Notice tone="error">{messageOf(error)}</Notice>;
   if (value !== undefined) return <>{children(value)}</>;
   return pending ? <div class="spinner" role="status" aria-label="Loading" /> : null;
 }

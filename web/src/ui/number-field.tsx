@@ -3,7 +3,10 @@ import { Field } from './field';
 interface Props {
   label: string;
   value: number | undefined;
-  /** Called with nothing when the field is emptied, and not at all for a value out of bounds. */
+  /**
+   * Called with nothing when the field is emptied. A value out of bounds is passed on too, since
+   * else the 25 on the way to 250 would stay in force.
+   */
   onChange: (value: number | undefined) => void;
   min?: number;
   max?: number;
@@ -24,7 +27,7 @@ export function NumberField({ label, value, onChange, step = 1, ...bounds }: Pro
         step={step}
         {...bounds}
         onInput={({ currentTarget: input }) => {
-          if (input.validity.valid) onChange(input.value ? input.valueAsNumber : undefined);
+          onChange(input.value ? input.valueAsNumber : undefined);
         }}
         onChange={(event) => event.currentTarget.reportValidity()}
       />

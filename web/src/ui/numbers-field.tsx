@@ -22,6 +22,9 @@ export function NumbersField({ label, value, onChange }: Props) {
       <input
         type="text"
         defaultValue={value.join(', ')}
+        ref={(input) => {
+ if (input && input !== document.activeElement && input.validity.valid) input.value = value.join(', ');
+}}
         onChange={(event) => read(event.currentTarget)}
       />
     </Field>

@@ -1,6 +1,7 @@
-import { formatSnr, gradeOf, OUTPUT_BOUNDS } from '../lib/quality';
+import { formatSnr, gradeOf } from '../lib/quality';
 import { Badge } from './badge';
 
-export function Snr({ db, bounds = OUTPUT_BOUNDS }: { db: number; bounds?: typeof OUTPUT_BOUNDS }) {
-  return <Badge color={gradeOf(db, bounds)}>{formatSnr(db)}</Badge>;
+/** A layer's own SNR. */
+export function Snr({ db }: { db: number }) {
+  return <Badge color={gradeOf(db)}>{formatSnr(db)}</Badge>;
 }

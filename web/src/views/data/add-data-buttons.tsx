@@ -1,19 +1,32 @@
-import { addDataFiles, dataSource, randomData } from '../../state/data';
+import { RANDOM_DATA, setData } from '../../state/data';
+import { addSamples } from '../../state/intake';
+import { openedModels } from '../../state/models';
+import { isRandom } from '../../state/request';
+import type { Setup } from '../../state/setup';
 import { Button, type ButtonProps } from '../../ui/button';
 import { FileButton } from '../../ui/file-button';
 
-export function AddDataButtons({ size }: Pick<ButtonProps, 'size'>) {
+export function AddDataButtons({ setup, size }: Pick<ButtonProps, 'size'> & { setup: Setup }) {
+  const add = (files: File[]) => addSamples(setup, files);
+  const lender = openedModels.value
+    .map((model) => model.setup.samples.value)
+    .findLast((samples) => samples && !isRandom(samples.data));
   return (
     <div class="row">
-      <FileButton size={size} onFiles={addDataFiles}>
+      <FileButton size={size} onFiles={add}>
         Add files
       </FileButton>
-      <FileButton size={size} folder onFiles={addDataFiles}>
+      <FileButton size={size} folder onFiles={add}>
         Add a folder
       </FileButton>
-      {!dataSource.value && (
-        <Button size={size} kind="quiet" onClick={() => (dataSource.value = randomData())}>
+      {!setup.data.value && (
+        <Button size={size} kind="quiet" onClick={() => setData(setup, RANDOM_DATA)}>
           Use random
+        </Button>
+      )}
+      {!setup.data.value && lender && (
+        <Button size={size} kind="quiet" onClick={() => setData(setup, lender.data, lender.options.labels)}>
+          <span class="clip">Use {lender.data.name}</span>
         </Button>
       )}
     </div>

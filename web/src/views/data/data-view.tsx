@@ -1,4 +1,3 @@
-import { dataSource, dataSummary } from '../../state/data';
 import type { OpenModel } from '../../state/models';
 import { Empty } from '../../ui/empty';
 import { AddDataButtons } from './add-data-buttons';
@@ -8,16 +7,16 @@ import { StateCard } from './state-card';
 import { StatisticsCard } from './statistics-card';
 
 export function DataView({ model }: { model: OpenModel }) {
-  if (model.inspection.container) {
+  if (!model.setup.isOneModel) {
     return (
       <Empty
         icon="data"
         title="No samples needed"
-        text="A .litertlm container is quantized from its weights alone."
+        text="A .litertlm or .task file is quantized from its weights alone."
       />
     );
   }
-  const source = dataSource.value;
+  const source = model.setup.data.value;
   return (
     <div class="page">
       {source ? (
@@ -27,13 +26,13 @@ export function DataView({ model }: { model: OpenModel }) {
           <Empty
             icon="data"
             title="Add sample inputs"
-            text="Images, .npy, .npz, .bin, CSV or JSON, loose or in a ZIP or folder. One folder for each class labels them."
+            text="Images, WAV, .npy, .npz, .bin, CSV or JSON, loose or in a ZIP or folder. One folder for each class labels them."
           >
-            <AddDataButtons />
+            <AddDataButtons setup={model.setup} />
           </Empty>
         </div>
       )}
-      {source && <ImagesCard model={model} source={source} summary={dataSummary.value} />}
+      {source && <ImagesCard model={model} source={source} />}
       <div class="columns">
         <StatisticsCard model={model} />
         <StateCard model={model} />

@@ -1,7 +1,7 @@
-import { previewImages, type DataSummary } from 'bitpress';
+import { previewImages } from 'bitpress';
 import { formatNumber } from '../../lib/format';
-import { useAsync, type Outcome } from '../../lib/use-async';
-import { dataOptions, type DataSource } from '../../state/data';
+import { useAsync } from '../../lib/use-async';
+import type { DataSource } from '../../state/request';
 import type { OpenModel } from '../../state/models';
 import { Card } from '../../ui/card';
 import { Loaded } from '../../ui/loaded';
@@ -13,12 +13,12 @@ const PREVIEWS = 10;
 interface Props {
   model: OpenModel;
   source: DataSource;
-  summary: Outcome<DataSummary>;
 }
 
-export function ImagesCard({ model, source, summary }: Props) {
+export function ImagesCard({ model, source }: Props) {
+  const summary = model.setup.summary.value;
   const input = summary.value?.inputs.find(({ image }) => image);
-  const options = dataOptions.value;
+  const options = model.setup.dataOptions.value;
   const previews = useAsync(
     () =>
       input &&
@@ -39,7 +39,7 @@ export function ImagesCard({ model, source, summary }: Props) {
     Math.max(...value.map(({ max }) => max)),
   ];
   const range =
-    value.length > 0
+    value.length > 0 && !summary.value?.needsImageRange
       ? ` It gets values from ${formatNumber(low, 3)} to ${formatNumber(high, 3)}.`
       : '';
   return (

@@ -1,15 +1,11 @@
 import type { DataSummary } from 'bitpress';
 import { formatCount, formatPercent, formatShape, plural } from '../../lib/format';
-import {
-  changeDataOptions,
-  chosenHoldout,
-  dataOptions,
-  dataSummary,
-  holdout,
-  type DataSource,
-} from '../../state/data';
+import { inPageWords } from '../../lib/wording';
+import { takeLabels } from '../../state/data';
 import type { OpenModel } from '../../state/models';
+import type { DataSource, Holdout } from '../../state/request';
 import { Card } from '../../ui/card';
+import type { Choice } from '../../ui/choice';
 import { FileButton } from '../../ui/file-button';
 import { FileChip } from '../../ui/file-chip';
 import { Loaded } from '../../ui/loaded';
@@ -20,17 +16,16 @@ import { Switch } from '../../ui/switch';
 import { Table } from '../../ui/table';
 import { TypeBadge } from '../../ui/type-badge';
 import { AddDataButtons } from './add-data-buttons';
+import { FormatFields } from './format-fields';
 
-const HOLDOUTS = [0, 0.1, 0.2, 0.3, 0.5].map(
-  (share) => [share, share ? formatPercent(share) : 'None'] as const,
-);
+const HOLDOUTS: Choice<Holdout>[] = [['auto', 'Automatic'], ...[0, 0.1, 0.2, 0.3, 0.5].map((share) => [share, share ? formatPercent(share) : 'None'] as const)];
 const MOST_CLASSES_NAMED = 12;
 
 function labelsOf({ labelled, classes }: DataSummary): string {
   if (labelled === 0) return 'No labels: with them, results show accuracy too.';
   if (!classes) return `${plural(labelled, 'sample')} with a label.`;
   const names = classes.slice(0, MOST_CLASSES_NAMED).map((name, index) => `${index} ${name}`);
-  return `Classes, from the folders: ${names.join(', ')}${classes.length > names.length ? ', …' : ''}.`;
+  return `Classes: ${names.join(', ')}${classes.length > names.length ? ', …' : ''}.`;
 }
 
 function summaryOf(summary: DataSummary) {
@@ -49,31 +44,33 @@ function summaryOf(summary: DataSummary) {
       />
       <p class="hint">{labelsOf(summary)}</p>
       {summary.warnings.map(({ message }) => (
-        <Notice tone="warning">{message}</Notice>
+        <Notice tone="warning">{inPageWords(message)}</Notice>
       ))}
     </>
   );
 }
 
 export function SamplesCard({ model, source }: { model: OpenModel; source: DataSource }) {
-  const { labels, signature, maxSamples, skipInvalid = false } = dataOptions.value;
+  const { setup } = model;
+  const classNames = setup.classNames.value;
+  const { labels, signature, maxSamples, skipInvalid = false } = setup.dataOptions.value;
   const { signatures } = model.inspection;
   return (
-    <Card title="Samples" hint={source.name} actions={<AddDataButtons />}>
-      <Loaded outcome={dataSummary.value}>{summaryOf}</Loaded>
+    <Card title="Samples" hint={source.name} actions={<AddDataButtons setup={setup} />}>
+      <Loaded outcome={setup.summary.value}>{summaryOf}</Loaded>
       <div class="fields">
         <Select
           label="Held out to validate"
-          value={holdout.value}
+          value={setup.holdout.value}
           choices={HOLDOUTS}
-          onChange={(share) => (chosenHoldout.value = share)}
+          onChange={(share) => (setup.holdout.value = share)}
         />
         <NumberField
           label="Use at most"
           placeholder="All"
           min={1}
           value={maxSamples}
-          onChange={(most) => changeDataOptions({ maxSamples: most })}
+          onChange={(most) => setup.changeDataOptions({ maxSamples: most })}
         />
         {signatures.length > 1 && (
           <Select
@@ -83,10 +80,11 @@ export function SamplesCard({ model, source }: { model: OpenModel; source: DataS
               [undefined, 'By the names'],
               ...signatures.map(({ key }) => [key, key] as const),
             ]}
-            onChange={(key) => changeDataOptions({ signature: key })}
+            onChange={(key) => setup.changeDataOptions({ signature: key })}
           />
         )}
-        <FileButton onFiles={([file]) => changeDataOptions({ labels: file })}>
+<FormatFields setup={setup} source={source} />
+        <FileButton onFiles={([file]) => takeLabels(setup, file)}>
           Choose labels
         </FileButton>
       </div>
@@ -95,14 +93,15 @@ export function SamplesCard({ model, source }: { model: OpenModel; source: DataS
           icon="file"
           name={labels.name}
           note="Labels"
-          onRemove={() => changeDataOptions({ labels: undefined })}
+          onRemove={() => setup.changeDataOptions({ labels: undefined })}
         />
       )}
+{classNames && <FileChip icon="file" name={classNames.file} note={`The names of ${formatCount(classNames.names.length)} classes`} onRemove={() => { setup.classNames.value = undefined; setup.changeDataOptions({ classes: undefined }); }} />}
       <Switch
         label="Skip invalid samples"
         hint="Passes over NaN, infinity and broken images, with a warning."
         checked={skipInvalid}
-        onChange={(on) => changeDataOptions({ skipInvalid: on || undefined })}
+        onChange={(on) => setup.changeDataOptions({ skipInvalid: on || undefined })}
       />
     </Card>
   );

@@ -1,10 +1,7 @@
 import type { Inspection, PortInfo, StateLink } from 'bitpress';
-import { changeDataOptions, dataOptions } from '../../state/data';
 import type { OpenModel } from '../../state/models';
-import { tune, tuning } from '../../state/options';
 import { Card } from '../../ui/card';
 import { Select } from '../../ui/select';
-import { Switch } from '../../ui/switch';
 
 const isAlike = (a: PortInfo, b: PortInfo) =>
   a.type === b.type && a.shape.join() === b.shape.join();
@@ -16,9 +13,8 @@ function linkableInputs({ inputs, outputs }: Inspection) {
     .filter(({ feeders }) => feeders.length > 0);
 }
 
-export function StateCard({ model: { inspection } }: { model: OpenModel }) {
-  const { links = [] } = dataOptions.value;
-  const { keepState = false } = tuning.value;
+export function StateCard({ model: { inspection, setup } }: { model: OpenModel }) {
+  const { links = [], keepState } = setup.dataOptions.value;
   const linkable = linkableInputs(inspection);
   const hasVariables = inspection.subgraphs.some(({ tensors }) =>
     tensors.some(({ role, type }) => role === 'variable' || type === 'resource'),
@@ -30,7 +26,7 @@ export function StateCard({ model: { inspection } }: { model: OpenModel }) {
       ...links.filter((other) => other.input !== input),
       ...(output ? [{ input, output }] : []),
     ];
-    changeDataOptions({ links: next.length > 0 ? next : undefined });
+    setup.changeDataOptions({ links: next.length > 0 ? next : undefined });
   }
   return (
     <Card
@@ -49,12 +45,7 @@ export function StateCard({ model: { inspection } }: { model: OpenModel }) {
         />
       ))}
       {hasVariables && (
-        <Switch
-          label="Keep variables"
-          hint="They carry over from one sample to the next."
-          checked={keepState}
-          onChange={(on) => tune({ keepState: on || undefined })}
-        />
+        <Select label="Variables" value={keepState} choices={[[undefined, 'Try both ways'], [true, 'Carry over between samples'], [false, 'Reset for each sample']]} onChange={(choice) => setup.changeDataOptions({ keepState: choice })} />
       )}
     </Card>
   );

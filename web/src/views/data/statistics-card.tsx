@@ -1,12 +1,11 @@
 import { download } from '../../lib/download';
-import { formatBytes, withoutExtension } from '../../lib/format';
+import { formatBytes } from '../../lib/format';
+import { inPageWords } from '../../lib/wording';
 import { openStatistics } from '../../state/intake';
-import { isBusy, startJob } from '../../state/jobs';
+import { isBusy } from '../../state/jobs';
 import type { OpenModel } from '../../state/models';
-import { tune, tuning } from '../../state/options';
-import { request } from '../../state/request';
-import { calibrateFor } from '../../state/runs';
-import { loadedStatistics, statistics } from '../../state/statistics';
+import { statisticsFileName } from '../../state/naming';
+import { startCalibration } from '../../state/statistics';
 import { Button } from '../../ui/button';
 import { Card } from '../../ui/card';
 import { FileButton } from '../../ui/file-button';
@@ -17,14 +16,14 @@ import { Switch } from '../../ui/switch';
 /** AI Edge Quantizer's weight on the past. */
 const MOVING_AVERAGE = 0.95;
 
-const calibrateNow = (model: OpenModel) =>
-  startJob({ title: 'Calibrating', failure: 'The model was not calibrated' }, async (controls) => {
-    await calibrateFor(model, request.value, controls);
-    loadedStatistics.value = undefined;
-  });
-
 export function StatisticsCard({ model }: { model: OpenModel }) {
-  const held = statistics.value;
+  const { setup } = model;
+  const { loadedStatistics, tuning } = setup;
+  const held = setup.statistics.value;
+  const samples = setup.samplesObstacle.value ? undefined : setup.samples.value;
+  async function calibrateNow() {
+    if (samples && (await startCalibration(setup, setup.request.value, samples))) loadedStatistics.value = undefined;
+  }
   return (
     <Card
       title="Statistics"
@@ -39,20 +38,20 @@ export function StatisticsCard({ model }: { model: OpenModel }) {
         />
       )}
       {held?.warnings.map(({ message }) => (
-        <Notice tone="warning">{message}</Notice>
+        <Notice tone="warning">{inPageWords(message)}</Notice>
       ))}
       <div class="row">
-        <Button disabled={isBusy.value || !request.value.data} onClick={() => calibrateNow(model)}>
+        <Button disabled={isBusy.value || !samples} onClick={calibrateNow}>
           Calibrate now
         </Button>
-        <FileButton icon="upload" accept=".json" onFiles={openStatistics}>
+        <FileButton icon="upload" accept=".json" onFiles={(files) => openStatistics(model, files)}>
           Load
         </FileButton>
         <Button
           icon="download"
           disabled={!held}
           onClick={() =>
-            held && download(`${withoutExtension(model.fileName)}_statistics.json`, held.file)
+            held && download(statisticsFileName(model), held.file)
           }
         >
           Save
@@ -62,7 +61,7 @@ export function StatisticsCard({ model }: { model: OpenModel }) {
         label="Moving average"
         hint="As AI Edge Quantizer does, in place of the true extremes."
         checked={tuning.value.movingAverage !== undefined}
-        onChange={(on) => tune({ movingAverage: on ? MOVING_AVERAGE : undefined })}
+        onChange={(on) => setup.tune({ movingAverage: on ? MOVING_AVERAGE : undefined })}
       />
     </Card>
   );

@@ -6,12 +6,12 @@ import { InterfaceCard } from './interface-card';
 import { TargetCard } from './target-card';
 
 export function DeployView({ model }: { model: OpenModel }) {
-  if (model.inspection.container) {
+  if (!model.setup.isOneModel) {
     return (
       <Empty
         icon="chip"
         title="For .tflite files"
-        text="A .litertlm container goes to LiteRT-LM as it is."
+        text="A .litertlm or .task file goes to LiteRT-LM or MediaPipe as it is."
       />
     );
   }

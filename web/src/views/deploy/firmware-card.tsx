@@ -1,36 +1,35 @@
-import { exportFirmware, type FirmwareOptions } from 'bitpress';
-import { useState } from 'preact/hooks';
-import { useAsync } from '../../lib/use-async';
+import { exportFirmware, type Firmware } from 'bitpress';
+import { keptState } from '../../lib/kept-state';
 import { isBusy, startJob } from '../../state/jobs';
-import type { OpenModel } from '../../state/models';
+import { isWithheld, type OpenModel } from '../../state/models';
 import { Button } from '../../ui/button';
 import { Card } from '../../ui/card';
+import { Notice } from '../../ui/notice';
 import { Switch } from '../../ui/switch';
 import { TextField } from '../../ui/text-field';
 import { FirmwareFiles } from './firmware-files';
 
+const useOptions = keptState({ name: 'model', strip: true, force: false });
+const useFirmware = keptState<{ options: object; firmware: Firmware } | undefined>(undefined);
+
 export function FirmwareCard({ model }: { model: OpenModel }) {
-  const [options, setOptions] = useState({ name: 'model', strip: true, force: false });
-  const [asked, setAsked] = useState<FirmwareOptions>();
-  const { value: firmware } = useAsync(
-    () =>
-      asked &&
-      startJob(
-        { title: 'Generating C source', failure: 'No firmware files were made' },
-        (controls) => exportFirmware(model.file, { ...asked, ...controls }),
-      ),
-    [asked],
-  );
-  function change(part: Partial<typeof options>) {
-    setOptions({ ...options, ...part });
-    setAsked(undefined);
-  }
+  const { file } = model;
+  const withheld = isWithheld(model);
+  const [options, setOptions] = useOptions(file);
+  const [made, setMade] = useFirmware(file);
+  const firmware = made?.options === options && !withheld ? made.firmware : undefined;
+  const change = (part: Partial<typeof options>) => setOptions({ ...options, ...part });
+  const generate = () =>
+    startJob(
+      { title: 'Generating C source', failure: 'No firmware files were made', file },
+      async (controls) => setMade({ options, firmware: await exportFirmware(file, { ...options, ...controls }) }),
+    );
   return (
     <Card
       title="Hand-over to firmware"
       hint="The model as a C array, its op resolver, its scaling and the arena that it needs."
       actions={
-        <Button icon="chip" disabled={isBusy.value} onClick={() => setAsked({ ...options })}>
+        <Button icon="chip" disabled={isBusy.value || withheld} onClick={generate}>
           Generate C source
         </Button>
       }
@@ -50,6 +49,7 @@ export function FirmwareCard({ model }: { model: OpenModel }) {
           onChange={(force) => change({ force })}
         />
       </div>
+      {withheld && <Notice tone="error">This result was refused. Results says why.</Notice>}
       {firmware && <FirmwareFiles firmware={firmware} name={options.name} />}
     </Card>
   );

@@ -1,9 +1,9 @@
 import type { InterfaceType, PortInfo } from 'bitpress';
 import { useState } from 'preact/hooks';
+import { INTERFACE_TYPES } from '../../lib/describe';
 import { retypeModel } from '../../state/derive';
 import { isBusy } from '../../state/jobs';
 import type { OpenModel } from '../../state/models';
-import { INTERFACE_TYPES } from '../../state/options';
 import { Button } from '../../ui/button';
 import { Card } from '../../ui/card';
 import { NumberField } from '../../ui/number-field';

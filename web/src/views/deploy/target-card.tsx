@@ -1,21 +1,23 @@
 import { checkTarget, type TargetProblem } from 'bitpress';
+import { RUNTIME_NAMES } from '../../lib/describe';
 import { plural } from '../../lib/format';
 import { useAsync } from '../../lib/use-async';
+import { inPageWords } from '../../lib/wording';
 import type { OpenModel } from '../../state/models';
-import { RUNTIMES, target } from '../../state/options';
 import { reveal } from '../../state/selection';
 import { Card } from '../../ui/card';
 import { Loaded } from '../../ui/loaded';
 import { Notice } from '../../ui/notice';
-import { Segmented } from '../../ui/segmented';
+import { SlowOps } from '../results/slow-ops';
+import { RuntimeChoice } from '../setup/runtime-choice';
 import { TargetOptions } from './target-options';
 
-function subjectOf({ subject, subgraph = 0, op, tensor }: TargetProblem) {
+function subjectOf({ subject, name, subgraph = 0, op, tensor }: TargetProblem) {
   const index = op ?? tensor;
   if (index === undefined) return <strong>{subject}</strong>;
   const kind = op === undefined ? 'tensor' : 'op';
   return (
-    <button type="button" class="link" onClick={() => reveal({ kind, index }, subgraph)}>
+    <button type="button" class="link" title={name} onClick={() => reveal({ kind, index }, subgraph)}>
       {subject}
     </button>
   );
@@ -30,44 +32,39 @@ function problemList(problems: TargetProblem[]) {
         {subjectOf(first)} {others.length > 0 && <small>and {others.length} more</small>}
       </div>
       {first.reason}
-      <span class="hint">{first.remedy}</span>
+      <span class="hint">{inPageWords(first.remedy)}</span>
     </li>
   ));
 }
 
 export function TargetCard({ model }: { model: OpenModel }) {
-  const profile = target.value;
+  const profile = model.setup.target.value;
   const outcome = useAsync(() => checkTarget(model.file, profile), [model, profile]);
-  const nameOf = (runtime?: string) => RUNTIMES.find(([value]) => value === runtime)?.[1];
   return (
     <Card
       title="Will it run?"
-      hint={`Checks ${model.fileName}. The target also steers the next quantization.`}
+      hint={`Checks ${model.label}. The target also steers the next quantization.`}
       actions={
-        <Segmented
-          label="Runtime"
-          value={profile.runtime ?? 'litert'}
-          choices={RUNTIMES}
-          onChange={(runtime) => (target.value = { ...profile, runtime })}
-        />
+        <RuntimeChoice label="Runtime" setup={model.setup} />
       }
     >
       <Loaded outcome={outcome}>
-        {({ runs, problems, target: { runtime } }) =>
+        {({ runs, problems, target: { runtime = 'litert' } }) =>
           runs ? (
-            <Notice tone="good" title={`Runs on ${nameOf(runtime)}`} />
+            <Notice tone="good" title={`Runs on ${RUNTIME_NAMES[runtime]}`} />
           ) : (
             <>
               <Notice
                 tone="warning"
-                title={`Does not meet this ${nameOf(runtime)} target: ${plural(problems.length, 'problem')}`}
+                title={`Does not meet this ${RUNTIME_NAMES[runtime]} target: ${plural(problems.length, 'problem')}`}
               />
               <ul class="reasons">{problemList(problems)}</ul>
             </>
           )
         }
       </Loaded>
-      <TargetOptions />
+      <SlowOps ops={outcome.value?.slowOps ?? []} runtime={outcome.value?.target.runtime} />
+      <TargetOptions setup={model.setup} />
     </Card>
   );
 }

@@ -1,12 +1,12 @@
 import type { TargetProfile } from 'bitpress';
-import { target } from '../../state/options';
+import type { Setup } from '../../state/setup';
 import { NumberField } from '../../ui/number-field';
 import { Switch } from '../../ui/switch';
 import { TextField } from '../../ui/text-field';
 
-export function TargetOptions() {
-  const profile = target.value;
-  const change = (part: TargetProfile) => (target.value = { ...profile, ...part });
+export function TargetOptions({ setup }: { setup: Setup }) {
+  const profile = setup.target.value;
+  const change = (part: TargetProfile) => setup.changeTarget(part);
   return (
     <details>
       <summary>Constraints of the device</summary>

@@ -22,7 +22,7 @@ export const swatchesByError = ({ nodes, subgraph }: Diagram, validation: Valida
     const tensor = kind === 'op' ? subgraph.operators[index].outputs[0] : index;
     const comparison = comparisonOf(validation, subgraph.index, tensor);
     if (!comparison) return { label: 'Not measured', color: 'other' };
-    const grade = gradeOf(comparison.ownSnrDb, LAYER_BOUNDS);
+    const grade = gradeOf(comparison.ownSnrDb);
     return { label: GRADE_LABELS[grade], color: grade };
   });
 

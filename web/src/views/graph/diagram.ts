@@ -1,7 +1,7 @@
 import type { SubgraphInfo } from 'bitpress';
 import { callWorker } from '../../lib/call-worker';
 import { formatShape } from '../../lib/format';
-import { constantBehind, nameOfOp, tensorsAt } from '../../lib/operators';
+import { constantBehind, namesOfOp, readersOf, tensorsAt } from '../../lib/operators';
 import type { Item } from '../../state/selection';
 import type { layOut, Layout, Link } from './layout';
 
@@ -30,7 +30,7 @@ function nodesAndLinks(subgraph: SubgraphInfo) {
   const [inputs, outputs] = [new Set(subgraph.inputs), new Set(subgraph.outputs)];
 
   const addPort = (index: number, title: string) =>
-    nodes.push({ kind: 'tensor', index, title, subtitle: subgraph.tensors[index].name }) - 1;
+    nodes.push({ kind: 'tensor', index, title, subtitle: subgraph.tensors[index].shortName }) - 1;
   const addInput = (tensor: number) => {
     if (inputs.delete(tensor)) sources.set(tensor, addPort(tensor, 'Input'));
   };
@@ -48,7 +48,7 @@ function nodesAndLinks(subgraph: SubgraphInfo) {
     if (results.length > 0 && constantBehind(subgraph, results[0])) continue;
     const operands = new Set(op.inputs.filter((tensor) => tensor >= 0));
     operands.forEach(addInput);
-    const subtitle = nameOfOp(subgraph, op);
+    const subtitle = namesOfOp(subgraph, op).shortName;
     const node = nodes.push({ kind: 'op', index: op.index, title: op.op, subtitle }) - 1;
     for (const tensor of operands) link(tensor, node);
     for (const { index } of results) {
@@ -80,8 +80,10 @@ export function diagramOf(subgraph: SubgraphInfo): Promise<Diagram> {
 export function nodeOf({ nodes, subgraph }: Diagram, item: Item | undefined): number {
   if (!item) return -1;
   const own = nodes.findIndex(({ kind, index }) => kind === item.kind && index === item.index);
-  if (own >= 0 || item.kind === 'op') return own;
-  const { producer, consumers } = subgraph.tensors[item.index];
-  const op = producer ?? consumers[0];
+  const index = item.kind === 'op' ? subgraph.operators[item.index].outputs[0] : item.index;
+  const tensor = subgraph.tensors[index];
+  if (own >= 0 || !tensor) return own;
+  const isMade = tensor.producer !== undefined && !constantBehind(subgraph, tensor);
+  const op = isMade ? tensor.producer : readersOf(subgraph, tensor)[0];
   return nodes.findIndex(({ kind, index }) => kind === 'op' && index === op);
 }

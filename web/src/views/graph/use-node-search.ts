@@ -1,15 +1,21 @@
 import { useMemo, useState } from 'preact/hooks';
+import { formatShape } from '../../lib/format';
 import { upTo } from '../../lib/numbers';
-import { tensorsAt } from '../../lib/operators';
+import { constantBehind, tensorsAt } from '../../lib/operators';
 import { select, selection } from '../../state/selection';
 import { searchRows } from '../../ui/column';
 import { nodeOf, type Diagram } from './diagram';
 
+/** Its op, and the names and shapes of its results and constants, packed or not. */
 function textOf({ nodes, subgraph }: Diagram, node: number): string {
-  const { kind, index, title, subtitle } = nodes[node];
-  const inputs = kind === 'op' ? tensorsAt(subgraph, subgraph.operators[index].inputs) : [];
-  const constants = inputs.filter(({ role }) => role === 'constant');
-  return [title, subtitle, ...constants.map(({ name }) => name)].join(' ');
+  const { kind, index, title } = nodes[node];
+  const { inputs, outputs } = kind === 'op' ? subgraph.operators[index] : { inputs: [], outputs: [index] };
+  const constants = tensorsAt(subgraph, inputs).flatMap((input) => {
+    const constant = constantBehind(subgraph, input);
+    return constant ? [input, constant] : [];
+  });
+  const tensors = [...tensorsAt(subgraph, outputs), ...constants];
+  return [title, ...tensors.flatMap(({ name, shortName, shape }) => [name, shortName, formatShape(shape)])].join(' ');
 }
 
 /** The props of a search box over a diagram, and the nodes that match. */

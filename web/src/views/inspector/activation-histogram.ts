@@ -4,7 +4,7 @@ import { clamp, upTo } from '../../lib/numbers';
 import { colorOfType } from '../../lib/operators';
 import { comparisonOf } from '../../lib/quality';
 import { rootOf, type OpenModel } from '../../state/models';
-import { request } from '../../state/request';
+import type { Samples } from '../../state/request';
 import type { ChartData, ChartSeries } from '../../ui/chart-options';
 import type { Subject } from './explorer';
 
@@ -33,15 +33,14 @@ function count(arrays: Float32Array[], min: number, width: number): number[] {
 }
 
 /** A tensor's values on a few samples, in this model and in the original. */
-export async function activationHistogram({ model, subgraph }: Subject, tensor: TensorInfo) {
-  const { data, dataOptions } = request.value;
+export async function activationHistogram({ model, subgraph }: Subject, tensor: TensorInfo, { data, options }: Samples) {
   const root = rootOf(model);
   const key = root.inspection.signatures.find((entry) => entry.subgraph === subgraph.index)?.key;
   const isReal = tensor.type === 'float32' || tensor.quantization;
-  if (!data || !isReal || (subgraph.index > 0 && key === undefined)) return undefined;
+  if (!isReal || (subgraph.index > 0 && key === undefined)) return undefined;
 
   const loaded = await readSamples(root.file, data.input, {
-    ...dataOptions,
+    ...options,
     maxSamples: HISTOGRAM_SAMPLES,
   });
   const samples = loaded

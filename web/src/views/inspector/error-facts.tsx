@@ -1,5 +1,5 @@
 import { formatNumber } from '../../lib/format';
-import { comparisonOf, formatSnr, LAYER_BOUNDS } from '../../lib/quality';
+import { comparisonOf, formatSnr } from '../../lib/quality';
 import { Facts } from '../../ui/facts';
 import { Snr } from '../../ui/snr';
 import type { Subject } from './explorer';
@@ -12,7 +12,7 @@ export function ErrorFacts({ model, subgraph, tensor }: Subject & { tensor: numb
     <Section title="Error">
       <Facts
         facts={{
-          'Own SNR': <Snr db={error.ownSnrDb} bounds={LAYER_BOUNDS} />,
+          'Own SNR': <Snr db={error.ownSnrDb} />,
           'Inherited SNR': formatSnr(error.inheritedSnrDb),
           'Overall SNR': formatSnr(error.snrDb),
           MSE: formatNumber(error.mse),

@@ -1,6 +1,6 @@
 import type { SubgraphInfo } from 'bitpress';
 import { formatShape } from '../../lib/format';
-import { constantBehind, nameOfOp } from '../../lib/operators';
+import { constantBehind, namesOfOp } from '../../lib/operators';
 import { select, type Item } from '../../state/selection';
 import { Section } from './section';
 
@@ -16,11 +16,11 @@ interface Props {
 function linkTo(subgraph: SubgraphInfo, kind: Item['kind'], index: number) {
   if (kind === 'op') {
     const op = subgraph.operators[index];
-    return { index, name: nameOfOp(subgraph, op), note: op.op };
+    return { ...namesOfOp(subgraph, op), index, note: op.op };
   }
   const tensor = constantBehind(subgraph, subgraph.tensors[index]) ?? subgraph.tensors[index];
   const note = `${tensor.type} ${formatShape(tensor.shape)} · ${tensor.role}`;
-  return { index: tensor.index, name: tensor.name, note };
+  return { ...tensor, note };
 }
 
 export function ItemLinks({ title, subgraph, kind, indices }: Props) {
@@ -30,10 +30,10 @@ export function ItemLinks({ title, subgraph, kind, indices }: Props) {
   return (
     <Section title={title}>
       <ul class="item-links">
-        {links.map(({ index, name, note }) => (
+        {links.map(({ index, name, shortName, note }) => (
           <li>
             <button type="button" title={name} onClick={() => select({ kind, index })}>
-              <span class="clip">{name || `#${index}`}</span>
+              <span class="clip">{shortName || `#${index}`}</span>
               <small>{note}</small>
             </button>
           </li>

@@ -1,7 +1,9 @@
+import { matchRules } from 'bitpress';
 import type { LayerReport, OperatorInfo, Rule } from 'bitpress';
-import { nameOfOp } from '../../lib/operators';
+import { namesOfOp } from '../../lib/operators';
 import { hasScope, modeOf, ruleFor, withOverride, type Mode } from '../../lib/rules';
-import { editRules, matches, rules } from '../../state/recipe';
+import { useAsync } from '../../lib/use-async';
+import { editRules } from '../../state/recipe';
 import { Notice } from '../../ui/notice';
 import { Select } from '../../ui/select';
 import type { Subject } from './explorer';
@@ -28,21 +30,24 @@ interface Props extends Subject {
   layer: LayerReport | undefined;
 }
 
-export function LayerOverride({ subgraph, op, layer }: Props) {
-  const scope = layer?.scope ?? `${nameOfOp(subgraph, op)};`;
-  const match = matches.value.value?.ops.find(
+export function LayerOverride({ model: { setup, run }, subgraph, op, layer }: Props) {
+  // `auto` has no rules to add to, until a run has chosen some.
+  const chosen = setup.recipe.value.rules === 'auto' ? run?.rules : setup.rules.value;
+  const recipe = Array.isArray(chosen) && setup.isOneModel ? chosen : undefined;
+  const matches = useAsync(() => recipe && matchRules(setup.file, recipe), [recipe]);
+  const scope = layer?.scope ?? `${namesOfOp(subgraph, op).name};`;
+  const match = matches.value?.ops.find(
     (candidate) =>
       candidate.op !== undefined &&
       candidate.subgraph === subgraph.index &&
       candidate.scope.startsWith(scope),
   );
-  const recipe = rules.value;
   if (!match || !recipe) return null;
 
   const own = recipe.findLast((rule) => hasScope(rule, match));
-  const problem = matches.value.value?.problems.find(({ rule }) => recipe[rule] === own);
+  const problem = matches.value?.problems.find(({ rule }) => recipe[rule] === own);
   const choose = (form: (typeof FORMS)[number] | undefined) =>
-    editRules(withOverride(recipe, match, form && ruleFor(match, form[1], form[2])));
+    editRules(setup, withOverride(recipe, match, form && ruleFor(match, form[1], form[2])));
   return (
     <>
       <Select

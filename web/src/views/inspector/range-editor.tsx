@@ -2,8 +2,9 @@ import type { NestedNumber, Statistics, ValueRange } from 'bitpress';
 import { useState } from 'preact/hooks';
 import { formatNumber } from '../../lib/format';
 import { useAsync } from '../../lib/use-async';
-import type { OpenModel } from '../../state/models';
-import { pinRange, type StatisticsFile } from '../../state/statistics';
+import type { StatisticsFile } from '../../state/request';
+import type { Setup } from '../../state/setup';
+import { pinRange } from '../../state/statistics';
 import { Button } from '../../ui/button';
 import { NumberField } from '../../ui/number-field';
 import { Section } from './section';
@@ -22,12 +23,12 @@ async function rangeOf(file: Blob, tensor: string): Promise<ValueRange | undefin
 }
 
 interface Props {
-  model: OpenModel;
+  setup: Setup;
   statistics: StatisticsFile;
   tensor: string;
 }
 
-export function RangeEditor({ model, statistics, tensor }: Props) {
+export function RangeEditor({ setup, statistics, tensor }: Props) {
   const { value: held } = useAsync(() => rangeOf(statistics.file, tensor), [statistics]);
   const [typed, setTyped] = useState<Partial<ValueRange>>({});
   if (!held) return null;
@@ -49,7 +50,7 @@ export function RangeEditor({ model, statistics, tensor }: Props) {
         />
         <Button
           disabled={range.min === held.min && range.max === held.max}
-          onClick={() => pinRange(model, statistics, tensor, range)}
+          onClick={() => pinRange(setup, statistics, tensor, range)}
         >
           Set range
         </Button>

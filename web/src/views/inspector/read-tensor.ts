@@ -6,7 +6,7 @@ export const readTensor = (
   tensor: number,
   options: InspectTensorOptions,
 ) =>
-  inspectTensor(model.file, tensor, {
+  inspectTensor(model.bundle?.shown ?? model.file, tensor, {
     section: model.inspection.container?.section,
     subgraph: subgraph.index,
     ...options,

@@ -1,6 +1,7 @@
 import type { TensorInfo } from 'bitpress';
 import { describeQuantization } from '../../lib/describe';
 import { formatBytes, formatShape } from '../../lib/format';
+import { readersOf } from '../../lib/operators';
 import { Facts } from '../../ui/facts';
 import { TypeBadge } from '../../ui/type-badge';
 import { ActivationRange } from './activation-range';
@@ -42,7 +43,7 @@ export function TensorDetails({ tensor, ...subject }: Subject & { tensor: Tensor
         <TensorContents {...subject} tensor={tensor} />
       )}
       <ItemLinks title="Made by" subgraph={subgraph} kind="op" indices={[producer ?? -1]} />
-      <ItemLinks title="Read by" subgraph={subgraph} kind="op" indices={tensor.consumers} />
+      <ItemLinks title="Read by" subgraph={subgraph} kind="op" indices={readersOf(subgraph, tensor)} />
     </>
   );
 }

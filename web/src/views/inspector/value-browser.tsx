@@ -1,4 +1,5 @@
 import { useState } from 'preact/hooks';
+import { clamp } from '../../lib/numbers';
 import { NumberField } from '../../ui/number-field';
 import { Select } from '../../ui/select';
 import { HeatMap } from './heat-map';
@@ -72,7 +73,7 @@ export function ValueBrowser({ values, heat, legend, onNeed }: Props) {
                 value={corner[axis]}
                 min={0}
                 max={extent - 1}
-                onChange={(index = 0) => moveTo(corner.with(axis, index))}
+                onChange={(index = 0) => moveTo(corner.with(axis, clamp(Math.round(index), 0, extent - 1)))}
               />
             ),
         )}

@@ -1,13 +1,17 @@
-import { useRef, useState } from 'preact/hooks';
-import { messageOf } from '../../state/jobs';
-import { checkedRules, editRules, recipe } from '../../state/recipe';
+import { useRef } from 'preact/hooks';
+import { keptState } from '../../lib/kept-state';
+import { messageOf } from '../../lib/wording';
+import { checkedRules, editRules } from '../../state/recipe';
+import type { Setup } from '../../state/setup';
 import { Notice } from '../../ui/notice';
 
+const useDraft = keptState<{ text: string; rules: unknown; fault?: string } | undefined>(undefined);
+
 /** Text becomes the recipe as soon as it is a valid one. */
-export function JsonEditor() {
-  const { rules } = recipe.value;
+export function JsonEditor({ setup }: { setup: Setup }) {
+  const { rules } = setup.recipe.value;
   // What was typed stays on show for as long as the recipe is the one that it left behind.
-  const [draft, setDraft] = useState<{ text: string; rules: unknown; fault?: string }>();
+  const [draft, setDraft] = useDraft(setup);
   const latest = useRef('');
   const shown = draft?.rules === rules ? draft : undefined;
 
@@ -18,7 +22,7 @@ export function JsonEditor() {
       const checked = await checkedRules(text);
       if (latest.current !== text) return;
       setDraft({ text, rules: checked });
-      editRules(checked);
+      editRules(setup, checked);
     } catch (error) {
       if (latest.current === text) setDraft({ text, rules, fault: messageOf(error) });
     }

@@ -1,18 +1,19 @@
 import type { MatchedOp } from 'bitpress';
 import { useMemo } from 'preact/hooks';
-import { matches, rules } from '../../state/recipe';
+import { shortNameIn } from '../../lib/short-names';
+import type { OpenModel } from '../../state/models';
 import { Card } from '../../ui/card';
 import type { Column } from '../../ui/column';
 import { Loaded } from '../../ui/loaded';
 import { VirtualTable } from '../../ui/virtual-table';
 
-const COLUMNS: Column<MatchedOp>[] = [
+const columnsOf = (model: OpenModel): Column<MatchedOp>[] => [
   {
     title: 'Name',
     value: ({ scope }) => scope,
     cell: ({ scope, operation }) => (
       <span title={`${operation} ${scope}`}>
-        {scope} <small>{operation}</small>
+        {scope.replace(/[^]*(?=;$)/, (name) => shortNameIn(model, name))} <small>{operation}</small>
       </span>
     ),
   },
@@ -30,7 +31,9 @@ const COLUMNS: Column<MatchedOp>[] = [
 ];
 
 /** `focused` is the rule being edited. */
-export function MatchesCard({ focused }: { focused: number | undefined }) {
+export function MatchesCard({ model, focused }: { model: OpenModel; focused: number | undefined }) {
+  const { rules, matches } = model.setup;
+  const columns = useMemo(() => columnsOf(model), [model]);
   const rule = focused !== undefined && rules.value?.[focused] ? focused : undefined;
   const { ops = [] } = matches.value.value ?? {};
   const rows = useMemo(
@@ -45,7 +48,7 @@ export function MatchesCard({ focused }: { focused: number | undefined }) {
       <Loaded outcome={matches.value}>
         {() => (
           <div class="table-window tall">
-            <VirtualTable label="Matched ops" rows={rows} columns={COLUMNS} />
+            <VirtualTable label="Matched ops" rows={rows} columns={columns} />
           </div>
         )}
       </Loaded>

@@ -1,9 +1,10 @@
 import { useState } from 'preact/hooks';
 import { downloadJson } from '../../lib/download';
+import { keptState } from '../../lib/kept-state';
 import { openRecipe } from '../../state/intake';
-import type { OpenModel } from '../../state/models';
-import { builtIns, chooseBuiltIn, recipe, rules } from '../../state/recipe';
-import { request } from '../../state/request';
+import { resultsOf, type OpenModel } from '../../state/models';
+import { builtIn, builtIns, chooseRecipe, editRules } from '../../state/recipe';
+import { AUTO } from '../../state/request';
 import { Button } from '../../ui/button';
 import { Card } from '../../ui/card';
 import { FileButton } from '../../ui/file-button';
@@ -15,10 +16,35 @@ import { RuleList } from './rule-list';
 import { SnippetCard } from './snippet-card';
 import { RECIPE_FILE } from './snippets';
 
+const useAsJson = keptState(false);
+
+function AutoRules({ model }: { model: OpenModel }) {
+  const last = resultsOf(model).findLast(({ run }) => run?.report.auto);
+  const rules = last?.run?.rules;
+  return (
+    <>
+      <p class="hint">
+        Automatic chooses its rules when it runs. To write your own, start from a built-in recipe
+        or from those that it chose.
+      </p>
+      {rules && (
+        <div class="row">
+          <Button icon="rules" onClick={() => editRules(model.setup, rules)}>
+            Edit the rules of {last.label}
+          </Button>
+        </div>
+      )}
+    </>
+  );
+}
+
 export function RecipeView({ model }: { model: OpenModel }) {
-  const [asJson, setAsJson] = useState(false);
+  const { setup } = model;
+  const [asJson, setAsJson] = useAsJson(setup);
   const [focused, setFocused] = useState<number>();
-  const { name, isCustom } = recipe.value;
+  const recipe = setup.recipe.value;
+  const rules = setup.rules.value;
+  const isAuto = recipe.rules === 'auto';
   const names = Object.keys(builtIns.value).filter(
     (key) => model.inspection.container || Array.isArray(builtIns.value[key]),
   );
@@ -33,41 +59,40 @@ export function RecipeView({ model }: { model: OpenModel }) {
       onChange={setAsJson}
     />
   );
+  const editor =
+    rules && !asJson ? (
+      <RuleList setup={setup} rules={rules} onFocus={setFocused} />
+    ) : (
+      <JsonEditor setup={setup} />
+    );
+  const showsMatches = rules && setup.isOneModel;
   return (
     <div class="page">
-      <div class="rule-editor">
-        <Card
-          title="Rules"
-          hint="The last rule that matches an op decides."
-          actions={rules.value && forms}
-        >
+      <div class={showsMatches ? 'rule-editor' : undefined}>
+        <Card title="Rules" hint="The last rule that matches an op decides." actions={rules && forms}>
           <div class="row recipe-files">
             <Select
               label="Built-in recipe"
               hideLabel
-              value={isCustom ? undefined : name}
+              value={recipe.isCustom ? undefined : recipe.name}
               choices={[
-                ...(isCustom ? [[undefined, 'Your own rules'] as const] : []),
-                ...names.map((key) => [key, key] as const),
+                ...(recipe.isCustom ? [[undefined, 'Your own rules'] as const] : []),
+                ...[AUTO.name, ...names].map((key) => [key, key] as const),
               ]}
-              onChange={(key) => key && chooseBuiltIn(key)}
+              onChange={(key) => key && chooseRecipe(setup, builtIn(key))}
             />
-            <FileButton icon="upload" accept=".json" onFiles={([file]) => openRecipe(file)}>
+            <FileButton icon="upload" accept=".json" onFiles={([file]) => openRecipe(setup, file)}>
               Import
             </FileButton>
-            <Button icon="download" onClick={() => downloadJson(RECIPE_FILE, recipe.value.rules)}>
+            <Button icon="download" disabled={isAuto} onClick={() => downloadJson(RECIPE_FILE, recipe.rules)}>
               Export
             </Button>
           </div>
-          {rules.value && !asJson ? (
-            <RuleList rules={rules.value} onFocus={setFocused} />
-          ) : (
-            <JsonEditor />
-          )}
+          {isAuto ? <AutoRules model={model} /> : editor}
         </Card>
-        {!model.inspection.container && <MatchesCard focused={asJson ? undefined : focused} />}
+        {showsMatches && <MatchesCard model={model} focused={asJson ? undefined : focused} />}
       </div>
-      <SnippetCard model={model} request={request.value} />
+      <SnippetCard model={model} request={setup.request.value} />
     </div>
   );
 }

@@ -1,7 +1,6 @@
-import type { Rule, RuleUse } from 'bitpress';
+import type { Rule, RuleMatches, RuleUse } from 'bitpress';
 import { plural } from '../../lib/format';
 import { hasIntegerWeights, modeOf, MODES, withMode } from '../../lib/rules';
-import { editRules, matches } from '../../state/recipe';
 import { Button } from '../../ui/button';
 import { Notice } from '../../ui/notice';
 import { Select } from '../../ui/select';
@@ -11,7 +10,11 @@ import { ConfigFields } from './config-fields';
 interface Props {
   rules: Rule[];
   index: number;
+  matches: RuleMatches | undefined;
   onFocus: () => void;
+  onChange: (rule: Rule) => void;
+  onMove: (to: number) => void;
+  onDelete: () => void;
 }
 
 function describeUse({ matched, applied, replacedBy }: RuleUse): string {
@@ -20,13 +23,12 @@ function describeUse({ matched, applied, replacedBy }: RuleUse): string {
   return matched === 0 ? 'Matches nothing' : `Matches ${plural(matched, 'op')}, decides ${applied}`;
 }
 
-export function RuleEditor({ rules, index, onFocus }: Props) {
+export function RuleEditor(props: Props) {
+  const { rules, index, matches, onFocus, onChange: change, onMove: move } = props;
   const rule = rules[index];
-  const { rules: uses = [], ops = [], problems = [] } = matches.value.value ?? {};
+  const { rules: uses = [], ops = [], problems = [] } = matches ?? {};
   const operations = new Set([rule.operation, ...ops.map(({ operation }) => operation).sort()]);
   operations.delete('*');
-  const change = (changed: Rule) => editRules(rules.with(index, changed));
-  const move = (to: number) => editRules(rules.with(index, rules[to]).with(to, rule));
   const name = `Rule ${index + 1}`;
   return (
     <fieldset class="rule" aria-label={name} onFocusIn={onFocus}>
@@ -54,7 +56,7 @@ export function RuleEditor({ rules, index, onFocus }: Props) {
           size="small"
           icon="close"
           label="Delete"
-          onClick={() => editRules(rules.toSpliced(index, 1))}
+          onClick={props.onDelete}
         />
       </header>
       <div class="fields">

@@ -1,7 +1,9 @@
 import type { Rule } from 'bitpress';
-import { useState } from 'preact/hooks';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { ruleFor } from '../../lib/rules';
+import { offerUndo } from '../../state/messages';
 import { editRules } from '../../state/recipe';
+import type { Setup } from '../../state/setup';
 import { Button } from '../../ui/button';
 import { RuleEditor } from './rule-editor';
 
@@ -9,21 +11,49 @@ import { RuleEditor } from './rule-editor';
 const PAGE = 20;
 
 interface Props {
+  setup: Setup;
   rules: Rule[];
   onFocus: (rule: number | undefined) => void;
 }
 
-export function RuleList({ rules, onFocus }: Props) {
+export function RuleList({ setup, rules, onFocus }: Props) {
   const [shown, setShown] = useState(PAGE);
-  function add() {
-    editRules([...rules, ruleFor({ regex: '', operation: '*' }, 'float32')]);
-    setShown(Math.max(shown, rules.length + 1));
-    onFocus(rules.length);
+  const list = useRef<HTMLDivElement>(null);
+  // The editors stay in their places, so the focus must follow a rule that moves.
+  const [wanted, setWanted] = useState<{ rule: number; control: string }>();
+  useLayoutEffect(() => {
+    const row = wanted && list.current?.children[wanted.rule];
+    row?.querySelector<HTMLElement>(wanted?.control ?? '')?.focus();
+  }, [wanted]);
+
+  function edit(edited: Rule[], rule: number, control: string) {
+    editRules(setup, edited);
+    setShown(Math.max(shown, rule + 1));
+    setWanted({ rule, control });
+  }
+  const add = () =>
+    edit([...rules, ruleFor({ regex: '', operation: '*' }, 'float32')], rules.length, 'input');
+  const move = (from: number, to: number) =>
+    edit(rules.with(from, rules[to]).with(to, rules[from]), to, `[title="Move ${to < from ? 'up' : 'down'}"]`);
+  function remove(index: number) {
+    edit(rules.toSpliced(index, 1), index, 'button');
+    offerUndo(`Deleted rule ${index + 1}`, () =>
+      editRules(setup, (setup.rules.value ?? []).toSpliced(index, 0, rules[index])),
+    );
   }
   return (
-    <>
+    <div class="rule-list" ref={list}>
       {rules.slice(0, shown).map((_, index) => (
-        <RuleEditor key={index} rules={rules} index={index} onFocus={() => onFocus(index)} />
+        <RuleEditor
+          key={index}
+          rules={rules}
+          index={index}
+          matches={setup.matches.value.value}
+          onFocus={() => onFocus(index)}
+          onChange={(rule) => editRules(setup, rules.with(index, rule))}
+          onMove={(to) => move(index, to)}
+          onDelete={() => remove(index)}
+        />
       ))}
       <div class="row">
         <Button icon="plus" onClick={add}>
@@ -35,6 +65,6 @@ export function RuleList({ rules, onFocus }: Props) {
           </Button>
         )}
       </div>
-    </>
+    </div>
   );
 }

@@ -1,18 +1,26 @@
+import { engineInfo } from 'bitpress';
 import { useState } from 'preact/hooks';
+import { useAsync } from '../../lib/use-async';
 import type { OpenModel } from '../../state/models';
 import type { Request } from '../../state/request';
 import { Card } from '../../ui/card';
 import { CodeBlock } from '../../ui/code-block';
 import { Segmented } from '../../ui/segmented';
-import { commandFor, RECIPE_FILE, scriptFor } from './snippets';
+import { commandFor, preparationsFor, scriptFor } from './snippets';
+
+/** Floats differ in the last bit between the engine's two builds, and each Node picks one. */
+const SAME_BYTES = {
+  relaxed: 'With Node 22 or later on this machine, it writes the same bytes.',
+  simd: 'With Node 20, it writes the same bytes.',
+};
 
 export function SnippetCard({ model, request }: { model: OpenModel; request: Request }) {
   const [asScript, setAsScript] = useState(false);
-  const rulesNote = request.recipe.isCustom ? ` Export the rules as ${RECIPE_FILE} first.` : '';
+  const { value: engine } = useAsync(() => engineInfo(), []);
   return (
     <Card
       title="The same in a build script"
-      hint={`The npm package bitpress runs the same engine.${rulesNote}`}
+      hint={[`The npm package bitpress runs the same engine.`, engine && SAME_BYTES[engine.build], ...preparationsFor(model, request)].join(' ')}
       actions={
         <Segmented
           label="Language"

@@ -1,45 +1,58 @@
 // The command and the script that do what the page would.
 import type { OpenModel } from '../../state/models';
-import type { Request } from '../../state/request';
-import { resultFileName } from '../../state/runs';
+import { resultFileName, statisticsFileName } from '../../state/naming';
+import { optionsOf, type Request } from '../../state/request';
 
 export const RECIPE_FILE = 'recipe.json';
-const STATISTICS_FILE = 'statistics.json';
+const SAMPLES_FOLDER = 'samples';
 const MOST_PATHS = 4;
 
 /** A leading ./ keeps a name from being taken for a flag. */
 const asPath = (name: string) => (name.startsWith('-') ? `./${name}` : name);
 
-function dataPaths(files: File[]): string[] {
-  const tops = [...new Set(files.map(({ name }) => asPath(name.split('/')[0])))];
-  return tops.length > MOST_PATHS ? ['samples/'] : tops;
-}
+/** As it was handed over, perhaps inside a folder. */
+const pathOf = ({ file, fileName }: OpenModel) => (file instanceof File ? file.name : fileName);
+
+const topsOf = ({ samples }: Request) => [
+  ...new Set(samples?.data.files.map(({ name }) => asPath(name.split('/')[0]))),
+];
+
+/** What the user must do before the snippet finds its files. */
+export const preparationsFor = (model: OpenModel, request: Request) =>
+  [
+    topsOf(request).length > MOST_PATHS && `Put the samples in a folder named ${SAMPLES_FOLDER}.`,
+    request.recipe.isCustom && `Export the rules as ${RECIPE_FILE}.`,
+    request.statistics && `Save the statistics, under Data, as ${statisticsFileName(model)}.`,
+  ].filter(Boolean);
 
 /** The options of `quantize`, with paths in place of files. */
-function optionsOf({ recipe, data, dataOptions, statistics, tuning, target }: Request) {
+function writtenOptions(model: OpenModel, request: Request) {
+  const { recipe, samples, statistics } = request;
+  const { labels, classes, target, ...others } = optionsOf(request);
   const { runtime, ...constraints } = target;
   const isPlain = Object.values(constraints).every((value) => value === undefined);
-  const paths = data?.files.length ? dataPaths(data.files) : undefined;
+  const tops = topsOf(request);
+  const paths = tops.length > MOST_PATHS ? [SAMPLES_FOLDER] : tops;
   return {
     recipe: recipe.isCustom ? RECIPE_FILE : recipe.name,
-    calibration: paths?.length === 1 ? paths[0] : (paths ?? data?.input),
-    statistics: statistics && STATISTICS_FILE,
-    ...dataOptions,
-    labels: dataOptions.labels && asPath(dataOptions.labels.name),
-    ...tuning,
+    calibration: paths.length > 1 ? paths : (paths[0] ?? samples?.data.input),
+    statistics: statistics && asPath(statisticsFileName(model)),
+    labels: labels && asPath(labels.name),
+    classes: classes && asPath(classes.name),
+    ...others,
     target: isPlain ? (runtime === 'litert' ? undefined : runtime) : target,
   };
 }
 
 export function scriptFor(model: OpenModel, request: Request): string {
-  const options = { ...optionsOf(request), output: resultFileName(model, request) };
+  const options = { ...writtenOptions(model, request), output: resultFileName(model, request) };
   const lines = Object.entries(options)
     .filter(([, value]) => value !== undefined)
     .map(([key, value]) => `  ${key}: ${JSON.stringify(value)},`);
   return [
     'import { quantize } from "bitpress";',
     '',
-    `const { report } = await quantize(${JSON.stringify(model.fileName)}, {`,
+    `const { report } = await quantize(${JSON.stringify(pathOf(model))}, {`,
     ...lines,
     '});',
   ].join('\n');
@@ -51,8 +64,8 @@ const quoted = (word: string) =>
 const kebabCase = (key: string) => key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
 
 /** Most flags are an option's name in kebab case; the rest are spelled out here. */
-function flagsOf(request: Request): [string, unknown][] {
-  const { calibration, statistics, image = {}, links = [], ...plain } = optionsOf(request);
+function flagsOf(model: OpenModel, request: Request): [string, unknown][] {
+  const { calibration, statistics, image = {}, links = [], ...plain } = writtenOptions(model, request);
   const { runtime, ...constraints } = request.target;
   const { size, ...pixels } = image;
   const samples = [calibration ?? []]
@@ -68,7 +81,8 @@ function flagsOf(request: Request): [string, unknown][] {
       ...plain,
       ...constraints,
       stats: statistics,
-      target: runtime === 'micro' && runtime,
+      target: runtime !== 'litert' && runtime,
+      resetState: plain.keepState === false,
     }),
     ...Object.entries({ ...pixels, size: size && `${size.width}x${size.height}` }).map(
       ([key, value]): [string, unknown] => [`image-${key}`, value],
@@ -78,11 +92,11 @@ function flagsOf(request: Request): [string, unknown][] {
 }
 
 export function commandFor(model: OpenModel, request: Request): string {
-  const flags = flagsOf(request)
+  const flags = flagsOf(model, request)
     .filter(([, value]) => value !== undefined && value !== false)
     .map(
       ([key, value]) => `--${kebabCase(key)}${value === true ? '' : ` ${quoted(String(value))}`}`,
     );
-  const [input, output] = [model.fileName, resultFileName(model, request)].map(asPath).map(quoted);
+  const [input, output] = [pathOf(model), resultFileName(model, request)].map(asPath).map(quoted);
   return [`npx bitpress quantize ${input}`, `-o ${output}`, ...flags].join(' \\\n  ');
 }

@@ -1,12 +1,15 @@
 import type { CompressedTensorReport, CompressionReport } from 'bitpress';
+import { useMemo } from 'preact/hooks';
 import { formatBytes, plural } from '../../lib/format';
 import { formatSnr } from '../../lib/quality';
+import { shortNameIn } from '../../lib/short-names';
+import type { OpenModel } from '../../state/models';
 import { Card } from '../../ui/card';
 import type { Column } from '../../ui/column';
 import { VirtualTable } from '../../ui/virtual-table';
+import { shortNameColumn } from '../tables/graph-listings';
 
 const COLUMNS: Column<CompressedTensorReport>[] = [
-  { title: 'Tensor', value: ({ name }) => name },
   { title: 'Index bits', value: ({ indexBits }) => indexBits, width: 88, numeric: true },
   { title: 'Tables', value: ({ tables }) => tables, width: 72, numeric: true },
   {
@@ -32,14 +35,15 @@ const COLUMNS: Column<CompressedTensorReport>[] = [
   },
 ];
 
-export function CompressionCard({ report }: { report: CompressionReport }) {
+export function CompressionCard({ model, report }: { model: OpenModel; report: CompressionReport }) {
+  const columns = useMemo(() => [shortNameColumn(({ name }: CompressedTensorReport) => ({ name, shortName: shortNameIn(model, name) })), ...COLUMNS], [model]);
   return (
     <Card
       title="Compressed tensors"
       hint={`${report.lossless ? 'No value changed' : 'Values were clustered to fit their tables'}. Only TFLite Micro runs this model.`}
     >
       <div class="table-window">
-        <VirtualTable label="Compressed tensors" rows={report.tensors} columns={COLUMNS} />
+        <VirtualTable label="Compressed tensors" rows={report.tensors} columns={columns} />
       </div>
       {report.skipped.length > 0 && (
         <details>
@@ -47,7 +51,7 @@ export function CompressionCard({ report }: { report: CompressionReport }) {
           <ul class="reasons">
             {report.skipped.map(({ name, reason }) => (
               <li>
-                {name}
+<span title={name}>{shortNameIn(model, name)}</span>
                 <span class="hint">{reason}</span>
               </li>
             ))}

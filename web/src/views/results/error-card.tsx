@@ -32,8 +32,8 @@ export function ErrorCard({ model, tensors }: { model: Result; tensors: TensorCo
     }),
     [tensors],
   );
-  const describe = ({ name, ownSnrDb, snrDb }: TensorComparison) =>
-    `Own ${formatSnr(ownSnrDb)}, overall ${formatSnr(snrDb)} · ${name}`;
+  const describe = ({ shortName, ownSnrDb, snrDb }: TensorComparison) =>
+    `Own ${formatSnr(ownSnrDb)}, overall ${formatSnr(snrDb)} · ${shortName}`;
   return (
     <Card title="Error by layer" hint="Noise as a share of the signal. Click a bar to inspect it.">
       <Chart

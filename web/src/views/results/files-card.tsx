@@ -1,23 +1,26 @@
 import { toModelExplorer } from 'bitpress';
 import { download, downloadJson } from '../../lib/download';
-import { withoutExtension } from '../../lib/format';
-import type { Result } from '../../state/models';
+import { withoutExtension } from '../../lib/file-names';
+import type { Result, Run } from '../../state/models';
+import { startCalibration } from '../../state/statistics';
 import { Button } from '../../ui/button';
 import { Card } from '../../ui/card';
 
-export function FilesCard({
-  model: { run, compression, validation, fileName },
-}: {
-  model: Result;
-}) {
+export function FilesCard({ model }: { model: Result }) {
+  const { run, compression, validation, fileName, setup } = model;
   const stem = withoutExtension(fileName);
-  const report = run?.report ?? compression ?? validation;
-  const statistics = run?.statistics;
+  const report = (run ?? compression)?.report ?? validation;
+  const hasRanges = run?.statistics ?? run?.request.samples;
+  // A recipe that needed none, or `auto`, left none behind.
+  async function saveStatistics({ request, statistics: used }: Run) {
+    const statistics = used ?? (request.samples && (await startCalibration(setup, request, request.samples)));
+    if (statistics) download(`${stem}_statistics.json`, statistics.file);
+  }
   if (!report) return null;
   const files: [string, (() => void) | undefined][] = [
     ['Report', () => downloadJson(`${stem}_report.json`, report)],
     ['Recipe', run && (() => downloadJson(`${stem}_recipe.json`, run.rules))],
-    ['Statistics', statistics && (() => download(`${stem}_statistics.json`, statistics.file))],
+    ['Statistics', run && hasRanges && (() => saveStatistics(run))],
     [
       'Model Explorer overlay',
       validation && (() => downloadJson(`${stem}_overlay.json`, toModelExplorer(validation))),

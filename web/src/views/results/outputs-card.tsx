@@ -1,7 +1,7 @@
-import type { OutputComparison } from 'bitpress';
+import type { OutputComparison, Verdict } from 'bitpress';
 import { formatNumber } from '../../lib/format';
+import { formatSnr } from '../../lib/quality';
 import { Card } from '../../ui/card';
-import { Snr } from '../../ui/snr';
 import { Table } from '../../ui/table';
 
 const METRICS = [
@@ -11,7 +11,11 @@ const METRICS = [
   ['Median diff ratio', 'medianDiffRatio'],
 ] as const;
 
-export function OutputsCard({ outputs }: { outputs: OutputComparison[] }) {
+export function OutputsCard({ outputs, verdict }: { outputs: OutputComparison[]; verdict?: Verdict }) {
+  function findingOf({ name }: OutputComparison) {
+    const judged = verdict?.outputs.find((output) => output.name === name);
+    return judged && `${judged.passed ? '' : 'Fails: '}${judged.finding}`;
+  }
   return (
     <Card
       title="Error of each output"
@@ -21,10 +25,11 @@ export function OutputsCard({ outputs }: { outputs: OutputComparison[] }) {
         label="Outputs"
         rows={outputs}
         columns={[
-          { title: 'Output', cell: ({ name }) => <span class="clip">{name}</span> },
+          { title: 'Output', cell: ({ name, shortName }) => <span class="clip" title={name}>{shortName}</span> },
+{ title: 'In its own terms', cell: findingOf },
           {
             title: 'SNR',
-            cell: ({ snrDb, silent }) => (silent ? 'always zero' : <Snr db={snrDb} />),
+            cell: ({ snrDb, silent }) => (silent ? 'always zero' : formatSnr(snrDb)),
             numeric: true,
           },
           ...METRICS.map(([title, key]) => ({

@@ -1,40 +1,50 @@
-import { isResult, results, type OpenModel } from '../../state/models';
+import { isResult, resultsOf, type OpenModel } from '../../state/models';
+import { Card } from '../../ui/card';
+import { AutoCard } from './auto-card';
 import { CompressionCard } from './compression-card';
 import { CurveCard } from './curve-card';
+import { DifferencesCard } from './differences-card';
 import { ErrorCard } from './error-card';
 import { FilesCard } from './files-card';
 import { FloatLayersCard } from './float-layers-card';
-import { LiteRtCard } from './litert-card';
 import { NoResult } from './no-result';
 import { OutputsCard } from './outputs-card';
 import { PortsCard } from './ports-card';
 import { RunsCard } from './runs-card';
 import { SizeCard } from './size-card';
+import { SlowOps } from './slow-ops';
 import { SummaryCard } from './summary-card';
 import { WorstLayersCard } from './worst-layers-card';
 
 export function ResultsView({ model }: { model: OpenModel }) {
   if (!isResult(model)) return <NoResult model={model} />;
-  const { run, validation, compression, inspection } = model;
+  const { run, samples, validation, verdict, compression, inspection } = model;
   const tensors = validation?.tensors.length ? validation.tensors : undefined;
-  const runsInLiteRt = model.compressed.length === 0 && !inspection.container;
   return (
-    <div class="page" key={model}>
+    <div class="page" key={model.label}>
       <SummaryCard model={model} />
-      {results.value.length > 1 && <RunsCard />}
-      {compression && <CompressionCard report={compression} />}
+      {run && run.report.slowOps.length > 0 && (
+        <Card title="Slower than it could be">
+          <SlowOps ops={run.report.slowOps} runtime={run.request.target.runtime} />
+        </Card>
+      )}
+      {samples && verdict && verdict.worstSamples.length > 0 && (
+        <DifferencesCard key={verdict} model={model} samples={samples} verdict={verdict} />
+      )}
+      {resultsOf(model).length > 1 && <RunsCard of={model} />}
+      {compression && <CompressionCard model={compression.from} report={compression.report} />}
       <div class="columns">
         {tensors && <ErrorCard model={model} tensors={tensors} />}
-        {run && !inspection.container && <SizeCard layers={run.report.layers} />}
+        {run && model.setup.isOneModel && <SizeCard layers={run.report.layers} />}
       </div>
       <div class="columns">
         {tensors && <WorstLayersCard model={model} tensors={tensors} />}
-        <PortsCard inspection={inspection} />
+        {model.setup.isOneModel && <PortsCard inspection={inspection} />}
       </div>
-      {run && !inspection.container && <CurveCard model={model} run={run} />}
-      {validation && <OutputsCard outputs={validation.outputs} />}
+      {run?.report.auto && <AutoCard auto={run.report.auto} />}
+      {run && model.setup.isOneModel && <CurveCard model={model} run={run} />}
+      {validation && <OutputsCard outputs={validation.outputs} verdict={verdict} />}
       {run && <FloatLayersCard layers={run.report.layers} />}
-      {runsInLiteRt && <LiteRtCard model={model} />}
       <FilesCard model={model} />
     </div>
   );

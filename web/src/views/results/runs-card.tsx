@@ -1,9 +1,14 @@
 import { formatBytes, formatMilliseconds, formatPercent } from '../../lib/format';
-import { closeModel, current, results, type OpenModel } from '../../state/models';
+import { formatSnr } from '../../lib/quality';
+import { closeModel, current, resultsOf, type OpenModel, type Result } from '../../state/models';
+import { sameSamples, type Samples } from '../../state/request';
+import { Badge } from '../../ui/badge';
 import { Button } from '../../ui/button';
 import { Card } from '../../ui/card';
-import { Snr } from '../../ui/snr';
+import { Notice } from '../../ui/notice';
 import { Table } from '../../ui/table';
+import { lowest } from './summary-stats';
+import { basisOf, statusOf } from './verdict-words';
 
 const percentOrDash = (share?: number) => (share === undefined ? '–' : formatPercent(share));
 
@@ -16,23 +21,40 @@ function nameCell(model: OpenModel) {
   );
 }
 
-export function RunsCard() {
+function describeSamples({ data, options: { image } }: Samples): string {
+  const range = image?.range ?? (image?.mean && `mean ${image.mean}, std ${image.std}`);
+  return range ? `${data.name}, pixels ${range}` : data.name;
+}
+
+export function RunsCard({ of }: { of: OpenModel }) {
+  const results = resultsOf(of);
+  const firstAlike = (model: Result) => results.find(({ samples }) => sameSamples(samples, model.samples));
+  const sets = [...new Set(results.filter(({ validation }) => validation).map(firstAlike))];
+  const measuredOn = (model: Result) => (
+    <>
+      {sets.length > 1 && model.validation && <strong>Set {sets.indexOf(firstAlike(model)) + 1}: </strong>}
+      {basisOf(model) ?? '–'}
+      {model.samples && <small class="clip">{describeSamples(model.samples)}</small>}
+    </>
+  );
   return (
     <Card title="Runs side by side">
+{sets.length > 1 && <Notice tone="warning">These runs were measured on different samples, or read them differently. Compare figures only within a set.</Notice>}
       <Table
         label="Runs"
-        rows={results.value}
+        rows={results}
         columns={[
           { title: 'Run', cell: nameCell },
+{ title: 'Verdict', cell: (model) => <Badge color={statusOf(model).color}>{statusOf(model).brief}</Badge> },
           { title: 'Size', cell: ({ file }) => formatBytes(file.size), numeric: true },
           {
             title: 'Output SNR',
-            cell: ({ validation }) => (validation ? <Snr db={validation.worstSnrDb} /> : '–'),
+            cell: ({ validation }) => (validation ? formatSnr(validation.worstSnrDb) : '–'),
             numeric: true,
           },
           {
             title: 'Same top class',
-            cell: ({ validation }) => percentOrDash(validation?.outputs[0]?.top1Agreement),
+            cell: ({ verdict }) => percentOrDash(lowest(verdict?.outputs, 'agreement')),
             numeric: true,
           },
           {
@@ -40,6 +62,7 @@ export function RunsCard() {
             cell: ({ validation }) => percentOrDash(validation?.accuracy?.quantized),
             numeric: true,
           },
+{ title: 'Measured on', cell: measuredOn },
           {
             title: 'Took',
             cell: ({ run }) => (run ? formatMilliseconds(run.ms) : '–'),

@@ -30,8 +30,8 @@ export function SizeCard({ layers }: { layers: LayerReport[] }) {
     }),
     [layers],
   );
-  const describe = ({ name, floatBytes, bytes }: LayerReport) =>
-    `${formatBytes(floatBytes)} to ${formatBytes(bytes)} · ${name}`;
+  const describe = ({ shortName, floatBytes, bytes }: LayerReport) =>
+    `${formatBytes(floatBytes)} to ${formatBytes(bytes)} · ${shortName}`;
   return (
     <Card title="Size by layer" hint="The weights of each layer, before and after.">
       <Chart

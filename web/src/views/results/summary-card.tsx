@@ -1,77 +1,87 @@
+import { useEffect, useLayoutEffect, useRef } from 'preact/hooks';
 import { download } from '../../lib/download';
-import { formatBytes, formatPercent, plural } from '../../lib/format';
-import { formatSnr } from '../../lib/quality';
-import type { Result } from '../../state/models';
+import { catchFocus } from '../../lib/focus';
+import { inPageWords } from '../../lib/wording';
+import { adviceFor } from '../../state/advice';
+import { measureResult, realOnly } from '../../state/derive';
+import { isBusy } from '../../state/jobs';
+import { isRefused, isWithheld, type Result } from '../../state/models';
 import { Button } from '../../ui/button';
 import { Icon } from '../../ui/icon';
 import { Notice } from '../../ui/notice';
-import { Stat } from '../../ui/stat';
-import { verdictOf, warningsOf } from './verdict';
+import { DegradedSwitch } from './degraded-switch';
+import { SummaryStats } from './summary-stats';
+import { statusOf, summaryOf } from './verdict-words';
 
-function sizeChange(before: number, after: number): string {
-  const [ratio, word] = after <= before ? [before / after, 'smaller'] : [after / before, 'larger'];
-  return `${ratio.toFixed(ratio < 1.1 ? 2 : 1)}× ${word} than ${formatBytes(before)}`;
+/** A result that was made without real samples is measured as soon as there are some. */
+function useLateSamples(model: Result) {
+  const { setup } = model;
+  const isDue = !realOnly(model.samples) && !setup.samplesObstacle.value;
+  const samples = isDue ? realOnly(setup.samples.value) : undefined;
+  const tried = useRef<unknown>(undefined);
+  useEffect(() => {
+    if (!samples || isBusy.value || tried.current === samples) return;
+    tried.current = samples;
+    void measureResult(model);
+  }, [samples, isBusy.value]);
+}
+
+function Handover({ model }: { model: Result }) {
+  if (model.run?.savedToDisk) return <span class="hint">Saved as {model.fileName}</span>;
+  if (isWithheld(model)) return null;
+  return (
+    <Button
+      kind={isRefused(model) ? 'plain' : 'primary'}
+      size="large"
+      icon="download"
+      onClick={() => download(model.fileName, model.file)}
+    >
+      Download model
+    </Button>
+  );
 }
 
 export function SummaryCard({ model }: { model: Result }) {
-  const { validation, file, source } = model;
-  const { grade, title, advice } = verdictOf(model);
-  const agreement = validation?.outputs.find((output) => 'top1Agreement' in output)?.top1Agreement;
-  const largest = Math.max(file.size, source.file.size);
+  const { file, source, run, compression } = model;
+  const { title, color, icon } = statusOf(model);
+  const advice = adviceFor(model);
+  const warnings = (run ?? compression)?.report.warnings ?? [];
+  const heading = useRef<HTMLHeadingElement>(null);
+  useLayoutEffect(() => catchFocus(heading.current), []);
+  useLateSamples(model);
   return (
-    <section class="card summary" aria-label="Summary" style={{ '--grade': `var(--${grade})` }}>
+    <section class="card summary" aria-label="Summary" style={{ '--grade': `var(--${color})` }}>
       <header>
         <div class="verdict">
-          <Icon name={grade === 'good' ? 'check' : grade === 'other' ? 'info' : 'alert'} />
+          <Icon name={icon} />
           <div>
-            <h2>{title}</h2>
-            <p class="hint">{advice}</p>
+            <h2 ref={heading} tabIndex={-1}>{title}</h2>
+            <p class="hint">{inPageWords(summaryOf(model))}</p>
           </div>
         </div>
-        {model.run?.savedToDisk ? (
-          <span class="hint">Saved as {model.fileName}</span>
-        ) : (
-          <Button
-            kind={grade === 'poor' ? 'plain' : 'primary'}
-            size="large"
-            icon="download"
-            onClick={() => download(model.fileName, file)}
-          >
-            Download model
-          </Button>
-        )}
+        <Handover model={model} />
       </header>
-      <div class="stats">
-        <Stat
-          label="Size"
-          value={formatBytes(file.size)}
-          note={sizeChange(source.file.size, file.size)}
-        />
-        {validation && (
-          <Stat
-            label={validation.outputs.length > 1 ? 'Lowest output SNR' : 'Output SNR'}
-            value={formatSnr(validation.worstSnrDb)}
-            note={`on ${plural(validation.samples, model.run?.request.dataOptions.holdout ? 'held-out sample' : 'sample')}`}
-          />
-        )}
-        {agreement !== undefined && (
-          <Stat label="Same top class" value={formatPercent(agreement)} note="as the original" />
-        )}
-        {validation?.accuracy && (
-          <Stat
-            label="Accuracy"
-            value={formatPercent(validation.accuracy.quantized)}
-            note={`original ${formatPercent(validation.accuracy.reference)}`}
-          />
-        )}
-      </div>
+      <SummaryStats model={model} />
       <div class="size-bar" aria-hidden="true">
-        <i style={{ width: `${(100 * file.size) / largest}%` }} />
+        <i style={{ width: `${(100 * file.size) / Math.max(file.size, source.file.size)}%` }} />
       </div>
-      {warningsOf(model).length > 0 && (
+      {run?.report.auto && <p>{inPageWords(run.report.auto.summary)}</p>}
+      {run?.widened && <p>Kept wider: {run.widened.join(', ')}.</p>}
+      {advice && (
+        <div class="row" role="group" aria-label="Next step">
+          <Button kind={isRefused(model) ? 'primary' : 'plain'} disabled={isBusy.value} onClick={advice.take}>
+            {advice.label}
+          </Button>
+          <span class="hint">{advice.why}</span>
+        </div>
+      )}
+      {isRefused(model) && (
+        <DegradedSwitch setup={model.setup} hint="Offers this model for download all the same." />
+      )}
+      {warnings.length > 0 && (
         <div class="warnings">
-          {warningsOf(model).map(({ message }) => (
-            <Notice tone="warning">{message}</Notice>
+          {warnings.map(({ message }) => (
+            <Notice tone="warning">{inPageWords(message)}</Notice>
           ))}
         </div>
       )}

@@ -1,8 +1,8 @@
 import type { LayerReport, TensorComparison } from 'bitpress';
-import { EXACT_DB, LAYER_BOUNDS } from '../../lib/quality';
+import { EXACT_DB } from '../../lib/quality';
 import { isBusy } from '../../state/jobs';
 import type { Result } from '../../state/models';
-import { keepWider } from '../../state/runs';
+import { keepWider } from '../../state/keep-wider';
 import { Button } from '../../ui/button';
 import { Card } from '../../ui/card';
 import { Snr } from '../../ui/snr';
@@ -20,7 +20,8 @@ export function WorstLayersCard({
   model: Result;
   tensors: TensorComparison[];
 }) {
-  const { run } = model;
+  const { run, samples } = model;
+  const widen = run && samples && Array.isArray(run.rules) && ((layer?: LayerReport) => keepWider(model, run, samples, layer));
   const worst = tensors
     .filter(({ op, ownSnrDb }) => op !== undefined && ownSnrDb < EXACT_DB)
     .sort((a, b) => a.ownSnrDb - b.ownSnrDb)
@@ -30,7 +31,8 @@ export function WorstLayersCard({
   return (
     <Card
       title="Worst layers"
-      hint="Keeping one wider quantizes again, with more bits for that layer."
+      hint="By their own error, which the outputs may not feel. A layer is kept wider only if the outputs gain."
+ actions={widen && <Button disabled={isBusy.value} onClick={() => widen()}>Widen what costs the outputs most</Button>}
     >
       <ol class="worst-layers">
         {worst.map(({ tensor, layer }) => (
@@ -42,19 +44,19 @@ export function WorstLayersCard({
                 title={tensor.name}
                 onClick={() => revealLayer(model, tensor)}
               >
-                {tensor.name}
+{tensor.shortName}
               </button>
               <small class="clip">
                 {[tensor.opName, layer && formOf(layer)].filter(Boolean).join(' · ')}
               </small>
             </div>
-            <Snr db={tensor.ownSnrDb} bounds={LAYER_BOUNDS} />
-            {run && layer && layer.precision !== 'float32' && (
+            <Snr db={tensor.ownSnrDb} />
+            {widen && layer && layer.precision !== 'float32' && (
               <Button
                 size="small"
-                label={`Keep wider: ${tensor.name}`}
+                label={`Keep wider: ${tensor.shortName}`}
                 disabled={isBusy.value}
-                onClick={() => keepWider(model, run, layer)}
+                onClick={() => widen(layer)}
               >
                 Keep wider
               </Button>

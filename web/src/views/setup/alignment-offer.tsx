@@ -2,13 +2,12 @@ import { suggestAlignments } from 'bitpress';
 import { plural } from '../../lib/format';
 import { useAsync } from '../../lib/use-async';
 import type { OpenModel } from '../../state/models';
-import { tune, tuning } from '../../state/options';
 import { Switch } from '../../ui/switch';
 
 const MOST_NAMED = 3;
 
 export function AlignmentOffer({ model }: { model: OpenModel }) {
-  const crosses = model.inspection.signatures.length > 1;
+  const crosses = model.setup.isOneModel && model.inspection.signatures.length > 1;
   const { value: groups } = useAsync(() => (crosses ? suggestAlignments(model.file) : []), [model]);
   if (!groups?.length) return null;
   const names = [...new Set(groups.flatMap((group) => Object.values(group).flat()))];
@@ -18,8 +17,8 @@ export function AlignmentOffer({ model }: { model: OpenModel }) {
     <Switch
       label="Align across signatures"
       hint={`One scale everywhere, as a KV cache needs, for ${names.slice(0, MOST_NAMED).join(', ')}${more}.`}
-      checked={tuning.value.align ?? false}
-      onChange={(on) => tune({ align: on || undefined })}
+      checked={model.setup.tuning.value.align ?? false}
+      onChange={(on) => model.setup.tune({ align: on || undefined })}
     />
   );
 }

@@ -1,31 +1,26 @@
 import type { DataSummary } from 'bitpress';
 import { plural } from '../../lib/format';
-import { dataSource, dataSummary, isRandom, removeData } from '../../state/data';
-import { show } from '../../state/navigation';
-import { loadedStatistics } from '../../state/statistics';
+import { messageOf } from '../../lib/wording';
+import { setData } from '../../state/data';
+import type { OpenModel } from '../../state/models';
+import { isRandom } from '../../state/request';
 import { FileChip } from '../../ui/file-chip';
 import { Notice } from '../../ui/notice';
 import { AddDataButtons } from '../data/add-data-buttons';
+import { PixelRange } from '../data/pixel-range';
 
 const noteOf = ({ samples, labelled }: DataSummary) =>
   `${plural(samples, 'sample')}${labelled > 0 ? ', labelled' : ''}`;
 
-/** A wrong pixel range is the commonest way to ruin a model, and only the user can know it. */
-function rangeGuess(summary: DataSummary | undefined) {
-  if (!summary?.warnings.some(({ code }) => code === 'image-range-assumed')) return undefined;
-  return (
-    <p class="hint">
-      Pixels are taken as 0 to 1.{' '}
-      <button type="button" class="link" onClick={() => show('data')}>
-        Was it trained so?
-      </button>
-    </p>
-  );
-}
-
-export function DataStep() {
-  const source = dataSource.value;
-  const { value: summary, error } = dataSummary.value;
+export function DataStep({ model }: { model: OpenModel }) {
+  const { setup } = model;
+  const source = setup.data.value;
+  const statistics = setup.loadedStatistics.value;
+  const { value: summary, error } = setup.summary.value;
+  // It stays on show once it is answered, since a wrong answer ruins the model.
+  const asksRange =
+    summary?.needsImageRange ||
+    summary?.inputs.some(({ image }) => image?.rangeSource === 'options');
   return (
     <section class="step">
       <h2>Sample inputs</h2>
@@ -34,27 +29,30 @@ export function DataStep() {
           icon="data"
           name={source.name}
           note={summary ? noteOf(summary) : error ? 'Not usable' : 'Reading…'}
-          onRemove={removeData}
+          onRemove={() => setData(setup, undefined)}
         />
       ) : (
         <>
           <p class="hint">About 100 typical inputs set the ranges and prove the result.</p>
-          <AddDataButtons size="small" />
+          <AddDataButtons setup={setup} size="small" />
         </>
       )}
-      {error && <Notice tone="error">{error.message}</Notice>}
+      {error && <Notice tone="error">{messageOf(error)}</Notice>}
       {isRandom(source) && (
         <Notice tone="warning">
           Ranges found on random data seldom suit real data. Use this only to try size and speed.
         </Notice>
       )}
-      {rangeGuess(summary)}
-      {loadedStatistics.value && (
+      {asksRange && <PixelRange model={model} label="Pixel range in training" />}
+      {summary?.needsImageRange && (
+        <p class="hint">The model does not say what it takes, and a wrong range ruins it.</p>
+      )}
+      {statistics && (
         <FileChip
           icon="results"
-          name={loadedStatistics.value.name}
+          name={statistics.name}
           note="Statistics, in place of calibrating"
-          onRemove={() => (loadedStatistics.value = undefined)}
+          onRemove={() => (setup.loadedStatistics.value = undefined)}
         />
       )}
     </section>

@@ -2,38 +2,15 @@ import { PRECISION_NAMES } from '../../lib/describe';
 import { formatBytes, plural } from '../../lib/format';
 import { sum } from '../../lib/numbers';
 import { startJob } from '../../state/jobs';
-import { tell } from '../../state/messages';
-import {
-  closeModel,
-  current,
-  models,
-  openSection,
-  results,
-  type OpenModel,
-} from '../../state/models';
+import { closeModel, current, openSection, type OpenModel } from '../../state/models';
 import { select } from '../../state/selection';
 import { FileChip } from '../../ui/file-chip';
 import { Notice } from '../../ui/notice';
 import { Select } from '../../ui/select';
 
-function close(model: OpenModel) {
-  const closed = [model, ...results.value];
-  closeModel(model);
-  if (closed.length === 1) return;
-  const run = () => {
-    models.value = [...models.value, ...closed];
-    current.value = closed.at(-1);
-  };
-  tell({
-    tone: 'good',
-    title: `Closed ${model.label} and its results`,
-    action: { label: 'Undo', run },
-  });
-}
-
 const showSection = (model: OpenModel, section: number) =>
   startJob(
-    { title: 'Opening the section', failure: 'Cannot open the section' },
+    { title: 'Opening the section', failure: 'Cannot open the section', file: model.file },
     async (controls) => {
       select(undefined, 0);
       await openSection(model, section, controls);
@@ -49,9 +26,9 @@ export function ModelStep({ model }: { model: OpenModel }) {
       <h2>Model</h2>
       <FileChip
         icon="file"
-        name={model.fileName}
-        note={`${formatBytes(model.file.size)} · ${ops} · ${PRECISION_NAMES[precision]}`}
-        onRemove={() => close(model)}
+        name={model.label}
+        note={`${formatBytes(model.file.size)} · ${model.bundle ? plural(model.bundle.members.length, 'model') : `${ops} · ${PRECISION_NAMES[precision]}`}`}
+        onRemove={() => closeModel(model)}
       />
       {container && shown && (
         <Select
@@ -63,6 +40,7 @@ export function ModelStep({ model }: { model: OpenModel }) {
           onChange={(section) => showSection(shown, section)}
         />
       )}
+{shown?.bundle && (<Select label="Section on show" value={shown.bundle.members.indexOf(shown.bundle.shown)} choices={shown.bundle.members.map(({ name }, index) => [index, name])} onChange={(section) => showSection(shown, section)} />)}
       {(precision === 'quantized' || precision === 'mixed') && (
         <Notice tone="info">
           This model is quantized already. You can explore it, and under Deploy check, compress or

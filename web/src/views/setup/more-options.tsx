@@ -1,22 +1,15 @@
-import type { OpenModel } from '../../state/models';
-import {
-  canSaveToDisk,
-  chosenSaveToDisk,
-  INTERFACE_TYPES,
-  savesToDisk,
-  tune,
-  tuning,
-} from '../../state/options';
-import { request } from '../../state/request';
+import { INTERFACE_TYPES } from '../../lib/describe';
+import { canSaveToDisk, type Setup } from '../../state/setup';
 import { NumberField } from '../../ui/number-field';
 import { Select } from '../../ui/select';
 import { Switch } from '../../ui/switch';
+import { DegradedSwitch } from '../results/degraded-switch';
 
 const PORT_TYPES = [[undefined, 'As the recipe'] as const, ...INTERFACE_TYPES];
 const KILOBYTE = 1000;
 
-export function MoreOptions({ model }: { model: OpenModel }) {
-  const { inputType, outputType, minSnr, maxBytes, timeBudget } = tuning.value;
+export function MoreOptions({ setup }: { setup: Setup }) {
+  const { inputType, outputType, minSnr, maxBytes, timeBudget } = setup.tuning.value;
   return (
     <details>
       <summary>More options</summary>
@@ -26,16 +19,16 @@ export function MoreOptions({ model }: { model: OpenModel }) {
             label="Input type"
             value={inputType}
             choices={PORT_TYPES}
-            onChange={(type) => tune({ inputType: type })}
+            onChange={(type) => setup.tune({ inputType: type })}
           />
           <Select
             label="Output type"
             value={outputType}
             choices={PORT_TYPES}
-            onChange={(type) => tune({ outputType: type })}
+            onChange={(type) => setup.tune({ outputType: type })}
           />
         </div>
-        {request.value.data && (
+        {setup.samples.value && (
           <>
             <p class="hint">Give one goal, and each layer's precision is chosen to meet it.</p>
             <div class="fields">
@@ -45,7 +38,7 @@ export function MoreOptions({ model }: { model: OpenModel }) {
                 min={0}
                 max={200}
                 value={minSnr}
-                onChange={(db) => tune({ minSnr: db, maxBytes: undefined })}
+                onChange={(db) => setup.tune({ minSnr: db, maxBytes: undefined })}
               />
               <NumberField
                 label="Largest size, kB"
@@ -53,7 +46,7 @@ export function MoreOptions({ model }: { model: OpenModel }) {
                 min={1}
                 value={maxBytes && maxBytes / KILOBYTE}
                 onChange={(size) =>
-                  tune({ maxBytes: size && Math.floor(size * KILOBYTE), minSnr: undefined })
+                  setup.tune({ maxBytes: size && Math.floor(size * KILOBYTE), minSnr: undefined })
                 }
               />
               <NumberField
@@ -61,17 +54,18 @@ export function MoreOptions({ model }: { model: OpenModel }) {
                 placeholder="No limit"
                 min={1}
                 value={timeBudget}
-                onChange={(seconds) => tune({ timeBudget: seconds })}
+                onChange={(seconds) => setup.tune({ timeBudget: seconds })}
               />
             </div>
           </>
         )}
+<DegradedSwitch setup={setup} hint="Hands out even a model that fails its verdict." />
         {canSaveToDisk && (
           <Switch
             label="Write straight to disk"
             hint="For results too large for memory."
-            checked={savesToDisk(model.file)}
-            onChange={(on) => (chosenSaveToDisk.value = on)}
+            checked={setup.savesToDisk.value}
+            onChange={(on) => (setup.savesToDisk.value = on)}
           />
         )}
       </div>

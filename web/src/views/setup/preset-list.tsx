@@ -1,17 +1,17 @@
-import { estimateSize } from 'bitpress';
+import { estimateSize, type TargetProfile } from 'bitpress';
 import { formatBytes } from '../../lib/format';
 import type { Preset } from '../../lib/presets';
 import { useAsync } from '../../lib/use-async';
 import type { OpenModel } from '../../state/models';
-import { target } from '../../state/options';
-import { chooseBuiltIn } from '../../state/recipe';
+import { builtIn, chooseRecipe } from '../../state/recipe';
+import { AUTO } from '../../state/request';
 
 /** One after another, so that they share one worker and its copy of the model. */
-async function estimate(model: OpenModel, presets: Preset[]) {
+async function estimate(model: OpenModel, presets: Preset[], target: TargetProfile) {
   const sizes = new Map<string, number | undefined>();
-  for (const { name } of presets) {
+  for (const { name } of presets.filter(({ name }) => name !== AUTO.name)) {
     // A preset that cannot apply has no size; quantizing with it says why.
-    const size = await estimateSize(model.file, name, { target: target.value }).catch(
+    const size = await estimateSize(model.file, name, { target }).catch(
       () => undefined,
     );
     sizes.set(name, size);
@@ -26,7 +26,8 @@ interface Props {
 }
 
 export function PresetList({ model, presets, chosen }: Props) {
-  const { value } = useAsync(() => estimate(model, presets), [model, target.value]);
+  const target = model.setup.target.value;
+  const { value } = useAsync(() => estimate(model, presets, target), [model, target]);
   const sizeOf = (name: string) => {
     const size = value?.model === model ? value.sizes.get(name) : undefined;
     return size !== undefined && `≈ ${formatBytes(size)}`;
@@ -39,7 +40,7 @@ export function PresetList({ model, presets, chosen }: Props) {
             type="radio"
             name="preset"
             checked={name === chosen}
-            onChange={() => chooseBuiltIn(name)}
+            onChange={() => chooseRecipe(model.setup, builtIn(name))}
           />
           <span class="clip">
             {goal} <small>{format}</small>

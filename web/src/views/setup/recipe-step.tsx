@@ -1,43 +1,50 @@
 import { plural } from '../../lib/format';
 import { PRESETS } from '../../lib/presets';
 import type { OpenModel } from '../../state/models';
+import { goalOf, labelOf } from '../../state/naming';
 import { show } from '../../state/navigation';
-import { RUNTIMES, target } from '../../state/options';
-import { labelOf, matches, recipe, rules } from '../../state/recipe';
-import { Segmented } from '../../ui/segmented';
+import { NO_GOAL } from '../../state/request';
+import { FileChip } from '../../ui/file-chip';
 import { AlignmentOffer } from './alignment-offer';
 import { MoreOptions } from './more-options';
 import { PresetList } from './preset-list';
+import { RuntimeChoice } from './runtime-choice';
 
 export function RecipeStep({ model }: { model: OpenModel }) {
-  const { name, isCustom } = recipe.value;
-  const runtime = target.value.runtime ?? 'litert';
-  const presets = PRESETS.filter((preset) =>
-    model.inspection.container
-      ? !preset.name.startsWith('static')
-      : preset.runsOnMicro || runtime !== 'micro',
+  const { setup } = model;
+  const { recipe, tuning, target, samples } = setup.request.value;
+  const rules = setup.rules.value;
+  const presets = PRESETS.filter(
+    ({ name, runtimes }) =>
+      runtimes.includes(target.runtime ?? 'litert') &&
+      (setup.isOneModel || !name.startsWith('static')),
   );
-  const isListed = !isCustom && presets.some((preset) => preset.name === name);
+  const isListed = !recipe.isCustom && presets.some(({ name }) => name === recipe.name);
+  const goal = goalOf(tuning);
+  const calibrates = recipe.rules === 'auto' ? samples : setup.matches.value.value?.needsCalibration;
   return (
     <section class="step">
       <header>
         <h2>Goal</h2>
-        <Segmented
-          label="Target runtime"
-          value={runtime}
-          choices={RUNTIMES}
-          onChange={(choice) => (target.value = { ...target.value, runtime: choice })}
-        />
+        <RuntimeChoice label="Target runtime" setup={setup} />
       </header>
       {!isListed && (
         <button type="button" class="own-recipe" onClick={() => show('recipe')}>
-          <span class="clip">{labelOf(recipe.value)}</span>
-          <small>{rules.value ? plural(rules.value.length, 'rule') : 'By section'}</small>
+          <span class="clip">{labelOf(recipe)}</span>
+          <small>{rules ? plural(rules.length, 'rule') : 'By section'}</small>
         </button>
       )}
-      <PresetList model={model} presets={presets} chosen={isListed ? name : undefined} />
-      {matches.value.value?.needsCalibration && <AlignmentOffer model={model} />}
-      <MoreOptions model={model} />
+      <PresetList model={model} presets={presets} chosen={isListed && !goal ? recipe.name : undefined} />
+      {calibrates && <AlignmentOffer model={model} />}
+      <MoreOptions setup={setup} />
+      {goal && (
+        <FileChip
+          icon="rules"
+          name={`Mixed, ${goal}`}
+          note="This goal chooses each layer's precision"
+          onRemove={() => setup.tune(NO_GOAL)}
+        />
+      )}
     </section>
   );
 }

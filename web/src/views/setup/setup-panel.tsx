@@ -1,7 +1,5 @@
 import { isBusy } from '../../state/jobs';
 import type { OpenModel } from '../../state/models';
-import { tune, tuning } from '../../state/options';
-import { obstacle, request } from '../../state/request';
 import { startRun } from '../../state/runs';
 import { Button } from '../../ui/button';
 import { Switch } from '../../ui/switch';
@@ -10,12 +8,14 @@ import { ModelStep } from './model-step';
 import { RecipeStep } from './recipe-step';
 
 export function SetupPanel({ model }: { model: OpenModel }) {
-  const hasSamples = request.value.data !== undefined;
+  const { setup } = model;
+  const { tuning, obstacle, request } = setup;
+  const hasSamples = setup.samples.value !== undefined;
   return (
     <>
       <div class="setup">
         <ModelStep model={model} />
-        {!model.inspection.container && <DataStep />}
+        {setup.isOneModel && <DataStep model={model} />}
         <RecipeStep model={model} />
       </div>
       <div class="setup-action">
@@ -24,7 +24,7 @@ export function SetupPanel({ model }: { model: OpenModel }) {
           hint={hasSamples ? 'Slower: tunes it on your samples.' : 'Needs samples.'}
           checked={hasSamples && tuning.value.effort === 'best'}
           disabled={!hasSamples}
-          onChange={(on) => tune({ effort: on ? 'best' : undefined })}
+          onChange={(on) => setup.tune({ effort: on ? 'best' : undefined })}
         />
         <Button
           kind="primary"

@@ -3,6 +3,7 @@ import type { Job } from '../../state/jobs';
 import { Button } from '../../ui/button';
 
 const STAGE_NAMES: Record<string, string | undefined> = {
+  auto: 'Trying recipes',
   calibrate: 'Measuring ranges on the samples',
   compress: 'Building tables',
   plan: 'Choosing scales',

@@ -1,5 +1,5 @@
-import { dataSource } from '../../state/data';
-import { openExample, openFiles } from '../../state/intake';
+import { sourceOf } from '../../state/data';
+import { openExample, openFiles, waiting } from '../../state/intake';
 import { worksOffline } from '../../state/offline';
 import { Button } from '../../ui/button';
 import { FileButton } from '../../ui/file-button';
@@ -20,6 +20,7 @@ const promises = (): [IconName, string, string][] => [
 ];
 
 export function Landing() {
+  const early = Object.values(waiting.value).flat();
   return (
     <div class="landing">
       <header>
@@ -47,8 +48,8 @@ export function Landing() {
               Try an example
             </Button>
           </div>
-          {dataSource.value && (
-            <Notice tone="info">Got {dataSource.value.name}. Now add the .tflite model.</Notice>
+          {early.length > 0 && (
+            <Notice tone="info">Got {sourceOf(early).name}. Now add the .tflite model.</Notice>
           )}
         </section>
         <ul class="promises">

@@ -1,10 +1,9 @@
-import type { ComponentChildren } from 'preact';
+import { Fragment, type ComponentChildren } from 'preact';
 import { openFiles } from '../../state/intake';
-import { current, models, rootOf, type OpenModel } from '../../state/models';
+import { models, rootOf, type OpenModel } from '../../state/models';
 import { isNarrow, isSetupOpen, view, type View } from '../../state/navigation';
 import { Button } from '../../ui/button';
 import { FileButton } from '../../ui/file-button';
-import { Select } from '../../ui/select';
 import { DataView } from '../data/data-view';
 import { DeployView } from '../deploy/deploy-view';
 import { GraphView } from '../graph/graph-view';
@@ -14,6 +13,7 @@ import { ResultsView } from '../results/results-view';
 import { SetupPanel } from '../setup/setup-panel';
 import { TablesView } from '../tables/tables-view';
 import { Brand } from './brand';
+import { ModelList } from './model-list';
 import { Tabs } from './tabs';
 import { ThemeButton } from './theme-button';
 
@@ -45,26 +45,18 @@ export function Workbench({ model }: { model: OpenModel }) {
         </div>
         <Tabs />
         <div class="top-actions">
-          {models.value.length > 1 && (
-            <Select
-              label="Model on show"
-              hideLabel
-              value={model}
-              choices={models.value.map((choice) => [choice, choice.label])}
-              onChange={(choice) => (current.value = choice)}
-            />
-          )}
+          {models.value.length > 1 && <ModelList shown={model} />}
           <FileButton kind="quiet" icon="folder" label="Open files" onFiles={openFiles} />
           <ThemeButton />
         </div>
       </header>
       {showsSide && (
-        <aside class="side" aria-label="Setup">
+        <aside class="side" key={model.setup} aria-label="Setup">
           {VIEWS.setup(model)}
         </aside>
       )}
       <main class="view" key={view.value}>
-        {VIEWS[view.value](model)}
+        <Fragment key={view.value === 'graph' || view.value === 'tables' || model.setup}>{VIEWS[view.value](model)}</Fragment>
       </main>
     </div>
   );

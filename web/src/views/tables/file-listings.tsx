@@ -20,7 +20,7 @@ export const bufferListing = ({ model: { inspection } }: Subject) =>
         title: 'Holds',
         value: ({ index, bytes, tensors: [first] }) =>
           first && bytes > 0
-            ? inspection.subgraphs[first.subgraph].tensors[first.tensor].name
+            ? inspection.subgraphs[first.subgraph].tensors[first.tensor].shortName
             : inspection.metadata.find(({ buffer }) => buffer === index)?.name,
       },
     ],

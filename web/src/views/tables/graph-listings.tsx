@@ -1,8 +1,8 @@
 import type { OperatorInfo, TensorInfo } from 'bitpress';
 import { describeQuantization } from '../../lib/describe';
 import { formatBytes, formatShape } from '../../lib/format';
-import { nameOfOp, precisionOf, tensorsAt } from '../../lib/operators';
-import { comparisonOf, LAYER_BOUNDS } from '../../lib/quality';
+import { namesOfOp, precisionOf, tensorsAt, type Names } from '../../lib/operators';
+import { comparisonOf } from '../../lib/quality';
 import { Badge } from '../../ui/badge';
 import type { Column } from '../../ui/column';
 import { Snr } from '../../ui/snr';
@@ -34,13 +34,20 @@ export const longColumn = <Row,>(title: string, textOf: (row: Row) => string): C
 
 export const nameColumn = longColumn<{ name: string }>('Name', ({ name }) => name);
 
+export const shortNameColumn = <Row,>(namesOf: (row: Row) => Names): Column<Row> => ({
+  title: 'Name',
+  value: (row) => namesOf(row).shortName,
+  alias: (row) => namesOf(row).name,
+  cell: (row) => <span title={namesOf(row).name}>{namesOf(row).shortName}</span>,
+});
+
 function errorColumns<Row>({ model, subgraph }: Subject, tensorOf: (row: Row) => number) {
   if (!model.validation?.tensors.length) return [];
   const value = (row: Row) =>
     comparisonOf(model.validation, subgraph.index, tensorOf(row))?.ownSnrDb;
   const cell = (row: Row) => {
     const db = value(row);
-    return db !== undefined && <Snr db={db} bounds={LAYER_BOUNDS} />;
+    return db !== undefined && <Snr db={db} />;
   };
   return [{ title: 'Own SNR', value, cell, width: 100 }];
 }
@@ -51,7 +58,7 @@ export const tensorListing = (subject: Subject) =>
     itemOf: ({ index }) => ({ kind: 'tensor', index, subgraph: subject.subgraph.index }),
     columns: [
       indexColumn,
-      nameColumn,
+      shortNameColumn((tensor) => tensor),
       {
         title: 'Type',
         value: ({ type }) => type,
@@ -82,7 +89,7 @@ export function opListing(subject: Subject) {
     columns: [
       indexColumn,
       { title: 'Op', value: ({ op }) => op, width: 184 },
-      longColumn('Name', (op) => nameOfOp(subgraph, op)),
+      shortNameColumn((op) => namesOfOp(subgraph, op)),
       {
         title: 'Precision',
         value: (op) => precisionOf(subgraph, op).label,

@@ -1,0 +1,50 @@
+import { inspect } from 'bitpress';
+import { describe, expect, test } from 'vitest';
+import { fileOf } from './files.js';
+import { denseSamples, outlierModel, SAMPLES, wideInputModel } from './models.js';
+import { INT8, textOf, visit } from './visit.js';
+
+async function quantized(model: Promise<Uint8Array>) {
+  const user = await visit();
+  await user.open(SAMPLES, fileOf('net.tflite', await model), fileOf('x.npy', denseSamples(1)));
+  await user.quantize(INT8);
+  return user;
+}
+
+describe('keeping a layer wider', () => {
+  test('goes by the effect on the outputs, and says so when a step gains them nothing', async () => {
+    const user = await quantized(outlierModel());
+    const before = await user.snr();
+    await textOf(user.card('Worst layers').getByRole('listitem').first()).toContain('decoy');
+    await user.button('Keep wider: decoy').press('Enter');
+    await textOf(user.card('Messages')).toContain('Keeping decoy wider does not help');
+    expect(await user.field('Model on show').locator('option').count()).toBe(2);
+    expect(await user.focused()).toBe('Keep wider: decoy');
+
+    await user.makeResult(() => user.button('Widen what costs the outputs most').press('Enter'));
+    await textOf(user.card('Summary')).toContain('Kept wider: hurt.');
+    expect(await user.snr()).toBeGreaterThan(before + 10);
+    expect(await user.focused()).toBe(await user.card('Summary').getByRole('heading').innerText());
+  });
+
+  test('widens the producer too, and keeps rules and ranges that were set since the run', async () => {
+    const user = await quantized(wideInputModel());
+    const before = await user.snr();
+    await user.tab('Recipe');
+    await user.button('Add a rule').click();
+    await user.page.keyboard.type('added since');
+    await user.selectRow('input_1');
+    await user.field('Lowest').fill('-2.55');
+    await user.field('Highest').fill('2.55');
+    await user.button('Set range').click();
+    await user.page.getByText('With ranges set by hand').waitFor();
+
+    await user.tab('Results');
+    await user.makeResult(() => user.button('Keep wider: narrow').click());
+    await textOf(user.card('Summary')).toContain('Kept wider: wide, narrow.');
+    expect(await user.snr()).toBeGreaterThan(before + 10);
+    expect((await user.downloadJson('Recipe'))[1].regex).toBe('added since');
+    const [input] = (await inspect(await user.download())).inputs;
+    expect(input.scale).toBeCloseTo(0.02, 5);
+  });
+});

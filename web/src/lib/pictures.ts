@@ -1,0 +1,68 @@
+// Outputs as people would look at them.
+import { clamp, product, upTo } from './numbers';
+
+const SHORTEST_SIDE = 8;
+const GOLDEN_ANGLE = 2.39996;
+
+export type Values = ArrayLike<number>;
+
+export interface Picture {
+  width: number;
+  height: number;
+  rgba: Uint8ClampedArray<ArrayBuffer>;
+}
+
+export function indexOfBest(count: number, scoreAt: (index: number) => number): number {
+  let best = 0;
+  for (let index = 1; index < count; index++) if (scoreAt(index) > scoreAt(best)) best = index;
+  return best;
+}
+
+/** Height, width and channels, where a shape is that of a picture or of a score for each pixel. */
+function layoutOf(shape: number[], isScores: boolean) {
+  if (shape.length < 3 || shape.length > 4 || shape[0] !== 1) return undefined;
+  // Scores of rank 3 are a row for each token.
+  if (shape.length === 3 && (isScores || shape[1] > 4 * shape[2])) return undefined;
+  const [first, second, third = 1] = shape.slice(1);
+  const isChannelsFirst = shape.length === 4 && (second === third ? first !== second : first <= 3);
+  const [height, width, channels] = isChannelsFirst ? [second, third, first] : [first, second, third];
+  if (Math.min(height, width) < SHORTEST_SIDE) return undefined;
+  const at = (pixel: number, channel: number) =>
+    isChannelsFirst ? channel * height * width + pixel : pixel * channels + channel;
+  return { height, width, channels, at };
+}
+
+const colorOfClass = (index: number) =>
+  upTo(3).map((part) => (index === 0 ? 0 : 150 + 100 * Math.cos(index * GOLDEN_ANGLE + 2.1 * part)));
+
+/** Both outputs on the first one's scale: as they are, or as a mask of each pixel's top class. */
+export function picturesOf(shape: number[], outputs: Values[], isScores: boolean): Picture[] | undefined {
+  const layout = layoutOf(shape, isScores);
+  const isMask = layout && layout.channels > 1 && isScores;
+  if (!layout || (!isMask && layout.channels !== 1 && layout.channels !== 3)) return undefined;
+  const { width, height, channels, at } = layout;
+  const [reference] = outputs;
+  const low = reference[indexOfBest(product(shape), (index) => -reference[index])];
+  const high = reference[indexOfBest(product(shape), (index) => reference[index])];
+  const palette = upTo(channels).map(colorOfClass);
+  return outputs.map((values) => {
+    const rgba = new Uint8ClampedArray(4 * width * height).fill(255);
+    for (let pixel = 0; pixel < width * height; pixel++) {
+      const color = isMask && palette[indexOfBest(channels, (channel) => values[at(pixel, channel)])];
+      for (let part = 0; part < 3; part++) {
+        rgba[4 * pixel + part] = color
+          ? color[part]
+          : (255 * (values[at(pixel, part % channels)] - low)) / (high - low || 1);
+      }
+    }
+    return { width, height, rgba };
+  });
+}
+
+/** The positions of a stretch of at most `most` values around the largest difference. */
+export function stretchOf([reference, result]: Values[], most: number): number[] {
+  const { length } = reference;
+  const worst = indexOfBest(length, (index) => Math.abs(reference[index] - result[index]));
+  const start = clamp(worst - most / 2, 0, Math.max(0, length - most));
+  return upTo(Math.min(most, length)).map((offset) => start + offset);
+}

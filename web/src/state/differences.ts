@@ -1,0 +1,75 @@
+// The samples on which a result differs most from the original, run once more to be looked at.
+import { describeData, previewImages, readSamples, run } from 'bitpress';
+import type { ImagePreview, NdArray, OutputVerdict, Verdict } from 'bitpress';
+import { strFromU8, unzipSync } from 'fflate';
+import { classNamesIn } from '../lib/class-names';
+import type { Values } from '../lib/pictures';
+import type { OpenModel, Result } from './models';
+import type { Samples } from './request';
+
+const SHOWN = 3;
+const LARGEST_WITH_LABELS = 2 ** 28;
+
+export interface Difference {
+  origin: string;
+  label?: number;
+  picture?: ImagePreview;
+  output: OutputVerdict;
+  shape: number[];
+  /** The original's, then the result's. */
+  values: Values[];
+}
+
+/** From a label file that is packed into the model. */
+async function packedClassNames({ file, inspection }: OpenModel) {
+  const name = inspection.files.find((entry) => /label|class/i.test(entry.name))?.name;
+  if (!name || file.size > LARGEST_WITH_LABELS) return undefined;
+  try {
+    const bytes = new Uint8Array(await file.arrayBuffer());
+    const text = strFromU8(unzipSync(bytes, { filter: (entry) => entry.name === name })[name]);
+    return await classNamesIn(new File([text], name));
+  } catch {
+    // Classes can go by their numbers.
+    return undefined;
+  }
+}
+
+const numbersOf = ({ data }: NdArray): Values =>
+  data instanceof Float32Array ? data : Array.from(data as ArrayLike<number | bigint>, Number);
+
+async function differenceAt(model: Result, samples: Samples, verdict: Verdict, index: number, hasPictures: boolean) {
+  const { source } = model;
+  const window = { ...samples.options, start: index, count: 1 };
+  const [{ signature, inputs, origin, label }] = await readSamples(source.file, samples.data.input, window);
+  const ports = (source.inspection.signatures.find(({ key }) => key === signature) ?? source.inspection).outputs;
+  const positionOf = ({ name }: OutputVerdict) =>
+    ports.findIndex((port) => port.tensorName === name || port.name === name);
+  const [output] = verdict.outputs
+    .filter((one) => !['state', 'derived', 'silent'].includes(one.kind) && positionOf(one) >= 0)
+    .sort((a, b) => a.marginDb - b.marginDb);
+  if (!output) return [];
+  const arrays: NdArray[] = [];
+  for (const { file } of [source, model]) {
+    const [outputs] = await run(file, [inputs], { signature: signature || undefined });
+    arrays.push(outputs[positionOf(output)]);
+  }
+  const [picture] = hasPictures ? await previewImages(source.file, samples.data.input, window) : [];
+  return [{ origin, label, picture, output, shape: arrays[0].shape, values: arrays.map(numbersOf) }];
+}
+
+async function load(model: Result, samples: Samples, verdict: Verdict) {
+  const { classes, inputs } = await describeData(model.source.file, samples.data.input, samples.options);
+  const hasPictures = inputs.some(({ image }) => image);
+  const differences: Difference[] = [];
+  for (const index of verdict.worstSamples.slice(0, SHOWN))
+    differences.push(...(await differenceAt(model, samples, verdict, index, hasPictures)));
+  return { differences, classNames: (await packedClassNames(model.source)) ?? classes };
+}
+
+const loaded = new WeakMap<Verdict, ReturnType<typeof load>>();
+
+export function differencesOf(model: Result, samples: Samples, verdict: Verdict) {
+  const loading = loaded.get(verdict) ?? load(model, samples, verdict);
+  loaded.set(verdict, loading);
+  return loading;
+}

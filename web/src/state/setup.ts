@@ -1,0 +1,114 @@
+import { computed, signal, type ReadonlySignal } from '@preact/signals';
+import { describeData, matchRules } from 'bitpress';
+import type { DataSummary, RuleMatches, TargetProfile } from 'bitpress';
+import { asyncSignal } from '../lib/async-signal';
+import { EXACT_DB } from '../lib/quality';
+import type { Outcome } from '../lib/use-async';
+import { AUTO, NO_GOAL } from './request';
+import type { DataSource, Holdout, Request, SampleOptions, Samples } from './request';
+import type { StatisticsFile, Tuning } from './request';
+
+const LARGE_MODEL_BYTES = 2 ** 30;
+
+export const canSaveToDisk = 'showSaveFilePicker' in window;
+
+function faultOf({ minSnr = 0, maxBytes = 1, timeBudget = 1 }: Tuning) {
+  if (!(minSnr >= 0 && minSnr <= EXACT_DB)) return `The least SNR must be 0 to ${EXACT_DB} dB.`;
+  if (!(maxBytes > 0)) return 'The largest size must be above 0.';
+  return timeBudget > 0 ? undefined : 'The time to search must be above 0.';
+}
+
+/** What the controls say for one opened file. A run takes `request` once, and never looks back. */
+export class Setup {
+  readonly data = signal<DataSource>();
+  readonly dataOptions = signal<SampleOptions>({});
+  readonly holdout = signal<Holdout>('auto');
+  /** From a file that lists them, in the order of the scores. */
+  readonly classNames = signal<{ file: string; names: string[] }>();
+  readonly recipe = signal(AUTO);
+  readonly tuning = signal<Tuning>({});
+  readonly target = signal<TargetProfile>({ runtime: 'litert' });
+  /** From files, or edited by hand. They take the place of calibrating until they are removed. */
+  readonly loadedStatistics = signal<StatisticsFile>();
+  /** The last calibration, and all that it depended on. */
+  readonly calibration = signal<StatisticsFile & { causes: unknown[] }>();
+  readonly allowDegraded = signal(false);
+  readonly savesToDisk = signal(false);
+
+  readonly summary: ReadonlySignal<Outcome<DataSummary>>;
+  readonly matches: ReadonlySignal<Outcome<RuleMatches>>;
+
+  readonly statistics = computed(() => this.loadedStatistics.value ?? this.calibration.value);
+
+  /** Undefined for `auto`, and for a recipe that gives each section of a container its own. */
+  readonly rules = computed(() => {
+    const { rules } = this.recipe.value;
+    return Array.isArray(rules) ? rules : undefined;
+  });
+
+  readonly samples = computed((): Samples | undefined => {
+    const data = this.isOneModel ? this.data.value : undefined;
+    return data && { data, options: this.dataOptions.value, holdout: this.holdout.value };
+  });
+
+  readonly request = computed((): Request => {
+    const samples = this.samples.value;
+    const noSearch = { ...NO_GOAL, effort: undefined, timeBudget: undefined };
+    return {
+      recipe: this.recipe.value,
+      tuning: { ...this.tuning.value, ...(!samples && noSearch) },
+      target: this.target.value,
+      samples,
+      links: this.dataOptions.value.links,
+      statistics: this.loadedStatistics.value,
+      allowDegraded: this.allowDegraded.value || undefined,
+    };
+  });
+
+  /** Why the samples cannot be run yet, in words for the user. */
+  readonly samplesObstacle = computed(() => {
+    if (!this.samples.value) return undefined;
+    const { value, error, pending } = this.summary.value;
+    if (error) return 'The samples do not fit this model.';
+    if (pending) return 'Reading the samples…';
+    const mustAsk = value?.needsImageRange && value.labelled === 0;
+    return mustAsk ? 'Choose the pixel range first.' : undefined;
+  });
+
+  /** Why quantizing cannot start. */
+  readonly obstacle = computed(() => {
+    const { samples, statistics, tuning } = this.request.value;
+    const { problems = [], needsCalibration } = this.matches.value.value ?? {};
+    if (problems.length > 0) return `Rule ${problems[0].rule + 1} of the recipe has a fault.`;
+    if (needsCalibration && !samples && !statistics) return 'This recipe needs samples.';
+    return this.samplesObstacle.value ?? faultOf(tuning);
+  });
+
+  constructor(
+    readonly file: Blob,
+    /** A container or a bundle holds several, and takes no samples. */
+    readonly isOneModel: boolean,
+  ) {
+    this.savesToDisk.value = canSaveToDisk && file.size >= LARGE_MODEL_BYTES;
+    this.summary = asyncSignal(() => {
+      const data = isOneModel ? this.data.value : undefined;
+      return data && describeData(file, data.input, this.dataOptions.value);
+    });
+    this.matches = asyncSignal(() => {
+      const rules = isOneModel ? this.rules.value : undefined;
+      return rules && matchRules(file, rules);
+    });
+  }
+
+  changeDataOptions(change: SampleOptions): void {
+    this.dataOptions.value = { ...this.dataOptions.value, ...change };
+  }
+
+  tune(change: Tuning): void {
+    this.tuning.value = { ...this.tuning.value, ...change };
+  }
+
+  changeTarget(change: TargetProfile): void {
+    this.target.value = { ...this.target.value, ...change };
+  }
+}

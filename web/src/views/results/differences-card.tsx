@@ -1,0 +1,100 @@
+import type { Verdict } from 'bitpress';
+import { useMemo } from 'preact/hooks';
+import { formatNumber } from '../../lib/format';
+import { indexOfBest, picturesOf, stretchOf, type Values } from '../../lib/pictures';
+import { useAsync } from '../../lib/use-async';
+import { differencesOf, type Difference } from '../../state/differences';
+import type { Result } from '../../state/models';
+import type { Samples } from '../../state/request';
+import { Card } from '../../ui/card';
+import { Chart } from '../../ui/chart';
+import type { ChartData } from '../../ui/chart-options';
+import { Facts } from '../../ui/facts';
+import { Loaded } from '../../ui/loaded';
+import { Preview } from '../data/preview';
+import { basisOf } from './verdict-words';
+
+const PLOTTED = 128;
+const SIDES = ['Original', 'Result'];
+
+function TopClasses({ difference: { values, label }, names }: { difference: Difference; names?: string[] }) {
+  const known = names?.length === values[0].length ? names : undefined;
+  const nameOf = (index: number) => known?.[index] ?? `Class ${index}`;
+  const topOf = (scores: Values) => {
+    const best = indexOfBest(scores.length, (index) => scores[index]);
+    return (
+      <>
+        <strong>{nameOf(best)}</strong> <small>{formatNumber(scores[best], 3)}</small>
+      </>
+    );
+  };
+  const tops = Object.fromEntries(values.map((scores, side) => [SIDES[side], topOf(scores)]));
+  return <Facts facts={{ ...tops, Label: label === undefined ? undefined : nameOf(label) }} />;
+}
+
+function Plot({ difference: { values, origin } }: { difference: Difference }) {
+  const data = useMemo((): ChartData => {
+    const x = stretchOf(values, PLOTTED);
+    const series = values.map((own, side) => ({
+      label: SIDES[side],
+      color: side === 0 ? 'float' : 'accent',
+      shape: x.length > 16 ? ('line' as const) : ('points' as const),
+      values: x.map((index) => own[index]),
+    }));
+    return { x, ordinal: true, formatX: String, series };
+  }, [values]);
+  const describe = (at: number) =>
+    `Value ${data.x[at]}: ${values.map((own) => formatNumber(own[data.x[at]])).join(' became ')}`;
+  return <Chart label={`Both outputs for ${origin}`} data={data} height={130} describe={describe} />;
+}
+
+function Outputs({ difference, names }: { difference: Difference; names?: string[] }) {
+  const { output, shape, values, origin } = difference;
+  const isScores = output.kind === 'classes';
+  const pictures = useMemo(() => picturesOf(shape, values, isScores), [values]);
+  if (pictures) {
+    return (
+      <div class="side-by-side">
+        {pictures.map((picture, side) => (
+          <figure>
+            <Preview image={{ ...picture, origin: `${SIDES[side]}'s output for ${origin}` }} />
+            <figcaption class="hint">{SIDES[side]}</figcaption>
+          </figure>
+        ))}
+      </div>
+    );
+  }
+  const isOneRow = isScores && values[0].length > 1 && shape.includes(values[0].length);
+  return isOneRow ? <TopClasses difference={difference} names={names} /> : <Plot difference={difference} />;
+}
+
+export function DifferencesCard({ model, samples, verdict }: { model: Result; samples: Samples; verdict: Verdict }) {
+  const outcome = useAsync(() => differencesOf(model, samples, verdict), [verdict]);
+  const given = model.setup.classNames.value?.names;
+  const isStateful = verdict.state !== undefined || samples.options.links !== undefined;
+  return (
+    <Card
+      title="Where they differ"
+      hint={`The worst of the ${basisOf(model)}${isStateful ? ', each run here from a fresh state' : ''}.`}
+    >
+      <Loaded outcome={outcome}>
+        {({ differences, classNames }) => (
+          <ul class="differences">
+            {differences.map((difference) => (
+              <li>
+                {difference.picture && <Preview image={difference.picture} />}
+                <div>
+                  <Outputs difference={difference} names={given ?? classNames} />
+                  <small class="clip" title={difference.origin}>
+                    {difference.origin}
+                    {verdict.outputs.length > 1 && ` · ${difference.output.shortName}`}
+                  </small>
+                </div>
+              </li>
+            ))}
+          </ul>
+        )}
+      </Loaded>
+    </Card>
+  );
+}

@@ -1,0 +1,54 @@
+import type { OutputVerdict, RuntimeCheck } from 'bitpress';
+import { formatBytes, formatMilliseconds, formatPercent } from '../../lib/format';
+import { formatSnr } from '../../lib/quality';
+import { inPageWords } from '../../lib/wording';
+import type { Result } from '../../state/models';
+import { Stat } from '../../ui/stat';
+import { basisOf } from './verdict-words';
+
+function times(ratio: number, more: string, less: string): string {
+  const factor = Math.max(ratio, 1 / ratio);
+  return `${factor.toFixed(factor < 1.1 ? 2 : 1)}× ${ratio >= 1 ? more : less}`;
+}
+
+export function lowest(outputs: OutputVerdict[] = [], figure: 'agreement' | 'cosine' | 'columnSnrDb') {
+  const figures = outputs.flatMap((output) => output[figure] ?? []);
+  return figures.length > 0 ? Math.min(...figures) : undefined;
+}
+
+function Speed({ runtime: { speed, ms, originalMs, summary } }: { runtime: RuntimeCheck }) {
+  const label = 'Speed on LiteRT';
+  if (!speed || !ms || !originalMs) return <Stat label={label} value="–" note={inPageWords(summary)} />;
+  const note = `${formatMilliseconds(ms)} against ${formatMilliseconds(originalMs)}, in this browser`;
+  return <Stat label={label} value={times(speed, 'faster', 'slower')} note={note} />;
+}
+
+export function SummaryStats({ model }: { model: Result }) {
+  const { validation, verdict, runtime, file, source } = model;
+  const note = `on ${basisOf(model)}`;
+  const agreement = lowest(verdict?.outputs, 'agreement');
+  const cosine = lowest(verdict?.outputs.filter(({ kind }) => kind === 'embedding'), 'cosine');
+  const shrinkage = times(source.file.size / file.size, 'smaller', 'larger');
+  return (
+    <div class="stats">
+      {validation?.accuracy && (
+        <Stat
+          label="Accuracy"
+          value={formatPercent(validation.accuracy.quantized)}
+          note={`original ${formatPercent(validation.accuracy.reference)}`}
+        />
+      )}
+      {agreement !== undefined && <Stat label="Same top class" value={formatPercent(agreement)} note={note} />}
+      {cosine !== undefined && <Stat label="Cosine to the original" value={cosine.toFixed(4)} note={note} />}
+      <Stat label="Size" value={formatBytes(file.size)} note={`${shrinkage} than ${formatBytes(source.file.size)}`} />
+      {runtime && <Speed runtime={runtime} />}
+      {validation && (
+        <Stat
+          label={validation.outputs.length > 1 ? 'Lowest output SNR' : 'Output SNR'}
+          value={formatSnr(validation.worstSnrDb)}
+          note={note}
+        />
+      )}
+    </div>
+  );
+}
