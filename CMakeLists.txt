@@ -44,7 +44,9 @@ file(GLOB_RECURSE KERNEL_SOURCES CONFIGURE_DEPENDS core/kernels/*.cpp)
 
 list(REMOVE_ITEM CORE_SOURCES ${KERNEL_SOURCES})
 
-add_library(core STATIC ${CORE_SOURCES})
+include(core/units.cmake)
+group_into_units(CORE_UNITS ${CORE_SOURCES})
+add_library(core STATIC ${CORE_UNITS})
 add_dependencies(core generated)
 add_library(kernels OBJECT ${KERNEL_SOURCES})
 

@@ -1,17 +1,16 @@
 # The two WebAssembly modules. They differ only in how core/kernels is compiled.
 
 # Everything else is compiled for size, which keeps the page's first load small.
-file(GLOB_RECURSE HOT_SOURCES CONFIGURE_DEPENDS
-     core/kernels/*.cpp core/runtime/*.cpp core/weights/*.cpp core/calibrate/*.cpp
-     core/validate/*.cpp core/search/*.cpp)
-list(FILTER HOT_SOURCES EXCLUDE REGEX "_json\\.cpp$")
-set_source_files_properties(${HOT_SOURCES} PROPERTIES COMPILE_OPTIONS -O2)
+set(HOT_UNITS ${CORE_UNITS})
+list(FILTER HOT_UNITS INCLUDE REGEX "/units/core/(runtime|weights|calibrate|validate|search)")
+set_source_files_properties(${HOT_UNITS} ${KERNEL_SOURCES} PROPERTIES COMPILE_OPTIONS -O2)
 
 add_library(kernels_relaxed OBJECT ${KERNEL_SOURCES})
 target_compile_options(kernels_relaxed PRIVATE -mrelaxed-simd)
 
 file(GLOB BINDING_SOURCES CONFIGURE_DEPENDS wasm/bindings/*.cpp)
-add_library(bindings OBJECT ${BINDING_SOURCES})
+group_into_units(BINDING_UNITS ${BINDING_SOURCES})
+add_library(bindings OBJECT ${BINDING_UNITS})
 
 # The optimizer would inline each small kernel into its only caller. V8 swaps in optimized code only
 # between calls, so they must stay functions.

@@ -56,7 +56,8 @@ template <class Predicate>
 IndexedVector<OpIndex, bool> ops_before(const Subgraph& subgraph, const Predicate& is_goal) {
   IndexedVector<OpIndex, bool> is_before(subgraph.operators.size(), false);
   IndexedVector<TensorIndex, bool> leads(subgraph.tensors.size(), false);
-  for (const OpIndex index : subgraph.operators.indices() | std::views::reverse) {
+  for (int32_t place = std::ssize(subgraph.operators); place-- > 0;) {
+    const OpIndex index{place};
     const Operator& op = subgraph.operators[index];
     is_before[index] =
         std::ranges::any_of(op.outputs, [&](TensorIndex output) -> bool { return leads[output]; });

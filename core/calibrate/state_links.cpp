@@ -67,11 +67,12 @@ bool has_variables(const Model& model) {
       if (op.code == OpCode::CallOnce) initializers.append_range(called_subgraphs(op));
     }
   }
-  return std::ranges::any_of(model.subgraphs.indices(), [&](SubgraphIndex index) {
+  for (const SubgraphIndex index : model.subgraphs.indices()) {
     const Subgraph& subgraph = model.subgraphs[index];
-    return std::ranges::any_of(subgraph.tensors, &Tensor::is_variable) ||
-           (is_assigned_in(subgraph) && !std::ranges::contains(initializers, index));
-  });
+    if (std::ranges::any_of(subgraph.tensors, &Tensor::is_variable)) return true;
+    if (is_assigned_in(subgraph) && !std::ranges::contains(initializers, index)) return true;
+  }
+  return false;
 }
 
 std::vector<bool> variable_passes(const Model& model, std::optional<bool> keep_state) {

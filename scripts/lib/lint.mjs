@@ -44,7 +44,7 @@ function tidyBindings(engines) {
       .trim()
       .split(' ')
       .map((flag) => `-extra-arg=${flag}`),
-    '/wasm/bindings/',
+    '/units/wasm/',
   );
 }
 
@@ -72,5 +72,5 @@ export async function lint() {
   for (const project of ['.', 'wasm', 'web']) runPackage('tsc', ['--project', project]);
 
   tidyBindings(buildCore('wasm'));
-  tidy(buildCore('native'), '/(core|tests)/.*[.]cpp$', '/Unity/');
+  tidy(buildCore('native'), '/(core|tests)/.*[.]cpp$', '/units/');
 }

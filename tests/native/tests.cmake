@@ -1,24 +1,9 @@
 # Parsing these is half of each file's compile and lint time. The WebAssembly build goes without,
-# which lets the compiler cache serve other checkouts, and shows up any missing include.
+# which lets the compiler cache serve other checkouts.
 target_precompile_headers(core PRIVATE
   <algorithm> <array> <cmath> <functional> <map> <memory> <numeric> <optional> <set> <span>
   <stdexcept> <string> <unordered_map> <variant> <vector>)
 target_precompile_headers(kernels REUSE_FROM core)
-
-# Instantiating the same templates is most of the rest, so a folder compiles as one unit, and so do
-# the files that use JSON. Clang-tidy finds an unused using-declaration only in a file on its own.
-set_target_properties(core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-foreach(source ${CORE_SOURCES})
-  file(STRINGS ${source} using_declarations REGEX "^ *using [a-z_]+::|^using enum ")
-  file(RELATIVE_PATH folder ${CMAKE_SOURCE_DIR} ${source}/..)
-  string(MAKE_C_IDENTIFIER ${folder} unit)
-  if(source MATCHES "_json[.]cpp$")
-    set(unit json)
-  endif()
-  if(NOT using_declarations)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${unit})
-  endif()
-endforeach()
 
 function(add_program name)
   add_executable(${name} ${ARGN})

@@ -24,7 +24,7 @@ void open_validator(Call& call) {
                                           .state = call.options().get<StateOptions>()});
 }
 
-void add(Call& call) {
+void add_to_validator(Call& call) {
   Validator& validator = *call.kept<Comparison>().validator;
   const std::vector<double> merged_so_far = validator.take_sums();
   for (const Sample& sample : call.samples()) validator.add(sample);
@@ -37,7 +37,7 @@ void merge_sums(Call& call) {
   for (const Array& array : call.arrays()) validator.merge(array.data.to_vector<double>());
 }
 
-void finish(Call& call) {
+void finish_validator(Call& call) {
   const Validation validation = call.kept<Comparison>().validator->result();
   Json json = validation;
   json["verdict"] = judge(validation, basis_of(call), call.options().get<Thresholds>());
@@ -57,9 +57,9 @@ void reply_both_outputs(Call& call) {
 
 EMSCRIPTEN_BINDINGS(validator) {
   export_call<open_validator>("validatorOpen");
-  export_call<add>("validatorAdd");
+  export_call<add_to_validator>("validatorAdd");
   export_call<merge_sums>("validatorMerge");
-  export_call<finish>("validatorFinish");
+  export_call<finish_validator>("validatorFinish");
   export_call<reply_both_outputs>("validatorOutputs");
   export_call<tell_order>("isStream");
 }
