@@ -129,7 +129,10 @@ export class Outcome {
   }
 }
 
-/** Quantizes to int8 on uniform samples, unless the options say otherwise. */
+/**
+ * Quantizes to int8 on all of the uniform samples, unless the options say otherwise. The tests judge
+ * the result themselves, so it is handed out whatever its verdict.
+ */
 export async function quantized(
   model: Uint8Array | Promise<Uint8Array>,
   { samples, ...options }: Omit<QuantizeOptions, 'output'> & { samples?: NdArray[][] } = {},
@@ -139,6 +142,9 @@ export async function quantized(
   const result = await quantize(source, {
     recipe: 'static_wi8_ai8',
     calibration,
+    holdout: 0,
+    allowDegraded: true,
+    runtimeCheck: false,
     jobs: 1,
     ...options,
   });
