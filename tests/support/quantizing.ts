@@ -144,7 +144,6 @@ export async function quantized(
     calibration,
     holdout: 0,
     allowDegraded: true,
-    runtimeCheck: false,
     jobs: 1,
     ...options,
   });
