@@ -32,7 +32,10 @@ export default defineConfig({
         background_color: '#f5f6f8',
         icons: manifestIcons,
         file_handlers: [
-          { action: './', accept: { 'application/octet-stream': ['.tflite', '.litertlm', '.task'] } },
+          {
+            action: './',
+            accept: { 'application/octet-stream': ['.tflite', '.litertlm', '.task'] },
+          },
         ],
       },
     }),

@@ -9,7 +9,11 @@ describe('every figure belongs to its run', () => {
   test('a compression is measured on its own held-out samples, whatever goes on show meanwhile', async () => {
     const [model, samples] = await denseFiles(1);
     const user = await visit();
-    await user.open(30, fileOf('other.tflite', await denseModel(2)), fileOf('loud.npy', denseSamples(2, 30, 50)));
+    await user.open(
+      30,
+      fileOf('other.tflite', await denseModel(2)),
+      fileOf('loud.npy', denseSamples(2, 30, 50)),
+    );
     await user.open(SAMPLES, model, samples);
     await user.quantize(INT8);
     const snr = await user.snr();
@@ -33,7 +37,10 @@ describe('every figure belongs to its run', () => {
     const fresh = await validate(model, await user.download(), samples, { holdout: 'auto' });
     expect(await user.snr()).toBeCloseTo(fresh.worstSnrDb, 1);
     await textOf(user.card('Summary')).toContain(`on ${fresh.samples} held-out samples`);
-    expect((await user.downloadJson('Report')).verdict).toMatchObject({ basis: 'held-out', samples: fresh.samples });
+    expect((await user.downloadJson('Report')).verdict).toMatchObject({
+      basis: 'held-out',
+      samples: fresh.samples,
+    });
     await user.button('Compress to 4 bits').waitFor();
   });
 
@@ -64,7 +71,10 @@ describe('every figure belongs to its run', () => {
     await textOf(title).toBe('Not proven');
     await user.drop(samples);
     await textOf(title).toBe(PASSED);
-    expect(await user.snr()).toBeCloseTo((await validate(model, await user.download(), samples)).worstSnrDb, 1);
+    expect(await user.snr()).toBeCloseTo(
+      (await validate(model, await user.download(), samples)).worstSnrDb,
+      1,
+    );
   });
 
   test('a goal is in plain view, names its file, and yields to a preset and to another model', async () => {

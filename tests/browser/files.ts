@@ -29,7 +29,9 @@ export const fileOf = (name: string, contents: Uint8Array | string) =>
 /** Some of the example's pictures, loose in a folder and so without labels. */
 export const unlabelledPictures = (count: number, from = 0) =>
   Object.fromEntries(
-    Object.values(examplePictures).slice(from, from + count).map((png, index) => [`${index}.png`, png]),
+    Object.values(examplePictures)
+      .slice(from, from + count)
+      .map((png, index) => [`${index}.png`, png]),
   );
 
 export const denseFiles = async (seed: number, name = `net${seed}`) => [

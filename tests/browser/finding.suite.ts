@@ -8,11 +8,17 @@ import { INT8, PHONE, textOf, visit } from './visit.js';
 describe('finding things', () => {
   test('the search finds float16 weights and shapes, steps on a phone, and the focus is never lost', async () => {
     const user = await visit({ viewport: PHONE });
-    await user.page.locator('input[type=file]').setInputFiles(fileOf('half.tflite', await pictureModel()));
+    await user.page
+      .locator('input[type=file]')
+      .setInputFiles(fileOf('half.tflite', await pictureModel()));
     await user.tab('Graph');
     const title = user.details.getByRole('heading').first();
     const search = user.field('Find an op or tensor');
-    for (const [query, found] of [['conv_1/Kernel', 'layer_1'], ['48x3x3x3', 'layer_0'], ['CONV_2D', 'layer_1']]) {
+    for (const [query, found] of [
+      ['conv_1/Kernel', 'layer_1'],
+      ['48x3x3x3', 'layer_0'],
+      ['CONV_2D', 'layer_1'],
+    ]) {
       await search.fill(query);
       await user.button('Next match').click();
       await textOf(title).toBe(found);
@@ -35,7 +41,11 @@ describe('finding things', () => {
     await user.open(SAMPLES, ...(await denseFiles(1, 'model')));
     await user.quantize(INT8);
     const long = 'torch.nn.modules.container.Sequential_layers/'.repeat(12);
-    await user.open(50, fileOf('model.tflite', await denseModel(2, long)), fileOf('y.npy', denseSamples(2, 50)));
+    await user.open(
+      50,
+      fileOf('model.tflite', await denseModel(2, long)),
+      fileOf('y.npy', denseSamples(2, 50)),
+    );
     await user.quantize(INT8);
     expect(await user.field('Model on show').locator('option').allInnerTexts()).toEqual([
       'model.tflite',
@@ -48,7 +58,9 @@ describe('finding things', () => {
     await user.card('Worst layers').getByTitle(`${long}second`, { exact: true }).click();
     await textOf(user.details.getByRole('heading').first()).toMatch(/^.{0,70}second$/);
     await user.details.getByText('Full name').click();
-    await textOf(user.details.getByRole('group', { name: 'Full name', exact: true }).last()).toBe(`${long}second`);
+    await textOf(user.details.getByRole('group', { name: 'Full name', exact: true }).last()).toBe(
+      `${long}second`,
+    );
 
     const { statistics } = await calibrate(await denseModel(1), denseSamples(1));
     await user.drop(fileOf('foreign.json', JSON.stringify(statistics)));

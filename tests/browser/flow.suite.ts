@@ -36,7 +36,9 @@ describe('quantizing in the page', () => {
     await expectToAgreeWithExample(model);
 
     expect((await user.downloadJson('Report')).bytes).toBe(model.length);
-    expect((await user.downloadJson('Statistics')).metadata.num_samples_calibrated).toBe(150 - heldOutIndices(150).length);
+    expect((await user.downloadJson('Statistics')).metadata.num_samples_calibrated).toBe(
+      150 - heldOutIndices(150).length,
+    );
     expect((await user.downloadJson('Recipe'))[0].algorithm_key).toBe('min_max_uniform_quantize');
   });
 

@@ -14,7 +14,9 @@ describe('no work is lost', () => {
     await user.page.keyboard.type('mine');
     const regexes = () =>
       expect.poll(() =>
-        user.page.getByLabel('Names that match').evaluateAll((fields: HTMLInputElement[]) => fields.map(({ value }) => value)),
+        user.page
+          .getByLabel('Names that match')
+          .evaluateAll((fields: HTMLInputElement[]) => fields.map(({ value }) => value)),
       );
     await user.button('Move up').last().press('Enter');
     await regexes().toEqual(['mine', '.*']);
@@ -32,7 +34,9 @@ describe('no work is lost', () => {
   });
 
   test('among the samples', async () => {
-    const [first, second] = [unlabelledPictures(6), unlabelledPictures(4, 6)].map((pictures) => Object.keys(pictures).map(folderOf(pictures)));
+    const [first, second] = [unlabelledPictures(6), unlabelledPictures(4, 6)].map((pictures) =>
+      Object.keys(pictures).map(folderOf(pictures)),
+    );
     const user = await visit();
     await user.open(6, EXAMPLE_MODEL, ...first);
     await user.tab('Data');

@@ -12,7 +12,10 @@ export function denseModel(seed: number, prefix = '') {
   let layer = graph.input([1, FEATURES]);
   for (const name of ['first', 'second', 'third']) {
     const weights = graph.random([FEATURES, FEATURES], {}, 0.25);
-    layer = graph.op('FULLY_CONNECTED', [layer, weights, null], { shape: [1, FEATURES], name: prefix + name });
+    layer = graph.op('FULLY_CONNECTED', [layer, weights, null], {
+      shape: [1, FEATURES],
+      name: prefix + name,
+    });
   }
   return graph.output(layer).build();
 }
@@ -58,7 +61,11 @@ export function outlierModel() {
   const dense = (name: string, outlier: number) => {
     const { data } = randomArray([FEATURES, FEATURES], graph.next, -1, 1);
     const weights = data.map((weight, at) => (at % FEATURES === 0 ? outlier : weight));
-    return graph.op('FULLY_CONNECTED', [masked, graph.constant([FEATURES, FEATURES], weights), null], { shape, name });
+    return graph.op(
+      'FULLY_CONNECTED',
+      [masked, graph.constant([FEATURES, FEATURES], weights), null],
+      { shape, name },
+    );
   };
   const faint = graph.op('MUL', [dense('decoy', 200), filled(1e-3, 1e-3)], shape);
   return graph.output(graph.op('ADD', [dense('hurt', 100), faint], shape)).build();
@@ -71,15 +78,23 @@ export function wideInputModel() {
   const offsets = graph.constant([FEATURES], new Float32Array(FEATURES).with(0, 150));
   const wide = graph.op('ADD', [graph.input(shape), offsets], { shape, name: 'wide' });
   const { data } = randomArray([FEATURES, FEATURES], graph.next, -1, 1);
-  const weights = graph.constant([FEATURES, FEATURES], data.map((weight, at) => (at % FEATURES ? weight : 0)));
-  return graph.output(graph.op('FULLY_CONNECTED', [wide, weights, null], { shape, name: 'narrow' })).build();
+  const weights = graph.constant(
+    [FEATURES, FEATURES],
+    data.map((weight, at) => (at % FEATURES ? weight : 0)),
+  );
+  return graph
+    .output(graph.op('FULLY_CONNECTED', [wide, weights, null], { shape, name: 'narrow' }))
+    .build();
 }
 
 /** From a picture to one of the same size. Like a face detector's, its weights are float16. */
 export function pictureModel() {
   const graph = new Graph(6);
   let layer = graph.input([1, 16, 16, 3]);
-  for (const [index, [outputs, inputs]] of [[48, 3], [3, 48]].entries()) {
+  for (const [index, [outputs, inputs]] of [
+    [48, 3],
+    [3, 48],
+  ].entries()) {
     const shape = [outputs, 3, 3, inputs];
     const packed = graph.random(shape, { type: 'float16', name: `conv_${index}/Kernel` }, 0.2);
     const weights = graph.op('DEQUANTIZE', [packed], shape);

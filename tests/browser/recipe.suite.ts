@@ -9,7 +9,10 @@ import { INT4, INT8, textOf, visit, type Visit } from './visit.js';
 
 const COMMAND = fileURLToPath(new URL('../../wasm/dist/cli.js', import.meta.url));
 
-const EXAMPLE_FILES = { 'shapes.tflite': readFileSync(EXAMPLE_MODEL), 'shapes.zip': readFileSync(EXAMPLE_ZIP) };
+const EXAMPLE_FILES = {
+  'shapes.tflite': readFileSync(EXAMPLE_MODEL),
+  'shapes.zip': readFileSync(EXAMPLE_ZIP),
+};
 
 /** Gives a function that runs the command on show beside the files, and reads one that it wrote. */
 async function shownCommand(user: Visit, files: Record<string, Uint8Array>) {

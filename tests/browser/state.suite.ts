@@ -18,5 +18,7 @@ test('a state input needs no samples once it is linked', async () => {
   await user.choose('Feed state from', 'Output next');
   await user.page.getByText('12 samples').waitFor();
   await user.quantize(INT8);
-  expect((await user.downloadJson('Report')).validation.samples).toBe(heldOutIndices(12, { inOrder: true }).length);
+  expect((await user.downloadJson('Report')).validation.samples).toBe(
+    heldOutIndices(12, { inOrder: true }).length,
+  );
 });

@@ -2,7 +2,14 @@ import { inspect, toNpy } from 'bitpress';
 import { expect, test } from 'vitest';
 import { randomArray, seededRandom } from '../support/arrays.mjs';
 import { Graph } from '../support/models.js';
-import { EXAMPLE_MODEL, denseFiles, examplePictures, fileOf, folderOf, unlabelledPictures } from './files.js';
+import {
+  EXAMPLE_MODEL,
+  denseFiles,
+  examplePictures,
+  fileOf,
+  folderOf,
+  unlabelledPictures,
+} from './files.js';
 import { denseSamples, outlierModel, pictureModel, SAMPLES } from './models.js';
 import { INT8, PASSED, textOf, visit } from './visit.js';
 
@@ -37,9 +44,15 @@ test('Automatic is preselected, says what it chose and what its verdict rests on
   expect((await inspect(model)).inputs[0].type).toBe('float32');
 
   const worst = user.card('Where they differ').getByRole('listitem').first();
-  await textOf(worst).toMatch(new RegExp(`Original\\s+(${classes.join('|')})[^]*Result\\s+(${classes.join('|')})`));
-  const names = Object.keys(examplePictures).sort(new Intl.Collator('en', { numeric: true }).compare);
-  expect(await worst.getByRole('img').getAttribute('aria-label')).toContain(names[verdict.worstSamples[0]]);
+  await textOf(worst).toMatch(
+    new RegExp(`Original\\s+(${classes.join('|')})[^]*Result\\s+(${classes.join('|')})`),
+  );
+  const names = Object.keys(examplePictures).sort(
+    new Intl.Collator('en', { numeric: true }).compare,
+  );
+  expect(await worst.getByRole('img').getAttribute('aria-label')).toContain(
+    names[verdict.worstSamples[0]],
+  );
 
   await user.drop(fileOf('chosen.json', await user.download('Recipe')));
   await user.page.getByText('Using the recipe chosen.json').waitFor();
@@ -49,10 +62,18 @@ test('Automatic is preselected, says what it chose and what its verdict rests on
 
 test('a refused result shows its report and one next step, and leaves the page only if allowed', async () => {
   const user = await visit();
-  await user.open(SAMPLES, fileOf('hurt.tflite', await outlierModel()), fileOf('x.npy', denseSamples(1)));
+  await user.open(
+    SAMPLES,
+    fileOf('hurt.tflite', await outlierModel()),
+    fileOf('x.npy', denseSamples(1)),
+  );
   await user.quantize(INT8);
   await textOf(user.card('Summary').getByRole('heading')).toBe('Refused');
-  await user.card('Where they differ').getByRole('img', { name: /^Both outputs/ }).first().waitFor();
+  await user
+    .card('Where they differ')
+    .getByRole('img', { name: /^Both outputs/ })
+    .first()
+    .waitFor();
   expect(await user.button('Download model').count()).toBe(0);
   await user.tab('Deploy');
   expect(await user.button('Generate C source').isDisabled()).toBe(true);
@@ -72,7 +93,11 @@ test('a refused result shows its report and one next step, and leaves the page o
 
 test('it asks for the pixel range, and sets the pictures that a model makes side by side', async () => {
   const user = await visit();
-  await user.open(20, fileOf('filter.tflite', await pictureModel()), folderOf(unlabelledPictures(20))());
+  await user.open(
+    20,
+    fileOf('filter.tflite', await pictureModel()),
+    folderOf(unlabelledPictures(20))(),
+  );
   await user.page.getByText('Choose the pixel range first.').waitFor();
   expect(await user.button('Quantize').isDisabled()).toBe(true);
   await user.choose('Pixel range in training', '-1 to 1');
@@ -102,6 +127,8 @@ test('it names the ops that a result takes off the fast path', async () => {
   const user = await visit();
   await user.open(SAMPLES, ...(await denseFiles(1)));
   await user.quantize(/^More exact/);
-  await textOf(user.card('Slower than it could be')).toMatch(/FULLY_CONNECTED[^]*first\s+second\s+third/);
+  await textOf(user.card('Slower than it could be')).toMatch(
+    /FULLY_CONNECTED[^]*first\s+second\s+third/,
+  );
   await user.button('Use Automatic').waitFor();
 });

@@ -132,7 +132,10 @@ describe('the viewer', () => {
     await user.page.getByText('quantized already').waitFor();
     await user.tab('Results');
     await user.button('Compare with shapes.tflite').click();
-    const { worstSnrDb } = await validate(EXAMPLE_MODEL, model, EXAMPLE_ZIP, { image, outputsOnly: true });
+    const { worstSnrDb } = await validate(EXAMPLE_MODEL, model, EXAMPLE_ZIP, {
+      image,
+      outputsOnly: true,
+    });
     expect(parseFloat(await user.stat('Output SNR'))).toBeCloseTo(worstSnrDb, 0);
   });
 });

@@ -115,7 +115,10 @@ export class Visit {
 }
 
 /** Every visit also fails on an uncaught error, a breach of the CSP or a request to elsewhere. */
-export async function visit(options: BrowserContextOptions = {}, prepare?: (site: Visit['site']) => void) {
+export async function visit(
+  options: BrowserContextOptions = {},
+  prepare?: (site: Visit['site']) => void,
+) {
   const site = await serveSite();
   prepare?.(site);
   const viewport = { width: 1360, height: 900 };

@@ -25,7 +25,9 @@ function layoutOf(shape: number[], isScores: boolean) {
   if (shape.length === 3 && (isScores || shape[1] > 4 * shape[2])) return undefined;
   const [first, second, third = 1] = shape.slice(1);
   const isChannelsFirst = shape.length === 4 && (second === third ? first !== second : first <= 3);
-  const [height, width, channels] = isChannelsFirst ? [second, third, first] : [first, second, third];
+  const [height, width, channels] = isChannelsFirst
+    ? [second, third, first]
+    : [first, second, third];
   if (Math.min(height, width) < SHORTEST_SIDE) return undefined;
   const at = (pixel: number, channel: number) =>
     isChannelsFirst ? channel * height * width + pixel : pixel * channels + channel;
@@ -33,10 +35,16 @@ function layoutOf(shape: number[], isScores: boolean) {
 }
 
 const colorOfClass = (index: number) =>
-  upTo(3).map((part) => (index === 0 ? 0 : 150 + 100 * Math.cos(index * GOLDEN_ANGLE + 2.1 * part)));
+  upTo(3).map((part) =>
+    index === 0 ? 0 : 150 + 100 * Math.cos(index * GOLDEN_ANGLE + 2.1 * part),
+  );
 
 /** Both outputs on the first one's scale: as they are, or as a mask of each pixel's top class. */
-export function picturesOf(shape: number[], outputs: Values[], isScores: boolean): Picture[] | undefined {
+export function picturesOf(
+  shape: number[],
+  outputs: Values[],
+  isScores: boolean,
+): Picture[] | undefined {
   const layout = layoutOf(shape, isScores);
   const isMask = layout && layout.channels > 1 && isScores;
   if (!layout || (!isMask && layout.channels !== 1 && layout.channels !== 3)) return undefined;
@@ -48,7 +56,8 @@ export function picturesOf(shape: number[], outputs: Values[], isScores: boolean
   return outputs.map((values) => {
     const rgba = new Uint8ClampedArray(4 * width * height).fill(255);
     for (let pixel = 0; pixel < width * height; pixel++) {
-      const color = isMask && palette[indexOfBest(channels, (channel) => values[at(pixel, channel)])];
+      const color =
+        isMask && palette[indexOfBest(channels, (channel) => values[at(pixel, channel)])];
       for (let part = 0; part < 3; part++) {
         rgba[4 * pixel + part] = color
           ? color[part]

@@ -27,7 +27,12 @@ const widened = (rules: Recipe, layers: Layer[], mode: Mode) =>
  * The layers' noises about add up at the outputs, so leaving the first n in float tells what those
  * cost. Halving the costliest stretch again and again ends at the costliest layer.
  */
-export async function costliestLayer(rules: Recipe, layers: Layer[], noise: number, noiseOf: NoiseOf) {
+export async function costliestLayer(
+  rules: Recipe,
+  layers: Layer[],
+  noise: number,
+  noiseOf: NoiseOf,
+) {
   let stretches = [{ start: 0, end: layers.length, before: noise, after: 0 }];
   for (let trials = 1; ; trials++) {
     stretches.sort((a, b) => b.before - b.after - (a.before - a.after));
@@ -75,9 +80,10 @@ export function stepsFor(rules: Recipe, layer: Layer, producers: Layer[]) {
   const isStatic = ({ precision }: Layer) => precision === 'int8' || precision === 'int16';
   const rounding = isStatic(layer) ? producers.filter(isStatic) : [];
   return widerModes(layer).flatMap((mode) =>
-    [[layer], ...(rounding.length > 0 && mode !== layer.precision ? [[...rounding, layer]] : [])].map(
-      (layers) => ({ layers, rules: widened(rules, layers, mode) }),
-    ),
+    [
+      [layer],
+      ...(rounding.length > 0 && mode !== layer.precision ? [[...rounding, layer]] : []),
+    ].map((layers) => ({ layers, rules: widened(rules, layers, mode) })),
   );
 }
 

@@ -1,6 +1,5 @@
 // The module's messages name the command's flags. On the page, they name its controls.
 
-
 const CONTROLS: Record<string, string | undefined> = {
   'allow-degraded': '“Allow degraded results”',
   'audio-rate': '“Audio rate”, under Data',

@@ -16,14 +16,17 @@ export interface Advice {
   take: () => void;
 }
 
-const gist = ({ recipe, tuning, target }: Request) => JSON.stringify([recipe.rules, tuning, target]);
+const gist = ({ recipe, tuning, target }: Request) =>
+  JSON.stringify([recipe.rules, tuning, target]);
 
 /** Nothing, if a result on the list was made in just that way. */
 function again(model: Result, request: Request, label: string, why: string): Advice | undefined {
   const { source, setup } = model;
   const isDone = resultsOf(model).some(
     ({ run }) =>
-      run && gist(run.request) === gist(request) && sameSamples(run.request.samples, request.samples),
+      run &&
+      gist(run.request) === gist(request) &&
+      sameSamples(run.request.samples, request.samples),
   );
   const take = () => {
     chooseRecipe(setup, request.recipe, request.recipe === setup.recipe.value);
@@ -45,9 +48,12 @@ function forRefused(model: Result, run: Run, request: Request): Advice | undefin
   const best = { ...request, tuning: { ...request.tuning, effort: 'best' } } as const;
   const canWiden = Array.isArray(run.rules) && !run.widened && !model.cannotWiden;
   return (
-    (passingRecipe && withPreset(model, request, passingRecipe, 'It passed on the same samples.')) ||
+    (passingRecipe &&
+      withPreset(model, request, passingRecipe, 'It passed on the same samples.')) ||
     withPreset(model, request, 'auto', 'It measures several recipes, and keeps one that passes.') ||
-    (samples && !auto && again(model, best, 'Try best quality', 'It tunes ranges and weights on your samples.')) ||
+    (samples &&
+      !auto &&
+      again(model, best, 'Try best quality', 'It tunes ranges and weights on your samples.')) ||
     (samples && canWiden
       ? {
           label: 'Keep the costliest layer wider',
@@ -60,8 +66,13 @@ function forRefused(model: Result, run: Run, request: Request): Advice | undefin
 
 function forUnproven({ samples }: Result): Advice {
   const take = () => show('data');
-  if (!realOnly(samples)) return { label: 'Add samples', why: 'Only real inputs can prove a result.', take };
-  return { label: 'Add more samples', why: 'About 100 typical inputs are enough to hold some out.', take };
+  if (!realOnly(samples))
+    return { label: 'Add samples', why: 'Only real inputs can prove a result.', take };
+  return {
+    label: 'Add more samples',
+    why: 'About 100 typical inputs are enough to hold some out.',
+    take,
+  };
 }
 
 export function adviceFor(model: Result): Advice | undefined {
@@ -70,16 +81,25 @@ export function adviceFor(model: Result): Advice | undefined {
   if (compression && bits < MOST_INDEX_BITS && isRefused(model) && !isRefused(compression.from)) {
     const take = () => compressModel(compression.from, { ...compression.options, bits: bits + 1 });
     const isDone = resultsOf(model).some(
-      (other) => other.compression?.from.file === compression.from.file && other.compression.options.bits === bits + 1,
+      (other) =>
+        other.compression?.from.file === compression.from.file &&
+        other.compression.options.bits === bits + 1,
     );
-    if (!isDone) return { label: `Compress to ${bits + 1} bits`, why: 'Each table gets twice the values.', take };
+    if (!isDone)
+      return {
+        label: `Compress to ${bits + 1} bits`,
+        why: 'Each table gets twice the values.',
+        take,
+      };
   }
   const now = setup.samplesObstacle.value ? undefined : realOnly(setup.samples.value);
   const request = run && { ...run.request, samples: now ?? run.request.samples };
   const isProven = verdict?.status === 'pass' && !isRefused(model);
   const mayGain = !isProven || (run?.report.auto && !realOnly(run.request.samples));
   const withNewSamples =
-    request && mayGain && again(model, request, 'Quantize again', 'The samples have changed since this run.');
+    request &&
+    mayGain &&
+    again(model, request, 'Quantize again', 'The samples have changed since this run.');
   if (withNewSamples) return withNewSamples;
   if (isRefused(model)) {
     const step = run && request && forRefused(model, run, request);
@@ -87,11 +107,18 @@ export function adviceFor(model: Result): Advice | undefined {
   }
   if (isProven) {
     const isSlow = request && run.report.slowOps.length > 0;
-    return isSlow ? withPreset(model, request, 'auto', 'It keeps the ops on the fast path.') : undefined;
+    return isSlow
+      ? withPreset(model, request, 'auto', 'It keeps the ops on the fast path.')
+      : undefined;
   }
   if (request?.samples?.holdout === 0) {
     const held = { ...request, samples: { ...request.samples, holdout: 'auto' } } as const;
-    return again(model, held, 'Hold samples out', 'Only samples that it was not fitted to can prove it.');
+    return again(
+      model,
+      held,
+      'Hold samples out',
+      'Only samples that it was not fitted to can prove it.',
+    );
   }
   return setup.isOneModel ? forUnproven(model) : undefined;
 }

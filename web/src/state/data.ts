@@ -85,6 +85,11 @@ export async function takeLabels(setup: Setup, file: File): Promise<void> {
   // Where they are not the names that the samples go by, they still name the scores.
   const data = setup.data.value;
   const options = { ...setup.dataOptions.value, classes: file };
-  const fits = data && (await describeData(setup.file, data.input, options).then(() => true, () => false));
+  const fits =
+    data &&
+    (await describeData(setup.file, data.input, options).then(
+      () => true,
+      () => false,
+    ));
   setup.changeDataOptions({ classes: fits ? file : undefined });
 }

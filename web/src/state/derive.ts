@@ -24,15 +24,28 @@ function samplesOf({ samples, setup, run }: OpenModel): Samples | undefined {
 
 /** For the jobs that know nothing of state. */
 const readingOf = (samples: Samples | undefined): DataOptions =>
-  Object.fromEntries(Object.entries(samples?.options ?? {}).filter(([name]) => name !== 'links' && name !== 'keepState'));
+  Object.fromEntries(
+    Object.entries(samples?.options ?? {}).filter(
+      ([name]) => name !== 'links' && name !== 'keepState',
+    ),
+  );
 
 async function measure(source: OpenModel, file: Blob, samples: Samples, controls: JobControls) {
   const { data, options, holdout } = samples;
-  const validation = await validate(source.file, file, data.input, { ...options, holdout, ...controls });
+  const validation = await validate(source.file, file, data.input, {
+    ...options,
+    holdout,
+    ...controls,
+  });
   return { samples, validation, verdict: validation.verdict };
 }
 
-function onLiteRt(source: OpenModel, file: Blob, samples: Samples | undefined, controls: JobControls) {
+function onLiteRt(
+  source: OpenModel,
+  file: Blob,
+  samples: Samples | undefined,
+  controls: JobControls,
+) {
   const data = { ...readingOf(samples), data: samples?.data.input, links: samples?.options.links };
   return checkRuntime(source.file, file, { ...data, ...LITERT, ...controls });
 }
@@ -40,7 +53,8 @@ function onLiteRt(source: OpenModel, file: Blob, samples: Samples | undefined, c
 /** `validate` cannot know what a model was fitted to, but the verdicts on the way to it do. */
 function inLightOf(earlier: (Verdict | undefined)[], own: Verdict | undefined) {
   if (!own) return earlier.find((verdict) => verdict?.status === 'fail') ?? earlier.at(-1);
-  if (own.status === 'fail' || !earlier.some((verdict) => verdict?.basis === 'calibration')) return own;
+  if (own.status === 'fail' || !earlier.some((verdict) => verdict?.basis === 'calibration'))
+    return own;
   const summary = 'It was measured on the samples that it was fitted to, which proves nothing.';
   return { ...own, status: 'unproven', basis: 'calibration', summary } as const;
 }
@@ -94,20 +108,36 @@ export function compressModel(model: OpenModel, options: Compression['options'])
 
 export function decompressModel(model: OpenModel) {
   const samples = samplesOf(model);
-  return startJob(about(model, 'Decompressing', 'The model was not decompressed'), async (controls) => {
-    const { model: bytes, warnings } = await decompress(model.file, controls);
-    await add(model, 'plain', { label: 'decompressed', file: new Blob([bytes]), samples }, controls);
-    tellWarnings(warnings);
-  });
+  return startJob(
+    about(model, 'Decompressing', 'The model was not decompressed'),
+    async (controls) => {
+      const { model: bytes, warnings } = await decompress(model.file, controls);
+      await add(
+        model,
+        'plain',
+        { label: 'decompressed', file: new Blob([bytes]), samples },
+        controls,
+      );
+      tellWarnings(warnings);
+    },
+  );
 }
 
 export function retypeModel(model: OpenModel, options: Omit<InterfaceOptions, 'output'>) {
   const samples = samplesOf(model);
   const job = about(model, 'Changing the interface', 'The interface was not changed');
   return startJob(job, async (controls) => {
-    const { model: bytes, warnings } = await changeInterface(model.file, { ...options, ...controls });
+    const { model: bytes, warnings } = await changeInterface(model.file, {
+      ...options,
+      ...controls,
+    });
     const label = `${options.inputType ?? 'same'} in, ${options.outputType ?? 'same'} out`;
-    await add(model, label.replace(/\W+/g, '_'), { label, file: new Blob([bytes]), samples }, controls);
+    await add(
+      model,
+      label.replace(/\W+/g, '_'),
+      { label, file: new Blob([bytes]), samples },
+      controls,
+    );
     tellWarnings(warnings);
   });
 }
@@ -117,7 +147,10 @@ export function measureResult(model: Result) {
   const samples = samplesOf(model);
   return startJob(about(model, 'Measuring', 'The result was not measured'), async (controls) => {
     if (!samples) return;
-    replaceModel(model, { ...model, ...(await measure(model.source, model.file, samples, controls)) });
+    replaceModel(model, {
+      ...model,
+      ...(await measure(model.source, model.file, samples, controls)),
+    });
   });
 }
 
@@ -128,15 +161,18 @@ export function compareWith({ setup, label, fileName, file }: OpenModel, referen
   const chosen = own ?? realOnly(theirs.samples.value);
   // The samples are prepared for the reference's inputs.
   const image = { ...(setup.dataOptions.value.image ?? theirs.dataOptions.value.image) };
-  return startJob(about(reference, 'Comparing', 'The models were not compared'), async (controls) => {
-    if (!chosen) throw new Error('Add some real samples first.');
-    const samples = { ...chosen, options: { ...chosen.options, image }, holdout: 0 };
-    const measured = await measure(reference, file, samples, controls);
-    const runtime = await onLiteRt(reference, file, samples, controls);
-    if (!theirs.data.value) {
-      setData(theirs, samples.data);
-      theirs.changeDataOptions(samples.options);
-    }
-    await addResult({ label, fileName, file, source: reference, ...measured, runtime }, controls);
-  });
+  return startJob(
+    about(reference, 'Comparing', 'The models were not compared'),
+    async (controls) => {
+      if (!chosen) throw new Error('Add some real samples first.');
+      const samples = { ...chosen, options: { ...chosen.options, image }, holdout: 0 };
+      const measured = await measure(reference, file, samples, controls);
+      const runtime = await onLiteRt(reference, file, samples, controls);
+      if (!theirs.data.value) {
+        setData(theirs, samples.data);
+        theirs.changeDataOptions(samples.options);
+      }
+      await addResult({ label, fileName, file, source: reference, ...measured, runtime }, controls);
+    },
+  );
 }

@@ -37,11 +37,23 @@ async function packedClassNames({ file, inspection }: OpenModel) {
 const numbersOf = ({ data }: NdArray): Values =>
   data instanceof Float32Array ? data : Array.from(data as ArrayLike<number | bigint>, Number);
 
-async function differenceAt(model: Result, samples: Samples, verdict: Verdict, index: number, hasPictures: boolean) {
+async function differenceAt(
+  model: Result,
+  samples: Samples,
+  verdict: Verdict,
+  index: number,
+  hasPictures: boolean,
+) {
   const { source } = model;
   const window = { ...samples.options, start: index, count: 1 };
-  const [{ signature, inputs, origin, label }] = await readSamples(source.file, samples.data.input, window);
-  const ports = (source.inspection.signatures.find(({ key }) => key === signature) ?? source.inspection).outputs;
+  const [{ signature, inputs, origin, label }] = await readSamples(
+    source.file,
+    samples.data.input,
+    window,
+  );
+  const ports = (
+    source.inspection.signatures.find(({ key }) => key === signature) ?? source.inspection
+  ).outputs;
   const positionOf = ({ name }: OutputVerdict) =>
     ports.findIndex((port) => port.tensorName === name || port.name === name);
   const [output] = verdict.outputs
@@ -54,11 +66,17 @@ async function differenceAt(model: Result, samples: Samples, verdict: Verdict, i
     arrays.push(outputs[positionOf(output)]);
   }
   const [picture] = hasPictures ? await previewImages(source.file, samples.data.input, window) : [];
-  return [{ origin, label, picture, output, shape: arrays[0].shape, values: arrays.map(numbersOf) }];
+  return [
+    { origin, label, picture, output, shape: arrays[0].shape, values: arrays.map(numbersOf) },
+  ];
 }
 
 async function load(model: Result, samples: Samples, verdict: Verdict) {
-  const { classes, inputs } = await describeData(model.source.file, samples.data.input, samples.options);
+  const { classes, inputs } = await describeData(
+    model.source.file,
+    samples.data.input,
+    samples.options,
+  );
   const hasPictures = inputs.some(({ image }) => image);
   const differences: Difference[] = [];
   for (const index of verdict.worstSamples.slice(0, SHOWN))

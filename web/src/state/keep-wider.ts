@@ -1,4 +1,11 @@
-import { BitpressError, describeData, heldOutIndices, matchRules, quantize, readSamples } from 'bitpress';
+import {
+  BitpressError,
+  describeData,
+  heldOutIndices,
+  matchRules,
+  quantize,
+  readSamples,
+} from 'bitpress';
 import type { LayerReport, Recipe, Validation } from 'bitpress';
 import { formatDb } from '../lib/format';
 import { sum, upTo } from '../lib/numbers';
@@ -72,7 +79,10 @@ async function trialsOf(model: Result, request: Request, samples: Samples, contr
 /** What a refused trial says of the noise: none is left, or the step cannot be taken. */
 function noiseOfRefused(error: unknown): number {
   if (error instanceof BitpressError && error.kind === 'unchanged') return 0;
-  if (error instanceof BitpressError && ['unsupported', 'bad-recipe', 'degraded'].includes(error.kind))
+  if (
+    error instanceof BitpressError &&
+    ['unsupported', 'bad-recipe', 'degraded'].includes(error.kind)
+  )
     return Infinity;
   throw error;
 }
@@ -81,7 +91,10 @@ async function quantizedLayers(model: Result, from: Run, rules: Recipe, controls
   const { ops } = await matchRules(model.source.file, rules, controls);
   const matches = new Map(ops.map((match) => [`${match.subgraph}/${match.op}`, match]));
   return from.report.layers.flatMap((layer): Layer[] => {
-    const match = layer.floatIndex === undefined ? undefined : matches.get(`${layer.subgraph}/${layer.floatIndex}`);
+    const match =
+      layer.floatIndex === undefined
+        ? undefined
+        : matches.get(`${layer.subgraph}/${layer.floatIndex}`);
     return match && !['float32', 'other'].includes(layer.precision) ? [{ ...layer, match }] : [];
   });
 }

@@ -67,7 +67,8 @@ export const isRefused = ({ verdict, runtime }: OpenModel) =>
   verdict?.status === 'fail' || runtime?.status === 'fail';
 
 /** It may not leave the page in any form. */
-export const isWithheld = (model: OpenModel) => isRefused(model) && !model.setup.allowDegraded.value;
+export const isWithheld = (model: OpenModel) =>
+  isRefused(model) && !model.setup.allowDegraded.value;
 
 export const models = signal<OpenModel[]>([]);
 
@@ -87,10 +88,16 @@ export const holdsResults = computed(() => models.value.some(isResult));
 type Contents = Pick<OpenModel, 'inspection' | 'bundle' | 'compressed' | 'compressionFault'>;
 
 async function contentsOf(file: Blob, controls: JobControls): Promise<Contents> {
-  const members = (await modelsInBundle(file, controls))?.map(({ name, contents }) => new File([contents as BlobPart], name));
+  const members = (await modelsInBundle(file, controls))?.map(
+    ({ name, contents }) => new File([contents as BlobPart], name),
+  );
   if (members?.length) {
     const [shown] = members;
-    return { inspection: await inspect(shown, controls), bundle: { members, shown }, compressed: [] };
+    return {
+      inspection: await inspect(shown, controls),
+      bundle: { members, shown },
+      compressed: [],
+    };
   }
   const inspection = await inspect(file, controls);
   try {
@@ -173,6 +180,8 @@ export function replaceModel(before: OpenModel, after: OpenModel): void {
 /** Shows another model of a file that holds several. */
 export async function openSection(model: OpenModel, section: number, controls: JobControls) {
   const bundle = model.bundle && { ...model.bundle, shown: model.bundle.members[section] };
-  const inspection = await (bundle ? inspect(bundle.shown, controls) : inspect(model.file, { section, ...controls }));
+  const inspection = await (bundle
+    ? inspect(bundle.shown, controls)
+    : inspect(model.file, { section, ...controls }));
   replaceModel(model, { ...model, inspection, bundle });
 }

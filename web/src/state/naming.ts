@@ -32,7 +32,10 @@ export function resultLabel(request: Request): string {
   return [goal ? `mixed, ${goal}` : labelOf(request.recipe), ...extrasOf(request)].join(', ');
 }
 
-export function resultFileName({ fileName, inspection, bundle }: OpenModel, request: Request): string {
+export function resultFileName(
+  { fileName, inspection, bundle }: OpenModel,
+  request: Request,
+): string {
   const { recipe, tuning } = request;
   const goal = goalOf(tuning)?.replace(/ (?=\D+$)/, '');
   const content = goal ? `mixed ${goal}` : recipe.isCustom ? 'custom' : recipe.name;

@@ -12,7 +12,14 @@ export interface DataSource {
 export const isRandom = (source: DataSource | undefined) => source?.files.length === 0;
 
 /** With how state passes from one sample to the next. An input that is linked needs no data. */
-export type SampleOptions = Readonly<Omit<DataOptions, 'labels' | 'classes'> & { labels?: File; classes?: File; links?: StateLink[]; keepState?: boolean }>;
+export type SampleOptions = Readonly<
+  Omit<DataOptions, 'labels' | 'classes'> & {
+    labels?: File;
+    classes?: File;
+    links?: StateLink[];
+    keepState?: boolean;
+  }
+>;
 
 export type Holdout = number | 'auto';
 
@@ -30,7 +37,10 @@ const readingOf = (samples: Samples | undefined) =>
 
 /** The same files, read in the same way and split at the same places. */
 export const sameSamples = (a: Samples | undefined, b: Samples | undefined) =>
-  a?.data === b?.data && a?.options.labels === b?.options.labels && a?.options.classes === b?.options.classes && readingOf(a) === readingOf(b);
+  a?.data === b?.data &&
+  a?.options.labels === b?.options.labels &&
+  a?.options.classes === b?.options.classes &&
+  readingOf(a) === readingOf(b);
 
 export interface ChosenRecipe {
   /** A built-in recipe's name or a file's. */
@@ -87,7 +97,9 @@ export interface Request {
 /** As the module takes it, but for the recipe and the files that it reads and writes. */
 export function optionsOf({ samples, statistics, links, tuning, target, allowDegraded }: Request) {
   // Beside statistics, a stated share vouches that they were measured without those samples.
-  const isStated = statistics ? statistics.samples && sameSamples(statistics.samples, samples) : samples?.holdout !== 'auto';
+  const isStated = statistics
+    ? statistics.samples && sameSamples(statistics.samples, samples)
+    : samples?.holdout !== 'auto';
   const holdout = isStated ? samples?.holdout : undefined;
   return { ...samples?.options, holdout, links, ...tuning, target, allowDegraded };
 }

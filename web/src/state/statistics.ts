@@ -37,10 +37,20 @@ export async function measureStatistics(
   from: Samples,
   controls: JobControls,
 ): Promise<StatisticsFile> {
-  const { data, options: { labels, ...reading }, holdout } = from;
+  const {
+    data,
+    options: { labels, ...reading },
+    holdout,
+  } = from;
   const { movingAverage } = tuning;
   const options = { ...reading, holdout, movingAverage, histograms: isSearch(tuning) };
-  const causes = [data, labels, reading.classes, statisticsNeeds(recipe.rules), JSON.stringify(options)];
+  const causes = [
+    data,
+    labels,
+    reading.classes,
+    statisticsNeeds(recipe.rules),
+    JSON.stringify(options),
+  ];
   const last = setup.calibration.value;
   if (last?.causes.every((cause, index) => cause === causes[index])) return last;
 

@@ -23,8 +23,9 @@ export function NumbersField({ label, value, onChange }: Props) {
         type="text"
         defaultValue={value.join(', ')}
         ref={(input) => {
- if (input && input !== document.activeElement && input.validity.valid) input.value = value.join(', ');
-}}
+          if (input && input !== document.activeElement && input.validity.valid)
+            input.value = value.join(', ');
+        }}
         onChange={(event) => read(event.currentTarget)}
       />
     </Field>

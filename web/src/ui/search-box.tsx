@@ -26,10 +26,24 @@ export function SearchBox({ label, value, onChange, onStep, status }: Props) {
         }}
       />
       <output>{status}</output>
-{onStep && value && (<>
-<Button kind="quiet" size="small" icon="up" label="Previous match" onClick={() => onStep(-1)} />
-<Button kind="quiet" size="small" icon="down" label="Next match" onClick={() => onStep(1)} />
-</>)}
+      {onStep && value && (
+        <>
+          <Button
+            kind="quiet"
+            size="small"
+            icon="up"
+            label="Previous match"
+            onClick={() => onStep(-1)}
+          />
+          <Button
+            kind="quiet"
+            size="small"
+            icon="down"
+            label="Next match"
+            onClick={() => onStep(1)}
+          />
+        </>
+      )}
     </div>
   );
 }

@@ -25,7 +25,11 @@ export function AddDataButtons({ setup, size }: Pick<ButtonProps, 'size'> & { se
         </Button>
       )}
       {!setup.data.value && lender && (
-        <Button size={size} kind="quiet" onClick={() => setData(setup, lender.data, lender.options.labels)}>
+        <Button
+          size={size}
+          kind="quiet"
+          onClick={() => setData(setup, lender.data, lender.options.labels)}
+        >
           <span class="clip">Use {lender.data.name}</span>
         </Button>
       )}

@@ -18,7 +18,9 @@ export function FormatFields({ setup, source }: { setup: Setup; source: DataSour
             label="Columns"
             placeholder="All, or as in a,b,4-9"
             value={columns?.join(',') ?? ''}
-            onChange={(text) => setup.changeDataOptions({ columns: text ? text.split(',') : undefined })}
+            onChange={(text) =>
+              setup.changeDataOptions({ columns: text ? text.split(',') : undefined })
+            }
           />
           <TextField
             label="Label column"

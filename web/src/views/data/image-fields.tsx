@@ -29,7 +29,8 @@ export function ImageFields({
   used: ImageSettings | undefined;
 }) {
   const image = model.setup.dataOptions.value.image ?? {};
-  const change = (part: ImageOptions) => model.setup.changeDataOptions({ image: { ...image, ...part } });
+  const change = (part: ImageOptions) =>
+    model.setup.changeDataOptions({ image: { ...image, ...part } });
   const { fit, color, layout, size } = { ...used, ...image };
   const { inputs } = model.inspection;
   const hasDynamicSize = inputs.some(({ shapeSignature }) => shapeSignature?.includes(-1, 1));
@@ -41,7 +42,7 @@ export function ImageFields({
 
   return (
     <div class="fields">
-<PixelRange model={model} label="Pixel range" />
+      <PixelRange model={model} label="Pixel range" />
       <Select
         label="Fit"
         value={fit}

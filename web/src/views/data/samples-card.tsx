@@ -18,7 +18,12 @@ import { TypeBadge } from '../../ui/type-badge';
 import { AddDataButtons } from './add-data-buttons';
 import { FormatFields } from './format-fields';
 
-const HOLDOUTS: Choice<Holdout>[] = [['auto', 'Automatic'], ...[0, 0.1, 0.2, 0.3, 0.5].map((share) => [share, share ? formatPercent(share) : 'None'] as const)];
+const HOLDOUTS: Choice<Holdout>[] = [
+  ['auto', 'Automatic'],
+  ...[0, 0.1, 0.2, 0.3, 0.5].map(
+    (share) => [share, share ? formatPercent(share) : 'None'] as const,
+  ),
+];
 const MOST_CLASSES_NAMED = 12;
 
 function labelsOf({ labelled, classes }: DataSummary): string {
@@ -83,10 +88,8 @@ export function SamplesCard({ model, source }: { model: OpenModel; source: DataS
             onChange={(key) => setup.changeDataOptions({ signature: key })}
           />
         )}
-<FormatFields setup={setup} source={source} />
-        <FileButton onFiles={([file]) => takeLabels(setup, file)}>
-          Choose labels
-        </FileButton>
+        <FormatFields setup={setup} source={source} />
+        <FileButton onFiles={([file]) => takeLabels(setup, file)}>Choose labels</FileButton>
       </div>
       {labels && (
         <FileChip
@@ -96,7 +99,17 @@ export function SamplesCard({ model, source }: { model: OpenModel; source: DataS
           onRemove={() => setup.changeDataOptions({ labels: undefined })}
         />
       )}
-{classNames && <FileChip icon="file" name={classNames.file} note={`The names of ${formatCount(classNames.names.length)} classes`} onRemove={() => { setup.classNames.value = undefined; setup.changeDataOptions({ classes: undefined }); }} />}
+      {classNames && (
+        <FileChip
+          icon="file"
+          name={classNames.file}
+          note={`The names of ${formatCount(classNames.names.length)} classes`}
+          onRemove={() => {
+            setup.classNames.value = undefined;
+            setup.changeDataOptions({ classes: undefined });
+          }}
+        />
+      )}
       <Switch
         label="Skip invalid samples"
         hint="Passes over NaN, infinity and broken images, with a warning."

@@ -45,7 +45,16 @@ export function StateCard({ model: { inspection, setup } }: { model: OpenModel }
         />
       ))}
       {hasVariables && (
-        <Select label="Variables" value={keepState} choices={[[undefined, 'Try both ways'], [true, 'Carry over between samples'], [false, 'Reset for each sample']]} onChange={(choice) => setup.changeDataOptions({ keepState: choice })} />
+        <Select
+          label="Variables"
+          value={keepState}
+          choices={[
+            [undefined, 'Try both ways'],
+            [true, 'Carry over between samples'],
+            [false, 'Reset for each sample'],
+          ]}
+          onChange={(choice) => setup.changeDataOptions({ keepState: choice })}
+        />
       )}
     </Card>
   );

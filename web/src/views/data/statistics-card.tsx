@@ -22,7 +22,8 @@ export function StatisticsCard({ model }: { model: OpenModel }) {
   const held = setup.statistics.value;
   const samples = setup.samplesObstacle.value ? undefined : setup.samples.value;
   async function calibrateNow() {
-    if (samples && (await startCalibration(setup, setup.request.value, samples))) loadedStatistics.value = undefined;
+    if (samples && (await startCalibration(setup, setup.request.value, samples)))
+      loadedStatistics.value = undefined;
   }
   return (
     <Card
@@ -50,9 +51,7 @@ export function StatisticsCard({ model }: { model: OpenModel }) {
         <Button
           icon="download"
           disabled={!held}
-          onClick={() =>
-            held && download(statisticsFileName(model), held.file)
-          }
+          onClick={() => held && download(statisticsFileName(model), held.file)}
         >
           Save
         </Button>

@@ -22,7 +22,8 @@ export function FirmwareCard({ model }: { model: OpenModel }) {
   const generate = () =>
     startJob(
       { title: 'Generating C source', failure: 'No firmware files were made', file },
-      async (controls) => setMade({ options, firmware: await exportFirmware(file, { ...options, ...controls }) }),
+      async (controls) =>
+        setMade({ options, firmware: await exportFirmware(file, { ...options, ...controls }) }),
     );
   return (
     <Card

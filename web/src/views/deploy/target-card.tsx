@@ -17,7 +17,12 @@ function subjectOf({ subject, name, subgraph = 0, op, tensor }: TargetProblem) {
   if (index === undefined) return <strong>{subject}</strong>;
   const kind = op === undefined ? 'tensor' : 'op';
   return (
-    <button type="button" class="link" title={name} onClick={() => reveal({ kind, index }, subgraph)}>
+    <button
+      type="button"
+      class="link"
+      title={name}
+      onClick={() => reveal({ kind, index }, subgraph)}
+    >
       {subject}
     </button>
   );
@@ -44,9 +49,7 @@ export function TargetCard({ model }: { model: OpenModel }) {
     <Card
       title="Will it run?"
       hint={`Checks ${model.label}. The target also steers the next quantization.`}
-      actions={
-        <RuntimeChoice label="Runtime" setup={model.setup} />
-      }
+      actions={<RuntimeChoice label="Runtime" setup={model.setup} />}
     >
       <Loaded outcome={outcome}>
         {({ runs, problems, target: { runtime = 'litert' } }) =>

@@ -9,13 +9,17 @@ import { nodeOf, type Diagram } from './diagram';
 /** Its op, and the names and shapes of its results and constants, packed or not. */
 function textOf({ nodes, subgraph }: Diagram, node: number): string {
   const { kind, index, title } = nodes[node];
-  const { inputs, outputs } = kind === 'op' ? subgraph.operators[index] : { inputs: [], outputs: [index] };
+  const { inputs, outputs } =
+    kind === 'op' ? subgraph.operators[index] : { inputs: [], outputs: [index] };
   const constants = tensorsAt(subgraph, inputs).flatMap((input) => {
     const constant = constantBehind(subgraph, input);
     return constant ? [input, constant] : [];
   });
   const tensors = [...tensorsAt(subgraph, outputs), ...constants];
-  return [title, ...tensors.flatMap(({ name, shortName, shape }) => [name, shortName, formatShape(shape)])].join(' ');
+  return [
+    title,
+    ...tensors.flatMap(({ name, shortName, shape }) => [name, shortName, formatShape(shape)]),
+  ].join(' ');
 }
 
 /** The props of a search box over a diagram, and the nodes that match. */

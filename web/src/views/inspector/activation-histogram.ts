@@ -33,7 +33,11 @@ function count(arrays: Float32Array[], min: number, width: number): number[] {
 }
 
 /** A tensor's values on a few samples, in this model and in the original. */
-export async function activationHistogram({ model, subgraph }: Subject, tensor: TensorInfo, { data, options }: Samples) {
+export async function activationHistogram(
+  { model, subgraph }: Subject,
+  tensor: TensorInfo,
+  { data, options }: Samples,
+) {
   const root = rootOf(model);
   const key = root.inspection.signatures.find((entry) => entry.subgraph === subgraph.index)?.key;
   const isReal = tensor.type === 'float32' || tensor.quantization;

@@ -13,7 +13,10 @@ export function ActivationRange({ tensor, ...subject }: Subject & { tensor: Tens
   const { setup } = model;
   const samples = model.samples ?? (setup.samplesObstacle.value ? undefined : setup.samples.value);
   const statistics = setup.statistics.value;
-  const histogram = useAsync(() => samples && activationHistogram(subject, tensor, samples), [samples]);
+  const histogram = useAsync(
+    () => samples && activationHistogram(subject, tensor, samples),
+    [samples],
+  );
   const name = comparisonOf(model.validation, subgraph.index, tensor.index)?.name ?? tensor.name;
   return (
     <>
@@ -22,9 +25,7 @@ export function ActivationRange({ tensor, ...subject }: Subject & { tensor: Tens
           <Loaded outcome={histogram}>{(data) => <Histogram data={data} />}</Loaded>
         </Section>
       )}
-      {statistics && (
-        <RangeEditor setup={setup} statistics={statistics} tensor={name} />
-      )}
+      {statistics && <RangeEditor setup={setup} statistics={statistics} tensor={name} />}
     </>
   );
 }

@@ -22,7 +22,8 @@ export function Explorer({
   const main = useRef<HTMLDivElement>(null);
   const showsDetails = selection.value !== undefined;
   useLayoutEffect(() => {
-    if (showsDetails) return () => queueMicrotask(() => catchFocus(main.current?.querySelector('[tabindex="0"]')));
+    if (showsDetails)
+      return () => queueMicrotask(() => catchFocus(main.current?.querySelector('[tabindex="0"]')));
   }, [showsDetails]);
   if (!subgraph.value) return null;
   const subject = { model, subgraph: subgraph.value };

@@ -20,11 +20,18 @@ export function Inspector({ item: { kind, index }, ...subject }: Subject & { ite
       <header>
         <div aria-live="polite">
           <small>{op ? `Op ${index} · ${op.op}` : `Tensor ${index}`}</small>
-          <h2 ref={heading} tabIndex={-1}>{shortName || 'No name'}</h2>
+          <h2 ref={heading} tabIndex={-1}>
+            {shortName || 'No name'}
+          </h2>
         </div>
         <Button kind="quiet" icon="close" label="Close details" onClick={() => select(undefined)} />
       </header>
-{name !== shortName && (<details class="full-name"><summary>Full name</summary><CodeBlock label="Full name" code={name} /></details>)}
+      {name !== shortName && (
+        <details class="full-name">
+          <summary>Full name</summary>
+          <CodeBlock label="Full name" code={name} />
+        </details>
+      )}
       {op ? (
         <OpDetails key={key} {...subject} op={op} />
       ) : (

@@ -43,7 +43,12 @@ export function TensorDetails({ tensor, ...subject }: Subject & { tensor: Tensor
         <TensorContents {...subject} tensor={tensor} />
       )}
       <ItemLinks title="Made by" subgraph={subgraph} kind="op" indices={[producer ?? -1]} />
-      <ItemLinks title="Read by" subgraph={subgraph} kind="op" indices={readersOf(subgraph, tensor)} />
+      <ItemLinks
+        title="Read by"
+        subgraph={subgraph}
+        kind="op"
+        indices={readersOf(subgraph, tensor)}
+      />
     </>
   );
 }

@@ -73,7 +73,9 @@ export function ValueBrowser({ values, heat, legend, onNeed }: Props) {
                 value={corner[axis]}
                 min={0}
                 max={extent - 1}
-                onChange={(index = 0) => moveTo(corner.with(axis, clamp(Math.round(index), 0, extent - 1)))}
+                onChange={(index = 0) =>
+                  moveTo(corner.with(axis, clamp(Math.round(index), 0, extent - 1)))
+                }
               />
             ),
         )}

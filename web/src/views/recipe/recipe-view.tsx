@@ -24,8 +24,8 @@ function AutoRules({ model }: { model: OpenModel }) {
   return (
     <>
       <p class="hint">
-        Automatic chooses its rules when it runs. To write your own, start from a built-in recipe
-        or from those that it chose.
+        Automatic chooses its rules when it runs. To write your own, start from a built-in recipe or
+        from those that it chose.
       </p>
       {rules && (
         <div class="row">
@@ -69,7 +69,11 @@ export function RecipeView({ model }: { model: OpenModel }) {
   return (
     <div class="page">
       <div class={showsMatches ? 'rule-editor' : undefined}>
-        <Card title="Rules" hint="The last rule that matches an op decides." actions={rules && forms}>
+        <Card
+          title="Rules"
+          hint="The last rule that matches an op decides."
+          actions={rules && forms}
+        >
           <div class="row recipe-files">
             <Select
               label="Built-in recipe"
@@ -84,7 +88,11 @@ export function RecipeView({ model }: { model: OpenModel }) {
             <FileButton icon="upload" accept=".json" onFiles={([file]) => openRecipe(setup, file)}>
               Import
             </FileButton>
-            <Button icon="download" disabled={isAuto} onClick={() => downloadJson(RECIPE_FILE, recipe.rules)}>
+            <Button
+              icon="download"
+              disabled={isAuto}
+              onClick={() => downloadJson(RECIPE_FILE, recipe.rules)}
+            >
               Export
             </Button>
           </div>

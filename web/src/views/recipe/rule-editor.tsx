@@ -51,13 +51,7 @@ export function RuleEditor(props: Props) {
           disabled={index === rules.length - 1}
           onClick={() => move(index + 1)}
         />
-        <Button
-          kind="quiet"
-          size="small"
-          icon="close"
-          label="Delete"
-          onClick={props.onDelete}
-        />
+        <Button kind="quiet" size="small" icon="close" label="Delete" onClick={props.onDelete} />
       </header>
       <div class="fields">
         <TextField

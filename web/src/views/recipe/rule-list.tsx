@@ -34,7 +34,11 @@ export function RuleList({ setup, rules, onFocus }: Props) {
   const add = () =>
     edit([...rules, ruleFor({ regex: '', operation: '*' }, 'float32')], rules.length, 'input');
   const move = (from: number, to: number) =>
-    edit(rules.with(from, rules[to]).with(to, rules[from]), to, `[title="Move ${to < from ? 'up' : 'down'}"]`);
+    edit(
+      rules.with(from, rules[to]).with(to, rules[from]),
+      to,
+      `[title="Move ${to < from ? 'up' : 'down'}"]`,
+    );
   function remove(index: number) {
     edit(rules.toSpliced(index, 1), index, 'button');
     offerUndo(`Deleted rule ${index + 1}`, () =>

@@ -20,7 +20,11 @@ export function SnippetCard({ model, request }: { model: OpenModel; request: Req
   return (
     <Card
       title="The same in a build script"
-      hint={[`The npm package bitpress runs the same engine.`, engine && SAME_BYTES[engine.build], ...preparationsFor(model, request)].join(' ')}
+      hint={[
+        `The npm package bitpress runs the same engine.`,
+        engine && SAME_BYTES[engine.build],
+        ...preparationsFor(model, request),
+      ].join(' ')}
       actions={
         <Segmented
           label="Language"

@@ -65,7 +65,13 @@ const kebabCase = (key: string) => key.replace(/[A-Z]/g, (letter) => `-${letter.
 
 /** Most flags are an option's name in kebab case; the rest are spelled out here. */
 function flagsOf(model: OpenModel, request: Request): [string, unknown][] {
-  const { calibration, statistics, image = {}, links = [], ...plain } = writtenOptions(model, request);
+  const {
+    calibration,
+    statistics,
+    image = {},
+    links = [],
+    ...plain
+  } = writtenOptions(model, request);
   const { runtime, ...constraints } = request.target;
   const { size, ...pixels } = image;
   const samples = [calibration ?? []]

@@ -35,8 +35,23 @@ const COLUMNS: Column<CompressedTensorReport>[] = [
   },
 ];
 
-export function CompressionCard({ model, report }: { model: OpenModel; report: CompressionReport }) {
-  const columns = useMemo(() => [shortNameColumn(({ name }: CompressedTensorReport) => ({ name, shortName: shortNameIn(model, name) })), ...COLUMNS], [model]);
+export function CompressionCard({
+  model,
+  report,
+}: {
+  model: OpenModel;
+  report: CompressionReport;
+}) {
+  const columns = useMemo(
+    () => [
+      shortNameColumn(({ name }: CompressedTensorReport) => ({
+        name,
+        shortName: shortNameIn(model, name),
+      })),
+      ...COLUMNS,
+    ],
+    [model],
+  );
   return (
     <Card
       title="Compressed tensors"
@@ -51,7 +66,7 @@ export function CompressionCard({ model, report }: { model: OpenModel; report: C
           <ul class="reasons">
             {report.skipped.map(({ name, reason }) => (
               <li>
-<span title={name}>{shortNameIn(model, name)}</span>
+                <span title={name}>{shortNameIn(model, name)}</span>
                 <span class="hint">{reason}</span>
               </li>
             ))}

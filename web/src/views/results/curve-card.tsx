@@ -22,7 +22,9 @@ export function CurveCard({ model, run }: { model: Result; run: Run }) {
   // The search only estimates on samples of its own. A model that was made has the summary's figure.
   const made = resultsOf(model).filter(({ samples }) => sameSamples(samples, run.request.samples));
   const measuredOf = (point: CurvePoint) =>
-    [model, ...made].find(({ file, run: own }) => file.size === point.bytes && own?.curve === run.curve)?.validation?.worstSnrDb;
+    [model, ...made].find(
+      ({ file, run: own }) => file.size === point.bytes && own?.curve === run.curve,
+    )?.validation?.worstSnrDb;
   const snrs = points.map((point) => measuredOf(point) ?? point.worstSnrDb);
   const describe = (at: number) =>
     `${formatBytes(points[at].bytes)}, ${measuredOf(points[at]) === undefined ? 'about ' : ''}${formatSnr(snrs[at])}: ${mixOf(points[at])}`;
@@ -67,7 +69,10 @@ export function CurveCard({ model, run }: { model: Result; run: Run }) {
     );
   }
   return (
-    <Card title="Size against error" hint="Click a point to make that model. Until then its SNR is the search's estimate.">
+    <Card
+      title="Size against error"
+      hint="Click a point to make that model. Until then its SNR is the search's estimate."
+    >
       <Chart
         label="Size against error"
         data={data}

@@ -17,7 +17,13 @@ import { basisOf } from './verdict-words';
 const PLOTTED = 128;
 const SIDES = ['Original', 'Result'];
 
-function TopClasses({ difference: { values, label }, names }: { difference: Difference; names?: string[] }) {
+function TopClasses({
+  difference: { values, label },
+  names,
+}: {
+  difference: Difference;
+  names?: string[];
+}) {
   const known = names?.length === values[0].length ? names : undefined;
   const nameOf = (index: number) => known?.[index] ?? `Class ${index}`;
   const topOf = (scores: Values) => {
@@ -45,7 +51,9 @@ function Plot({ difference: { values, origin } }: { difference: Difference }) {
   }, [values]);
   const describe = (at: number) =>
     `Value ${data.x[at]}: ${values.map((own) => formatNumber(own[data.x[at]])).join(' became ')}`;
-  return <Chart label={`Both outputs for ${origin}`} data={data} height={130} describe={describe} />;
+  return (
+    <Chart label={`Both outputs for ${origin}`} data={data} height={130} describe={describe} />
+  );
 }
 
 function Outputs({ difference, names }: { difference: Difference; names?: string[] }) {
@@ -65,10 +73,22 @@ function Outputs({ difference, names }: { difference: Difference; names?: string
     );
   }
   const isOneRow = isScores && values[0].length > 1 && shape.includes(values[0].length);
-  return isOneRow ? <TopClasses difference={difference} names={names} /> : <Plot difference={difference} />;
+  return isOneRow ? (
+    <TopClasses difference={difference} names={names} />
+  ) : (
+    <Plot difference={difference} />
+  );
 }
 
-export function DifferencesCard({ model, samples, verdict }: { model: Result; samples: Samples; verdict: Verdict }) {
+export function DifferencesCard({
+  model,
+  samples,
+  verdict,
+}: {
+  model: Result;
+  samples: Samples;
+  verdict: Verdict;
+}) {
   const outcome = useAsync(() => differencesOf(model, samples, verdict), [verdict]);
   const given = model.setup.classNames.value?.names;
   const isStateful = verdict.state !== undefined || samples.options.links !== undefined;

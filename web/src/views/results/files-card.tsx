@@ -13,7 +13,8 @@ export function FilesCard({ model }: { model: Result }) {
   const hasRanges = run?.statistics ?? run?.request.samples;
   // A recipe that needed none, or `auto`, left none behind.
   async function saveStatistics({ request, statistics: used }: Run) {
-    const statistics = used ?? (request.samples && (await startCalibration(setup, request, request.samples)));
+    const statistics =
+      used ?? (request.samples && (await startCalibration(setup, request, request.samples)));
     if (statistics) download(`${stem}_statistics.json`, statistics.file);
   }
   if (!report) return null;

@@ -33,5 +33,13 @@ export function NoResult({ model }: { model: OpenModel }) {
       </div>
     );
   }
-  return offer || <Empty icon="results" title="No result yet" text="Quantize the model, and its size and accuracy show here." />;
+  return (
+    offer || (
+      <Empty
+        icon="results"
+        title="No result yet"
+        text="Quantize the model, and its size and accuracy show here."
+      />
+    )
+  );
 }

@@ -11,7 +11,13 @@ const METRICS = [
   ['Median diff ratio', 'medianDiffRatio'],
 ] as const;
 
-export function OutputsCard({ outputs, verdict }: { outputs: OutputComparison[]; verdict?: Verdict }) {
+export function OutputsCard({
+  outputs,
+  verdict,
+}: {
+  outputs: OutputComparison[];
+  verdict?: Verdict;
+}) {
   function findingOf({ name }: OutputComparison) {
     const judged = verdict?.outputs.find((output) => output.name === name);
     return judged && `${judged.passed ? '' : 'Fails: '}${judged.finding}`;
@@ -25,8 +31,15 @@ export function OutputsCard({ outputs, verdict }: { outputs: OutputComparison[];
         label="Outputs"
         rows={outputs}
         columns={[
-          { title: 'Output', cell: ({ name, shortName }) => <span class="clip" title={name}>{shortName}</span> },
-{ title: 'In its own terms', cell: findingOf },
+          {
+            title: 'Output',
+            cell: ({ name, shortName }) => (
+              <span class="clip" title={name}>
+                {shortName}
+              </span>
+            ),
+          },
+          { title: 'In its own terms', cell: findingOf },
           {
             title: 'SNR',
             cell: ({ snrDb, silent }) => (silent ? 'always zero' : formatSnr(snrDb)),

@@ -39,7 +39,9 @@ export function PortsCard({ inspection }: { inspection: Inspection }) {
           <li>
             <div class="row">
               <small>{`${key} ${side}`}</small>
-              <strong class="clip" title={port.name}>{port.name}</strong>
+              <strong class="clip" title={port.name}>
+                {port.name}
+              </strong>
               <TypeBadge type={port.type} />
               <small>{formatShape(port.shapeSignature ?? port.shape)}</small>
             </div>

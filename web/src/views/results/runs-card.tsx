@@ -28,24 +28,35 @@ function describeSamples({ data, options: { image } }: Samples): string {
 
 export function RunsCard({ of }: { of: OpenModel }) {
   const results = resultsOf(of);
-  const firstAlike = (model: Result) => results.find(({ samples }) => sameSamples(samples, model.samples));
+  const firstAlike = (model: Result) =>
+    results.find(({ samples }) => sameSamples(samples, model.samples));
   const sets = [...new Set(results.filter(({ validation }) => validation).map(firstAlike))];
   const measuredOn = (model: Result) => (
     <>
-      {sets.length > 1 && model.validation && <strong>Set {sets.indexOf(firstAlike(model)) + 1}: </strong>}
+      {sets.length > 1 && model.validation && (
+        <strong>Set {sets.indexOf(firstAlike(model)) + 1}: </strong>
+      )}
       {basisOf(model) ?? '–'}
       {model.samples && <small class="clip">{describeSamples(model.samples)}</small>}
     </>
   );
   return (
     <Card title="Runs side by side">
-{sets.length > 1 && <Notice tone="warning">These runs were measured on different samples, or read them differently. Compare figures only within a set.</Notice>}
+      {sets.length > 1 && (
+        <Notice tone="warning">
+          These runs were measured on different samples, or read them differently. Compare figures
+          only within a set.
+        </Notice>
+      )}
       <Table
         label="Runs"
         rows={results}
         columns={[
           { title: 'Run', cell: nameCell },
-{ title: 'Verdict', cell: (model) => <Badge color={statusOf(model).color}>{statusOf(model).brief}</Badge> },
+          {
+            title: 'Verdict',
+            cell: (model) => <Badge color={statusOf(model).color}>{statusOf(model).brief}</Badge>,
+          },
           { title: 'Size', cell: ({ file }) => formatBytes(file.size), numeric: true },
           {
             title: 'Output SNR',
@@ -62,7 +73,7 @@ export function RunsCard({ of }: { of: OpenModel }) {
             cell: ({ validation }) => percentOrDash(validation?.accuracy?.quantized),
             numeric: true,
           },
-{ title: 'Measured on', cell: measuredOn },
+          { title: 'Measured on', cell: measuredOn },
           {
             title: 'Took',
             cell: ({ run }) => (run ? formatMilliseconds(run.ms) : '–'),

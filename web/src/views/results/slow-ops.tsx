@@ -17,11 +17,19 @@ export function SlowOps({ ops, runtime }: { ops: SlowOp[]; runtime: RuntimeName 
       <ul class="reasons" aria-label="Slow ops">
         {groups.map((group) => (
           <li>
-            <strong>{group.length > 1 && `${group.length} × `}{group[0].opName}</strong>
+            <strong>
+              {group.length > 1 && `${group.length} × `}
+              {group[0].opName}
+            </strong>
             <span class="hint">{group[0].reason}</span>
             <div class="row">
               {group.slice(0, MOST_NAMED).map(({ subgraph, op, name, shortName }) => (
-                <button type="button" class="link" title={name} onClick={() => reveal({ kind: 'op', index: op }, subgraph)}>
+                <button
+                  type="button"
+                  class="link"
+                  title={name}
+                  onClick={() => reveal({ kind: 'op', index: op }, subgraph)}
+                >
                   {shortName || `Op ${op}`}
                 </button>
               ))}

@@ -55,7 +55,9 @@ export function SummaryCard({ model }: { model: Result }) {
         <div class="verdict">
           <Icon name={icon} />
           <div>
-            <h2 ref={heading} tabIndex={-1}>{title}</h2>
+            <h2 ref={heading} tabIndex={-1}>
+              {title}
+            </h2>
             <p class="hint">{inPageWords(summaryOf(model))}</p>
           </div>
         </div>
@@ -69,7 +71,11 @@ export function SummaryCard({ model }: { model: Result }) {
       {run?.widened && <p>Kept wider: {run.widened.join(', ')}.</p>}
       {advice && (
         <div class="row" role="group" aria-label="Next step">
-          <Button kind={isRefused(model) ? 'primary' : 'plain'} disabled={isBusy.value} onClick={advice.take}>
+          <Button
+            kind={isRefused(model) ? 'primary' : 'plain'}
+            disabled={isBusy.value}
+            onClick={advice.take}
+          >
             {advice.label}
           </Button>
           <span class="hint">{advice.why}</span>

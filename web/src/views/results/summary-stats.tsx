@@ -11,14 +11,18 @@ function times(ratio: number, more: string, less: string): string {
   return `${factor.toFixed(factor < 1.1 ? 2 : 1)}× ${ratio >= 1 ? more : less}`;
 }
 
-export function lowest(outputs: OutputVerdict[] = [], figure: 'agreement' | 'cosine' | 'columnSnrDb') {
+export function lowest(
+  outputs: OutputVerdict[] = [],
+  figure: 'agreement' | 'cosine' | 'columnSnrDb',
+) {
   const figures = outputs.flatMap((output) => output[figure] ?? []);
   return figures.length > 0 ? Math.min(...figures) : undefined;
 }
 
 function Speed({ runtime: { speed, ms, originalMs, summary } }: { runtime: RuntimeCheck }) {
   const label = 'Speed on LiteRT';
-  if (!speed || !ms || !originalMs) return <Stat label={label} value="–" note={inPageWords(summary)} />;
+  if (!speed || !ms || !originalMs)
+    return <Stat label={label} value="–" note={inPageWords(summary)} />;
   const note = `${formatMilliseconds(ms)} against ${formatMilliseconds(originalMs)}, in this browser`;
   return <Stat label={label} value={times(speed, 'faster', 'slower')} note={note} />;
 }
@@ -27,7 +31,10 @@ export function SummaryStats({ model }: { model: Result }) {
   const { validation, verdict, runtime, file, source } = model;
   const note = `on ${basisOf(model)}`;
   const agreement = lowest(verdict?.outputs, 'agreement');
-  const cosine = lowest(verdict?.outputs.filter(({ kind }) => kind === 'embedding'), 'cosine');
+  const cosine = lowest(
+    verdict?.outputs.filter(({ kind }) => kind === 'embedding'),
+    'cosine',
+  );
   const shrinkage = times(source.file.size / file.size, 'smaller', 'larger');
   return (
     <div class="stats">
@@ -38,9 +45,17 @@ export function SummaryStats({ model }: { model: Result }) {
           note={`original ${formatPercent(validation.accuracy.reference)}`}
         />
       )}
-      {agreement !== undefined && <Stat label="Same top class" value={formatPercent(agreement)} note={note} />}
-      {cosine !== undefined && <Stat label="Cosine to the original" value={cosine.toFixed(4)} note={note} />}
-      <Stat label="Size" value={formatBytes(file.size)} note={`${shrinkage} than ${formatBytes(source.file.size)}`} />
+      {agreement !== undefined && (
+        <Stat label="Same top class" value={formatPercent(agreement)} note={note} />
+      )}
+      {cosine !== undefined && (
+        <Stat label="Cosine to the original" value={cosine.toFixed(4)} note={note} />
+      )}
+      <Stat
+        label="Size"
+        value={formatBytes(file.size)}
+        note={`${shrinkage} than ${formatBytes(source.file.size)}`}
+      />
       {runtime && <Speed runtime={runtime} />}
       {validation && (
         <Stat

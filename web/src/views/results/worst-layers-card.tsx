@@ -21,7 +21,11 @@ export function WorstLayersCard({
   tensors: TensorComparison[];
 }) {
   const { run, samples } = model;
-  const widen = run && samples && Array.isArray(run.rules) && ((layer?: LayerReport) => keepWider(model, run, samples, layer));
+  const widen =
+    run &&
+    samples &&
+    Array.isArray(run.rules) &&
+    ((layer?: LayerReport) => keepWider(model, run, samples, layer));
   const worst = tensors
     .filter(({ op, ownSnrDb }) => op !== undefined && ownSnrDb < EXACT_DB)
     .sort((a, b) => a.ownSnrDb - b.ownSnrDb)
@@ -32,7 +36,13 @@ export function WorstLayersCard({
     <Card
       title="Worst layers"
       hint="By their own error, which the outputs may not feel. A layer is kept wider only if the outputs gain."
- actions={widen && <Button disabled={isBusy.value} onClick={() => widen()}>Widen what costs the outputs most</Button>}
+      actions={
+        widen && (
+          <Button disabled={isBusy.value} onClick={() => widen()}>
+            Widen what costs the outputs most
+          </Button>
+        )
+      }
     >
       <ol class="worst-layers">
         {worst.map(({ tensor, layer }) => (
@@ -44,7 +54,7 @@ export function WorstLayersCard({
                 title={tensor.name}
                 onClick={() => revealLayer(model, tensor)}
               >
-{tensor.shortName}
+                {tensor.shortName}
               </button>
               <small class="clip">
                 {[tensor.opName, layer && formOf(layer)].filter(Boolean).join(' · ')}

@@ -40,7 +40,14 @@ export function ModelStep({ model }: { model: OpenModel }) {
           onChange={(section) => showSection(shown, section)}
         />
       )}
-{shown?.bundle && (<Select label="Section on show" value={shown.bundle.members.indexOf(shown.bundle.shown)} choices={shown.bundle.members.map(({ name }, index) => [index, name])} onChange={(section) => showSection(shown, section)} />)}
+      {shown?.bundle && (
+        <Select
+          label="Section on show"
+          value={shown.bundle.members.indexOf(shown.bundle.shown)}
+          choices={shown.bundle.members.map(({ name }, index) => [index, name])}
+          onChange={(section) => showSection(shown, section)}
+        />
+      )}
       {(precision === 'quantized' || precision === 'mixed') && (
         <Notice tone="info">
           This model is quantized already. You can explore it, and under Deploy check, compress or

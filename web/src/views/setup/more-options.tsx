@@ -59,7 +59,7 @@ export function MoreOptions({ setup }: { setup: Setup }) {
             </div>
           </>
         )}
-<DegradedSwitch setup={setup} hint="Hands out even a model that fails its verdict." />
+        <DegradedSwitch setup={setup} hint="Hands out even a model that fails its verdict." />
         {canSaveToDisk && (
           <Switch
             label="Write straight to disk"

@@ -11,9 +11,7 @@ async function estimate(model: OpenModel, presets: Preset[], target: TargetProfi
   const sizes = new Map<string, number | undefined>();
   for (const { name } of presets.filter(({ name }) => name !== AUTO.name)) {
     // A preset that cannot apply has no size; quantizing with it says why.
-    const size = await estimateSize(model.file, name, { target }).catch(
-      () => undefined,
-    );
+    const size = await estimateSize(model.file, name, { target }).catch(() => undefined);
     sizes.set(name, size);
   }
   return { model, sizes };

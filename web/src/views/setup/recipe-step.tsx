@@ -21,7 +21,8 @@ export function RecipeStep({ model }: { model: OpenModel }) {
   );
   const isListed = !recipe.isCustom && presets.some(({ name }) => name === recipe.name);
   const goal = goalOf(tuning);
-  const calibrates = recipe.rules === 'auto' ? samples : setup.matches.value.value?.needsCalibration;
+  const calibrates =
+    recipe.rules === 'auto' ? samples : setup.matches.value.value?.needsCalibration;
   return (
     <section class="step">
       <header>
@@ -34,7 +35,11 @@ export function RecipeStep({ model }: { model: OpenModel }) {
           <small>{rules ? plural(rules.length, 'rule') : 'By section'}</small>
         </button>
       )}
-      <PresetList model={model} presets={presets} chosen={isListed && !goal ? recipe.name : undefined} />
+      <PresetList
+        model={model}
+        presets={presets}
+        chosen={isListed && !goal ? recipe.name : undefined}
+      />
       {calibrates && <AlignmentOffer model={model} />}
       <MoreOptions setup={setup} />
       {goal && (

@@ -56,7 +56,9 @@ export function Workbench({ model }: { model: OpenModel }) {
         </aside>
       )}
       <main class="view" key={view.value}>
-        <Fragment key={view.value === 'graph' || view.value === 'tables' || model.setup}>{VIEWS[view.value](model)}</Fragment>
+        <Fragment key={view.value === 'graph' || view.value === 'tables' || model.setup}>
+          {VIEWS[view.value](model)}
+        </Fragment>
       </main>
     </div>
   );

@@ -49,7 +49,13 @@ export function TablesView(subject: Subject) {
   const table = useMemo(() => LISTINGS[name](subject), [name, model, subgraph]);
   const { columns, itemOf } = table;
   const rows = useMemo(
-    () => searchRows(table.rows, (row) => columns.map(({ value, alias }) => `${value(row) ?? ''} ${alias?.(row) ?? ''}`).join(' '), query),
+    () =>
+      searchRows(
+        table.rows,
+        (row) =>
+          columns.map(({ value, alias }) => `${value(row) ?? ''} ${alias?.(row) ?? ''}`).join(' '),
+        query,
+      ),
     [table, query],
   );
   const total = plural(table.rows.length, 'row');
