@@ -22,8 +22,6 @@ constexpr double kWiderMixMarginDb = 8;
 
 enum class Bar : uint8_t {
   Aim,
-  /// The aim for real samples, whatever these are. For what is risky and has a safe stand-in.
-  FullAim,
   /// For what has aimed already, on other samples.
   Pass,
 };
@@ -128,7 +126,7 @@ class Chooser {
 
   std::vector<Step> usual_steps() const {
     const Step dynamic{"dynamic", "dynamic int8", [this] { return proposals_.dynamic(); },
-                       Bar::FullAim, tuning_};
+                       Bar::Aim, tuning_};
     const Step float16{"float16", "float16 weights", [this] { return proposals_.float16(); },
                        Bar::Pass};
     // Large models bear int8 well, and would not fit in memory with their weights widened.
@@ -145,7 +143,7 @@ class Chooser {
                          return proposals_.static_int8(request_.statistics,
                                                        !request_.integer_outputs);
                        },
-                       Bar::FullAim, tuning_});
+                       Bar::Aim, tuning_});
     }
     if (gains_from_dynamic(request_.model) || request_.is_section) steps.push_back(dynamic);
     const auto weight_only = [this] { return proposals_.weight_only(); };
@@ -226,9 +224,7 @@ class Chooser {
   Verdict at_bar(Bar bar, const Verdict& verdict, const AutoChoice& choice) const {
     const std::optional<Validation>& validation = choice.measurement->validation;
     if (bar == Bar::Pass || !validation) return verdict;
-    const bool stays_lenient = bar == Bar::Aim || is_real(check_.basis());
-    return stays_lenient ? judge(*validation, check_.basis(), choice.thresholds, kAimLimits)
-                         : judge(*validation, Basis::Calibration, {}, kAimLimits);
+    return judge(*validation, check_.basis(), choice.thresholds, kAimLimits);
   }
 
   std::string findings() const {

@@ -31,7 +31,7 @@ struct Limits {
 inline constexpr Limits kPassLimits{18, 12, 10, 0.05, 0.10, 0.99, 8};
 
 /// What a search aims for. It favours the models that were lucky on its samples, so it leaves room.
-inline constexpr Limits kAimLimits{26, 18, 14, 0.025, 0.05, 0.996, 11};
+inline constexpr Limits kAimLimits{26, 18, 14, 0.025, 0.05, 0.996, 20};
 
 /// With fewer, a result that fails on one sample in six can easily go unnoticed.
 inline constexpr int64_t kFewestProvingSamples = 16;
