@@ -17,6 +17,7 @@ import {
 } from '../jobs/judging.js';
 import { Split, Spread } from '../jobs/sampling.js';
 import { readSpec } from '../micro/spec.js';
+import { skipped } from '../runtime-check/check.js';
 import type {
   FileInput,
   JobOptions,
@@ -82,9 +83,12 @@ export async function compress<Options extends CompressOptions>(
       return callJudged<CompressionReport>(engine, 'compress', request, samples);
     };
     const first = await run();
-    const { report, refusal, fileSize } = metric
-      ? await run(await scoreMetric(metric, first.arrays))
-      : first;
+    const judged = metric ? await run(await scoreMetric(metric, first.arrays)) : first;
+    const { refusal, fileSize } = judged;
+    const report = {
+      ...judged.report,
+      runtime: skipped('target', 'only TFLite Micro decodes look-up tables'),
+    };
     if (refusal) throw new BitpressError('degraded', refusal, report);
     return { model: await deliverFile(engine, fileSize, options), report };
   });

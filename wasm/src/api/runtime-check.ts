@@ -1,6 +1,7 @@
 import { withEngine } from '../engine/job.js';
 import { checkNames, DATA_NAMES, JOB_NAMES } from '../jobs/check-options.js';
 import { Feed } from '../jobs/feed.js';
+import { isRandom } from '../jobs/judging.js';
 import { selectSpread } from '../jobs/sampling.js';
 import { checkOnLiteRt, SAMPLES } from '../runtime-check/check.js';
 import type { FileInput } from '../types/common.js';
@@ -16,6 +17,12 @@ export async function checkRuntime(
   return withEngine(options, async (engine) => {
     const feed = options.data && (await Feed.open(engine, original, options.data, options));
     const samples = feed ? await selectSpread(feed, SAMPLES.confirming) : undefined;
-    return checkOnLiteRt(engine, { ...options, original, result: quantized, samples });
+    return checkOnLiteRt(engine, {
+      ...options,
+      original,
+      result: quantized,
+      samples,
+      areRandom: isRandom(options.data),
+    });
   });
 }

@@ -1,18 +1,18 @@
 // Decides which of a bundle's models a data set is for.
 import { describeData } from '../api/data.js';
-import { withoutExtension } from '../data/names.js';
 import { isByName, isOneShot, isRandom } from '../data/post.js';
 import { badData, isBadData, quoteAll } from '../data/source.js';
 import type { DataInput, DescribeDataOptions } from '../types/data.js';
 import type { Member } from './members.js';
 
-const stemOf = (path: string) => withoutExtension(path.slice(path.lastIndexOf('/') + 1));
+const stemOf = (path: string) => path.replace(/^.*\/|\.tflite$/g, '');
 
 /** Of "hand_detector" and "hand_landmarks_detector", the first sees the whole picture. */
-const isFirstStage = (path: string) => /detect/i.test(stemOf(path)) && !/landmark/i.test(stemOf(path));
+const isFirstStage = (path: string) =>
+  /detect/i.test(stemOf(path)) && !/landmark/i.test(stemOf(path));
 
 function pathNamed(paths: string[], name: string): string | undefined {
-  const named = paths.filter((path) => path === name || stemOf(path) === withoutExtension(name));
+  const named = paths.filter((path) => path === name || stemOf(path) === stemOf(name));
   return named.length === 1 ? named[0] : named.find((path) => path === name);
 }
 
@@ -27,7 +27,8 @@ export async function assignSamples(
   const advice = `Give each model's samples under its name, as in ${stemOf(paths[0])}=PATH`;
   if (isByName(data) && Object.keys(data).some((name) => pathNamed(paths, name))) {
     const pathOf = (name: string) =>
-      pathNamed(paths, name) ?? badData(`The bundle has no model '${name}'; it has ${quoteAll(paths)}`);
+      pathNamed(paths, name) ??
+      badData(`The bundle has no model '${name}'; it has ${quoteAll(paths)}`);
     return new Map(Object.entries(data).map(([name, own]) => [pathOf(name), own]));
   }
   if (isRandom(data) || paths.length === 1) return new Map(paths.map((path) => [path, data]));
@@ -41,7 +42,8 @@ export async function assignSamples(
     });
   }
   const fitting = paths.filter((path) => !misfits.has(path));
-  if (fitting.length === 0) badData(`The samples fit no model of the bundle. ${[...misfits.values()].join(' ')}`);
+  if (fitting.length === 0)
+    badData(`The samples fit no model of the bundle. ${[...misfits.values()].join(' ')}`);
   const chosen = fitting.length === 1 ? fitting : fitting.filter(isFirstStage);
   if (chosen.length !== 1) badData(`The samples fit ${quoteAll(fitting)} alike. ${advice}.`);
   return new Map([[chosen[0], data]]);

@@ -1,6 +1,6 @@
 // MediaPipe's .task bundle: an uncompressed ZIP of models, other files and further bundles.
 import { checkLimit, LIMITS } from '../data/limits.js';
-import { type DataFile, readRange, withReader } from '../data/source.js';
+import { type DataFile, isBadData, readRange, withReader } from '../data/source.js';
 import { listZip } from '../data/zip.js';
 
 /** It is held in memory, and so is the result. */
@@ -24,9 +24,20 @@ const isModel = (bytes: Uint8Array) => textOf(bytes.subarray(4, 8)) === 'TFL3';
 
 /** MediaPipe pads before the first entry, to align it. */
 function isZip(file: DataFile): boolean {
-  const start = withReader(file, (reader) => readRange(reader, 0, Math.min(reader.size, 72), file.name));
+  const start = withReader(file, (reader) =>
+    readRange(reader, 0, Math.min(reader.size, 72), file.name),
+  );
   const padding = start.findIndex(Boolean);
   return textOf(start.subarray(padding, padding + 4)) === 'PK\x03\x04' && !isModel(start);
+}
+
+/** None of another kind of ZIP, such as a Keras file, for which the engine has its own words. */
+async function entriesOf(file: DataFile): Promise<DataFile[]> {
+  const entries = await listZip(file, { bytes: 0, entries: 0 }).catch((error) => {
+    if (isBadData(error)) return [];
+    throw error;
+  });
+  return entries.some(({ name }) => /(\.tflite|\.task|TF_LITE_\w+)$/.test(name)) ? entries : [];
 }
 
 /** Undefined for a file that is no ZIP, or has no model in it. */
@@ -34,7 +45,7 @@ export async function readBundle(file: DataFile, depth = 1): Promise<Member[] | 
   if (depth > LIMITS.zipNesting || !isZip(file)) return undefined;
   const members: Member[] = [];
   let total = 0;
-  for (const entry of await listZip(file, { bytes: 0, entries: 0 })) {
+  for (const entry of await entriesOf(file)) {
     const bytes = withReader(entry, (reader) => {
       total += reader.size;
       checkLimit(`The bundle '${file.name}' holds at least`, total, 'bytes', LARGEST_BUNDLE_BYTES);
@@ -63,7 +74,8 @@ export async function writeBundle(members: Member[]): Promise<Uint8Array<ArrayBu
   let offset = 0;
   for (const member of members) {
     const bytes = member.members ? await writeBundle(member.members) : member.bytes;
-    offset += LOCAL_HEADER_BYTES + new TextEncoder().encode(member.name).length + PADDING_FIELD.headerBytes;
+    offset +=
+      LOCAL_HEADER_BYTES + new TextEncoder().encode(member.name).length + PADDING_FIELD.headerBytes;
     const padding = new Uint8Array(-offset & (ALIGNMENT - 1));
     entries[member.name] = [bytes, { extra: { [PADDING_FIELD.id]: padding } }];
     offset += padding.length + bytes.length;

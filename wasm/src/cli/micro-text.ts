@@ -1,8 +1,8 @@
 // What the microcontroller commands print for people.
 import type { CompressionInspection, CompressionReport } from '../types/compression.js';
 import type { Firmware } from '../types/firmware.js';
-import { portLine, qualityLines, sizeChange } from './report-text.js';
-import { sizeText, tableText } from './terminal.js';
+import { portLine, qualityLines, sizeChange, verdictLine } from './report-text.js';
+import { linesText, oneLine, sizeText, tableText } from './terminal.js';
 
 export function compressionText(report: CompressionReport, path: string): string {
   const rows = report.tensors.map(({ indexBits, originalBytes, bytes, snrDb, name }) => [
@@ -15,8 +15,9 @@ export function compressionText(report: CompressionReport, path: string): string
   return [
     `Wrote ${path}: ${sizeChange(report)}`,
     tableText([['Bits', 'Before', 'After', 'SNR dB', 'Tensor'], ...rows], [0, 1, 2, 3]),
-    ...report.skipped.map(({ name, reason }) => `Left '${name}': ${reason}`),
+    ...report.skipped.map(({ name, reason }) => oneLine(`Left '${name}': ${reason}`)),
     ...(report.validation ? qualityLines(report.validation) : []),
+    oneLine(verdictLine(report.verdict)),
   ].join('\n');
 }
 
@@ -50,7 +51,7 @@ export function firmwareText(
   { model, arena, ops, inputs, outputs, resourceVariables, needsCompressionBuild }: Firmware,
   paths: string[],
 ): string {
-  return [
+  return linesText([
     `Wrote ${paths.join(', ')}`,
     `Flash: ${model.length} bytes. Arena: about ${arena.bytes} bytes.`,
     `Ops: ${ops.map(({ name }) => name).join(', ')}`,
@@ -58,5 +59,5 @@ export function firmwareText(
     ...outputs.map((port) => portLine('Output', port)),
     ...(resourceVariables > 0 ? ['State: pass Variables(allocator) to the interpreter.'] : []),
     ...(needsCompressionBuild ? ['Build TFLite Micro with USE_TFLM_COMPRESSION.'] : []),
-  ].join('\n');
+  ]);
 }

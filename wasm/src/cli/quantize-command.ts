@@ -33,6 +33,7 @@ interface Flags extends SamplingFlags, RangeOptions, TargetFlags, IoFlags, Searc
   align?: boolean;
   allowDegraded?: boolean;
   maxAccuracyDrop?: number;
+  runtimeCheck?: boolean;
   json?: boolean;
   fullNames?: boolean;
   model_file?: string;
@@ -66,6 +67,7 @@ function optionsFrom(flags: Flags): QuantizeOptions {
     calibration: dataFrom(flags.calibration, flags.random),
     validation: dataFrom(flags.validation),
     statistics: flags.stats,
+    runtimeCheck: flags.runtimeCheck,
     maxAccuracyDrop: flags.maxAccuracyDrop,
     target: targetFrom(flags),
   };
@@ -125,7 +127,7 @@ export function addQuantizeCommand(program: Command) {
     .command('quantize')
     .summary('quantize a model, and check the result')
     .description(
-      'Quantizes a .tflite model or a .litertlm file. It runs the result, and refuses a poor one.',
+      'Quantizes a .tflite, .task or .litertlm file. It runs the result, and refuses a poor one.',
     )
     .usage('<model> -o <file> [--calibration <path>] [options]')
     .argument('[model]', 'the float model')
@@ -146,7 +148,7 @@ export function addQuantizeCommand(program: Command) {
   addIoFlags(command)
     .option('--validation <[name=]path>', 'check the result on these samples instead', collect)
     .option('--validation-samples <n>', 'check it on at most this many', integerIn(1));
-  addRefusalFlags(command);
+  addRefusalFlags(command).option('--no-runtime-check', 'do not run the result on LiteRT.js');
   addSearchFlags(command);
   addTargetFlags(command);
   addRangeFlags(command).option('--align', 'one scale for tensors that cross signatures');

@@ -1,11 +1,11 @@
 // What `quantize` and `validate` print for people. `--report` and `--json` hold all the rest.
 import type { ValidateResult } from '../types/jobs.js';
-import type { LayerReport, PortReport, Report } from '../types/report.js';
+import type { LayerReport, PortReport, Report, SectionReport } from '../types/report.js';
 import type { SearchReport } from '../types/search.js';
 import type { Metrics, Validation } from '../types/validation.js';
 import type { SlowOp } from '../types/target.js';
 import type { Verdict } from '../types/verdict.js';
-import { sizeText, tableText } from './terminal.js';
+import { linesText, oneLine, sizeText, tableText } from './terminal.js';
 
 const WORST_LAYERS = 10;
 const FLOAT_REASONS = 8;
@@ -25,7 +25,7 @@ export function portLine(
   { name, type, shape, scale, zeroPoint }: Omit<PortReport, 'subgraph'>,
 ) {
   const scaling = scale ? `, scale ${Number(scale.toPrecision(8))}, zero point ${zeroPoint}` : '';
-  return `${role} '${name}': ${type} [${shape.join(', ')}]${scaling}`;
+  return `${role} '${oneLine(name)}': ${type} [${shape.join(', ')}]${scaling}`;
 }
 
 function floatLines(layers: LayerReport[]): string[] {
@@ -80,15 +80,20 @@ export function qualityLines({
 export const sizeChange = ({ originalBytes, bytes }: Pick<Report, 'originalBytes' | 'bytes'>) =>
   `${sizeText(originalBytes)} -> ${sizeText(bytes)} (${percent(bytes / originalBytes)})`;
 
+function sectionLines({ index, modelType, report }: SectionReport): string[] {
+  const findings = [report.auto, report.runtime].flatMap((part) =>
+    part ? `  ${part.summary}` : [],
+  );
+  return [`Section ${index} (${modelType}): ${sizeChange(report)}`, ...findings];
+}
+
 export function reportText(report: Report, path: string, fullNames?: boolean): string {
   const precisions = Object.entries(report.precisions).map(([name, count]) => `${count} ${name}`);
   const ports = (role: string, list: PortReport[]) =>
     list.filter(({ scale }) => scale).map((port) => portLine(role, port));
-  return [
+  return linesText([
     `Wrote ${path}: ${sizeChange(report)}`,
-    ...(report.sections ?? []).map(
-      (section) => `Section ${section.index} (${section.modelType}): ${sizeChange(section.report)}`,
-    ),
+    ...(report.sections ?? []).flatMap(sectionLines),
     ...(report.auto ? [report.auto.summary] : []),
     ...(precisions.length > 0 ? [`Ops: ${precisions.join(', ')}`] : []),
     ...floatLines(report.layers),
@@ -97,8 +102,9 @@ export function reportText(report: Report, path: string, fullNames?: boolean): s
     ...ports('Output', report.outputs),
     ...searchLines(report.search),
     ...(report.validation ? qualityLines(report.validation) : []),
+    ...(report.runtime ? [report.runtime.summary] : []),
     verdictLine(report.verdict),
-  ].join('\n');
+  ]);
 }
 
 function outputTable({ outputs }: Validation, nameOf: Naming): string {
@@ -130,6 +136,6 @@ function layerTable({ tensors }: Validation, nameOf: Naming): string {
 export function validationText(validation: ValidateResult, fullNames?: boolean): string {
   const nameOf = naming(fullNames);
   const layers = validation.tensors.length > 0 ? [layerTable(validation, nameOf)] : [];
-  const heading = [verdictLine(validation.verdict), ...qualityLines(validation)].join('\n');
+  const heading = linesText([verdictLine(validation.verdict), ...qualityLines(validation)]);
   return [heading, outputTable(validation, nameOf), ...layers].join('\n\n');
 }

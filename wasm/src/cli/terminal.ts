@@ -7,13 +7,16 @@ const CLEAR_LINE = '\r\x1b[K';
 
 let barIsShown = false;
 
-const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+const escaped = (character: string) =>
+  `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 
 /** A name in a model must not be able to steer the terminal. */
 const printable = (text: string) => text.replace(/[^\P{Cc}\n\t]/gu, escaped);
 
 /** For a name within a line, which must not be able to forge another. */
 export const oneLine = (text: string) => text.replace(/[\p{Cc}\u2028\u2029]/gu, escaped);
+
+export const linesText = (lines: string[]) => lines.map(oneLine).join('\n');
 
 function writeLine(stream: NodeJS.WriteStream, text: string) {
   clearBar();
@@ -37,7 +40,8 @@ function drawBar({ stage, done, total }: Progress) {
 /** Spread into a job's options: draws a progress bar when standard error is a terminal. */
 export const progressBar: JobOptions = process.stderr.isTTY ? { onProgress: drawBar } : {};
 
-export const print = (text: string) => writeLine(isStandardOutputTaken ? process.stderr : process.stdout, text);
+export const print = (text: string) =>
+  writeLine(isStandardOutputTaken ? process.stderr : process.stdout, text);
 export const printJson = (value: unknown) => print(JSON.stringify(value, null, 2));
 export const printError = (message: string) => writeLine(process.stderr, `error: ${message}`);
 

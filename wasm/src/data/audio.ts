@@ -15,7 +15,7 @@ const LONGEST_WINDOW_SECONDS = 10;
 /** A Lanczos filter, tabulated. */
 const FILTER = { lobes: 16, stepsPerLobe: 512 };
 
-const FORMAT = { pcm: 1, float: 3, aLaw: 6, muLaw: 7, imaAdpcm: 17, extensible: 0xfffe };
+const FORMAT = { pcm: 1, float: 3, aLaw: 6, muLaw: 7, extensible: 0xfffe };
 
 type WaveFileClass = typeof import('wavefile').WaveFile;
 
@@ -46,7 +46,8 @@ function decode(file: DataFile, WaveFile: WaveFileClass) {
       if (format === FORMAT.float && audioFormat === FORMAT.extensible && bits === 32) {
         return new Float32Array(Int32Array.from(values).buffer);
       }
-      const [zero, peak] = format === FORMAT.float ? [0, 1] : [bits === 8 ? 128 : 0, 2 ** (bits - 1)];
+      const [zero, peak] =
+        format === FORMAT.float ? [0, 1] : [bits === 8 ? 128 : 0, 2 ** (bits - 1)];
       return new Float32Array(values.map((value) => (value - zero) / peak));
     });
     if (!(sampleRate > 0)) throw new Error('its sample rate is 0');
@@ -61,7 +62,9 @@ function mixTo(channels: Float32Array[], count: number, name: string): Float32Ar
   if (count > 1 && channels.length > 1) {
     badData(`'${name}' has ${channels.length} channels, but the input takes ${count}`);
   }
-  const mono = channels[0].map((_, at) => channels.reduce((sum, own) => sum + own[at], 0) / channels.length);
+  const mono = channels[0].map(
+    (_, at) => channels.reduce((sum, own) => sum + own[at], 0) / channels.length,
+  );
   return Array(count).fill(mono);
 }
 
@@ -71,7 +74,10 @@ let filter: Float32Array | undefined;
 /** The signal at `time`, in samples, without what lies above `cutoff` times its highest frequency. */
 function valueAt(signal: Float32Array, time: number, cutoff: number): number {
   const { lobes, stepsPerLobe } = FILTER;
-  filter ??= Float32Array.from({ length: lobes * stepsPerLobe + 1 }, (_, step) => sinc(step / stepsPerLobe) * sinc(step / stepsPerLobe / lobes));
+  filter ??= Float32Array.from(
+    { length: lobes * stepsPerLobe + 1 },
+    (_, step) => sinc(step / stepsPerLobe) * sinc(step / stepsPerLobe / lobes),
+  );
   const reach = lobes / cutoff;
   const last = Math.min(Math.floor(time + reach), signal.length - 1);
   let sum = 0;
@@ -89,7 +95,9 @@ function findAxes(port: PortInfo) {
   const channels = others.length > 0 ? port.shape[channelAxis] : 1;
   const isBatch = channelAxis === 0 && time > 0;
   if (time < 0 || others.length > 1 || channels > MOST_CHANNELS || isBatch) {
-    badData(`The input '${port.name}' takes ${shapeText(pattern)}, which is not the shape of a waveform`);
+    badData(
+      `The input '${port.name}' takes ${shapeText(pattern)}, which is not the shape of a waveform`,
+    );
   }
   return { time, length: pattern[time], channels, isPlanar: channelAxis < time };
 }
@@ -107,7 +115,7 @@ export async function audioSource(file: DataFile): Promise<Source> {
       const { channels: stored, sampleRate } = decode(file, WaveFile);
       const rate =
         audioRate ??
-        (port as any).audio?.sampleRate ??
+        port.audio?.sampleRate ??
         badData(
           `'${file.name}' has ${sampleRate} samples a second, and the model does not say how many ` +
             'it wants. Give the rate that it was trained on with --audio-rate (audioRate).',
@@ -126,8 +134,10 @@ export async function audioSource(file: DataFile): Promise<Source> {
           const data = new Float32Array(window * channels);
           mixed.forEach((signal, channel) => {
             for (let at = 0, now = index * window; at < window && now < total; at++, now++) {
-              const value = step === 1 ? signal[now] : valueAt(signal, now * step, Math.min(1 / step, 1));
-              const code = peak === 1 ? value : Math.min(Math.max(Math.round(value * peak), -peak), peak - 1);
+              const value =
+                step === 1 ? signal[now] : valueAt(signal, now * step, Math.min(1 / step, 1));
+              const code =
+                peak === 1 ? value : Math.min(Math.max(Math.round(value * peak), -peak), peak - 1);
               data[isPlanar ? channel * window + at : at * channels + channel] = code;
             }
           });

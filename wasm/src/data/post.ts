@@ -30,15 +30,18 @@ const isFileList = (value: unknown): value is FileList =>
 const isListedFile = (value: unknown) =>
   typeof value === 'string' || value instanceof Blob || isNamedFile(value);
 
+const isIterable = (value: object) => Symbol.iterator in value || Symbol.asyncIterator in value;
+
 export const isByName = (value: unknown): value is Record<string, DataInput> =>
   isObject(value) &&
   Object.getPrototypeOf(value) === Object.prototype &&
-  ![isNdArray, isNamedFile, isRandom, isOneShot].some((test) => test(value));
+  ![isNdArray, isNamedFile, isRandom, isIterable].some((test) => test(value));
 
 /** Whether reading the data may use it up, as it does a generator. */
 export function isOneShot(value: unknown): boolean {
-  if (!isObject(value) || Array.isArray(value) || isTypedArray(value) || isFileList(value)) return false;
-  return Symbol.iterator in value || Symbol.asyncIterator in value || Object.values(value).some(isOneShot);
+  if (!isObject(value) || Array.isArray(value) || isTypedArray(value) || isFileList(value))
+    return false;
+  return isIterable(value) || Object.values(value).some(isOneShot);
 }
 
 function refuse(message: string): never {
@@ -88,7 +91,7 @@ async function sort(input: unknown, scope: Scope, posted: PostedData, streams: S
     posted.random.push({ scope, count: input.random, seed: input.seed ?? 0 });
   } else if (isTypedArray(input) || !isObject(input) || scope.length > 2) {
     refuse('Data must be a file, a list of files, a list of samples or { type, shape, data }');
-  } else if (Symbol.iterator in input || Symbol.asyncIterator in input) {
+  } else if (isIterable(input)) {
     streams.push({ scope, samples: input as unknown as Stream['samples'] });
   } else {
     for (const [name, part] of Object.entries(input))
@@ -104,7 +107,9 @@ async function postLabels(labels: DataOptions['labels']): Promise<PostedData['la
     !isFileInput(labels) ||
     (labels instanceof Uint8Array && String.fromCharCode(...labels.subarray(1, 6)) !== 'NUMPY');
   if (!isList) return postFile(labels, 'labels');
-  return Array.from(labels as ArrayLike<Label>, (label) => (typeof label === 'string' ? label : Number(label)));
+  return Array.from(labels as ArrayLike<Label>, (label) =>
+    typeof label === 'string' ? label : Number(label),
+  );
 }
 
 async function postClasses(classes: DataOptions['classes']): Promise<PostedData['classes']> {
@@ -123,7 +128,16 @@ export async function postData(input: DataInput, options: DataOptions & { links?
     labels: await postLabels(options.labels),
     classes: await postClasses(options.classes),
     linked: options.links?.map((link) => link.input) ?? [],
-    options: { image, signature, maxSamples, skipInvalid, audioRate, columns, labelColumn, firstLabel },
+    options: {
+      image,
+      signature,
+      maxSamples,
+      skipInvalid,
+      audioRate,
+      columns,
+      labelColumn,
+      firstLabel,
+    },
   };
   const streams: Stream[] = [];
   await sort(input, [], posted, streams);

@@ -53,6 +53,26 @@ function allocate(size: number) {
   }
 }
 
+/** The same for a file that is in memory already. */
+export async function deliverBytes<Options extends OutputOptions>(
+  bytes: Piece,
+  options: Options,
+): Promise<OutputBytes<Options>> {
+  const { output, onProgress, signal } = options;
+  const total = bytes.length;
+  async function eachPiece(take?: (piece: Piece) => Promise<void>) {
+    for (let done = 0; done < total;) {
+      // A copy, since a stream may take over the buffer that it is given.
+      await take?.(bytes.slice(done, done + PIECE_BYTES));
+      done = Math.min(done + PIECE_BYTES, total);
+      onProgress?.({ stage: 'write', done, total });
+      signal?.throwIfAborted();
+    }
+  }
+  await (output ? writeTo(output, ({ write }) => eachPiece(write)) : eachPiece());
+  return (output ? undefined : bytes) as OutputBytes<Options>;
+}
+
 /**
  * Returns the file of the engine's last reply, or streams it to `options.output`. Several engines
  * that hold the same file take turns.

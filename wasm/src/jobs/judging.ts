@@ -37,7 +37,7 @@ export function verdictOptions(options: VerdictOptions, hasSamples: boolean) {
 
 /** Whether any of the data is random. */
 export function isRandom(data?: DataInput): boolean {
-  if (!data || Object.getPrototypeOf(data) !== Object.prototype) return false;
+  if (typeof data !== 'object' || Object.getPrototypeOf(data) !== Object.prototype) return false;
   if ('random' in data && typeof data.random === 'number') return true;
   return Object.values(data).some(isRandom);
 }

@@ -59,23 +59,22 @@ export async function prepareSamples(
   const { calibration, validation, validationSamples, statistics } = options;
   const calibrated = await needsCalibration(engine, request, options);
   const prepared: Prepared = { calibrated, sets: {}, feeds: [], basis: 'none', warnings: [] };
+  const labels = validation === undefined ? options.labels : undefined;
+  const sets = [
+    ...(calibration === undefined ? [] : [{ input: calibration, options: { ...options, labels } }]),
+    ...(validation === undefined ? [] : [{ input: validation, options }]),
+  ];
+  if (sets.length === 0) return prepared;
+  prepared.feeds = await Feed.openAll(engine, model, sets);
+  const inOrder = await isStream(engine, model, options);
   if (validation !== undefined) {
-    const feed = await Feed.open(engine, model, validation, options);
     const most = validationSamples ?? CHECK_SAMPLES.separate;
-    prepared.feeds.push(feed);
-    prepared.sets.validation = await selectSpread(
-      feed,
-      most,
-      await isStream(engine, model, options),
-    );
+    prepared.sets.validation = await selectSpread(prepared.feeds[sets.length - 1], most, inOrder);
     prepared.basis = isRandom(validation) ? 'random' : 'held-out';
   }
   if (calibration === undefined) return prepared;
 
-  const labels = validation === undefined ? options.labels : undefined;
-  const feed = await Feed.open(engine, model, calibration, { ...options, labels });
-  prepared.feeds.unshift(feed);
-  const inOrder = await isStream(engine, model, options);
+  const [feed] = prepared.feeds;
   const random = isRandom(calibration);
   const holdout = options.holdout ?? (validation === undefined && !random ? 'auto' : 0);
   const split = new Split(feed, { holdout, inOrder });

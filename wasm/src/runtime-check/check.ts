@@ -9,7 +9,12 @@ import { Feed } from '../jobs/feed.js';
 import { selectSpread } from '../jobs/sampling.js';
 import type { FileInput } from '../types/common.js';
 import type { LoadedSample } from '../types/data.js';
-import type { RuntimeCheck, RuntimeCheckOptions, RuntimeFault, RuntimeLocation, RuntimeSkip } from '../types/runtime-check.js';
+import type {
+  RuntimeCheck,
+  RuntimeCheckOptions,
+  RuntimeLocation,
+  RuntimeSkip,
+} from '../types/runtime-check.js';
 import type { Selection } from '../worker/tasks.js';
 import { AMPLE_DB, disagrees, type Energies, energiesOf, isSilent, snrOf } from './fidelity.js';
 import { runOnLiteRt } from './litert-worker.js';
@@ -31,6 +36,7 @@ export interface CheckRequest extends Omit<RuntimeCheckOptions, 'data'> {
   result: FileInput;
   /** Of a data set that is open in the engine. Synthetic ones are used without it. */
   samples?: Selection;
+  areRandom?: boolean;
 }
 
 /** Ends the check early. */
@@ -50,11 +56,30 @@ function skip(cause: RuntimeSkip, reason: string): never {
   throw new Finding(skipped(cause, reason));
 }
 
-function fail(cause: RuntimeFault, summary: string): never {
-  throw new Finding({ status: 'fail', cause, summary: `${summary}.` });
+const FAULTS = {
+  load: 'LiteRT cannot load the result',
+  delegate: "LiteRT's XNNPACK delegate fails on the result",
+  inference: 'LiteRT cannot run the result',
+};
+
+function fail(cause: keyof typeof FAULTS, message: string): never {
+  throw new Finding({ status: 'fail', cause, summary: `${FAULTS[cause]}: ${message}.` });
 }
 
+const isBeyondUs = (error: unknown): error is BitpressError =>
+  error instanceof BitpressError && ['unsupported', 'bad-data', 'limit'].includes(error.kind);
+
 export const liteRtFolder = ({ wasmFolder }: RuntimeLocation) => wasmFolder ?? host.findLiteRt();
+
+export const NOT_INSTALLED = skipped(
+  'not-installed',
+  "the package '@litertjs/core' is not installed, or its wasmFolder is not given",
+);
+
+export const TOO_LARGE = skipped(
+  'size',
+  `the model is larger than ${LARGEST_MODEL_BYTES / 1e6} MB`,
+);
 
 class Comparison {
   constructor(
@@ -87,11 +112,9 @@ class Comparison {
     if ('stage' in after) {
       const { stage, message } = after;
       if (stage === 'start') skip('not-installed', `LiteRT.js did not start (${message})`);
-      fail(stage, `LiteRT ${stage === 'load' ? 'cannot load' : 'cannot run'} the result: ${message}`);
+      fail(stage, message);
     }
-    if (after.delegateError && !before.delegateError) {
-      fail('delegate', `LiteRT's XNNPACK delegate fails on the result: ${after.delegateError}`);
-    }
+    if (after.delegateError && !before.delegateError) fail('delegate', after.delegateError);
     const outputs = this.byOutput(samples, before.values, this.result.decode(samples, after));
     return { samples, outputs, expected: before.values, originalMs: before.ms, ms: after.ms };
   }
@@ -102,7 +125,7 @@ class Comparison {
       const expected = await this.original.interpret(samples);
       return this.byOutput(samples, expected, await this.result.interpret(samples));
     } catch (error) {
-      if (error instanceof BitpressError && ['unsupported', 'bad-data', 'limit'].includes(error.kind)) return undefined;
+      if (isBeyondUs(error)) return undefined;
       throw error;
     }
   }
@@ -138,14 +161,22 @@ class Comparison {
 
 type Measurement = Awaited<ReturnType<Comparison['measure']>>;
 
-function reportOf({ samples, outputs, originalMs, ms }: Measurement, synthetic: boolean): RuntimeCheck {
+function reportOf(
+  { samples, outputs, originalMs, ms }: Measurement,
+  synthetic: boolean,
+): RuntimeCheck {
   const heard = outputs.filter(({ silent }) => !silent);
   const snrDb = Math.min(...(heard.length > 0 ? heard : outputs).map((own) => own.snrDb), 200);
   const figures = {
     samples: samples.length,
     synthetic,
     snrDb,
-    outputs: outputs.map(({ name, signature, snrDb, interpreterSnrDb }) => ({ name, signature, snrDb, interpreterSnrDb })),
+    outputs: outputs.map(({ name, signature, snrDb, interpreterSnrDb }) => ({
+      name,
+      signature,
+      snrDb,
+      interpreterSnrDb,
+    })),
     originalMs,
     ms,
     speed: originalMs / ms,
@@ -166,30 +197,27 @@ function reportOf({ samples, outputs, originalMs, ms }: Measurement, synthetic: 
 
 async function subjectOf(engine: Engine, file: FileInput) {
   const posted = await postFile(file, 'model');
-  if ((await engine.run('sizeOf', posted)) > LARGEST_MODEL_BYTES) {
-    skip('size', `the model is larger than ${LARGEST_MODEL_BYTES / 1e6} MB`);
-  }
+  if ((await engine.run('sizeOf', posted)) > LARGEST_MODEL_BYTES) throw new Finding(TOO_LARGE);
   return Subject.open(engine, posted);
 }
 
 async function syntheticSamples(engine: Engine, { original, links }: CheckRequest) {
-  const feed = await Feed.open(engine, original, { random: SAMPLES.confirming }, { links });
+  const feed = await Feed.describe(engine, original, { random: SAMPLES.confirming }, { links });
   return selectSpread(feed, SAMPLES.confirming);
 }
 
 async function check(engine: Engine, request: CheckRequest): Promise<RuntimeCheck> {
-  const folder =
-    liteRtFolder(request) ??
-    skip('not-installed', "the package '@litertjs/core' is not installed, or its wasmFolder not given");
+  const folder = liteRtFolder(request);
+  if (folder === undefined) return NOT_INSTALLED;
   const original = await subjectOf(engine, request.original);
   const result = await subjectOf(engine, request.result);
   const { dataset, refs } = request.samples ?? (await syntheticSamples(engine, request));
   async function load(most: number) {
     const picked = spreadPlaces(most, refs.length).map((at) => refs[at]);
     const loaded = await engine.run('readSamples', { dataset, refs: picked });
-    if (loaded.length === 0) skip('shapes', 'the samples chosen for it are invalid');
+    if (loaded.length === 0) skip('samples', 'the samples chosen for it are invalid');
     if (!loaded.every((sample) => result.takes(sample))) {
-      skip('shapes', 'the result takes other shapes than the samples have');
+      skip('samples', 'the result takes other shapes than the samples have');
     }
     return loaded.map((sample) => {
       const ports = original.portsFor(sample).inputs;
@@ -210,7 +238,7 @@ async function check(engine: Engine, request: CheckRequest): Promise<RuntimeChec
       found.outputs[at].suspect &&= snrOf(energies) >= AMPLE_DB;
     });
   }
-  return reportOf(found, !request.samples);
+  return reportOf(found, !request.samples || request.areRandom === true);
 }
 
 /** Resolves to a failed or skipped check too. Only a fault of the job itself rejects. */
@@ -220,6 +248,9 @@ export async function checkOnLiteRt(engine: Engine, request: CheckRequest): Prom
     return await check(engine, request);
   } catch (error) {
     if (error instanceof Finding) return error.check;
+    if (isBeyondUs(error) && !request.samples) {
+      return skipped('samples', `no samples could be made up for it (${error.message})`);
+    }
     throw error;
   }
 }

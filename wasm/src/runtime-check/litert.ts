@@ -20,7 +20,11 @@ const SCRIPTS = { relaxed: 'litert_wasm_internal.js', simd: 'litert_wasm_compat_
 /** A batch lasts long enough for a browser's coarse clock. A slow model gets only the first. */
 const TIMING = { batches: 5, batchMs: 1, totalMs: 300 };
 
-const DELEGATE_FAILURE = /delegate.*fail|fail.*(delegate|xnnpack)|restored original execution plan/i;
+const DELEGATE_FAILURE =
+  /delegate.*fail|fail.*(delegate|xnnpack)|restored original execution plan/i;
+
+/** After this line a run still returns buffers, which hold whatever was in memory. */
+const RUN_FAILURE = /Failed to (invoke|allocate tensors)/;
 
 function listOf(names: Names): string[] {
   const list = Array.from({ length: names.size() }, (_, at) => names.get(at));
@@ -77,7 +81,12 @@ class Session {
     const layout = wasm.LiteRtLayout.create(extents);
     const type = wasm.LiteRtRankedTensorType.create(stored.elementType(), layout);
     const memory = wasm.LiteRtTensorBufferType.HOST_MEMORY;
-    const buffer = wasm.LiteRtTensorBuffer.createManaged(this.environment, memory, type, data.byteLength);
+    const buffer = wasm.LiteRtTensorBuffer.createManaged(
+      this.environment,
+      memory,
+      type,
+      data.byteLength,
+    );
     for (const handle of [extents, layout, type, stored]) handle.delete();
     const start = buffer.lock(wasm.LiteRtTensorBufferLockMode.WRITE);
     wasm.HEAPU8.set(bytesOf(data), start);
@@ -133,6 +142,10 @@ export function serveLiteRt(
       const outputs = [];
       for (const inference of inferences) {
         const buffers = await session.feed(inference, (run) => run());
+        if (log.some((line) => RUN_FAILURE.test(line))) {
+          if (log.some((line) => DELEGATE_FAILURE.test(line))) stage = 'delegate';
+          throw new Error('the inference failed');
+        }
         outputs.push(buffers.map((buffer) => session.take(buffer)));
       }
       const ms = await session.feed(inferences[0], timeOf);
@@ -141,7 +154,11 @@ export function serveLiteRt(
       wasm._free(address);
       return { outputs, ms, delegateError: log.find((line) => DELEGATE_FAILURE.test(line)) };
     } catch (error) {
-      return { stage, message: log.find((line) => line.startsWith('ERROR')) ?? messageOf(error) };
+      const logged = log.find((line) => line.startsWith('ERROR'));
+      return {
+        stage,
+        message: logged?.replace(/^ERROR: (\S+\.cc\S* )?|\.$/g, '') ?? messageOf(error),
+      };
     }
   }
 

@@ -18,7 +18,7 @@ export interface Trial {
 }
 
 export interface TrialFailure {
-  stage: 'start' | 'load' | 'inference';
+  stage: 'start' | 'load' | 'delegate' | 'inference';
   message: string;
 }
 

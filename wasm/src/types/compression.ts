@@ -2,6 +2,7 @@
 import type { FileInput, NdArray, OutputOptions, Warning } from './common.js';
 import type { DataInput, DataOptions } from './data.js';
 import type { TensorType } from './model-description.js';
+import type { RuntimeCheck } from './runtime-check.js';
 import type { Validation } from './validation.js';
 import type { RangeOptions, SamplingOptions } from './jobs.js';
 import type { Verdict, VerdictOptions } from './verdict.js';
@@ -67,6 +68,8 @@ export interface CompressionReport {
   /** The outputs against those of the model given, when there were samples. */
   validation?: Validation;
   verdict: Verdict;
+  /** Says why LiteRT did not run it: it has no look-up tables. */
+  runtime: RuntimeCheck;
   warnings: Warning[];
 }
 

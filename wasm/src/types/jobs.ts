@@ -3,6 +3,7 @@ import type { RecipeInput, StatisticsInput } from '../inputs.js';
 import type { FileOutput, JobOptions, OutputBytes, OutputOptions, Warning } from './common.js';
 import type { DataInput, DataOptions } from './data.js';
 import type { Report } from './report.js';
+import type { RuntimeLocation } from './runtime-check.js';
 import type { SearchOptions } from './search.js';
 import type { Statistics } from './statistics.js';
 import type { Target } from './target.js';
@@ -76,6 +77,8 @@ export interface QuantizeOptions
   align?: boolean;
   /** Hands out, with a warning, a result that fails its verdict. */
   allowDegraded?: boolean;
+  /** Whether LiteRT.js runs the result before it is handed out, or where its files are. */
+  runtimeCheck?: boolean | RuntimeLocation;
 }
 
 export interface QuantizeResult<Options = QuantizeOptions> {

@@ -2,6 +2,7 @@
 
 import type { Warning } from './common.js';
 import type { TensorType } from './model-description.js';
+import type { RuntimeCheck } from './runtime-check.js';
 import type { SearchReport } from './search.js';
 import type { SlowOp } from './target.js';
 import type { Validation } from './validation.js';
@@ -73,8 +74,9 @@ export interface PortReport {
 }
 
 export interface SectionReport {
-  /** Its position among all the container's sections. */
+  /** Its position among all the container's sections, or among the bundle's models. */
   index: number;
+  /** In a bundle, the model's path. */
   modelType: string;
   report: Report;
 }
@@ -117,12 +119,14 @@ export interface Report {
   /** The result against the float model, when there were samples to run. */
   validation?: Validation;
   verdict: Verdict;
+  /** Both models on the official runtime, or why they were not run there. */
+  runtime?: RuntimeCheck;
   /** For a result that fails its verdict: a built-in recipe that passed on the same samples. */
   passingRecipe?: string;
   /** The ops that the target's delegate took in the original, and does not take in the result. */
   slowOps: SlowOp[];
   auto?: AutoReport;
   search?: SearchReport;
-  /** For a .litertlm file: each model that was quantized. Its own layers and ports are empty. */
+  /** For a .litertlm or .task file: each model that was quantized. Its own layers and ports are empty. */
   sections?: SectionReport[];
 }

@@ -20,13 +20,16 @@ export type RuntimeFault = 'load' | 'delegate' | 'inference' | 'disagreement';
 export type RuntimeSkip =
   | 'turned-off'
   | 'not-installed'
+  /** The result is for TFLite Micro or LiteRT-LM. */
   | 'target'
+  /** The result was refused before. */
+  | 'refused'
   | 'size'
   | 'custom-op'
   /** The original does not run there either. */
   | 'original'
-  /** The result's inputs take other shapes than the samples have. */
-  | 'shapes';
+  /** There are no samples that both models take. */
+  | 'samples';
 
 export interface RuntimeOutput {
   name: string;
