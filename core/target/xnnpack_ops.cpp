@@ -53,7 +53,7 @@ constexpr XnnpackOp kXnnpackOps[] = {
     {Elu, kXnnFloat | kI8, kUpToSixAxes},
     {Exp, kXnnFloat, kUpToSixAxes},
     {Floor, kXnnFloat, kUpToSixAxes},
-    {FullyConnected, kXnnUsual},
+    {FullyConnected, kXnnUsual, {}, 0b1, 0, 0b110},
     {Gelu, kXnnFloat, kUpToSixAxes},
     {HardSwish, kXnnFloat, kUpToSixAxes},
     {LeakyRelu, kXnnUsual, kUpToSixAxes},
@@ -230,10 +230,7 @@ class XnnpackPass {
     const Tensor* input = stored.input(position);
     const bool is_data = names_input(row.data_inputs, position) &&
                          (row.data_inputs != kEveryInput || position < op.inputs.size());
-    const bool is_weight =
-        input != nullptr &&
-        (names_input(row.weight_inputs, position) ||
-         (op.code == FullyConnected && position > 0 && input->type != TensorType::Float32));
+    const bool is_weight = input != nullptr && names_input(row.weight_inputs, position);
     if ((names_input(row.constant_inputs, position) && !stored.has_constant_input(position)) ||
         (is_weight && !is_known_at_load(stored, position))) {
       return concat("XNNPACK's ", op.name(), " needs input ", position,

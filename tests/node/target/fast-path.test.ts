@@ -88,7 +88,12 @@ test.each<[string, (g: Graph) => number, string[]]>([
   [
     'a dense layer with computed weights',
     (g) => g.op('FULLY_CONNECTED', [g.input([1, 4]), g.input([2, 4])], [1, 2], {}),
-    [],
+    ['FULLY_CONNECTED'],
+  ],
+  [
+    'a dense layer with a computed bias',
+    (g) => g.op('FULLY_CONNECTED', [g.input([1, 4]), g.random([2, 4]), g.input([2])], [1, 2], {}),
+    ['FULLY_CONNECTED'],
   ],
   [
     'float16 weights beside a float32 bias',

@@ -1,6 +1,6 @@
 // One model for each op and each form in which Bitpress writes it.
 import { opSupport, quantize, type Target, type WeightStorage } from 'bitpress';
-import { caseGraph, opCases } from '../../support/op-cases.js';
+import { caseGraph, opCases, tableCases } from '../../support/op-cases.js';
 import { recipeOf, type RuleSpec, samplesFor } from '../../support/quantizing.js';
 
 export interface Form extends RuleSpec {
@@ -32,11 +32,18 @@ export const forms: Form[] = (await opSupport())
 export const titleOf = ({ op, mode, bits, granularity }: Form) =>
   [op, mode, bits, granularity].filter(Boolean).join(' ');
 
+export async function sourceOf({ op, mode }: Form) {
+  const one = (mode !== 'float' && !mode.startsWith('int') && tableCases[op]) || opCases[op];
+  const source = await caseGraph(one).build();
+  // The int16 comparisons take only scales of 1/256 or more.
+  const isWide = mode === 'int16' && /EQUAL|LESS|GREATER/.test(op);
+  return { source, samples: await samplesFor(source, 2, isWide ? [-500, 500] : one.range) };
+}
+
 /** The op's float model, quantized to that form as far as the target lets it be. */
 export async function modelOf(form: Form, target?: Target) {
   const { op, ...spec } = form;
-  const source = await caseGraph(opCases[op]).build();
-  const samples = await samplesFor(source, 2, opCases[op].range);
+  const { source, samples } = await sourceOf(form);
   const { model } = await quantize(source, {
     recipe: recipeOf({ ...spec, operation: op }),
     calibration: samples,
