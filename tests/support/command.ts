@@ -30,6 +30,9 @@ export const bitpress = (cwd: string, line: string) =>
 export async function exampleFiles() {
   const model = await convNet(1);
   const samples = toNpy(randomArray([40, 8, 8, 3], seededRandom(2)));
-  const { model: quantized } = await quantize(model, { calibration: samples });
+  const { model: quantized } = await quantize(model, {
+    recipe: 'static_wi8_ai8',
+    calibration: samples,
+  });
   return { 'model.tflite': model, 'samples.npy': samples, 'quantized.tflite': quantized };
 }

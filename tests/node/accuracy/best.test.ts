@@ -24,6 +24,7 @@ const METHODS: Method[] = [
 ];
 const calibration = samplesOf(48, 1);
 const unseen = samplesOf(24, 2);
+const STATIC = { recipe: 'static_wi8_ai8', calibration, holdout: 0, allowDegraded: true };
 
 const only = (...kept: Method[]): QuantizeOptions => ({
   effort: 'best',
@@ -31,13 +32,16 @@ const only = (...kept: Method[]): QuantizeOptions => ({
 });
 
 async function snrDb(model: Uint8Array, options: QuantizeOptions) {
-  const result = await quantize(model, { calibration, allowDegraded: true, ...options });
+  const result = await quantize(model, { ...STATIC, ...options });
   return Math.min(...(await judgedSnrDb(model, result.model!, unseen)));
 }
 
 /** What `options` gains over the fast effort on unseen samples, on the official runtime. */
 async function gainDb(model: Uint8Array, options: QuantizeOptions) {
-  return (await snrDb(model, options)) - (await snrDb(model, { recipe: options.recipe }));
+  return (
+    (await snrDb(model, options)) -
+    (await snrDb(model, { recipe: options.recipe ?? STATIC.recipe }))
+  );
 }
 
 describe('equalization', () => {
@@ -125,7 +129,7 @@ describe('equalization', () => {
 
   test('validation compares equalized tensors in the original’s terms', async () => {
     const model = await unevenChain();
-    const best = await quantize(model, { calibration, effort: 'best' });
+    const best = await quantize(model, { ...STATIC, effort: 'best' });
     expect(best.report.search!.methods).toContain('equalization');
     const { tensors } = await validate(model, best.model, unseen);
     expect(tensors.map(({ name }) => name)).toEqual([
@@ -213,7 +217,7 @@ describe('fitting weights', () => {
 describe('the best effort', () => {
   test('keeps the recipe’s types, adds no op, and keeps its best trial', async () => {
     const model = await unevenChain();
-    const options = { recipe: 'static_wi4_ai8', calibration, allowDegraded: true };
+    const options = { ...STATIC, recipe: 'static_wi4_ai8' };
     const fast = await quantize(model, options);
     const { report } = await quantize(model, { ...options, effort: 'best' });
     const forms = ({ layers }: typeof report) =>
@@ -239,8 +243,8 @@ describe('the best effort', () => {
     const onProgress = ({ stage, done, total }: Progress) => {
       if (stage === 'search') steps.push(done / total);
     };
-    const first = await quantize(model, { calibration, effort: 'best', jobs: 1, onProgress });
-    const second = await quantize(model, { calibration, effort: 'best', jobs: 2 });
+    const first = await quantize(model, { ...STATIC, effort: 'best', jobs: 1, onProgress });
+    const second = await quantize(model, { ...STATIC, effort: 'best', jobs: 2 });
     expect(Buffer.compare(first.model, second.model)).toBe(0);
     expect(steps).toEqual(steps.toSorted((a, b) => a - b));
     expect(steps.at(-1)).toBe(1);
@@ -248,8 +252,8 @@ describe('the best effort', () => {
 
   test('with no time gives the fast result, and says so', async () => {
     const model = await unevenChain();
-    const fast = await quantize(model, { calibration });
-    const hurried = await quantize(model, { calibration, effort: 'best', timeBudget: 0 });
+    const fast = await quantize(model, STATIC);
+    const hurried = await quantize(model, { ...STATIC, effort: 'best', timeBudget: 0 });
     expect(Buffer.compare(hurried.model, fast.model)).toBe(0);
     expect(hurried.report.warnings.map(({ code }) => code)).toContain('out-of-time');
   });
@@ -274,7 +278,7 @@ describe('the best effort', () => {
       /at least 4; there are 3/,
     );
     await expect(
-      quantize(model, { calibration, effort: 'best', without: ['magic' as Method] }),
+      quantize(model, { ...STATIC, effort: 'best', without: ['magic' as Method] }),
     ).rejects.toThrow(/"magic".*equalization/);
   });
 });

@@ -1,5 +1,6 @@
 import { calibrate, describeModel, quantize, type NdArray, type Statistics } from 'bitpress';
 import { expect, test } from 'vitest';
+import { quantized } from '../../support/quantizing.js';
 import { judge } from '../../support/judge.mjs';
 import { chain, judgedSnrDb, Network, samplesOf } from './networks.js';
 
@@ -22,7 +23,7 @@ function single(op: string, others: (net: Network) => number[] = () => []) {
 }
 
 async function recipeWith(range_method: string) {
-  const { recipe } = (await quantize(await chain(), { calibration: samples })).report;
+  const { recipe } = (await quantized(chain(), { samples })).report;
   const rules = JSON.parse(JSON.stringify(recipe));
   rules[0].op_config.activation_tensor_config.algorithm_params = { range_method, percentile: 99 };
   return rules;
@@ -137,7 +138,7 @@ test.for(['percentile', 'kl'])('the %s method survives one wild value', async (m
   expect(await snrDb(JSON.stringify(await recipeWith(method)))).toBeGreaterThan(plain + 8);
 });
 
-test('a streaming op’s state is reset for each sample, with a warning, unless it is kept', async () => {
+test('a streaming op’s state is both reset and carried, unless told which', async () => {
   const net = new Network();
   const { graph } = net;
   const operands = [
@@ -151,9 +152,9 @@ test('a streaming op’s state is reset for each sample, with a warning, unless 
     graph.op('SVDF', operands, { shape: [1, 1], name: 'y' }, { rank: 1 }),
   );
   const data = Array.from({ length: 4 }, () => row(1, 1));
-  const reset = await calibrate(model, data);
+  expect(rangeOf((await calibrate(model, data)).statistics, 'y')).toEqual([2, 6]);
+  const reset = await calibrate(model, data, { keepState: false });
   expect(rangeOf(reset.statistics, 'y')).toEqual([2, 2]);
-  expect(reset.warnings.map(({ code }) => code)).toEqual(['state-reset']);
   const kept = await calibrate(model, data, { keepState: true });
   expect(rangeOf(kept.statistics, 'y')).toEqual([2, 6]);
   expect(kept.warnings).toEqual([]);

@@ -4,9 +4,10 @@ import { chain, judgedSnrDb, samplesOf, unevenChain } from './networks.js';
 
 const calibration = samplesOf(48, 1);
 const unseen = samplesOf(24, 2);
+const STATIC = { recipe: 'static_wi8_ai8', calibration, holdout: 0, allowDegraded: true };
 
 async function searched(model: Uint8Array, options: QuantizeOptions) {
-  const result = await quantize(model, { calibration, allowDegraded: true, ...options });
+  const result = await quantize(model, { ...STATIC, ...options });
   const bytes = result.model!;
   const [snrDb] = await judgedSnrDb(model, bytes, unseen);
   return { bytes, snrDb, report: result.report, curve: result.report.search!.curve };
@@ -17,7 +18,7 @@ test('a minimum SNR holds on unseen samples, and a higher one costs more bytes',
   const sizes = [];
   for (const minSnr of [12, 28, 45]) {
     const { bytes, snrDb } = await searched(model, { minSnr });
-    expect(snrDb).toBeGreaterThan(minSnr - 1);
+    expect(snrDb).toBeGreaterThan(minSnr);
     sizes.push(bytes.length);
   }
   expect(sizes[0]).toBeLessThan(sizes[1]);
@@ -42,7 +43,7 @@ test.for(['fast', 'best'] as const)(
     const chosen = curve.filter((point) => point.chosen);
     expect(chosen.map((point) => point.bytes)).toEqual([bytes.length]);
     const again = await quantize(model, {
-      calibration,
+      ...STATIC,
       effort,
       recipe: JSON.stringify(chosen[0].recipe),
     });
@@ -54,7 +55,7 @@ test.for(['fast', 'best'] as const)(
   'a size limit is kept, and more room is used (%s)',
   async (effort) => {
     const model = await chain();
-    const plain = (await quantize(model, { calibration })).model.length;
+    const plain = (await quantize(model, STATIC)).model.length;
     const scores = [];
     for (const maxBytes of [0.8, 1, 1.5].map((share) => Math.ceil(plain * share))) {
       const { bytes, snrDb } = await searched(model, { maxBytes, effort });
@@ -69,7 +70,7 @@ test.for(['fast', 'best'] as const)(
 test('a goal that cannot be met is refused with how near it came', async () => {
   const model = await chain();
   const refusal = (options: QuantizeOptions, message: RegExp) =>
-    expect(quantize(model, { calibration, ...options })).rejects.toMatchObject({
+    expect(quantize(model, { ...STATIC, ...options })).rejects.toMatchObject({
       kind: 'goal-not-met',
       message: expect.stringMatching(message),
     });
@@ -81,13 +82,13 @@ test('a goal that cannot be met is refused with how near it came', async () => {
 test('an integer-only target is never given a float op', async () => {
   const target = { runtime: 'micro', integerOnly: true } as const;
   const { report, snrDb } = await searched(await chain(), { minSnr: 37, target });
-  expect(snrDb).toBeGreaterThan(36);
+  expect(snrDb).toBeGreaterThan(37);
   expect(Object.keys(report.precisions).filter((name) => !name.startsWith('int'))).toEqual([]);
 });
 
 test('ops that the recipe leaves in float stay so', async () => {
   const model = await chain();
-  const { recipe } = (await quantize(model, { calibration })).report;
+  const { recipe } = (await quantize(model, STATIC)).report;
   const keep = { regex: 'third', operation: 'CONV_2D', algorithm_key: 'no_quantize' };
   const { report } = await searched(model, {
     minSnr: 10,
@@ -99,11 +100,11 @@ test('ops that the recipe leaves in float stay so', async () => {
 test('a curve without a goal keeps the recipe’s model, and each point can be built', async () => {
   const model = await chain();
   const { bytes, curve } = await searched(model, { curve: true });
-  expect(Buffer.compare(bytes, (await quantize(model, { calibration })).model)).toBe(0);
+  expect(Buffer.compare(bytes, (await quantize(model, STATIC)).model)).toBe(0);
   expect(curve.length).toBeGreaterThanOrEqual(4);
   expect(curve.at(-1)!.snrDb).toBeGreaterThan(curve[0].snrDb + 20);
   for (const point of curve) {
-    const built = await quantize(model, { calibration, recipe: JSON.stringify(point.recipe) });
+    const built = await quantize(model, { ...STATIC, recipe: JSON.stringify(point.recipe) });
     expect(built.model.length).toBe(point.bytes);
     expect((await judgedSnrDb(model, built.model, calibration))[0]).toBeCloseTo(point.snrDb, 0);
   }

@@ -15,7 +15,8 @@ const samples = samplesOf(20, 3);
 
 async function pair(recipe = 'static_wi4_ai8') {
   const model = await chain();
-  return [model, (await quantize(model, { recipe, calibration: samples, io: 'int8' })).model];
+  const options = { recipe, calibration: samples, io: 'int8', allowDegraded: true } as const;
+  return [model, (await quantize(model, options)).model];
 }
 
 test('every figure agrees with NumPy on the official runtime’s tensors', async () => {
@@ -49,7 +50,8 @@ test('agreement and accuracy count the official runtime’s predictions', async 
 
 test('a layer’s own error is told from what it inherits', async () => {
   const model = await chain({ rows: uneven }, { columns: undoUneven });
-  const quantized = (await quantize(model, { calibration: samples })).model;
+  const options = { recipe: 'static_wi8_ai8', calibration: samples, allowDegraded: true };
+  const quantized = (await quantize(model, options)).model;
   const { tensors } = await validate(model, quantized, samples);
   const [second, third] = ['second', 'third'].map((name) => tensors.find((t) => t.name === name)!);
   expect(second.ownSnrDb).toBe(Math.min(...tensors.map(({ ownSnrDb }) => ownSnrDb)));

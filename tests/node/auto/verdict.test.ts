@@ -14,7 +14,7 @@ import {
 import { expect, test } from 'vitest';
 import { judge } from '../../support/judge.mjs';
 import { outputsOnLiteRt, recipeOf } from '../../support/quantizing.js';
-import { chain, samplesOf } from '../accuracy/networks.js';
+import { samplesOf } from '../accuracy/networks.js';
 import {
   accumulator,
   bestOf,
@@ -102,7 +102,9 @@ test('held-out samples shape nothing, and validate gives the same verdict', asyn
 test.for([0.1, 0.25, 0.5])('a share of %d draws every class of a cycle', (holdout) => {
   const indices = heldOutIndices(1000, { holdout });
   expect(indices).toHaveLength(1000 * holdout);
-  const counts = Array.from({ length: 10 }, (_, label) => indices.filter((at) => at % 10 === label));
+  const counts = Array.from({ length: 10 }, (_, label) =>
+    indices.filter((at) => at % 10 === label),
+  );
   expect(Math.min(...counts.map(({ length }) => length))).toBeGreaterThan(70 * holdout);
 });
 
@@ -111,8 +113,8 @@ test.for([
   [20, 'unproven'],
   [32, 'pass'],
 ] as const)('%d samples are %s', async ([count, status]) => {
-  const options = { recipe: 'static_wi8_ai8', calibration: samplesOf(count, 1) };
-  expect((await quantize(await chain(), options)).report.verdict.status).toBe(status);
+  const options = { recipe: 'static_wi8_ai8', calibration: samplesOf(count, 1, ROW) };
+  expect((await quantize(await classifier(), options)).report.verdict.status).toBe(status);
 });
 
 test('random samples never pass, nor do statistics that hold any', async () => {
@@ -205,15 +207,19 @@ test('a metric steers the choice, and has the last word in every verdict', async
   expect(chosen(strict.report)).toBe('float16');
   expect(strict.report.verdict).toMatchObject({ status: 'pass', metric: { reference: 1 } });
 
-  expect((await validate(source, loose.model, calibration, { metric })).verdict.status).toBe('fail');
-  expect((await refusalOf(quantize(source, { ...STATIC, metric }))).message).toContain('the metric');
+  expect((await validate(source, loose.model, calibration, { metric })).verdict.status).toBe(
+    'fail',
+  );
+  expect((await refusalOf(quantize(source, { ...STATIC, metric }))).message).toContain(
+    'the metric',
+  );
   const coarse = { calibration, recipe: recipeOf({ mode: 'weight-only', bits: 4 }) };
   await refusalOf(quantize(source, coarse));
   await quantize(source, { ...coarse, metric: closeShare(1) });
 });
 
 test('compress holds samples out, and refuses by the same verdict', async () => {
-  const { model } = await quantize(await perceptron(32), STATIC);
+  const model = await perceptron(32);
   const { report } = await compress(model, { bits: 6, calibration });
   expect(report.verdict).toMatchObject({ status: 'pass', basis: 'held-out', samples: 16 });
   const refusal = await refusalOf(compress(model, { bits: 1, calibration }));

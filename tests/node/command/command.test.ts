@@ -50,8 +50,10 @@ test('calibrate, merge and --stats give the same model as one run', async () => 
   await bitpress(folder, 'calibrate model.tflite --calibration a.npy -o a.json');
   await bitpress(folder, 'calibrate model.tflite --calibration b=2.npy -o b.json');
   await bitpress(folder, 'merge a.json b.json -o all.json');
-  expect((await bitpress(folder, `${STATIC} --stats all.json`)).stdout).toContain('not run');
-  expect(bytesOf(folder, 'out.tflite')).toEqual(files['quantized.tflite']);
+  expect((await bitpress(folder, `${STATIC} --stats all.json`)).stdout).toContain('Unproven');
+  const merged = bytesOf(folder, 'out.tflite');
+  await bitpress(folder, `${STATIC} --calibration samples.npy --holdout 0`);
+  expect(merged).toEqual(bytesOf(folder, 'out.tflite'));
 });
 
 test('validate --json prints only JSON', async () => {

@@ -1,10 +1,10 @@
 // Which samples are kept out of calibration and search, for the verdict to rest on.
 import type { SamplingOptions } from '../types/jobs.js';
 
-/** With fewer samples, calibration needs them all. */
-const FEWEST_TO_SPLIT = 16;
-/** A quarter is held out, but enough for a pass where half of all allows, and no more than helps. */
+/** A quarter is held out, but enough for a pass, and no more than helps. */
 const HELD_OUT = { share: 0.25, least: 16, most: 128 };
+/** With fewer samples no pass can be earned, and calibration needs them all. */
+const FEWEST_TO_SPLIT = 2 * HELD_OUT.least;
 
 /** Spreads whole numbers evenly over [0, 1), in step with no cycle. */
 export const goldenFraction = (number: number) => ((number * (Math.sqrt(5) - 1)) / 2) % 1;
@@ -25,10 +25,10 @@ function isDrawn(index: number, share: number): boolean {
 export function holdoutRule(count: number, { holdout = 0, inOrder }: HoldoutOptions) {
   const { share: usual, least, most } = HELD_OUT;
   if (holdout === 'auto' && count === 0) {
-    const end = inOrder ? 0 : FEWEST_TO_SPLIT + most / usual;
-    return (index: number) => index >= FEWEST_TO_SPLIT && index < end && isDrawn(index, usual);
+    const end = inOrder ? 0 : least + most / usual;
+    return (index: number) => index >= least && index < end && isDrawn(index, usual);
   }
-  const wanted = Math.min(Math.max(count * usual, Math.min(least, count / 2)), most);
+  const wanted = Math.min(Math.max(count * usual, least), most);
   const share = holdout !== 'auto' ? holdout : count < FEWEST_TO_SPLIT ? 0 : wanted / count;
   if (share === 0) return () => false;
   if (inOrder && count > 0) return (index: number) => index >= count - count * share - 1e-9;
