@@ -1,5 +1,5 @@
 // Bundles the npm module and the command into wasm/dist.
-import { chmodSync, copyFileSync, mkdirSync, readFileSync } from 'node:fs';
+import { chmodSync, copyFileSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { root, runPackage } from './process.mjs';
@@ -8,13 +8,18 @@ const BUILDS = ['simd', 'relaxed'];
 const source = join(root, 'wasm', 'src');
 const dist = join(root, 'wasm', 'dist');
 
+const recipeNames = () =>
+  readdirSync(join(root, 'recipes'))
+    .flatMap((name) => /^(\w+)\.json$/.exec(name)?.[1] ?? [])
+    .sort();
+
 /**
  * @param {'node' | 'browser'} platform
  * @param {string} engines
  * @param {Record<string, string>} entries
  */
 function bundle(platform, engines, entries) {
-  const { version } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+  const { version, dependencies } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
   /** @type {Record<string, string>} */
   const modules = {
     '#host': join(source, 'engine', `${platform}-host.ts`),
@@ -34,10 +39,14 @@ function bundle(platform, engines, entries) {
     format: 'esm',
     platform,
     target: 'es2022',
-    // A script tag cannot resolve package names, so the browser build holds its libraries.
-    packages: platform === 'node' ? 'external' : 'bundle',
+    // A script tag cannot resolve package names, so the browser build holds its libraries. Both hold
+    // the little of zod that they use, as Node would load all of it at each start.
+    external: platform === 'node' ? Object.keys(dependencies) : [],
     minify: platform === 'browser',
-    define: { PACKAGE_VERSION: JSON.stringify(version) },
+    define: {
+      PACKAGE_VERSION: JSON.stringify(version),
+      RECIPE_NAMES: JSON.stringify(recipeNames()),
+    },
     plugins: [
       {
         name: 'platform',

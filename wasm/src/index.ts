@@ -40,3 +40,4 @@ export type * from './types/firmware.js';
 export * from './api/runtime-check.js';
 export type * from './types/runtime-check.js';
 export * from './api/bundle.js';
+export * from './api/options.js';

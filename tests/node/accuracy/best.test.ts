@@ -279,6 +279,6 @@ describe('the best effort', () => {
     );
     await expect(
       quantize(model, { ...STATIC, effort: 'best', without: ['magic' as Method] }),
-    ).rejects.toThrow(/"magic".*equalization/);
+    ).rejects.toThrow(/equalization.*"magic"/);
   });
 });

@@ -13,8 +13,7 @@ import { judge } from '../../support/judge.mjs';
 const pixels = randomPixels(6, 8);
 const photo = named('photo.png', await judge('data_files.png', { pixels }));
 const [red, green, blue] = pixels.data;
-const modelOf = (shape: number[], input = {}) =>
-  passThrough({ x: { shape, ...input } });
+const modelOf = (shape: number[], input = {}) => passThrough({ x: { shape, ...input } });
 const model = await modelOf([1, 6, 8, 3]);
 const read = async (own: Uint8Array, image: object, data: any = photo) =>
   valuesOf(await readSamples(own, data, { image }));
@@ -32,7 +31,11 @@ describe('files as cameras and editors save them', async () => {
   test('a broken image is named, and can be skipped', async () => {
     const image = { range: '0..1' } as const;
     const files = [photo, named('cut.png', photo.contents.subarray(0, 80))];
-    await expectRefusal(readSamples(model, files, { image }), 'bad-data', /'cut.png' cannot be decoded/);
+    await expectRefusal(
+      readSamples(model, files, { image }),
+      'bad-data',
+      /'cut.png' cannot be decoded/,
+    );
     expect(await readSamples(model, files, { image, skipInvalid: true })).toHaveLength(1);
   });
 });
@@ -107,7 +110,7 @@ test('a dynamic input needs a size', async () => {
 });
 
 test('wrong options are refused by name', async () => {
-  await expectRefusal(read(model, { range: '0-1' }), 'bad-argument', /'range' is '0-1'/);
+  await expectRefusal(read(model, { range: '0-1' }), 'bad-argument', /'image.range' .* not "0-1"/);
   await expectRefusal(read(model, { std: [0] }), 'bad-argument', /std must not be 0/);
   await expectRefusal(read(model, { mean: [1, 2] }), 'bad-argument', /1 or 3 numbers/);
 });

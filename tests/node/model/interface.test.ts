@@ -205,7 +205,7 @@ test.each<[InterfaceType, object, string, RegExp]>([
   ],
   ['float32', { io: 'int8' }, 'unsupported', /Input 'b' cannot become int8: .* give a scale/],
   ['int8', { io: 'float32' }, 'unchanged', /Nothing to change/],
-  ['int8', { io: 'int32' }, 'bad-argument', /not int32/],
+  ['int8', { io: 'int32' }, 'bad-argument', /not "int32"/],
   ['int8', {}, 'bad-argument', /Give a type/],
   [
     'int8',

@@ -1,6 +1,14 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { calibrate, type Progress, quantize, toModelExplorer, toNpy, validate } from 'bitpress';
+import {
+  calibrate,
+  heldOutIndices,
+  type Progress,
+  quantize,
+  toModelExplorer,
+  toNpy,
+  validate,
+} from 'bitpress';
 import { describe, expect, test } from 'vitest';
 import { randomArray, seededRandom, snrDb } from '../../support/arrays.mjs';
 import { codesOf, expectRefusal, folderWith, named, wideModel } from '../../support/data.ts';
@@ -16,7 +24,8 @@ const stack = (list: typeof samples) => ({
   data: Float32Array.from(list.flatMap(({ data }) => [...data])),
 });
 const calibration = toNpy(stack(samples));
-const quantized = await quantize(model, { calibration });
+const INT8 = { recipe: 'static_wi8_ai8', holdout: 0, runtimeCheck: false };
+const quantized = await quantize(model, { ...INT8, calibration });
 
 function withValue(index: number, value: number) {
   const array = stack(samples);
@@ -27,7 +36,7 @@ function withValue(index: number, value: number) {
 describe('quantize', () => {
   test('reports the error that LiteRT measures too', async () => {
     const few = samples.slice(0, 16);
-    const result = await quantize(model, { calibration: few });
+    const result = await quantize(model, { ...INT8, calibration: few });
     const outputs = async (file: Uint8Array) => {
       const runs = await judge('litert.run', {
         model: file,
@@ -48,24 +57,32 @@ describe('quantize', () => {
       { calibration: samples.values() },
       { statistics },
     ]) {
-      expect((await quantize(new Blob([model]), options)).model).toEqual(quantized.model);
+      expect((await quantize(new Blob([model]), { ...INT8, ...options })).model).toEqual(
+        quantized.model,
+      );
     }
   });
 
-  test('streams the same bytes to a path and to a WritableStream', async () => {
-    const path = join(folderWith(), 'out.tflite');
-    expect((await quantize(model, { calibration, output: path })).model).toBeUndefined();
-    const pieces: Uint8Array[] = [];
-    const output = new WritableStream({ write: (piece) => void pieces.push(piece) });
-    await quantize(model, { calibration, output });
-    for (const bytes of [readFileSync(path), Buffer.concat(pieces)]) {
-      expect(new Uint8Array(bytes)).toEqual(quantized.model);
-    }
-  });
+  test.each([true, false])(
+    'streams the same bytes to a path and to a WritableStream, with runtimeCheck %s',
+    async (runtimeCheck) => {
+      const options = { ...INT8, calibration, runtimeCheck };
+      const path = join(folderWith(), 'out.tflite');
+      expect((await quantize(model, { ...options, output: path })).model).toBeUndefined();
+      const pieces: Uint8Array[] = [];
+      const output = new WritableStream({ write: (piece) => void pieces.push(piece) });
+      await quantize(model, { ...options, output });
+      for (const bytes of [readFileSync(path), Buffer.concat(pieces)]) {
+        expect(new Uint8Array(bytes)).toEqual(quantized.model);
+      }
+    },
+  );
 
   test('runs a result of a weight recipe too, when there are samples', async () => {
     const recipe = 'weight_only_wi8_afp32';
-    expect((await quantize(model, { recipe, calibration })).report.validation?.samples).toBe(32);
+    expect((await quantize(model, { recipe, calibration })).report.validation?.samples).toBe(
+      heldOutIndices(40).length,
+    );
     expect((await quantize(model, { recipe })).report.validation).toBeUndefined();
   });
 
@@ -80,9 +97,11 @@ describe('quantize', () => {
   });
 
   test('keeps the held-out share out of calibration, and checks on it', async () => {
-    const held = await quantize(model, { calibration, holdout: 0.25 });
-    const rest = samples.filter((_, index) => index % 4 !== 3);
-    expect(held.model).toEqual((await quantize(model, { calibration: rest })).model);
+    const held = await quantize(model, { ...INT8, calibration, holdout: 0.25 });
+    const rest = samples.filter(
+      (_, index) => !heldOutIndices(40, { holdout: 0.25 }).includes(index),
+    );
+    expect(held.model).toEqual((await quantize(model, { ...INT8, calibration: rest })).model);
     const check = await validate(model, held.model, calibration, { holdout: 0.25 });
     expect([check.samples, held.report.validation!.samples]).toEqual([10, 10]);
     expect(held.report.validation!.snrDb).toBeCloseTo(check.snrDb, 6);
@@ -97,17 +116,6 @@ describe('quantize', () => {
       'bad-data',
       /needs calibration/,
     );
-  });
-
-  test('refuses wrong options by name', async () => {
-    await expectRefusal(quantize(model, { calibration, jobs: 0 }), 'bad-argument', /'jobs'/);
-    await expectRefusal(quantize(model, { calibration, holdout: 1 }), 'bad-argument', /'holdout'/);
-    await expectRefusal(
-      quantize(model, { calibraton: calibration } as any),
-      'bad-argument',
-      /'calibraton'/,
-    );
-    await expectRefusal(quantize(7 as any), 'bad-argument', /must be a Uint8Array/);
   });
 });
 
@@ -159,6 +167,7 @@ describe('calibration data', () => {
     const sum = graph.input([1, 4], { name: 'sum' });
     graph.output(graph.op('ADD', [step, sum], { shape: [1, 4], name: 'next_sum' }));
     const { report } = await quantize(await graph.build(), {
+      ...INT8,
       calibration: Array(10).fill([1, 1, 1, 1]),
       links: [{ output: 'next_sum', input: 'sum' }],
       io: 'int8',
@@ -186,8 +195,8 @@ describe('the number of workers', () => {
     async (recipe) => {
       const wide = await wideModel();
       const [one, three] = [
-        await quantize(wide, { recipe, jobs: 1 }),
-        await quantize(wide, { recipe, jobs: 3 }),
+        await quantize(wide, { recipe, jobs: 1, runtimeCheck: false }),
+        await quantize(wide, { recipe, jobs: 3, runtimeCheck: false }),
       ];
       expect(Buffer.compare(three.model, one.model)).toBe(0);
       expect(three.report).toEqual(one.report);
@@ -202,7 +211,7 @@ describe('a job', () => {
 
   test('reports progress up to its total', async () => {
     const seen: Progress[] = [];
-    await quantize(model, { calibration, onProgress: (progress) => seen.push(progress) });
+    await quantize(model, { ...INT8, calibration, onProgress: (progress) => seen.push(progress) });
     const done = seen.filter(({ stage }) => stage === 'calibrate').map((progress) => progress.done);
     expect(done).toEqual(done.toSorted((a, b) => a - b));
     expect(seen).toContainEqual({ stage: 'calibrate', done: 40, total: 40 });
@@ -224,7 +233,7 @@ describe('a job', () => {
     });
     await expect(job).rejects.toMatchObject({ name: 'AbortError' });
     expect(readdirSync(folder)).toEqual([]);
-    expect((await quantize(model, { calibration })).model).toEqual(quantized.model);
+    expect((await quantize(model, { ...INT8, calibration })).model).toEqual(quantized.model);
   });
 
   test('can be cancelled before it starts, and while its samples are slow to come', async () => {
@@ -253,7 +262,7 @@ describe('a job', () => {
 
   test('waits its turn among many', async () => {
     const results = await Promise.all(
-      Array.from({ length: 12 }, () => quantize(model, { calibration })),
+      Array.from({ length: 12 }, () => quantize(model, { ...INT8, calibration })),
     );
     for (const result of results) expect(result.model).toEqual(quantized.model);
   });

@@ -1,6 +1,6 @@
 import { cpSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { checkRuntime, type NdArray, quantize } from 'bitpress';
+import { checkRuntime, type NdArray, quantize, runnableOps } from 'bitpress';
 import { expect, test } from 'vitest';
 import { disagrees } from '../../../wasm/src/runtime-check/fidelity.ts';
 import { randomArray, seededRandom } from '../../support/arrays.mjs';
@@ -28,7 +28,11 @@ test.each([
   { recipe: 'static_wi8_ai8', io: 'uint8' },
   { recipe: 'static_wi8_ai16' },
 ] as const)("with %j its figure is that of LiteRT's native build", async (options) => {
-  const { model: result } = await quantize(model, { ...options, calibration: images, allowDegraded: true });
+  const { model: result } = await quantize(model, {
+    ...options,
+    calibration: images,
+    allowDegraded: true,
+  });
   const check = await checkRuntime(model, result, { data: images });
   expect(check).toMatchObject({ status: 'pass', samples: 4, synthetic: false });
   expect(Math.abs(check.snrDb! - (await snrOnLiteRt(model, result, images)))).toBeLessThan(2);
@@ -47,6 +51,19 @@ test('a result that is as poor in both is no disagreement', async () => {
   expect(check).toMatchObject({ status: 'pass', synthetic: true });
   expect(check.snrDb).toBeLessThan(15);
   expect(check.outputs![0].interpreterSnrDb).toBeCloseTo(check.snrDb!, 1);
+});
+
+test('where our interpreter lacks an op, the runtime alone finds a collapse', async () => {
+  const lacking = (factor: number) => {
+    const graph = new Graph();
+    const scaled = graph.op('MUL', [graph.input([1, 64]), graph.constant([1], [factor])], [1, 64]);
+    return graph.output(graph.op('MATRIX_DIAG', [scaled], [1, 64, 64])).build();
+  };
+  expect(await runnableOps()).not.toContain('MATRIX_DIAG');
+  const check = async (factor: number) =>
+    checkRuntime(await lacking(1), await lacking(factor), { data: wideSamples });
+  expect(await check(0.1)).toMatchObject({ status: 'fail', cause: 'collapse' });
+  expect(await check(0.9)).toMatchObject({ status: 'pass', snrDb: expect.closeTo(20, 3) });
 });
 
 test('differences of kernels, of one sample, or far above any use are no disagreement', () => {
@@ -94,7 +111,9 @@ test('every signature is run, with ports of any type', async () => {
 
 test('it says why it could not run', async () => {
   const graph = new Graph();
-  graph.output(graph.op('CUSTOM', [graph.input([1, 4])], [1, 4], undefined, { customCode: 'Mine' }));
+  graph.output(
+    graph.op('CUSTOM', [graph.input([1, 4])], [1, 4], undefined, { customCode: 'Mine' }),
+  );
   const causeOf = async (own: Uint8Array, options = {}) => {
     const { status, cause } = await checkRuntime(own, own, options);
     return `${status} ${cause}`;
@@ -114,7 +133,11 @@ test.each([
   [true, 'pass undefined true\n'],
   [false, 'skipped not-installed true\n'],
 ])('installed: %s, it leaves no log or global, and lets Node exit', async (isInstalled, stdout) => {
-  const folder = folderWith({ 'model.tflite': model, 'main.js': SCRIPT, 'package.json': '{"type":"module"}' });
+  const folder = folderWith({
+    'model.tflite': model,
+    'main.js': SCRIPT,
+    'package.json': '{"type":"module"}',
+  });
   cpSync(join(projectRoot, 'wasm/dist'), join(folder, 'wasm/dist'), { recursive: true });
   mkdirSync(join(folder, 'node_modules'));
   for (const name of readdirSync(join(projectRoot, 'node_modules'))) {

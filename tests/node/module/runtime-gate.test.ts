@@ -90,7 +90,7 @@ test.each(['auto', 'dynamic_wi8_afp32'])(
 test('it says why a result was not run', async () => {
   const micro = await quantize(model, { calibration, target: 'micro' });
   expect(micro.report.runtime).toMatchObject({ status: 'skipped', cause: 'target' });
-  const tables = await compress(micro.model, { bits: 6, allowDegraded: true });
+  const tables = await compress(micro.model, { bits: 3, allowDegraded: true });
   expect(tables.report.runtime).toMatchObject({ status: 'skipped', cause: 'target' });
   const large = await quantize(await dense(4096, 2048), { recipe: 'dynamic_wi8_afp32' });
   expect(large.report.runtime).toMatchObject({ status: 'skipped', cause: 'size' });

@@ -4,10 +4,11 @@ import { withEngine } from '../engine/job.js';
 import { deliverFile } from '../engine/reply-file.js';
 import { recipeJson, statisticsFile } from '../inputs.js';
 import { runCalibration } from '../jobs/calibration.js';
-import { checkNames, SAMPLING_NAMES } from '../jobs/check-options.js';
 import { Feed } from '../jobs/feed.js';
 import { isRandom, isStream } from '../jobs/judging.js';
 import { Split } from '../jobs/sampling.js';
+import { checkOptions, plainOptions } from '../options/option.js';
+import { CALIBRATE } from '../options/schema.js';
 import type { FileInput } from '../types/common.js';
 import type { DataInput } from '../types/data.js';
 import type { CalibrateOptions, CalibrateResult } from '../types/jobs.js';
@@ -18,16 +19,20 @@ export async function calibrate<Options extends CalibrateOptions>(
   data: DataInput,
   options: Options = {} as Options,
 ): Promise<CalibrateResult<Options>> {
-  checkNames<CalibrateOptions>(options, {
-    ...SAMPLING_NAMES,
-    ...{ recipe: 0, histograms: 0, resume: 0, output: 0, movingAverage: 0, keepState: 0 },
-  });
-  const { output, histograms, movingAverage, keepState, links } = options;
-  if (output) host.checkDistinct(output, [model, options.recipe, options.labels, ...pathsIn(data)]);
+  checkOptions(CALIBRATE, options);
+  const { output } = options;
+  if (output)
+    host.checkDistinct(output, [
+      model,
+      options.recipe,
+      options.labels,
+      options.classes,
+      ...pathsIn(data),
+    ]);
   const recipe = options.recipe === undefined ? undefined : await recipeJson(options.recipe);
   const request = {
     files: { model, statistics: statisticsFile(options.resume) },
-    options: { recipe, histograms, movingAverage, keepState, links },
+    options: { ...plainOptions(CALIBRATE, options), recipe },
     save: true,
     random: isRandom(data),
   };

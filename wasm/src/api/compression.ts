@@ -1,9 +1,9 @@
 import { host } from '#host';
 import { pathsIn } from '../data/post.js';
+import type { MetricScores } from '../engine/calls.js';
 import { callEngine, callEngineForFile, type Engine, withEngine } from '../engine/job.js';
 import { deliverFile } from '../engine/reply-file.js';
 import { BitpressError } from '../errors.js';
-import { checkNames, checkNumber, DATA_NAMES, JOB_NAMES } from '../jobs/check-options.js';
 import { Feed } from '../jobs/feed.js';
 import {
   callJudged,
@@ -12,12 +12,13 @@ import {
   isStream,
   type SampleSets,
   scoreMetric,
-  VERDICT_NAMES,
   verdictOptions,
 } from '../jobs/judging.js';
 import { Split, Spread } from '../jobs/sampling.js';
 import { readSpec } from '../micro/spec.js';
 import { skipped } from '../runtime-check/check.js';
+import { badArgument, checkOptions, plainOptions } from '../options/option.js';
+import { COMPRESS } from '../options/schema.js';
 import type {
   FileInput,
   JobOptions,
@@ -61,26 +62,22 @@ export async function compress<Options extends CompressOptions>(
   model: FileInput,
   options: Options,
 ): Promise<{ model: OutputBytes<Options>; report: CompressionReport }> {
-  checkNames<CompressOptions>(options, {
-    ...{ ...JOB_NAMES, ...DATA_NAMES, ...VERDICT_NAMES, output: 0, holdout: 0, keepState: 0 },
-    ...{ bits: 0, spec: 0, form: 0, lossless: 0, calibration: 0, allowDegraded: 0 },
-  });
-  const { bits, spec, form, lossless, allowDegraded, calibration, output, keepState, metric } =
-    options;
-  if ((bits === undefined) === (spec === undefined)) {
-    throw new BitpressError('bad-argument', 'Give either an index width in bits or a spec');
-  }
-  checkNumber(options, 'bits', { lowest: 1, highest: 7, whole: true });
-  if (output) host.checkDistinct(output, [model, spec, options.labels, ...pathsIn(calibration)]);
-  const tensors = spec === undefined ? [] : await readSpec(spec);
-  const bounds = verdictOptions(options, calibration !== undefined && !isRandom(calibration));
-  const settings = { bits, form, lossless, allowDegraded, keepState, spec: tensors, ...bounds };
+  checkOptions(COMPRESS, options);
+  const { bits, spec, calibration, output, metric, labels, classes } = options;
+  if ((bits === undefined) === (spec === undefined))
+    badArgument('Give either an index width in bits or a spec');
+  if (output) host.checkDistinct(output, [model, spec, labels, classes, ...pathsIn(calibration)]);
+  const settings = {
+    ...plainOptions(COMPRESS, options),
+    ...verdictOptions(options, calibration),
+    spec: spec === undefined ? [] : await readSpec(spec),
+  };
 
   return withEngine(options, async (engine) => {
     const samples = await compressionSamples(engine, model, options);
-    const run = (metricScores?: object) => {
+    const run = (metricScores?: MetricScores) => {
       const request = { files: { model }, options: { ...settings, metricScores } };
-      return callJudged<CompressionReport>(engine, 'compress', request, samples);
+      return callJudged(engine, 'compress', request, samples);
     };
     const first = await run();
     const judged = metric ? await run(await scoreMetric(metric, first.arrays)) : first;
@@ -100,11 +97,7 @@ export async function decompress<Options extends OutputOptions = JobOptions>(
   options = {} as Options,
 ): Promise<{ model: OutputBytes<Options>; warnings: Warning[] }> {
   const request = { files: { model } };
-  const reply = await callEngineForFile<{ warnings: Warning[] }, Options>(
-    'decompress',
-    request,
-    options,
-  );
+  const reply = await callEngineForFile('decompress', request, options);
   return { model: reply.bytes, warnings: reply.result.warnings };
 }
 
@@ -114,7 +107,7 @@ export async function inspectCompression(
   options?: JobOptions,
 ): Promise<CompressionInspection> {
   const request = { files: { model } };
-  return (await callEngine<CompressionInspection>('inspectCompression', request, options)).result;
+  return (await callEngine('inspectCompression', request, options)).result;
 }
 
 /** The tables, indices and values of one tensor that `inspectCompression` lists. */

@@ -12,6 +12,6 @@ export interface EngineInfo {
 
 /** Also starts the engine, so a page can call it early to spare the first job the wait. */
 export async function engineInfo(): Promise<EngineInfo> {
-  const { result } = await callEngine<{ heapBytes: number; usedBytes: number }>('memoryUse', {});
+  const { result } = await callEngine('memoryUse', {});
   return { version: PACKAGE_VERSION, build, ...result };
 }

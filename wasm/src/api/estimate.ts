@@ -1,5 +1,7 @@
 import { callEngine } from '../engine/job.js';
 import { recipeJson, type RecipeInput } from '../inputs.js';
+import { checkValues } from '../options/option.js';
+import { TARGET } from '../options/schema.js';
 import type { FileInput, JobOptions } from '../types/common.js';
 import type { Target } from '../types/target.js';
 
@@ -16,9 +18,10 @@ export async function estimateSize(
   recipe: RecipeInput,
   options: EstimateOptions = {},
 ): Promise<number> {
+  checkValues(TARGET, options);
   const request = {
     files: { model },
     options: { recipe: await recipeJson(recipe), target: options.target },
   };
-  return (await callEngine<number>('estimateSize', request, options)).result;
+  return (await callEngine('estimateSize', request, options)).result;
 }

@@ -1,6 +1,8 @@
 import { callEngineForFile } from '../engine/job.js';
 import { firmwareFiles } from '../micro/firmware-files.js';
-import type { FileInput, JobOptions } from '../types/common.js';
+import { checkOptions, plainOptions } from '../options/option.js';
+import { EXPORT_FIRMWARE } from '../options/schema.js';
+import type { FileInput } from '../types/common.js';
 import type { Firmware, FirmwareOptions } from '../types/firmware.js';
 
 /**
@@ -11,10 +13,11 @@ export async function exportFirmware(
   model: FileInput,
   options: FirmwareOptions = {},
 ): Promise<Firmware> {
-  const { name = 'model', strip, force, onProgress, signal } = options;
-  const { result, bytes } = await callEngineForFile<Omit<Firmware, 'files' | 'model'>, JobOptions>(
+  checkOptions(EXPORT_FIRMWARE, options);
+  const { name = 'model', onProgress, signal } = options;
+  const { result, bytes } = await callEngineForFile(
     'prepareFirmware',
-    { files: { model }, options: { strip, force } },
+    { files: { model }, options: plainOptions(EXPORT_FIRMWARE, options) },
     { onProgress, signal },
   );
   const contents = { ...result, model: bytes };

@@ -10,7 +10,7 @@ import type { TensorKey } from '../types/model-description.js';
 
 /** The structure of a .tflite file, or of one model in a .litertlm file. Reads no weights. */
 export async function inspect(model: FileInput, options: InspectOptions = {}): Promise<Inspection> {
-  return (await callEngine<Inspection>('inspect', { files: { model }, options }, options)).result;
+  return (await callEngine('inspect', { files: { model }, options }, options)).result;
 }
 
 /** One tensor, by index or name: its scales and, for a constant, its values and their statistics. */
@@ -21,7 +21,7 @@ export async function inspectTensor(
 ): Promise<TensorDetail> {
   const key = typeof tensor === 'string' ? { name: tensor } : { tensor };
   const request = { files: { model }, options: { ...options, ...key } };
-  const { result, arrays } = await callEngine<TensorDetail>('inspectTensor', request, options);
+  const { result, arrays } = await callEngine('inspectTensor', request, options);
   const [scales, zeroPoints, stored, real, min, max] = arrays.map(({ data }) => data);
   return {
     ...result,

@@ -1,5 +1,6 @@
 import { callEngineForFile } from '../engine/job.js';
-import { checkNames, JOB_NAMES } from '../jobs/check-options.js';
+import { checkOptions } from '../options/option.js';
+import { CHANGE_INTERFACE } from '../options/schema.js';
 import type { FileInput, OutputBytes } from '../types/common.js';
 import type { InterfaceOptions, InterfaceReport } from '../types/interface.js';
 
@@ -8,15 +9,8 @@ export async function changeInterface<Options extends InterfaceOptions>(
   model: FileInput,
   options: Options,
 ): Promise<InterfaceReport & { model: OutputBytes<Options> }> {
-  checkNames<InterfaceOptions>(options, {
-    ...JOB_NAMES,
-    ...{ output: 0, io: 0, inputType: 0, outputType: 0, parameters: 0 },
-  });
+  checkOptions(CHANGE_INTERFACE, options);
   const request = { files: { model }, options };
-  const reply = await callEngineForFile<InterfaceReport, Options>(
-    'changeInterface',
-    request,
-    options,
-  );
+  const reply = await callEngineForFile('changeInterface', request, options);
   return { model: reply.bytes, ...reply.result };
 }

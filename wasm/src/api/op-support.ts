@@ -27,5 +27,5 @@ export interface OpSupport {
 
 /** Every op that can be quantized, and how. All others stay in float. */
 export async function opSupport(options: JobOptions = {}): Promise<OpSupport[]> {
-  return (await callEngine<OpSupport[]>('opSupport', {}, options)).result;
+  return (await callEngine('opSupport', {}, options)).result;
 }

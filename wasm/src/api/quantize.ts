@@ -2,54 +2,37 @@ import { host } from '#host';
 import { quantizeBundle } from '../bundle/quantize-bundle.js';
 import { pathsIn } from '../data/post.js';
 import { postFile } from '../engine/files.js';
-import { type Engine, type EngineRequest, withEngine } from '../engine/job.js';
+import { type Engine, withEngine } from '../engine/job.js';
 import { deliverBytes, deliverFile } from '../engine/reply-file.js';
 import { BitpressError } from '../errors.js';
 import { recipeJson, statisticsFile } from '../inputs.js';
-import { checkNames, checkNumber, SAMPLING_NAMES } from '../jobs/check-options.js';
-import { isRandom, VERDICT_NAMES, verdictOptions } from '../jobs/judging.js';
-import { isAuto, prepareSamples, quantizeAndCheck, wantsSearch } from '../jobs/quantization.js';
+import { verdictOptions } from '../jobs/judging.js';
+import {
+  isAuto,
+  prepareSamples,
+  quantizeAndCheck,
+  type QuantizeRequest,
+  wantsSearch,
+} from '../jobs/quantization.js';
 import { RuntimeGate } from '../jobs/runtime-gate.js';
 import { shareWeights } from '../jobs/share-weights.js';
+import { checkOptions, plainOptions } from '../options/option.js';
+import { QUANTIZE } from '../options/schema.js';
 import type { FileInput } from '../types/common.js';
 import type { QuantizeOptions, QuantizeResult } from '../types/jobs.js';
 
 async function engineOptions(options: QuantizeOptions) {
-  checkNames(options, {
-    ...SAMPLING_NAMES,
-    ...VERDICT_NAMES,
-    ...{ recipe: 0, calibration: 0, statistics: 0, validation: 0, validationSamples: 0, output: 0 },
-    ...{ io: 0, inputType: 0, outputType: 0, target: 0, align: 0, allowDegraded: 0 },
-    ...{ effort: 0, minSnr: 0, maxBytes: 0, curve: 0, timeBudget: 0, without: 0 },
-    ...{ movingAverage: 0, keepState: 0, runtimeCheck: 0 },
-  });
-  checkNumber(options, 'jobs', { lowest: 1, highest: 256, whole: true });
-  checkNumber(options, 'validationSamples', { lowest: 1, whole: true });
-  checkNumber(options, 'minSnr', { lowest: -200, highest: 200 });
-  checkNumber(options, 'maxBytes', { lowest: 1 });
-  checkNumber(options, 'timeBudget', { lowest: 0 });
   const { recipe = 'auto', io, inputType = io, outputType = io } = options;
-  const checked = options.validation ?? options.calibration;
-  const bounds = verdictOptions(options, checked !== undefined && !isRandom(checked));
-  const data = {
-    calibration: undefined,
-    validation: undefined,
-    statistics: undefined,
-    labels: undefined,
-  };
   return {
-    ...options,
-    ...data,
-    ...bounds,
-    recipe: await recipeJson(recipe),
-    inputType,
-    outputType,
+    ...plainOptions(QUANTIZE, options),
+    ...verdictOptions(options, options.validation ?? options.calibration),
+    ...{ recipe: await recipeJson(recipe), inputType, outputType },
   };
 }
 
 async function quantizeModel<Options extends QuantizeOptions>(
   engines: [Engine, () => Engine],
-  request: EngineRequest & { files: { model: FileInput } },
+  request: QuantizeRequest,
   options: Options,
 ): Promise<QuantizeResult<Options>> {
   const [engine] = engines;
@@ -61,7 +44,7 @@ async function quantizeModel<Options extends QuantizeOptions>(
   const canShare = !calibrated && !wantsSearch(options) && !isAuto(options);
   const writers = canShare ? await shareWeights(engines, request, options.jobs) : [];
   const helpers = writers.slice(1);
-  const asking = (more: object) => ({
+  const asking = (more: QuantizeRequest['options']) => ({
     ...request,
     options: { ...request.options, calibrated, shared: writers.length > 0, ...more },
   });
@@ -91,8 +74,9 @@ export async function quantize<Options extends QuantizeOptions>(
   model: FileInput,
   options: Options = {} as Options,
 ): Promise<QuantizeResult<Options>> {
+  checkOptions(QUANTIZE, options);
   const { output, calibration, validation, statistics } = options;
-  const inputs = [model, options.recipe, statistics, options.labels];
+  const inputs = [model, options.recipe, statistics, options.labels, options.classes];
   if (output)
     host.checkDistinct(output, [...inputs, ...pathsIn(calibration), ...pathsIn(validation)]);
   const request = {

@@ -5,7 +5,7 @@ import type { ConstraintClass, Recipe, RuleMatches, SectionRecipes } from '../ty
 
 /** Every built-in recipe as its file has it, by name. Objects are for .litertlm files. */
 export async function builtInRecipes(): Promise<Record<string, Recipe | SectionRecipes>> {
-  return (await callEngine<Record<string, Recipe | SectionRecipes>>('builtInRecipes', {})).result;
+  return (await callEngine('builtInRecipes', {})).result;
 }
 
 /**
@@ -17,7 +17,7 @@ export async function parseRecipe(
   options: JobOptions & { modelType?: string } = {},
 ): Promise<Recipe> {
   const request = { options: { recipe: await recipeJson(recipe), modelType: options.modelType } };
-  return (await callEngine<Recipe>('parseRecipe', request, options)).result;
+  return (await callEngine('parseRecipe', request, options)).result;
 }
 
 /** Which rule applies to which op. Faulty rules are listed rather than thrown, for editors. */
@@ -27,10 +27,10 @@ export async function matchRules(
   options: JobOptions = {},
 ): Promise<RuleMatches> {
   const request = { files: { model }, options: { recipe: await recipeJson(recipe) } };
-  return (await callEngine<RuleMatches>('matchRules', request, options)).result;
+  return (await callEngine('matchRules', request, options)).result;
 }
 
 /** The quantizable ops of each constraint class, as rules spell them. */
 export async function opsByConstraint(): Promise<Record<ConstraintClass, string[]>> {
-  return (await callEngine<Record<ConstraintClass, string[]>>('opsByConstraint', {})).result;
+  return (await callEngine('opsByConstraint', {})).result;
 }

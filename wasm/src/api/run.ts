@@ -24,7 +24,7 @@ function inputArrays(sample: Inputs, origin: string): NdArray[] {
   );
 }
 
-function requestFor(model: FileInput, samples: Inputs[], options: object) {
+function requestFor(model: FileInput, samples: Inputs[], options: RunOptions & TimingOptions) {
   return {
     files: { model },
     samples: samples.map((sample, index) => {
@@ -44,7 +44,11 @@ function runOnData(model: FileInput, data: DataInput, options: RunOptions) {
     const refs = [];
     for await (const ref of feed.refs()) refs.push(ref);
     const { kernels, tensors, dequantize } = options;
-    return engine.run('runOnSamples', await postFile(model, 'model'), feed.select(refs), { kernels, tensors, dequantize });
+    return engine.run('runOnSamples', await postFile(model, 'model'), feed.select(refs), {
+      kernels,
+      tensors,
+      dequantize,
+    });
   });
 }
 
@@ -69,7 +73,7 @@ export async function run(model: FileInput, data: DataInput, options: RunOptions
   if (!Array.isArray(data) || !data.every(isInputs)) return runOnData(model, data, options);
   const samples = data as unknown as Inputs[];
   const request = requestFor(model, samples, options);
-  const { result: names, arrays } = await callEngine<string[]>('run', request, options);
+  const { result: names, arrays } = await callEngine('run', request, options);
   return samples.map((sample, index): Inputs => {
     const results = arrays.slice(index * names.length, (index + 1) * names.length);
     if (Array.isArray(sample)) return results;
@@ -83,11 +87,10 @@ export async function timeInference(
   sample: Inputs,
   options: TimingOptions = {},
 ): Promise<Timing> {
-  return (await callEngine<Timing>('timeInference', requestFor(model, [sample], options), options))
-    .result;
+  return (await callEngine('timeInference', requestFor(model, [sample], options), options)).result;
 }
 
 /** The ops that the interpreter runs: builtins by name, and custom ops by their code. */
 export async function runnableOps(options: JobOptions = {}): Promise<string[]> {
-  return (await callEngine<string[]>('runnableOps', {}, options)).result;
+  return (await callEngine('runnableOps', {}, options)).result;
 }

@@ -1,9 +1,10 @@
 import { withEngine } from '../engine/job.js';
-import { checkNames, DATA_NAMES, JOB_NAMES } from '../jobs/check-options.js';
 import { Feed } from '../jobs/feed.js';
 import { isRandom } from '../jobs/judging.js';
 import { selectSpread } from '../jobs/sampling.js';
 import { checkOnLiteRt, SAMPLES } from '../runtime-check/check.js';
+import { checkOptions } from '../options/option.js';
+import { CHECK_RUNTIME } from '../options/schema.js';
 import type { FileInput } from '../types/common.js';
 import type { RuntimeCheck, RuntimeCheckOptions } from '../types/runtime-check.js';
 
@@ -13,7 +14,7 @@ export async function checkRuntime(
   quantized: FileInput,
   options: RuntimeCheckOptions = {},
 ): Promise<RuntimeCheck> {
-  checkNames(options, { ...JOB_NAMES, ...DATA_NAMES, data: 0, links: 0, wasmFolder: 0 });
+  checkOptions(CHECK_RUNTIME, options);
   return withEngine(options, async (engine) => {
     const feed = options.data && (await Feed.open(engine, original, options.data, options));
     const samples = feed ? await selectSpread(feed, SAMPLES.confirming) : undefined;

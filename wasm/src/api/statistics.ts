@@ -14,15 +14,15 @@ export interface AlignmentOptions extends JobOptions {
   links?: { output: string; input: string }[];
 }
 
-async function edit<Result = Statistics>(
-  name: string,
+async function edit<Name extends 'setRanges' | 'alignQuantStats' | 'updateQuantStats'>(
+  name: Name,
   model: FileInput,
   statistics: StatisticsInput,
-  options: EngineRequest['options'],
+  options: EngineRequest<Name>['options'],
   job: JobOptions,
-): Promise<Result> {
+) {
   const files = { model, statistics: statisticsFile(statistics) };
-  return (await callEngine<Result>(name, { files, options }, job)).result;
+  return (await callEngine(name, { files, options }, job)).result;
 }
 
 /** Unites the ranges, adds the histograms, and averages the moments of several runs. */
@@ -33,7 +33,7 @@ export async function mergeStatistics(
   const files = Object.fromEntries(
     parts.map((part, index) => [`statistics ${index + 1}`, statisticsFile(part)]),
   );
-  return (await callEngine<Statistics>('mergeStatistics', { files }, options)).result;
+  return (await callEngine('mergeStatistics', { files }, options)).result;
 }
 
 /** Reads and checks a file that Bitpress or AI Edge Quantizer saved. */
@@ -82,5 +82,5 @@ export async function suggestAlignments(
   options: AlignmentOptions = {},
 ): Promise<SignaturePorts[]> {
   const request = { files: { model }, options: { links: options.links } };
-  return (await callEngine<SignaturePorts[]>('suggestAlignments', request, options)).result;
+  return (await callEngine('suggestAlignments', request, options)).result;
 }

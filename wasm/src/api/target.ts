@@ -1,4 +1,6 @@
 import { callEngine } from '../engine/job.js';
+import { checkOptions } from '../options/option.js';
+import { TARGET } from '../options/schema.js';
 import type { FileInput, JobOptions } from '../types/common.js';
 import type { Target, TargetCheck } from '../types/target.js';
 
@@ -8,6 +10,7 @@ export async function checkTarget(
   target: Target,
   options?: JobOptions,
 ): Promise<TargetCheck> {
+  checkOptions(TARGET, { target });
   const request = { files: { model }, options: { target } };
-  return (await callEngine<TargetCheck>('checkTarget', request, options)).result;
+  return (await callEngine('checkTarget', request, options)).result;
 }

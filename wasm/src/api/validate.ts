@@ -1,26 +1,15 @@
-import { type Engine, postRequest, withEngine } from '../engine/job.js';
+import { type Engine, withEngine } from '../engine/job.js';
 import { BitpressError } from '../errors.js';
-import { checkNames, checkNumber, SAMPLING_NAMES } from '../jobs/check-options.js';
 import { Feed } from '../jobs/feed.js';
-import { isRandom, isStream, scoreMetric, VERDICT_NAMES, verdictOptions } from '../jobs/judging.js';
+import { isRandom, isStream, scoreMetric, verdictOptions } from '../jobs/judging.js';
 import { Split } from '../jobs/sampling.js';
 import { shareSamples } from '../jobs/share-samples.js';
+import { checkOptions, plainOptions } from '../options/option.js';
+import { VALIDATE } from '../options/schema.js';
 import type { SampleRef } from '../data/protocol.js';
 import type { FileInput } from '../types/common.js';
 import type { DataInput } from '../types/data.js';
 import type { ValidateOptions, ValidateResult } from '../types/jobs.js';
-
-function thresholdsOf(options: ValidateOptions, data: DataInput) {
-  checkNames(options, {
-    ...{ ...SAMPLING_NAMES, ...VERDICT_NAMES, outputsOnly: 0, keepState: 0 },
-    ...{ minSnr: 0, minCosine: 0, maxKl: 0 },
-  });
-  checkNumber(options, 'minSnr', { lowest: -200, highest: 200 });
-  checkNumber(options, 'minCosine', { lowest: -1, highest: 1 });
-  checkNumber(options, 'maxKl', { lowest: 0 });
-  const { minSnr, minCosine, maxKl } = options;
-  return { ...verdictOptions(options, !isRandom(data)), minSnr, minCosine, maxKl };
-}
 
 /** The held-out samples. Where the rule holds none out, as `quantize` then does, all. */
 async function* validationRefs(split: Split, holdout: ValidateOptions['holdout']) {
@@ -48,14 +37,11 @@ export async function validate(
   data: DataInput,
   options: ValidateOptions = {},
 ): Promise<ValidateResult> {
-  const thresholds = thresholdsOf(options, data);
-  const { outputsOnly, links, keepState, holdout, metric } = options;
-  const state = { links, keepState };
+  checkOptions(VALIDATE, options);
+  const settings = { ...plainOptions(VALIDATE, options), ...verdictOptions(options, data) };
+  const { holdout, metric } = options;
   const open = (engine: Engine) =>
-    engine.call('validatorOpen', {
-      files: { model, quantized },
-      options: { outputsOnly, ...state },
-    });
+    engine.call('validatorOpen', { files: { model, quantized }, options: settings });
 
   return withEngine(options, async (engine, another) => {
     await open(engine);
@@ -85,14 +71,17 @@ export async function validate(
 
     let metricScores;
     if (metric) {
-      const request = await postRequest({ options: state });
       const sets = { samples: feed.select(scored) };
-      const { arrays } = await engine.run('callOnSamples', 'validatorOutputs', request, sets);
+      const { arrays } = await engine.callOnSamples(
+        'validatorOutputs',
+        { options: settings },
+        sets,
+      );
       metricScores = await scoreMetric(metric, arrays);
     }
     const basis = isRandom(data) ? 'random' : split.hasHeldOut ? 'held-out' : 'given';
-    const { result } = await engine.call<ValidateResult>('validatorFinish', {
-      options: { ...thresholds, metricScores, basis },
+    const { result } = await engine.call('validatorFinish', {
+      options: { ...settings, metricScores, basis },
     });
     return { ...result, warnings: await feed.warnings(engine) };
   });

@@ -1,7 +1,7 @@
 // Parsers for flags. What they refuse is bad usage, which exits with 2.
 import { InvalidArgumentError } from 'commander';
 
-export function parseNumber(text: string): number {
+function parseNumber(text: string): number {
   const value = Number(text);
   if (text.trim() === '' || !Number.isFinite(value)) {
     throw new InvalidArgumentError('It must be a number.');
@@ -25,12 +25,6 @@ export const collect = (text: string, earlier: string[] = []) => [...earlier, te
 export const examples = (...lines: string[]) =>
   ['\nExamples:', ...lines.map((line) => `  bitpress ${line}`)].join('\n');
 
-export const numberIn = (lowest: number, highest: number) => (text: string) => {
-  const value = parseNumber(text);
-  if (value >= lowest && value <= highest) return value;
-  throw new InvalidArgumentError(`It must be a number from ${lowest} to ${highest}.`);
-};
-
 /** "250000", "250k", "1.5MB" or "256KiB". */
 export function parseBytes(text: string): number {
   const [, amount, prefix = '', binary] = /^([\d.e]+) ?(?:([kmg])(i)?)?b?$/i.exec(text) ?? [];
@@ -38,6 +32,24 @@ export function parseBytes(text: string): number {
   const bytes = Math.floor(Number(amount) * (binary ? 1024 : 1000) ** power);
   if (bytes >= 1 && Number.isFinite(bytes)) return bytes;
   throw new InvalidArgumentError('It must be a size, such as 250000, 250kB or 1.5MiB.');
+}
+
+export function parseSize(text: string) {
+  const [, width, height] = /^(\d+)x(\d+)$/i.exec(text) ?? [];
+  if (!width) throw new InvalidArgumentError('It must be WIDTHxHEIGHT, as in 640x480.');
+  return { width: Number(width), height: Number(height) };
+}
+
+export function parseLink(text: string) {
+  const [, output, input] = /^([^=]+)=(.+)$/s.exec(text) ?? [];
+  if (!output) throw new InvalidArgumentError('It must be OUTPUT=INPUT.');
+  return { output, input };
+}
+
+export function parseScale(text: string) {
+  const [, name, scale, zeroPoint = '0'] = /^(.+)=([^=,]+)(?:,([^=,]+))?$/s.exec(text) ?? [];
+  if (!name) throw new InvalidArgumentError('It must be NAME=SCALE or NAME=SCALE,ZERO_POINT.');
+  return { [name]: { scale: parseNumber(scale), zeroPoint: parseNumber(zeroPoint) } };
 }
 
 /** Stops with exit code 2. */

@@ -1,33 +1,26 @@
 import type { Command } from 'commander';
 import { calibrate } from '../api/calibrate.js';
-import type { RangeOptions } from '../types/jobs.js';
-import { badUsage, collect, examples } from './arguments.js';
-import {
-  addRangeFlags,
-  addSamplingFlags,
-  dataFrom,
-  type SamplingFlags,
-  samplingOptionsFrom,
-} from './data-flags.js';
+import { CALIBRATE } from '../options/schema.js';
+import { badUsage, examples } from './arguments.js';
+import { dataFrom, randomFlag, samplesFlag } from './data-flags.js';
+import { addFlags, optionsFrom } from './flags.js';
 import { print, printWarnings, progressBar } from './terminal.js';
 
-interface Flags extends SamplingFlags, RangeOptions {
+interface Flags {
   output: string;
   calibration?: string[];
-  recipe?: string;
-  resume?: string;
-  histograms?: boolean;
+  random?: number;
 }
 
 async function run(model: string, flags: Flags) {
-  const { output, recipe, resume, histograms, movingAverage, keepState } = flags;
+  const { output } = flags;
   const data =
     dataFrom(flags.calibration, flags.random) ??
     badUsage("required option '-c, --calibration <[name=]path>' not specified");
   const { samples, warnings } = await calibrate(model, data, {
-    ...samplingOptionsFrom(flags),
+    ...optionsFrom(flags, CALIBRATE),
     ...progressBar,
-    ...{ output, recipe, resume, histograms, movingAverage, keepState },
+    output,
   });
   print(`Wrote ${output}: calibrated on ${samples} sample${samples === 1 ? '' : 's'}`);
   printWarnings(warnings);
@@ -39,13 +32,10 @@ export function addCalibrateCommand(program: Command) {
     .summary("save the ranges of a model's tensors")
     .description("Runs the model on samples and saves statistics in AI Edge Quantizer's form.")
     .argument('<model>', 'the float model')
-    .option('-c, --calibration <[name=]path>', 'samples: a file or folder (repeatable)', collect)
+    .addOption(samplesFlag('-c, --calibration'))
+    .addOption(randomFlag('calibration'))
     .requiredOption('-o, --output <file>', 'where to write the statistics');
-  addRangeFlags(command)
-    .option('--resume <file>', 'go on from these statistics')
-    .option('-r, --recipe <name|file>', "also gather what this recipe's algorithms need")
-    .option('--histograms', 'gather a histogram of every tensor');
-  addSamplingFlags(command, 'calibration')
+  addFlags(command, CALIBRATE)
     .addHelpText(
       'after',
       examples(

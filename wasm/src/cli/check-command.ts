@@ -1,10 +1,11 @@
 import type { Command } from 'commander';
 import { checkTarget } from '../api/target.js';
 import { BitpressError } from '../errors.js';
+import { TARGET_PROFILE } from '../options/schema.js';
 import type { RuntimeName, SlowOp, TargetCheck } from '../types/target.js';
 import { examples } from './arguments.js';
-import { addTargetFlags, type TargetFlags, targetFrom } from './target-flags.js';
-import { print, printJson } from './terminal.js';
+import { addFlags, optionsFrom } from './flags.js';
+import { oneLine, print, printJson } from './terminal.js';
 
 const SUBJECTS_A_FINDING = 5;
 const RUNTIMES: Record<RuntimeName, string> = {
@@ -35,12 +36,17 @@ function slowSubject({ subgraph, op, opName, shortName }: SlowOp) {
 function checkText({ target, problems, slowOps }: TargetCheck, fullNames = false): string {
   const runtime = target.runtime ?? 'litert';
   const named = (subject: string, name?: string) =>
-    fullNames && name && !subject.includes(name) ? `${subject}\n     ${name}` : subject;
+    fullNames && name && !subject.includes(name)
+      ? `${oneLine(subject)}\n     ${oneLine(name)}`
+      : oneLine(subject);
   const stops = problems.map(({ reason, remedy, subject, name }) => ({
-    text: `${reason}\n  Remedy: ${remedy}`,
+    text: `${oneLine(reason)}\n  Remedy: ${oneLine(remedy)}`,
     subject: named(subject, name),
   }));
-  const slow = slowOps.map((op) => ({ text: op.reason, subject: named(slowSubject(op), op.name) }));
+  const slow = slowOps.map((op) => ({
+    text: oneLine(op.reason),
+    subject: named(slowSubject(op), op.name),
+  }));
   const count = slow.length === 1 ? '1 op runs' : `${slow.length} ops run`;
   const delegate = runtime === 'gpu' ? 'the GPU' : 'XNNPACK';
   return [
@@ -52,8 +58,8 @@ function checkText({ target, problems, slowOps }: TargetCheck, fullNames = false
   ].join('\n\n');
 }
 
-async function run(model: string, flags: TargetFlags & { json?: boolean; fullNames?: boolean }) {
-  const check = await checkTarget(model, targetFrom(flags));
+async function run(model: string, flags: { json?: boolean; fullNames?: boolean }) {
+  const check = await checkTarget(model, optionsFrom(flags, TARGET_PROFILE));
   if (flags.json) printJson(check);
   else print(checkText(check, flags.fullNames));
   if (!check.runs) throw new BitpressError('unsupported', 'The target cannot run this model');
@@ -67,7 +73,7 @@ export function addCheckCommand(program: Command) {
     .argument('<model>', 'any .tflite model')
     .option('--json', 'print the same as JSON')
     .option('--full-names', 'print tensor names whole too');
-  addTargetFlags(check)
+  addFlags(check, TARGET_PROFILE)
     .addHelpText(
       'after',
       examples(

@@ -1,25 +1,17 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
 import { changeInterface } from '../api/interface.js';
-import type { InterfaceOptions } from '../types/interface.js';
-import { badUsage, examples, parseNumber } from './arguments.js';
-import { addIoFlags, type IoFlags } from './io-flags.js';
+import { CHANGE_INTERFACE } from '../options/schema.js';
+import { badUsage, examples } from './arguments.js';
+import { addFlags, optionsFrom } from './flags.js';
 import { portLine } from './report-text.js';
 import { print, printWarnings, progressBar } from './terminal.js';
 
-type Parameters = InterfaceOptions['parameters'];
-
-function collectScale(text: string, earlier: Parameters = {}): Parameters {
-  const [, name, scale, zeroPoint = '0'] = /^(.+)=([^=,]+)(?:,([^=,]+))?$/s.exec(text) ?? [];
-  if (!name) throw new InvalidArgumentError('It must be NAME=SCALE or NAME=SCALE,ZERO_POINT.');
-  return { ...earlier, [name]: { scale: parseNumber(scale), zeroPoint: parseNumber(zeroPoint) } };
-}
-
-async function run(model: string, flags: IoFlags & { output: string; scale?: Parameters }) {
-  const { scale: parameters, ...options } = flags;
-  if (!(flags.io ?? flags.inputType ?? flags.outputType)) {
+async function run(model: string, flags: { output: string }) {
+  const options = { ...optionsFrom(flags, CHANGE_INTERFACE), ...progressBar, output: flags.output };
+  if (!(options.io ?? options.inputType ?? options.outputType)) {
     badUsage("required option '--io <type>', '--input-type' or '--output-type' not specified");
   }
-  const result = await changeInterface(model, { ...options, ...progressBar, parameters });
+  const result = await changeInterface(model, options);
   print(`Wrote ${flags.output}`);
   for (const port of result.inputs) print(portLine('Input', port));
   for (const port of result.outputs) print(portLine('Output', port));
@@ -35,12 +27,7 @@ export function addInterfaceCommand(program: Command) {
     )
     .argument('<model>', 'from Bitpress or any other quantizer')
     .requiredOption('-o, --output <file>', 'where to write the result');
-  addIoFlags(command)
-    .option(
-      '--scale <name=scale[,zero]>',
-      'for a port that is float inside too (repeatable)',
-      collectScale,
-    )
+  addFlags(command, CHANGE_INTERFACE)
     .addHelpText(
       'after',
       examples(

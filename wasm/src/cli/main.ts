@@ -49,7 +49,7 @@ try {
 } catch (error) {
   if (error instanceof CommanderError) {
     // Commander has printed its own; this kind comes from a command's action.
-    if (error instanceof InvalidArgumentError) printError(`${error.message}\n${USAGE_HINT}`);
+    if (error instanceof InvalidArgumentError) printError(error.message, USAGE_HINT);
     process.exitCode = error.exitCode === 0 ? 0 : EXIT_BAD_USAGE;
   } else if (error instanceof BitpressError) {
     printError(error.message);

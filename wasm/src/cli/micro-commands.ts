@@ -1,48 +1,37 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
 import { host } from '#host';
 import { compress, decompress } from '../api/compression.js';
 import { exportFirmware } from '../api/firmware.js';
 import { pathsIn } from '../data/post.js';
 import { writeTo } from '../engine/files.js';
 import { ioError } from '../errors.js';
-import type { CompressOptions } from '../types/compression.js';
-import type { FirmwareOptions } from '../types/firmware.js';
-import { badUsage, collect, examples, integerIn } from './arguments.js';
+import { COMPRESS, EXPORT_FIRMWARE } from '../options/schema.js';
+import { badUsage, examples } from './arguments.js';
 import { addCheckCommand } from './check-command.js';
-import { addDataFlags, type DataFlags, dataFrom, dataOptionsFrom } from './data-flags.js';
+import { dataFrom, samplesFlag } from './data-flags.js';
+import { addFlags, optionsFrom } from './flags.js';
 import { compressionText, firmwareText } from './micro-text.js';
-import { withJsonFile } from './side-file.js';
+import { withReport } from './report-file.js';
 import { print, printWarnings, progressBar } from './terminal.js';
 
-interface CompressFlags
-  extends DataFlags, Pick<CompressOptions, 'bits' | 'form' | 'lossless' | 'allowDegraded'> {
+interface CompressFlags {
   output: string;
-  spec?: string;
   calibration?: string[];
   report?: string;
 }
 
 async function runCompress(model: string, flags: CompressFlags) {
-  const { output, bits, spec, form, lossless, allowDegraded } = flags;
-  if (bits === undefined && spec === undefined) badUsage("give '--bits <n>' or '--spec <file>'");
+  const { output } = flags;
   const calibration = dataFrom(flags.calibration);
-  const options = {
-    ...dataOptionsFrom(flags),
-    ...progressBar,
-    output,
-    bits,
-    spec,
-    form,
-    lossless,
-    allowDegraded,
-  };
-  const { report } = await withJsonFile(
+  const options = { ...optionsFrom(flags, COMPRESS), ...progressBar, output, calibration };
+  const { bits, spec, labels, classes } = options;
+  if (bits === undefined && spec === undefined) badUsage("give '--bits <n>' or '--spec <file>'");
+  const report = await withReport(
     flags.report,
-    [model, output, spec, flags.labels, ...pathsIn(calibration)],
-    () => compress(model, { ...options, calibration }),
-    (result) => result.report,
+    [model, output, spec, labels, classes, ...pathsIn(calibration)],
+    () => compress(model, options),
   );
   print(compressionText(report, output));
   printWarnings(report.warnings);
@@ -62,11 +51,9 @@ async function writeTogether([first, ...rest]: { path: string; text: string }[])
   });
 }
 
-async function runFirmware(
-  model: string,
-  { output, ...options }: FirmwareOptions & { output: string },
-) {
-  const firmware = await exportFirmware(model, options);
+async function runFirmware(model: string, flags: { output: string }) {
+  const { output } = flags;
+  const firmware = await exportFirmware(model, optionsFrom(flags, EXPORT_FIRMWARE));
   const paths = firmware.files.map(({ name }) => join(output, name));
   for (const path of paths) host.checkDistinct(path, [model]);
   await mkdir(output, { recursive: true }).catch((error) => {
@@ -77,25 +64,17 @@ async function runFirmware(
 }
 
 function addCompressCommand(program: Command) {
-  const bits = new Option('--bits <n>', 'compress what gains from it, with indices of 1 to 7 bits');
-  const form = new Option('--form <form>', 'DECODE ops, or the older COMPRESSION_METADATA');
   const command = program
     .command('compress')
     .description('store weights as look-up tables, for TFLite Micro')
     .argument('<model>', 'as a rule an int8 model')
     .requiredOption('-o, --output <file>', 'where to write the result')
-    .addOption(bits.argParser(integerIn(1, 7)).conflicts('spec'))
-    .option('--spec <file>', "the tensors to compress, in TFLite Micro's YAML")
-    .addOption(form.choices(['decode', 'metadata']).default('decode'))
-    .option('--lossless', 'leave tensors that have too many distinct values')
+    .addOption(samplesFlag('-c, --calibration', 'samples that steer and check it'))
     .option(
-      '-c, --calibration <[name=]path>',
-      'samples that steer and check it (repeatable)',
-      collect,
-    )
-    .option('--allow-degraded', 'write even a result whose outputs are useless')
-    .option('--report <file>', 'write all that was done and measured as JSON');
-  addDataFlags(command)
+      '--report <file>',
+      'write all that was done and measured as JSON, even of a refused result',
+    );
+  addFlags(command, COMPRESS)
     .addHelpText(
       'after',
       examples(
@@ -118,14 +97,12 @@ export function addMicroCommands(program: Command) {
     .addHelpText('after', examples('decompress small.tflite -o plain.tflite'))
     .action(runDecompress);
 
-  program
+  const firmware = program
     .command('firmware')
     .description('write a model as C source, with its op resolver, scaling and arena size')
     .argument('<model>', 'a model that TFLite Micro runs')
-    .requiredOption('-o, --output <folder>', 'where to write NAME.h, NAME.c and NAME_ops.h')
-    .option('--name <name>', 'starts each file name and identifier', 'model')
-    .option('--strip', 'leave out names and other bytes that the device never reads')
-    .option('--force', 'go on although the stock kernels cannot run the model')
+    .requiredOption('-o, --output <folder>', 'where to write NAME.h, NAME.c and NAME_ops.h');
+  addFlags(firmware, EXPORT_FIRMWARE)
     .addHelpText('after', examples('firmware int8.tflite -o src/model --name keywords --strip'))
     .action(runFirmware);
 }

@@ -4,7 +4,7 @@ import { withJsonFile } from './side-file.js';
 /** Runs a job and writes its report to `path`, if one is given. A refused result has one too. */
 export async function withReport<Report>(
   path: string | undefined,
-  otherFiles: (string | undefined)[],
+  otherFiles: unknown[],
   job: () => Promise<{ report: Report }>,
 ): Promise<Report> {
   const outcome = await withJsonFile(

@@ -10,14 +10,14 @@ import { BitpressError } from '../errors.js';
  */
 export async function withJsonFile<Result>(
   path: string | undefined,
-  otherFiles: (string | undefined)[],
+  otherFiles: unknown[],
   job: () => Promise<Result>,
   contents: (result: Result) => unknown,
 ): Promise<Result> {
   if (path === undefined) return job();
   host.checkDistinct(path, otherFiles);
   const placeOf = (file: string) => descriptorAt(file) ?? resolve(file);
-  if (otherFiles.some((other) => other && placeOf(other) === placeOf(path))) {
+  if (otherFiles.some((other) => typeof other === 'string' && placeOf(other) === placeOf(path))) {
     throw new BitpressError('bad-argument', `'${path}' is given for two files`);
   }
   return writeTo(path, async ({ write }) => {

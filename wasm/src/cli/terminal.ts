@@ -43,7 +43,8 @@ export const progressBar: JobOptions = process.stderr.isTTY ? { onProgress: draw
 export const print = (text: string) =>
   writeLine(isStandardOutputTaken ? process.stderr : process.stdout, text);
 export const printJson = (value: unknown) => print(JSON.stringify(value, null, 2));
-export const printError = (message: string) => writeLine(process.stderr, `error: ${message}`);
+export const printError = (...lines: string[]) =>
+  writeLine(process.stderr, `error: ${linesText(lines)}`);
 
 export function printWarnings(warnings: Warning[]) {
   for (const { message } of warnings) writeLine(process.stderr, `warning: ${oneLine(message)}`);

@@ -58,9 +58,8 @@ export class Dataset {
   ) {
     this.signatures = signaturesOf(ports);
     this.context = {
+      ...data.options,
       host,
-      image: data.options.image,
-      audioRate: data.options.audioRate,
       headings: new Map(data.headings),
       warn: (warning) => this.newWarnings.set(warning.message, warning),
       isLinked: ({ name, tensorName }) =>
@@ -107,7 +106,10 @@ export class Dataset {
       signature.inputs.forEach((port, at) => {
         if ((range || mean || std) && takesFloatImages(port)) return;
         const own = valid.filter((read) => read.signature === signature && !read.images.get(port));
-        const warning = rangeWarning(port, own.map(({ inputs }) => inputs[at]));
+        const warning = rangeWarning(
+          port,
+          own.map(({ inputs }) => inputs[at]),
+        );
         if (warning) warnings.push(warning);
       });
     }
@@ -202,7 +204,8 @@ export class Dataset {
     if ((range || mean || std) && inputs.length > 0 && !inputs.some(({ image }) => image)) {
       this.context.warn({
         code: 'image-options-unused',
-        message: 'The image range applies only to pixels of 0 to 255. These samples are used as they are.',
+        message:
+          'The image range applies only to pixels of 0 to 255. These samples are used as they are.',
       });
     }
   }

@@ -24,13 +24,6 @@ export const rangeNeededText = (input: string) =>
   `them scaled. Give the range that it was trained on with --image-range (image.range): ` +
   `${IMAGE_RANGES.join(', ')}; or --image-mean and --image-std. 0..255 leaves them as they are.`;
 
-export const IMAGE_CHOICES = {
-  fit: ['stretch', 'crop', 'pad'],
-  color: ['rgb', 'bgr', 'gray'],
-  layout: ['channels-last', 'channels-first'],
-  range: IMAGE_RANGES as string[],
-};
-
 export interface ImagePlan extends ImageSettings {
   channels: number;
   /** Of the array that the input takes. */
@@ -70,8 +63,7 @@ function chooseSize(port: PortInfo, heightAxis: number, wanted: ImageOptions['si
     }
     return { width: storedWidth, height: storedHeight };
   }
-  const allows = (extent: number, value: number) =>
-    Number.isInteger(value) && value > 0 && (extent < 0 || extent === value);
+  const allows = (extent: number, value: number) => extent < 0 || extent === value;
   if (!allows(height, wanted.height) || !allows(width, wanted.width)) {
     badOption(
       `The image size ${wanted.width} x ${wanted.height} does not fit the input '${port.name}', ` +
@@ -110,26 +102,14 @@ function findNormalization(port: PortInfo, { range, mean, std, color }: ImageOpt
 }
 
 export function chooseNormalization(port: PortInfo, options: ImageOptions, channels: number) {
-  checkChoices(options);
   const { mean, std, rangeSource } = findNormalization(port, options);
   for (const values of [mean, std]) {
-    if (![1, channels].includes(values.length) || !values.every(Number.isFinite)) {
+    if (![1, channels].includes(values.length)) {
       badOption(`The images' mean and std need ${channels === 1 ? '1 number' : '1 or 3 numbers'}`);
     }
   }
   if (std.includes(0)) badOption("The images' std must not be 0");
   return { mean: [...mean], std: [...std], rangeSource };
-}
-
-function checkChoices(options: ImageOptions) {
-  for (const [name, choices] of Object.entries(IMAGE_CHOICES)) {
-    const value = options[name as keyof typeof IMAGE_CHOICES];
-    if (value !== undefined && !choices.includes(value)) {
-      badOption(
-        `The image option '${name}' is '${value}'; it must be one of ${choices.join(', ')}`,
-      );
-    }
-  }
 }
 
 export function planImages(port: PortInfo, options: ImageOptions = {}): ImagePlan {

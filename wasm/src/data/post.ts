@@ -4,6 +4,8 @@ import { host } from '#host';
 import { arrayFault, copyOf, typeOfArray, withOwnBuffer } from '../arrays.js';
 import { isFileInput, postFile } from '../engine/files.js';
 import { BitpressError } from '../errors.js';
+import { plainOptions } from '../options/option.js';
+import { DATA } from '../options/schema.js';
 import type { NdArray, TypedArray } from '../types/common.js';
 import type { DataInput, DataOptions, NamedFile, RandomData, Sample } from '../types/data.js';
 import type { StateLink } from '../types/jobs.js';
@@ -118,8 +120,6 @@ async function postClasses(classes: DataOptions['classes']): Promise<PostedData[
 }
 
 export async function postData(input: DataInput, options: DataOptions & { links?: StateLink[] }) {
-  const { image, signature, maxSamples, skipInvalid } = options;
-  const { audioRate, columns, labelColumn, firstLabel } = options;
   const posted: PostedData = {
     files: [],
     arrays: [],
@@ -128,16 +128,7 @@ export async function postData(input: DataInput, options: DataOptions & { links?
     labels: await postLabels(options.labels),
     classes: await postClasses(options.classes),
     linked: options.links?.map((link) => link.input) ?? [],
-    options: {
-      image,
-      signature,
-      maxSamples,
-      skipInvalid,
-      audioRate,
-      columns,
-      labelColumn,
-      firstLabel,
-    },
+    options: plainOptions(DATA, options),
   };
   const streams: Stream[] = [];
   await sort(input, [], posted, streams);

@@ -2,7 +2,7 @@
 // Series of arrays, and the Dataset joins the Series of all inputs into samples.
 import { BitpressError } from '../errors.js';
 import type { NdArray, Warning } from '../types/common.js';
-import type { ImageOptions, ImageSettings } from '../types/data.js';
+import type { DataOptions, ImageSettings } from '../types/data.js';
 import type { PortInfo } from '../types/inspection.js';
 import type { Reader, WorkerHost } from '../worker/reader.js';
 import type { LabelList } from './label-column.js';
@@ -28,10 +28,8 @@ export interface Series {
   close?(): void;
 }
 
-export interface BindContext {
+export interface BindContext extends Omit<DataOptions, 'labels' | 'classes'> {
   host: WorkerHost;
-  image?: ImageOptions;
-  audioRate?: number;
   /** By input: the first table's headings, which set the order of its columns. */
   headings: Map<string, Headings>;
   warn(warning: Warning): void;

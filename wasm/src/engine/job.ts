@@ -8,6 +8,8 @@ import type {
   OutputBytes,
   OutputOptions,
 } from '../types/common.js';
+import type { CallName, Calls, ResultOf } from './calls.js';
+import type { Selection } from '../worker/tasks.js';
 import type { EngineWorker } from './engine-worker.js';
 import { postFile } from './files.js';
 import { borrowWorker, returnWorker, takeTurn } from './pool.js';
@@ -15,11 +17,11 @@ import type { EngineReply, EngineSample, PostedFile, PostedRequest } from './pro
 import { deliverFile } from './reply-file.js';
 
 /** The arguments of a C++ function exported with `export_call`; see wasm/bindings/call.h. */
-export interface EngineRequest {
+export interface EngineRequest<Name extends CallName> {
   /** `call.file(name)` and `call.model(name)` */
-  files?: Record<string, FileInput | undefined>;
+  files?: { [File in Calls[Name]['files']]?: FileInput };
   /** `call.options()`, `call.integer(key)` and the like. Crosses as JSON. */
-  options?: object;
+  options?: Calls[Name]['options'];
   /** `call.arrays()` */
   arrays?: NdArray[];
   /** `call.samples()` */
@@ -28,9 +30,11 @@ export interface EngineRequest {
 
 const postArray = (array: NdArray) => ({ ...array, data: withOwnBuffer(array.data) });
 
-export async function postRequest(request: EngineRequest): Promise<PostedRequest> {
+async function postRequest<Name extends CallName>(
+  request: EngineRequest<Name>,
+): Promise<PostedRequest> {
   const files: Record<string, PostedFile> = {};
-  for (const [name, file] of Object.entries(request.files ?? {})) {
+  for (const [name, file] of Object.entries<FileInput | undefined>(request.files ?? {})) {
     if (file !== undefined) files[name] = await postFile(file, name);
   }
   const samples = request.samples?.map((sample) => ({
@@ -45,7 +49,6 @@ export async function postRequest(request: EngineRequest): Promise<PostedRequest
       signal: undefined,
       onProgress: undefined,
       output: undefined,
-      classes: undefined,
     }),
     arrays: request.arrays?.map(postArray),
     sampleSets: samples && { samples },
@@ -59,7 +62,10 @@ class Job {
 
   /** Each call and each worker opens a task's files anew, and all must get the same ones. */
   holdFiles(args: unknown[]) {
-    const parts = args.flatMap((arg) => [arg, ...Object.values((arg as PostedRequest | undefined)?.files ?? {})]);
+    const parts = args.flatMap((arg) => [
+      arg,
+      ...Object.values((arg as PostedRequest | undefined)?.files ?? {}),
+    ]);
     for (const file of parts as (PostedFile | undefined)[]) {
       if (!(file instanceof Object && 'path' in file)) continue;
       if (!this.heldPaths.has(file.path)) this.heldPaths.set(file.path, host.holdPath(file.path));
@@ -90,8 +96,20 @@ export class Engine {
     this.worker.onProgress = undefined;
   }
 
-  async call<Result>(name: string, request: EngineRequest = {}): Promise<EngineReply<Result>> {
-    return (await this.run('call', name, await postRequest(request))) as EngineReply<Result>;
+  async call<Name extends CallName>(name: Name, request: EngineRequest<Name> = {}) {
+    return (await this.run('call', name, await postRequest(request))) as EngineReply<
+      ResultOf<Name>
+    >;
+  }
+
+  /** The worker loads `call.samples(set)` for itself, and tells what it met on the way. */
+  async callOnSamples<Name extends CallName>(
+    name: Name,
+    request: EngineRequest<Name>,
+    sets: Record<string, Selection>,
+  ) {
+    const reply = await this.run('callOnSamples', name, await postRequest(request), sets);
+    return reply as typeof reply & EngineReply<ResultOf<Name>>;
   }
 }
 
@@ -124,19 +142,23 @@ export async function withEngine<T>(
 }
 
 /** A job of one call. */
-export function callEngine<Result>(name: string, request: EngineRequest, options: JobOptions = {}) {
-  return withEngine(options, (engine) => engine.call<Result>(name, request));
+export function callEngine<Name extends CallName>(
+  name: Name,
+  request: EngineRequest<Name>,
+  options: JobOptions = {},
+) {
+  return withEngine(options, (engine) => engine.call(name, request));
 }
 
 /** A job of one call that replies with a file, which is returned or streamed to `output`. */
-export async function callEngineForFile<Result, Options extends OutputOptions>(
-  name: string,
-  request: EngineRequest,
+export async function callEngineForFile<Name extends CallName, Options extends OutputOptions>(
+  name: Name,
+  request: EngineRequest<Name>,
   options: Options,
-): Promise<EngineReply<Result> & { bytes: OutputBytes<Options> }> {
+): Promise<EngineReply<ResultOf<Name>> & { bytes: OutputBytes<Options> }> {
   if (options.output) host.checkDistinct(options.output, Object.values(request.files ?? {}));
   return withEngine(options, async (engine) => {
-    const reply = await engine.call<Result>(name, request);
+    const reply = await engine.call(name, request);
     return { ...reply, bytes: await deliverFile(engine, reply.fileSize ?? 0, options) };
   });
 }

@@ -1,21 +1,19 @@
 import type { SampleRef } from '../data/protocol.js';
 import type { Engine, EngineRequest } from '../engine/job.js';
 import type { Warning } from '../types/common.js';
-import type { RangeOptions, SamplingOptions } from '../types/jobs.js';
-import { checkNumber } from './check-options.js';
+import type { SamplingOptions } from '../types/jobs.js';
 import type { Feed } from './feed.js';
 import { shareSamples } from './share-samples.js';
 
 /** Leaves the merged statistics in the first engine. With `save` they are its reply file too. */
 export async function runCalibration(
   engines: [Engine, () => Engine],
-  request: EngineRequest & { save: boolean; random: boolean },
+  request: EngineRequest<'calibratorOpen'> & { save: boolean; random: boolean },
   data: { feed: Feed; refs: AsyncIterable<SampleRef>; total: number },
-  options: SamplingOptions & RangeOptions,
+  options: SamplingOptions,
 ) {
-  checkNumber(options, 'movingAverage', { lowest: 0, highest: 1 });
   const [first] = engines;
-  const { result } = await first.call<{ ordered: boolean }>('calibratorOpen', request);
+  const { result } = await first.call('calibratorOpen', request);
   // Statistics that are resumed count once, in the first engine.
   const fresh = { options: request.options, files: { model: request.files?.model } };
   const { helpers, samples } = await shareSamples(
@@ -31,7 +29,7 @@ export async function runCalibration(
   for (const helper of helpers) {
     await first.call('calibratorMerge', { arrays: (await helper.call('calibratorTake')).arrays });
   }
-  const finished = await first.call<{ warnings: Warning[] }>('calibratorFinish', {
+  const finished = await first.call('calibratorFinish', {
     options: { save: request.save, random: request.random },
   });
   return { samples, warnings: finished.result.warnings, fileSize: finished.fileSize ?? 0 };

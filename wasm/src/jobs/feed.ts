@@ -8,11 +8,12 @@ import { postFile } from '../engine/files.js';
 import type { Engine } from '../engine/job.js';
 import type { PostedFile } from '../engine/protocol.js';
 import { BitpressError } from '../errors.js';
+import { checkValues } from '../options/option.js';
+import { SAMPLING } from '../options/schema.js';
 import type { FileInput, Warning } from '../types/common.js';
 import type { DataInput, DataSummary } from '../types/data.js';
 import type { SamplingOptions } from '../types/jobs.js';
 import type { Selection } from '../worker/tasks.js';
-import { checkSamplingOptions } from './check-options.js';
 import { rangeFromLabels, withImageRange } from './image-range.js';
 import { faultOfLabels } from './label-check.js';
 import { untilAborted } from './until-aborted.js';
@@ -48,7 +49,12 @@ export class Feed {
   }
 
   /** For a caller that measures no accuracy, and so takes the labels as they are. */
-  static async openUnjudged(engine: Engine, model: FileInput, input: DataInput, options: SamplingOptions) {
+  static async openUnjudged(
+    engine: Engine,
+    model: FileInput,
+    input: DataInput,
+    options: SamplingOptions,
+  ) {
     const feed = await Feed.describe(engine, model, input, options);
     await Feed.settleScaling(engine, [feed]);
     return feed;
@@ -58,7 +64,11 @@ export class Feed {
    * A job's data sets, which are read alike: the first table sets the order of columns, and what
    * any labels show about scaling holds for all.
    */
-  static async openAll(engine: Engine, model: FileInput, sets: { input: DataInput; options: SamplingOptions }[]) {
+  static async openAll(
+    engine: Engine,
+    model: FileInput,
+    sets: { input: DataInput; options: SamplingOptions }[],
+  ) {
     const feeds: Feed[] = [];
     for (const { input, options } of sets) {
       feeds.push(await Feed.describe(engine, model, input, options, feeds.at(-1)));
@@ -72,8 +82,14 @@ export class Feed {
     const unscaled = feeds.filter(({ summary }) => summary.needsImageRange);
     if (unscaled.length > 0) {
       const best = unscaled.reduce((a, b) => (b.summary.labelled > a.summary.labelled ? b : a));
-      const { range, warning } = await rangeFromLabels(engine, best.model, best.posted, best.summary);
-      for (const feed of feeds) await feed.reopen(engine, withImageRange(feed.posted, range), warning);
+      const { range, warning } = await rangeFromLabels(
+        engine,
+        best.model,
+        best.posted,
+        best.summary,
+      );
+      for (const feed of feeds)
+        await feed.reopen(engine, withImageRange(feed.posted, range), warning);
     }
     for (const feed of feeds) {
       feed.isForJob = true;
@@ -82,8 +98,14 @@ export class Feed {
   }
 
   /** For a look at the data, where such doubts are warnings. */
-  static async describe(engine: Engine, model: FileInput, input: DataInput, options: SamplingOptions, earlier?: Feed) {
-    checkSamplingOptions(options);
+  static async describe(
+    engine: Engine,
+    model: FileInput,
+    input: DataInput,
+    options: SamplingOptions,
+    earlier?: Feed,
+  ) {
+    checkValues(SAMPLING, options);
     const file = await postFile(model, 'model');
     const { posted, streams } = await postData(input, options);
     const feed = new Feed(nextId++, file, posted, streams, options.signal);
@@ -103,7 +125,8 @@ export class Feed {
     this.posted = posted;
     this.opened = await engine.run('openData', this.id, this.model, posted);
     for (const [text, { code }] of this.warningsByText) {
-      if (['image-range-needed', 'class-order-assumed'].includes(code)) this.warningsByText.delete(text);
+      if (['image-range-needed', 'class-order-assumed'].includes(code))
+        this.warningsByText.delete(text);
     }
     this.note({ skipped: [], warnings: [...reasons, ...this.summary.warnings] });
   }
@@ -114,7 +137,8 @@ export class Feed {
     if (!opened.scores || posted.linked.length > 0) return;
     const fault = await faultOfLabels(engine, this.model, posted, opened.scores);
     if (!fault) return;
-    if (posted.labels || posted.classes || posted.options.labelColumn) throw new BitpressError('bad-data', fault);
+    if (posted.labels || posted.classes || posted.options.labelColumn)
+      throw new BitpressError('bad-data', fault);
     const warning = { code: 'labels-ignored', message: `The labels are not used. ${fault}.` };
     await this.reopen(engine, { ...posted, ignoresLabels: true }, warning);
   }
@@ -183,7 +207,10 @@ export class Feed {
     const { labels, options } = this.posted;
     const areIndices = Array.isArray(labels) && labels.every((label) => typeof label === 'number');
     if (labels && !areIndices && this.streams.length > 0) {
-      throw new BitpressError('bad-argument', 'The labels of a list of samples must be a list of class indices');
+      throw new BitpressError(
+        'bad-argument',
+        'The labels of a list of samples must be a list of class indices',
+      );
     }
     for (const { scope, samples } of this.streams) {
       let index = 0;

@@ -1,38 +1,28 @@
 // The caller's side of a verdict: its samples, its metric and its refusal. The verdict itself is the
 // engine's; wasm/bindings/verdicts.h is the other side.
 import type { SampleRef } from '../data/protocol.js';
-import { type Engine, type EngineRequest, postRequest } from '../engine/job.js';
+import type { ResultOf } from '../engine/calls.js';
+import type { Engine, EngineRequest } from '../engine/job.js';
 import { BitpressError } from '../errors.js';
-import type { FileInput, NdArray, Warning } from '../types/common.js';
+import { badArgument } from '../options/option.js';
+import type { FileInput, NdArray } from '../types/common.js';
 import type { DataInput } from '../types/data.js';
-import type { RangeOptions, SamplingOptions } from '../types/jobs.js';
+import type { SamplingOptions } from '../types/jobs.js';
 import type { Basis, Metric, MetricSample, VerdictOptions } from '../types/verdict.js';
 import type { Selection } from '../worker/tasks.js';
-import { checkNumber } from './check-options.js';
 import type { Feed } from './feed.js';
 
-export const VERDICT_NAMES: Record<keyof VerdictOptions, 0> = {
-  maxAccuracyDrop: 0,
-  metric: 0,
-  maxMetricDrop: 0,
-};
-
-/** As the engine takes them. A metric needs samples, whose presence is `hasSamples`. */
-export function verdictOptions(options: VerdictOptions, hasSamples: boolean) {
-  const { maxAccuracyDrop, metric, maxMetricDrop } = options;
-  checkNumber(options, 'maxAccuracyDrop', { lowest: 0, highest: 100 });
-  checkNumber(options, 'maxMetricDrop', { lowest: 0 });
-  const refuse = (message: string) => {
-    throw new BitpressError('bad-argument', message);
-  };
-  if (metric !== undefined && typeof metric !== 'function') {
-    refuse("The option 'metric' must be a function");
+/** A bound on the task's own figure needs real samples. */
+export function verdictOptions(
+  { maxAccuracyDrop, metric, maxMetricDrop }: VerdictOptions,
+  data?: DataInput,
+) {
+  if (maxMetricDrop !== undefined && !metric)
+    badArgument("The option 'maxMetricDrop' needs a 'metric'");
+  if ((data === undefined || isRandom(data)) && (metric || maxAccuracyDrop !== undefined)) {
+    badArgument('A bound on the accuracy or on a metric needs real samples to measure it on');
   }
-  if (maxMetricDrop !== undefined && !metric) refuse("The option 'maxMetricDrop' needs a 'metric'");
-  if (!hasSamples && (metric || maxAccuracyDrop !== undefined)) {
-    refuse('A bound on the accuracy or on a metric needs real samples to measure it on');
-  }
-  return { maxAccuracyDrop, maxMetricDrop, hasMetric: metric !== undefined };
+  return { hasMetric: metric !== undefined };
 }
 
 /** Whether any of the data is random. */
@@ -46,10 +36,10 @@ export function isRandom(data?: DataInput): boolean {
 export async function isStream(
   engine: Engine,
   model: FileInput,
-  { links, keepState }: SamplingOptions & RangeOptions,
+  { links, keepState }: SamplingOptions,
 ) {
   const request = { files: { model }, options: { links, keepState } };
-  return (await engine.call<boolean>('isStream', request)).result;
+  return (await engine.call('isStream', request)).result;
 }
 
 /** The samples of one call, as the engine names them: `samples` to fit, `validation` to judge. */
@@ -75,20 +65,20 @@ export interface Judged<Report> {
 }
 
 /** One call that makes a model and judges it. Its report gains what there is to say of the data. */
-export async function callJudged<Report extends { warnings: Warning[] }>(
+export async function callJudged<Name extends 'quantize' | 'compress'>(
   engine: Engine,
-  name: string,
-  request: EngineRequest,
+  name: Name,
+  request: EngineRequest<Name>,
   { sets, feeds, basis }: SampleSets,
-): Promise<Judged<Report>> {
-  const posted = await postRequest({ ...request, options: { ...request.options, basis } });
-  const reply = await engine.run('callOnSamples', name, posted, sets);
+): Promise<Judged<ResultOf<Name>['report']>> {
+  const options = { ...request.options, basis };
+  const reply = await engine.callOnSamples(name, { ...request, options }, sets);
   Object.values(sets).forEach(({ dataset, refs }, at) => {
     const feed = feeds.find(({ id }) => id === dataset);
     feed?.note(reply.loaded[at]);
     if (refs.length > 0 && reply.loaded[at].samples === 0) throw feed?.noSamples();
   });
-  const { report, refusal } = reply.result as Pick<Judged<Report>, 'report' | 'refusal'>;
+  const { report, refusal } = reply.result;
   const ofData = await Promise.all(feeds.map((feed) => feed.warnings(engine)));
   const all = [...ofData.flat(), ...report.warnings];
   const warnings = [...new Map(all.map((warning) => [warning.message, warning])).values()];

@@ -1,4 +1,5 @@
 // The steps of `quantize` that involve samples: calibrating, and feeding the search and the check.
+import type { MetricScores } from '../engine/calls.js';
 import type { Engine, EngineRequest } from '../engine/job.js';
 import { BitpressError } from '../errors.js';
 import type { FileInput, Warning } from '../types/common.js';
@@ -20,6 +21,8 @@ import { selectSpread, Split, Spread } from './sampling.js';
 const SEARCH_SAMPLES = { asked: 512, auto: 128 };
 const CHECK_SAMPLES = { calibration: 32, separate: 1000 };
 
+export type QuantizeRequest = EngineRequest<'quantize'> & { files: { model: FileInput } };
+
 export interface Prepared extends SampleSets {
   calibrated: boolean;
   warnings: Warning[];
@@ -33,12 +36,16 @@ export const wantsSearch = (options: QuantizeOptions) =>
 
 export const isAuto = ({ recipe = 'auto' }: QuantizeOptions) => recipe === 'auto';
 
-async function needsCalibration(engine: Engine, request: EngineRequest, options: QuantizeOptions) {
+async function needsCalibration(
+  engine: Engine,
+  request: QuantizeRequest,
+  options: QuantizeOptions,
+) {
   const { calibration, statistics } = options;
   const hasSamples = calibration !== undefined && !(isAuto(options) && isRandom(calibration));
   const asked = { files: request.files, options: { ...request.options, hasSamples } };
   const mustCalibrate =
-    statistics === undefined && (await engine.call<boolean>('needsCalibration', asked)).result;
+    statistics === undefined && (await engine.call('needsCalibration', asked)).result;
   if (calibration !== undefined || !(mustCalibrate || wantsSearch(options))) return mustCalibrate;
   throw new BitpressError(
     'bad-data',
@@ -52,7 +59,7 @@ async function needsCalibration(engine: Engine, request: EngineRequest, options:
 export async function prepareSamples(
   engines: [Engine, () => Engine],
   model: FileInput,
-  request: EngineRequest,
+  request: QuantizeRequest,
   options: QuantizeOptions,
 ): Promise<Prepared> {
   const [engine] = engines;
@@ -113,16 +120,16 @@ export async function prepareSamples(
 /** The engine's own part. With a metric it runs again, knowing each candidate's score so far. */
 export async function quantizeAndCheck(
   engine: Engine,
-  request: EngineRequest,
+  request: QuantizeRequest,
   prepared: Prepared,
   options: QuantizeOptions,
 ): Promise<Judged<Report>> {
   const { metric } = options;
-  const candidateScores: Record<string, object> = {};
+  const candidateScores: Record<string, MetricScores> = {};
   for (;;) {
     const scores = { candidateScores, metricScores: candidateScores.result };
     const asked = { ...request, options: { ...request.options, ...scores } };
-    const judged = await callJudged<Report>(engine, 'quantize', asked, prepared);
+    const judged = await callJudged(engine, 'quantize', asked, prepared);
     const { auto, verdict, warnings } = judged.report;
     if (!metric || verdict.metric || verdict.status === 'fail') {
       const added = prepared.warnings.filter(

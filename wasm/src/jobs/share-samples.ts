@@ -21,7 +21,7 @@ const WORKER_START_MS = 150;
 export interface SharedWork {
   stage: string;
   /** The engine call that takes a batch as `call.samples()`. */
-  call: string;
+  call: 'calibratorAdd' | 'validatorAdd';
   feed: Feed;
   refs: AsyncIterable<SampleRef>;
   /** 0 when it is not known. */
@@ -35,7 +35,7 @@ export interface SharedWork {
 /** How many workers a job may have, given what one of them needs. */
 export async function workerLimit(engine: Engine, jobs?: number): Promise<number> {
   if (jobs !== undefined) return jobs;
-  const { result } = await engine.call<{ heapBytes: number }>('memoryUse');
+  const { result } = await engine.call('memoryUse');
   const fitting = Math.max(Math.floor(MEMORY_FOR_WORKERS_BYTES / result.heapBytes), 1);
   return Math.min(host.cores, MOST_DEFAULT_WORKERS, fitting);
 }
@@ -113,7 +113,7 @@ export async function shareSamples(
 
   function send(engine: Engine, batch: SampleRef[]) {
     crew.change(engine, 1);
-    const reply = engine.run('callOnSamples', work.call, {}, { samples: feed.select(batch) });
+    const reply = engine.callOnSamples(work.call, {}, { samples: feed.select(batch) });
     reply.catch(() => (hasFailed = true)).finally(() => crew.change(engine, -1));
     // Awaiting replies in order also makes the earliest bad sample the one reported.
     inOrder = inOrder.then(async () => {

@@ -1,7 +1,8 @@
 // Shares a large model's weights among workers; wasm/bindings/shared_weights.h tells how.
 import { postFile } from '../engine/files.js';
-import type { Engine, EngineRequest } from '../engine/job.js';
+import type { Engine } from '../engine/job.js';
 import type { FileInput, NdArray } from '../types/common.js';
+import type { QuantizeRequest } from './quantization.js';
 import { workerLimit } from './share-samples.js';
 
 /** Below this, starting another worker takes longer than its share would. */
@@ -29,7 +30,7 @@ async function countShares(engine: Engine, model: FileInput, jobs?: number): Pro
  */
 export async function shareWeights(
   [first, another]: [Engine, () => Engine],
-  request: EngineRequest & { files: { model: FileInput } },
+  request: QuantizeRequest,
   jobs?: number,
 ): Promise<Engine[]> {
   const shares = await countShares(first, request.files.model, jobs);

@@ -16,7 +16,15 @@ import type {
   RuntimeSkip,
 } from '../types/runtime-check.js';
 import type { Selection } from '../worker/tasks.js';
-import { AMPLE_DB, disagrees, type Energies, energiesOf, isSilent, snrOf } from './fidelity.js';
+import {
+  AMPLE_DB,
+  COLLAPSE_DB,
+  disagrees,
+  type Energies,
+  energiesOf,
+  isSilent,
+  snrOf,
+} from './fidelity.js';
 import { runOnLiteRt } from './litert-worker.js';
 import { type Outputs, realsOf, Subject } from './subject.js';
 
@@ -143,7 +151,7 @@ class Comparison {
     return [...outputs.values()];
   }
 
-  async measure(samples: LoadedSample[]) {
+  async measure(samples: LoadedSample[], areReal: boolean) {
     const run = await this.runBoth(samples);
     const isPoor = (energies: Energies[]) => !isSilent(energies) && snrOf(energies) < AMPLE_DB;
     const needsOurs = run.outputs.some(({ energies }) => isPoor(energies));
@@ -153,7 +161,9 @@ class Comparison {
       snrDb: snrOf(energies),
       interpreterSnrDb: ours && snrOf(ours[at].energies),
       silent: isSilent(energies),
-      suspect: ours !== undefined && isPoor(energies) && disagrees(energies, ours[at].energies),
+      suspect:
+        isPoor(energies) &&
+        (ours ? disagrees(energies, ours[at].energies) : areReal && snrOf(energies) < COLLAPSE_DB),
     }));
     return { ...run, outputs };
   }
@@ -189,16 +199,17 @@ function reportOf(
     const summary = `LiteRT.js gives ${snrDb.toFixed(1)} dB${beside} on ${basis}, at ${figures.speed.toFixed(2)} times the original's speed.`;
     return { status: 'pass', summary, ...figures };
   }
-  const summary =
-    `On LiteRT the output '${wrong.name}' has ${wrong.snrDb.toFixed(1)} dB on ${basis}, where ` +
-    `Bitpress's interpreter finds ${wrong.interpreterSnrDb?.toFixed(1)} dB.`;
+  const found = `On LiteRT the output '${wrong.name}' has ${wrong.snrDb.toFixed(1)} dB on ${basis}`;
+  if (wrong.interpreterSnrDb === undefined)
+    return { status: 'fail', cause: 'collapse', summary: `${found}.`, ...figures };
+  const summary = `${found}, where Bitpress's interpreter finds ${wrong.interpreterSnrDb.toFixed(1)} dB.`;
   return { status: 'fail', cause: 'disagreement', summary, ...figures };
 }
 
 async function subjectOf(engine: Engine, file: FileInput) {
   const posted = await postFile(file, 'model');
   if ((await engine.run('sizeOf', posted)) > LARGEST_MODEL_BYTES) throw new Finding(TOO_LARGE);
-  return Subject.open(engine, posted);
+  return Subject.open(engine, file, posted);
 }
 
 async function syntheticSamples(engine: Engine, { original, links }: CheckRequest) {
@@ -226,11 +237,13 @@ async function check(engine: Engine, request: CheckRequest): Promise<RuntimeChec
   }
 
   const comparison = new Comparison(folder, original, result, request.signal);
-  let found = await comparison.measure(await load(SAMPLES.first));
+  const areReal = request.samples !== undefined && !request.areRandom;
+  let found = await comparison.measure(await load(SAMPLES.first), areReal);
   const isSuspect = () => found.outputs.some(({ suspect }) => suspect);
   const values = found.expected[0].reduce((sum, { length }) => sum + length, 1);
   const most = Math.min(SAMPLES.confirming, refs.length, Math.floor(HELD_VALUES / values));
-  if (isSuspect() && most > SAMPLES.first) found = await comparison.measure(await load(most));
+  if (isSuspect() && most > SAMPLES.first)
+    found = await comparison.measure(await load(most), areReal);
   if (isSuspect()) {
     // A model that draws random numbers differs from itself.
     const again = await comparison.runOriginal(found.samples);
@@ -238,7 +251,7 @@ async function check(engine: Engine, request: CheckRequest): Promise<RuntimeChec
       found.outputs[at].suspect &&= snrOf(energies) >= AMPLE_DB;
     });
   }
-  return reportOf(found, !request.samples || request.areRandom === true);
+  return reportOf(found, !areReal);
 }
 
 /** Resolves to a failed or skipped check too. Only a fault of the job itself rejects. */

@@ -8,6 +8,9 @@ export const AMPLE_DB = 30;
 /** Kernels differ by a few dB: XNNPACK's dynamic FULLY_CONNECTED by 4 from the builtin one. */
 const LARGEST_GAP_DB = 10;
 
+/** Where our interpreter cannot run a model, an output under this SNR has collapsed. */
+export const COLLAPSE_DB = 6;
+
 /** One output of one inference: the original's energy, and that of the result's error. */
 export interface Energies {
   signal: number;

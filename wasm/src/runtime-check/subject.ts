@@ -5,9 +5,9 @@ import { signaturesOf } from '../data/names.js';
 import { patternOf } from '../data/shapes.js';
 import type { Engine } from '../engine/job.js';
 import type { PostedFile } from '../engine/protocol.js';
-import type { NdArray } from '../types/common.js';
+import type { FileInput, NdArray } from '../types/common.js';
 import type { LoadedSample } from '../types/data.js';
-import type { ModelInterface, PortInfo, SignatureInfo } from '../types/inspection.js';
+import type { PortInfo, SignatureInfo } from '../types/inspection.js';
 import type { Inference, TrialResult } from './protocol.js';
 
 /** By sample, then by output. */
@@ -39,10 +39,10 @@ export class Subject {
     private readonly signatures: SignatureInfo[],
   ) {}
 
-  static async open(engine: Engine, file: PostedFile) {
+  static async open(engine: Engine, model: FileInput, file: PostedFile) {
     const bytes = 'bytes' in file ? file.bytes : await engine.run('readFile', file);
-    const { result } = await engine.run('call', 'modelInterface', { files: { model: file } });
-    return new Subject(engine, file, bytes, signaturesOf(result as ModelInterface));
+    const { result } = await engine.call('modelInterface', { files: { model } });
+    return new Subject(engine, file, bytes, signaturesOf(result));
   }
 
   portsFor({ signature }: LoadedSample): SignatureInfo {
@@ -52,7 +52,9 @@ export class Subject {
   takes(sample: LoadedSample): boolean {
     const { inputs } = this.portsFor(sample);
     const fits = (port: PortInfo, at: number) =>
-      patternOf(port).every((extent, axis) => extent < 0 || extent === sample.inputs[at].shape[axis]);
+      patternOf(port).every(
+        (extent, axis) => extent < 0 || extent === sample.inputs[at].shape[axis],
+      );
     return inputs.length === sample.inputs.length && inputs.every(fits);
   }
 
@@ -60,7 +62,10 @@ export class Subject {
     const { key, inputs, outputs } = this.portsFor(sample);
     return {
       signature: key,
-      inputs: inputs.map((port, at) => ({ name: port.name, ...storedFor(port, sample.inputs[at]) })),
+      inputs: inputs.map((port, at) => ({
+        name: port.name,
+        ...storedFor(port, sample.inputs[at]),
+      })),
       outputNames: outputs.map(({ name }) => name),
     };
   }

@@ -1,3 +1,5 @@
+import type { OptionsOf } from '../options/option.js';
+import type { JOB, OUTPUT } from '../options/schema.js';
 import type { TensorType } from './model-description.js';
 
 export type TypedArray =
@@ -42,16 +44,9 @@ export interface Progress {
   total: number;
 }
 
-export interface JobOptions {
-  onProgress?: (progress: Progress) => void;
-  /** Aborting stops the job at once, and its promise rejects with the signal's reason. */
-  signal?: AbortSignal;
-}
+export type JobOptions = OptionsOf<typeof JOB>;
 
-export interface OutputOptions extends JobOptions {
-  /** Streams the file here instead of returning its bytes. */
-  output?: FileOutput;
-}
+export type OutputOptions = OptionsOf<typeof OUTPUT>;
 
 /** The bytes of a produced file, unless `Options` streams it to an `output`. */
 export type OutputBytes<Options> = Options extends { output: FileOutput }

@@ -1,14 +1,14 @@
 // Look-up-table compression for TFLite Micro. docs/microcontrollers.md describes both forms.
-import type { FileInput, NdArray, OutputOptions, Warning } from './common.js';
-import type { DataInput, DataOptions } from './data.js';
+import type { OptionsOf } from '../options/option.js';
+import type { COMPRESS } from '../options/schema.js';
+import type { NdArray, Warning } from './common.js';
 import type { TensorType } from './model-description.js';
 import type { RuntimeCheck } from './runtime-check.js';
 import type { Validation } from './validation.js';
-import type { RangeOptions, SamplingOptions } from './jobs.js';
-import type { Verdict, VerdictOptions } from './verdict.js';
+import type { Verdict } from './verdict.js';
 
 /** A TFLM_DECODE op before each reader, or the older COMPRESSION_METADATA entry. */
-export type CompressionForm = 'decode' | 'metadata';
+export type CompressionForm = NonNullable<CompressOptions['form']>;
 
 /** TFLite Micro's own spec, as its YAML parses. */
 export interface CompressionSpec {
@@ -21,26 +21,7 @@ export interface CompressionSpec {
   }[];
 }
 
-export interface CompressOptions
-  extends
-    OutputOptions,
-    DataOptions,
-    VerdictOptions,
-    Pick<SamplingOptions, 'holdout'>,
-    Pick<RangeOptions, 'keepState'> {
-  /** Compresses each tensor that gains from it, with indices of at most this width: 1 to 7. */
-  bits?: number;
-  /** In place of `bits`: the tensors and their widths, as an object or a YAML file. */
-  spec?: CompressionSpec | FileInput;
-  /** `decode` when left out. */
-  form?: CompressionForm;
-  /** Leaves alone a tensor that has too many distinct values, instead of clustering them. */
-  lossless?: boolean;
-  /** Samples that steer the clustering. Some are held out, to check the result on. */
-  calibration?: DataInput;
-  /** Hands out even a result that fails its verdict. */
-  allowDegraded?: boolean;
-}
+export type CompressOptions = OptionsOf<typeof COMPRESS>;
 
 export interface CompressedTensorReport {
   /** Indices in the model given. */

@@ -1,4 +1,6 @@
 // Samples for calibration and validation. docs/calibration-data.md describes every form.
+import type { OptionsOf } from '../options/option.js';
+import type { DATA, IMAGE } from '../options/schema.js';
 import type { FileInput, NdArray, TypedArray, Warning } from './common.js';
 import type { SamplingOptions } from './jobs.js';
 import type { TensorType } from './model-description.js';
@@ -37,45 +39,12 @@ export type DataInput =
   /** By the name of an input or the key of a signature. */
   | { [name: string]: DataInput };
 
-export type ImageRange = '0..1' | '-1..1' | '0..255' | 'imagenet';
+export type ImageRange = NonNullable<ImageOptions['range']>;
 
 /** How an image becomes an input. What is left out comes from the model. */
-export interface ImageOptions {
-  /** `stretch` (the default), `crop` the middle to the input's proportions, or `pad` with black. */
-  fit?: 'stretch' | 'crop' | 'pad';
-  /** The default is `gray` for an input with one channel, else `rgb`. */
-  color?: 'rgb' | 'bgr' | 'gray';
-  layout?: 'channels-last' | 'channels-first';
-  /** What pixels of 0 to 255 become. Needed unless the model's metadata or labels tell. */
-  range?: ImageRange;
-  /** In place of `range`: (pixel - mean) / std, with one value or one for each channel. */
-  mean?: number[];
-  std?: number[];
-  /** For an input whose height and width are dynamic. */
-  size?: { width: number; height: number };
-}
+export type ImageOptions = OptionsOf<typeof IMAGE>;
 
-export interface DataOptions {
-  image?: ImageOptions;
-  /** Each sample's class, by index or name: a list, or an .npy, CSV, text or JSON file. */
-  labels?: FileInput | NamedFile | ArrayLike<number> | string[];
-  /** The model's classes in order, or a file with one a line. The default is the model's own list. */
-  classes?: FileInput | NamedFile | string[];
-  /** The label of the model's first score, where labels do not count from 0. */
-  firstLabel?: number;
-  /** A table's features in the model's order: headings, or numbers from 1 and ranges, as "2-5". */
-  columns?: string[];
-  /** The heading or number of a table's column of labels. */
-  labelColumn?: string;
-  /** The samples a second that the model takes. Needed for WAV files, unless its metadata tells. */
-  audioRate?: number;
-  /** The signature of the samples that do not name one. */
-  signature?: string;
-  /** Uses at most this many samples of each signature, evenly spread where the count is known. */
-  maxSamples?: number;
-  /** Passes over a sample with NaN or infinity, or a broken image, with a warning. */
-  skipInvalid?: boolean;
-}
+export type DataOptions = OptionsOf<typeof DATA>;
 
 /** The options that were used on an input's images. */
 export interface ImageSettings {

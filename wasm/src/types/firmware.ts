@@ -1,14 +1,8 @@
-import type { JobOptions } from './common.js';
+import type { OptionsOf } from '../options/option.js';
+import type { EXPORT_FIRMWARE } from '../options/schema.js';
 import type { TensorType } from './model-description.js';
 
-export interface FirmwareOptions extends JobOptions {
-  /** Starts each file name and C identifier; `model` when left out. */
-  name?: string;
-  /** Leaves out names, signatures, metadata and other bytes that the device never reads. */
-  strip?: boolean;
-  /** Exports a model that TFLite Micro's stock kernels cannot run, for firmware with its own. */
-  force?: boolean;
-}
+export type FirmwareOptions = OptionsOf<typeof EXPORT_FIRMWARE>;
 
 /** An input or output. real = scale * (stored - zeroPoint). */
 export interface FirmwarePort {

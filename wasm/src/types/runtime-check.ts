@@ -1,20 +1,12 @@
-import type { JobOptions } from './common.js';
-import type { DataInput, DataOptions } from './data.js';
-import type { SamplingOptions } from './jobs.js';
+import type { OptionsOf } from '../options/option.js';
+import type { CHECK_RUNTIME, RUNTIME_LOCATION } from '../options/schema.js';
 
-export interface RuntimeLocation {
-  /** The `wasm` folder of `@litertjs/core`: a URL in a browser, which needs it. Node finds its own. */
-  wasmFolder?: string;
-}
+export type RuntimeLocation = OptionsOf<typeof RUNTIME_LOCATION>;
 
-export interface RuntimeCheckOptions
-  extends RuntimeLocation, DataOptions, JobOptions, Pick<SamplingOptions, 'links'> {
-  /** Seeded synthetic samples are used without it. */
-  data?: DataInput;
-}
+export type RuntimeCheckOptions = OptionsOf<typeof CHECK_RUNTIME>;
 
 /** What the result does wrong on the runtime. */
-export type RuntimeFault = 'load' | 'delegate' | 'inference' | 'disagreement';
+export type RuntimeFault = 'load' | 'delegate' | 'inference' | 'disagreement' | 'collapse';
 
 /** Why the runtime could not tell. */
 export type RuntimeSkip =

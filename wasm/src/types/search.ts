@@ -1,27 +1,10 @@
-/** What `effort: 'best'` tries. docs/accuracy.md describes each. */
-export type Method =
-  | 'equalization'
-  | 'consumerRanges'
-  | 'ranges'
-  | 'clipping'
-  | 'rounding'
-  | 'refit'
-  | 'biasCorrection';
+import type { OptionsOf } from '../options/option.js';
+import type { SEARCH } from '../options/schema.js';
 
-export interface SearchOptions {
-  /** `best` tunes ranges and weights on the calibration samples. The default is `fast`. */
-  effort?: 'fast' | 'best';
-  /** Finds a small model that reaches this SNR in dB on every output. */
-  minSnr?: number;
-  /** Finds the most accurate model of at most this many bytes. */
-  maxBytes?: number;
-  /** Measures `search.curve` even without a goal; the result is then the recipe's own model. */
-  curve?: boolean;
-  /** After this many seconds the search starts nothing new and keeps the best it has. */
-  timeBudget?: number;
-  /** Methods that `best` must leave out. */
-  without?: Method[];
-}
+/** What `effort: 'best'` tries. docs/accuracy.md describes each. */
+export type Method = NonNullable<SearchOptions['without']>[number];
+
+export type SearchOptions = OptionsOf<typeof SEARCH>;
 
 /** One model that `best` built and measured on the held-out samples. */
 export interface Trial {

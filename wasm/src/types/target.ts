@@ -1,17 +1,9 @@
-export type RuntimeName = 'litert' | 'gpu' | 'micro';
+import type { OptionsOf } from '../options/option.js';
+import type { TARGET_PROFILE } from '../options/schema.js';
 
-export interface TargetProfile {
-  /** LiteRT on a CPU (the default), LiteRT on a GPU, or TFLite Micro. */
-  runtime?: RuntimeName;
-  /** No op may compute in float, as integer accelerators demand. */
-  integerOnly?: boolean;
-  /** For kernel libraries that read one scale per FULLY_CONNECTED weight. */
-  perTensorFullyConnected?: boolean;
-  /** The first axis of every input has this size, and is not dynamic. */
-  batchSize?: number;
-  /** The oldest LiteRT or TensorFlow Lite release that must load the model, such as "2.3.0". */
-  oldestRuntimeVersion?: string;
-}
+export type RuntimeName = NonNullable<TargetProfile['runtime']>;
+
+export type TargetProfile = OptionsOf<typeof TARGET_PROFILE>;
 
 /** Where a model must run. */
 export type Target = RuntimeName | TargetProfile;

@@ -1,4 +1,6 @@
 // Whether a result does the original's job. docs/validation.md gives the limits and their reasons.
+import type { OptionsOf } from '../options/option.js';
+import type { THRESHOLDS, VERDICT } from '../options/schema.js';
 import type { NdArray } from './common.js';
 
 /** What a verdict was measured on. Only the first two can earn a pass. */
@@ -75,19 +77,7 @@ export interface MetricSample {
 /** The task's own score of one model, such as recall, or 1 minus the word error rate. */
 export type Metric = (samples: MetricSample[]) => number | Promise<number>;
 
-export interface VerdictOptions {
-  /** The points of top-1 accuracy that may be lost. Without labels, every changed answer counts. */
-  maxAccuracyDrop?: number;
-  /** Higher is better. It takes the place of the built-in limits. */
-  metric?: Metric;
-  /** How far the metric may fall. The default is 1% of the original's score. */
-  maxMetricDrop?: number;
-}
+export type VerdictOptions = OptionsOf<typeof VERDICT>;
 
 /** Each takes the place of the built-in limits of the outputs that it applies to. */
-export interface Thresholds {
-  minSnr?: number;
-  minCosine?: number;
-  /** The softmax KL of class scores. */
-  maxKl?: number;
-}
+export type Thresholds = OptionsOf<typeof THRESHOLDS>;

@@ -2,6 +2,7 @@
 import createRelaxed from '#engine/relaxed';
 import createSimd from '#engine/simd';
 import { arrayClassOf, bytesOf } from '../arrays.js';
+import type { CallName, ResultOf } from '../engine/calls.js';
 import type { Build, EngineReply, PostedFile, PostedRequest } from '../engine/protocol.js';
 import { BitpressError, type ErrorKind } from '../errors.js';
 import type { NdArray } from '../types/common.js';
@@ -17,7 +18,7 @@ interface Answer {
   errorMessage: string;
 }
 
-type Exports = Record<string, ((request: object) => Answer) | undefined>;
+type Exports = Record<CallName, (request: object) => Answer>;
 
 function mapValues<From, To>(record: Record<string, From> = {}, convert: (value: From) => To) {
   return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, convert(value)]));
@@ -42,11 +43,12 @@ export class Core {
     return new Core(host, exports as Exports);
   }
 
-  call<Result>(name: string, request: PostedRequest = {}): EngineReply<Result> {
-    const exported = this.exports[name];
-    if (!exported) throw new BitpressError('internal', `The engine has no call '${name}'`);
+  call<Name extends CallName>(
+    name: Name,
+    request: PostedRequest = {},
+  ): EngineReply<ResultOf<Name>> {
     this.readFailure = undefined;
-    const answer = exported({
+    const answer = this.exports[name]({
       files: mapValues(request.files, (file) => this.lendFile(file)),
       options: request.options ?? '{}',
       arrays: request.arrays?.map(this.lendArray),
@@ -79,7 +81,7 @@ export class Core {
     this.call('endJob');
     for (const reader of this.openReaders.splice(0)) reader.close?.();
     this.lastProgress = { stage: '', time: 0 };
-    return this.call<{ heapBytes: number }>('memoryUse').result.heapBytes;
+    return this.call('memoryUse').result.heapBytes;
   }
 
   readonly progress = (stage: string, done: number, total: number) => {

@@ -10,12 +10,18 @@ type Samples = Pick<Loaded['samples'][number], 'signature' | 'inputs' | 'origin'
 export function runSamples(core: Core, model: PostedFile, samples: Samples, options: object = {}) {
   const outputs = new Map<object, NdArray[]>();
   for (const [signature, own] of groupBy(samples, (sample) => sample.signature)) {
-    const { result: names, arrays } = core.call<string[]>('run', {
+    const { result: names, arrays } = core.call('run', {
       files: { model },
       sampleSets: { samples: own.map((sample) => ({ ...sample, subgraph: 0 })) },
-      options: JSON.stringify({ ...options, signature: signature || undefined, inputNames: own.map(() => null) }),
+      options: JSON.stringify({
+        ...options,
+        signature: signature || undefined,
+        inputNames: own.map(() => null),
+      }),
     });
-    own.forEach((sample, at) => outputs.set(sample, arrays.slice(at * names.length, (at + 1) * names.length)));
+    own.forEach((sample, at) =>
+      outputs.set(sample, arrays.slice(at * names.length, (at + 1) * names.length)),
+    );
   }
   return samples.map((sample) => outputs.get(sample) ?? []);
 }

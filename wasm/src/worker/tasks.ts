@@ -3,10 +3,10 @@ import { readBundle } from '../bundle/members.js';
 import { Dataset, type Loaded } from '../data/dataset.js';
 import type { PostedData, SampleRef } from '../data/protocol.js';
 import { readRange } from '../data/source.js';
+import type { CallName } from '../engine/calls.js';
 import type { PostedFile, PostedRequest } from '../engine/protocol.js';
 import { BitpressError } from '../errors.js';
 import type { LoadedSample } from '../types/data.js';
-import type { ModelInterface } from '../types/inspection.js';
 import { classify } from './classify.js';
 import type { Core } from './core.js';
 import { openFile, type Reader } from './reader.js';
@@ -37,15 +37,15 @@ export function createTasks(core: Core) {
 
   function datasetFor(model: PostedFile, data: PostedData) {
     refuseContainer(core.open(model));
-    const { result } = core.call<ModelInterface>('modelInterface', { files: { model } });
+    const { result } = core.call('modelInterface', { files: { model } });
     return new Dataset(core.host, model, result, data);
   }
 
   return {
-    call: (name: string, request: PostedRequest) => core.call(name, request),
+    call: (name: CallName, request: PostedRequest) => core.call(name, request),
 
     /** A call whose `call.samples(set)` are loaded here, so that they never cross threads. */
-    async callOnSamples(name: string, request: PostedRequest, sets: Record<string, Selection>) {
+    async callOnSamples(name: CallName, request: PostedRequest, sets: Record<string, Selection>) {
       const loaded: Record<string, Loaded> = {};
       for (const [set, { dataset, refs }] of Object.entries(sets)) {
         loaded[set] = await datasetOf(dataset).load(refs);

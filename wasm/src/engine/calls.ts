@@ -1,0 +1,136 @@
+// Every call that wasm/bindings exports with `export_call`: what it takes, and what it replies.
+import type { OpSupport } from '../api/op-support.js';
+import type { readSpec } from '../micro/spec.js';
+import type { Warning } from '../types/common.js';
+import type {
+  CompressionInspection,
+  CompressionReport,
+  CompressOptions,
+} from '../types/compression.js';
+import type { Firmware, FirmwareOptions } from '../types/firmware.js';
+import type {
+  Inspection,
+  InspectOptions,
+  InspectTensorOptions,
+  ModelInterface,
+  TensorDetail,
+} from '../types/inspection.js';
+import type { InterfaceOptions, InterfaceReport } from '../types/interface.js';
+import type {
+  CalibrateOptions,
+  QuantizeOptions,
+  StateLink,
+  ValidateOptions,
+  ValidateResult,
+} from '../types/jobs.js';
+import type { BuildOptions } from '../types/model-description.js';
+import type { ConstraintClass, Recipe, RuleMatches, SectionRecipes } from '../types/recipe.js';
+import type { Report } from '../types/report.js';
+import type { RunOptions, Timing, TimingOptions } from '../types/run.js';
+import type {
+  AlignedStatistics,
+  SignaturePorts,
+  Statistics,
+  ValueRange,
+} from '../types/statistics.js';
+import type { Target, TargetCheck } from '../types/target.js';
+import type { Basis, Verdict } from '../types/verdict.js';
+
+/** `Files` are the names for `call.file(name)`. Arrays and samples go beside the options. */
+interface Call<Files extends string = never, Options = undefined, Result = undefined> {
+  files: Files;
+  options: Options;
+  result: Result;
+}
+
+export type MetricScores = NonNullable<Verdict['metric']>;
+
+/** As JSON: a built-in recipe's name, or rules. */
+type WithRecipe<Options = unknown> = Omit<Options, 'recipe'> & { recipe?: unknown };
+type Judging = { basis?: Basis; hasMetric?: boolean; metricScores?: MetricScores };
+type State = { links?: StateLink[]; keepState?: boolean };
+type Named = { inputNames: (string[] | null)[] };
+type Edit<Options, Result = Statistics> = Call<'model' | 'statistics', Options, Result>;
+
+type Quantizing<More, Result = undefined> = Call<
+  'model' | 'statistics',
+  WithRecipe<QuantizeOptions> & Judging & More,
+  Result
+>;
+
+interface QuantizeSteps {
+  /** The engine holds the statistics of `calibratorFinish`. */
+  calibrated?: boolean;
+  /** It holds the choices of `addWeightChoices`. */
+  shared?: boolean;
+  onlyWrites?: boolean;
+  ruledOut?: string[];
+  candidateScores?: Record<string, MetricScores>;
+}
+
+export interface Calls {
+  endJob: Call;
+  memoryUse: Call<never, undefined, { heapBytes: number; usedBytes: number }>;
+  readReplyFile: Call<never, { offset: number; size: number }>;
+
+  inspect: Call<'model', InspectOptions, Inspection>;
+  inspectTensor: Call<
+    'model',
+    InspectTensorOptions & { name?: string; tensor?: number },
+    TensorDetail
+  >;
+  modelInterface: Call<'model', undefined, ModelInterface>;
+  changeInterface: Call<'model', InterfaceOptions, InterfaceReport>;
+  buildModel: Call<never, BuildOptions & { description: unknown }>;
+  describeModel: Call<'model', undefined, unknown>;
+
+  run: Call<'model', RunOptions & Named, string[]>;
+  timeInference: Call<'model', TimingOptions & Named, Timing>;
+  runnableOps: Call<never, undefined, string[]>;
+
+  builtInRecipes: Call<never, undefined, Record<string, Recipe | SectionRecipes>>;
+  parseRecipe: Call<never, WithRecipe<{ modelType?: string }>, Recipe>;
+  matchRules: Call<'model', WithRecipe, RuleMatches>;
+  opsByConstraint: Call<never, undefined, Record<ConstraintClass, string[]>>;
+  opSupport: Call<never, undefined, OpSupport[]>;
+
+  isStream: Call<'model', State, boolean>;
+  calibratorOpen: Call<'model' | 'statistics', WithRecipe<CalibrateOptions>, { ordered: boolean }>;
+  calibratorAdd: Call;
+  calibratorTake: Call;
+  calibratorMerge: Call;
+  calibratorFinish: Call<never, { save: boolean; random: boolean }, { warnings: Warning[] }>;
+
+  mergeStatistics: Call<`statistics ${number}`, undefined, Statistics>;
+  setRanges: Edit<{ ranges: Record<string, ValueRange> }>;
+  alignQuantStats: Edit<{ ports: SignaturePorts }, AlignedStatistics>;
+  updateQuantStats: Edit<{ ports: SignaturePorts; range: ValueRange }>;
+  suggestAlignments: Call<'model', State, SignaturePorts[]>;
+
+  needsCalibration: Quantizing<{ hasSamples: boolean }, boolean>;
+  chooseWeights: Quantizing<{ share: number; shares: number }>;
+  takeWeightChoices: Call;
+  addWeightChoices: Call;
+  quantize: Quantizing<QuantizeSteps, { report: Report; refusal?: string }>;
+  estimateSize: Call<'model', WithRecipe<{ target?: Target }>, number>;
+
+  validatorOpen: Call<'model' | 'quantized', ValidateOptions>;
+  validatorAdd: Call;
+  validatorMerge: Call;
+  validatorOutputs: Call<never, State>;
+  validatorFinish: Call<never, ValidateOptions & Judging, Omit<ValidateResult, 'warnings'>>;
+
+  checkTarget: Call<'model', { target: Target }, TargetCheck>;
+  prepareFirmware: Call<'model', FirmwareOptions, Omit<Firmware, 'files' | 'model'>>;
+  compress: Call<
+    'model',
+    Omit<CompressOptions, 'spec'> & Judging & { spec: Awaited<ReturnType<typeof readSpec>> },
+    { report: Omit<CompressionReport, 'runtime'>; refusal?: string }
+  >;
+  decompress: Call<'model', undefined, { warnings: Warning[] }>;
+  inspectCompression: Call<'model', undefined, CompressionInspection>;
+  readLookupTables: Call<'model', { subgraph: number; tensor: number }>;
+}
+
+export type CallName = keyof Calls;
+export type ResultOf<Name extends CallName> = Calls[Name]['result'];
