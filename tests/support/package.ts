@@ -1,7 +1,8 @@
 // The main job, run from the package as a user installs it, outside the checkout.
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
+import { quantize } from 'bitpress';
 import type { Browser } from 'playwright-core';
 import { build, createServer, preview } from 'vite';
 import { afterAll, beforeAll, expect, test } from 'vitest';
@@ -44,7 +45,10 @@ export async function succeed(folder: string, program: string, ...args: string[]
 
 /** `source` gives what follows `npm install`, and may use the app's folder to make it. */
 export async function testInstalledPackage(source: (folder: string) => Promise<string>) {
-  const { 'quantized.tflite': expected, ...inputs } = await exampleFiles();
+  const inputs = await exampleFiles();
+  const { model: expected } = await quantize(inputs['model.tflite'], {
+    calibration: inputs['samples.npy'],
+  });
   const resultIn = (name: string) => new Uint8Array(readFileSync(join(root, name)));
   let root: string;
   let browser: Browser;
@@ -100,11 +104,30 @@ export async function testInstalledPackage(source: (folder: string) => Promise<s
     expect(resultIn('from-node.tflite')).toEqual(expected);
   });
 
-  test('runs through npx', async () => {
-    const line =
-      'quantize model.tflite -o from-npx.tflite --recipe static_wi8_ai8 --calibration samples.npy';
-    await succeed(root, 'npx', '--no', 'bitpress', ...line.split(' '));
+  test('runs through npx, and checks the result on the optional runtime', async () => {
+    const line = '--no bitpress quantize model.tflite -o from-npx.tflite --calibration samples.npy';
+    expect(await succeed(root, 'npx', ...line.split(' '))).toMatch(/^LiteRT.js gives \d/m);
     expect(resultIn('from-npx.tflite')).toEqual(expected);
+  });
+
+  test('has every file that its README and its manual link to', () => {
+    const home = join(root, 'node_modules/bitpress');
+    const manual = readdirSync(join(home, 'docs')).filter((name) => name.endsWith('.md'));
+    const pages = ['README.md', ...manual.map((name) => join('docs', name))];
+    const targets = pages.flatMap((page) =>
+      [...readFileSync(join(home, page), 'utf8').matchAll(/\]\((?!https?:)([^)#]+)/g)].map(
+        ([, path]) => join(dirname(page), path),
+      ),
+    );
+    expect(targets).toContain('docs/api.md');
+    expect(targets.filter((path) => !existsSync(join(home, path)))).toEqual([]);
+  });
+
+  test('asks for the Node that sharp needs', () => {
+    const nodeOf = (name: string) =>
+      JSON.parse(readFileSync(join(root, 'node_modules', name, 'package.json'), 'utf8')).engines
+        .node;
+    expect(nodeOf('bitpress')).toBe(nodeOf('sharp'));
   });
 
   test('has types that check without those of Node', async () => {

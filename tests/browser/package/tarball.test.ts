@@ -1,8 +1,9 @@
-import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { publint } from 'publint';
 import { expect, test } from 'vitest';
-import { projectRoot } from '../../support/command.ts';
+import { exampleFiles, projectRoot } from '../../support/command.ts';
+import { folderWith } from '../../support/data.ts';
 import { succeed, testInstalledPackage } from '../../support/package.ts';
 
 let tarball: string;
@@ -11,7 +12,7 @@ let tarball: string;
 async function pack(folder: string) {
   const copy = join(folder, 'packed');
   const manifest = JSON.parse(readFileSync(join(projectRoot, 'package.json'), 'utf8'));
-  for (const path of manifest.files)
+  for (const path of [...manifest.files, 'README.md', 'LICENSE'])
     cpSync(join(projectRoot, path), join(copy, path), { recursive: true });
   delete manifest.scripts.prepare;
   writeFileSync(join(copy, 'package.json'), JSON.stringify(manifest));
@@ -24,4 +25,25 @@ test('publint finds nothing', async () => {
   const bytes = new Uint8Array(readFileSync(tarball));
   const { messages } = await publint({ pack: { tarball: bytes.buffer }, strict: true });
   expect(messages).toEqual([]);
+});
+
+test('without the optional runtime, the default job runs and says so', async () => {
+  const folder = folderWith({ ...(await exampleFiles()), 'package.json': '{}' });
+  await succeed(
+    folder,
+    'npm',
+    'install',
+    '--prefer-offline',
+    '--no-audit',
+    '--omit=optional',
+    tarball,
+  );
+  expect(existsSync(join(folder, 'node_modules/@litertjs/core'))).toBe(false);
+  const line = '--no bitpress quantize model.tflite -o small.tflite -c samples.npy';
+  expect(await succeed(folder, 'npx', ...line.split(' '))).toMatch(
+    /Not run on LiteRT: .* is not installed/,
+  );
+  expect(readFileSync(join(folder, 'small.tflite')).length).toBeLessThan(
+    readFileSync(join(folder, 'model.tflite')).length / 2,
+  );
 });

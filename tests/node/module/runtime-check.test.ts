@@ -57,9 +57,11 @@ test('where our interpreter lacks an op, the runtime alone finds a collapse', as
   const lacking = (factor: number) => {
     const graph = new Graph();
     const scaled = graph.op('MUL', [graph.input([1, 64]), graph.constant([1], [factor])], [1, 64]);
-    return graph.output(graph.op('MATRIX_DIAG', [scaled], [1, 64, 64])).build();
+    const key = graph.constant([1], [7], { type: 'int32' });
+    const results = [[1, 64], { type: 'uint8' as const, shape: [1] }];
+    return graph.output(graph.ops('HASHTABLE_LOOKUP', [key, key, scaled], results)[0]).build();
   };
-  expect(await runnableOps()).not.toContain('MATRIX_DIAG');
+  expect(await runnableOps()).not.toContain('HASHTABLE_LOOKUP');
   const check = async (factor: number) =>
     checkRuntime(await lacking(1), await lacking(factor), { data: wideSamples });
   expect(await check(0.1)).toMatchObject({ status: 'fail', cause: 'collapse' });

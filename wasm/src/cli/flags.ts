@@ -40,7 +40,7 @@ function commandOptions(name: string, option: Option, flag: Flag): CommandOption
   if (flag.conflicts) own.conflicts(flag.conflicts);
   if (!flag.opposite) return [own];
   const opposite = new CommandOption(flag.opposite.usage, flag.opposite.help);
-  return [own, opposite.conflicts(own.attributeName()).implies({ [own.attributeName()]: false })];
+  return [own, opposite.implies({ [own.attributeName()]: false })];
 }
 
 export function addFlags(command: Command, schema: Schema): Command {

@@ -1,3 +1,4 @@
+import { boundsOf } from 'bitpress';
 import type { DataSource } from '../../state/request';
 import type { Setup } from '../../state/setup';
 import { NumberField } from '../../ui/number-field';
@@ -34,7 +35,7 @@ export function FormatFields({ setup, source }: { setup: Setup; source: DataSour
         <NumberField
           label="Audio rate, Hz"
           placeholder="From metadata"
-          min={1}
+          {...boundsOf('audioRate')}
           value={audioRate}
           onChange={(rate) => setup.changeDataOptions({ audioRate: rate })}
         />
@@ -43,6 +44,7 @@ export function FormatFields({ setup, source }: { setup: Setup; source: DataSour
         <NumberField
           label="First label"
           placeholder="0"
+          {...boundsOf('firstLabel')}
           value={firstLabel}
           onChange={(label) => setup.changeDataOptions({ firstLabel: label })}
         />

@@ -1,3 +1,4 @@
+import { boundsOf } from 'bitpress';
 import type { DataSummary } from 'bitpress';
 import { formatCount, formatPercent, formatShape, plural } from '../../lib/format';
 import { inPageWords } from '../../lib/wording';
@@ -73,7 +74,7 @@ export function SamplesCard({ model, source }: { model: OpenModel; source: DataS
         <NumberField
           label="Use at most"
           placeholder="All"
-          min={1}
+          {...boundsOf('maxSamples')}
           value={maxSamples}
           onChange={(most) => setup.changeDataOptions({ maxSamples: most })}
         />

@@ -1,3 +1,4 @@
+import { boundsOf } from 'bitpress';
 import type { TargetProfile } from 'bitpress';
 import type { Setup } from '../../state/setup';
 import { NumberField } from '../../ui/number-field';
@@ -26,7 +27,7 @@ export function TargetOptions({ setup }: { setup: Setup }) {
         <NumberField
           label="Fixed batch size"
           placeholder="Any"
-          min={1}
+          {...boundsOf('batchSize')}
           value={profile.batchSize}
           onChange={(batchSize) => change({ batchSize })}
         />

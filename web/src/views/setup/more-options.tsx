@@ -1,3 +1,4 @@
+import { boundsOf } from 'bitpress';
 import { INTERFACE_TYPES } from '../../lib/describe';
 import { canSaveToDisk, type Setup } from '../../state/setup';
 import { NumberField } from '../../ui/number-field';
@@ -34,9 +35,7 @@ export function MoreOptions({ setup }: { setup: Setup }) {
             <div class="fields">
               <NumberField
                 label="Least SNR, dB"
-                step="any"
-                min={0}
-                max={200}
+                {...boundsOf('minSnr')}
                 value={minSnr}
                 onChange={(db) => setup.tune({ minSnr: db, maxBytes: undefined })}
               />
@@ -52,7 +51,7 @@ export function MoreOptions({ setup }: { setup: Setup }) {
               <NumberField
                 label="Time to search, s"
                 placeholder="No limit"
-                min={1}
+                {...boundsOf('timeBudget')}
                 value={timeBudget}
                 onChange={(seconds) => setup.tune({ timeBudget: seconds })}
               />
