@@ -11,8 +11,15 @@
 
 namespace bitpress {
 
+/// Kernels round a value to a 32-bit code first, and clamp it to the output's type afterwards.
+inline constexpr float kLargestUnclampedCode = 0x1p30F;
+
+/// Whether an activation, fused or not, can leave the output far narrower than the inputs.
+bool clamps_output(const Operator& op);
+
 /// The output's scale must be above this, given the largest scale of each of the two data operands.
-float least_output_scale(OpCode code, TensorType type, float first_scale, float second_scale);
+float least_output_scale(const Operator& op, TensorType type, float first_scale,
+                         float second_scale);
 
 /// The input's scale must be above this.
 float least_input_scale(const Operator& op);

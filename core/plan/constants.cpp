@@ -10,9 +10,6 @@
 namespace bitpress {
 namespace {
 
-/// Half of an int32, which leaves the other half for the sum of products.
-constexpr float kLargestBiasCode = 0x1p30F;
-
 /// Stands in for bytes that only need a size. Each differs from the others, so that none merge.
 class Placeholder final : public ByteSource {
  public:
@@ -91,12 +88,14 @@ ConstantIndex ConstantPool::bias(OpRef ref, const Encoding& input,
        is_new ? stored.shape : planning_.model[source].shape, stored.type, scales});
   if (!is_first) return found->second;
 
+  const float largest = largest_bias_code(planning_, ref);
   std::vector<int64_t> codes(values.size());
   for (size_t channel = 0; channel < values.size(); ++channel) {
     const float code = std::nearbyint(values[channel] / scales[scales.size() == 1 ? 0 : channel]);
     // Only a sentinel, or a bias beside weights that are computed at run time, gets this far out.
-    codes[channel] =
-        static_cast<int64_t>(std::clamp(code, -1.5F * kLargestBiasCode, 1.5F * kLargestBiasCode));
+    const bool is_sentinel = std::abs(values[channel]) >= kSentinelMagnitude;
+    const float bound = 1.5F * (is_sentinel ? std::min(largest, kLargestBiasCode) : largest);
+    codes[channel] = static_cast<int64_t>(std::clamp(code, -bound, bound));
   }
   Memory bytes(storage_bytes(stored.type, static_cast<int64_t>(codes.size())));
   pack_codes(stored.type, std::span<const int64_t>(codes), bytes.as<uint8_t>());
@@ -157,7 +156,8 @@ std::vector<float> ConstantPool::scale_floors(OpRef ref, float input_scale,
   for (size_t channel = 0; channel < values.size(); ++channel) {
     if (std::abs(values[channel]) >= kSentinelMagnitude) continue;
     float& floor = floors[scale_count == 1 ? 0 : channel];
-    floor = std::max(floor, std::abs(values[channel]) / (input_scale * kLargestBiasCode));
+    floor = std::max(floor,
+                     std::abs(values[channel]) / (input_scale * largest_bias_code(planning_, ref)));
   }
   return floors;
 }

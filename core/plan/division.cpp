@@ -20,6 +20,12 @@ Magnitudes magnitudes_of(Planning& planning, OpRef ref, TensorIndex tensor) {
           std::max(-range.min, range.max) / scale};
 }
 
+/// In codes, zero aside. The kernel normalizes both operands and shifts the quotient back. For a
+/// quotient well under one step, that shift passes 31 bits and the result saturates.
+float least_numerator(float greatest_divisor, float multiplier) {
+  return std::exp2(std::logb(greatest_divisor) - 1 - std::logb(multiplier));
+}
+
 }  // namespace
 
 std::optional<FloatReason> why_division_is_unsafe(Planning& planning, OpRef ref) {
@@ -31,16 +37,30 @@ std::optional<FloatReason> why_division_is_unsafe(Planning& planning, OpRef ref)
     return FloatReason{FloatCause::Operands,
                        "its divisor can round to zero, at which the integer kernel stops"};
   }
-  // The kernel normalizes both operands and shifts the quotient back. For a quotient well under one
-  // step, that shift passes 31 bits and the result saturates.
   const float multiplier =
       numerator.scale / (divisor.scale * magnitudes_of(planning, ref, op.outputs[0]).scale);
-  const int spread = std::ilogb(divisor.greatest) - std::ilogb(std::max(1.0F, numerator.least - 1));
-  if (spread - 1 > std::ilogb(multiplier)) {
+  if (least_numerator(divisor.greatest, multiplier) > std::max(1.0F, numerator.least - 1)) {
     return FloatReason{FloatCause::Operands,
                        "its numerator can be so small that the integer kernel overflows"};
   }
   return std::nullopt;
+}
+
+void bound_numerator(Planning& planning, OpRef ref) {
+  const Operator& op = planning.model[ref];
+  const TensorRef numerator{ref.subgraph, op.input(0)};
+  std::vector<InputPlan>& inputs = planning.plan[ref].inputs;
+  if (!planning.is_float(ref.subgraph, op.input(1)) || planning.is_constant(numerator)) return;
+  const Encoding& divisor = inputs[1].encoding;
+  const Range divisors = range_of(divisor);
+  const float scale = inputs[0].encoding.scale;
+  const float output_scale = planning.plan[TensorRef{ref.subgraph, op.outputs[0]}].scale;
+  const float least = least_numerator(std::max(-divisors.min, divisors.max) / divisor.scale,
+                                      scale / (divisor.scale * output_scale));
+  if (least <= 1) return;
+  const Range seen = planning.ranges.extremes(numerator);
+  if (seen.min > 0) inputs[0].at_least = std::min(least * scale, seen.min);
+  if (seen.max < 0) inputs[0].at_most = std::max(-least * scale, seen.max);
 }
 
 }  // namespace bitpress

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "core/plan/division.h"
+
 namespace bitpress {
 namespace {
 
@@ -85,6 +87,7 @@ void protect_poles(Planning& planning) {
 
 void keep_in_domain(Planning& planning, OpRef ref) {
   const Operator& op = planning.model[ref];
+  if (op.code == OpCode::Div && planning.plan[ref].is_static()) bound_numerator(planning, ref);
   const int position = signed_operand(op.code);
   const TensorRef operand{ref.subgraph, op.input(position)};
   if (!planning.is_float(ref.subgraph, operand.tensor) || planning.is_constant(operand)) return;

@@ -86,14 +86,16 @@ class ExactValues {
       return input != kNoTensor && planning_.is_constant({ref.subgraph, input});
     };
     if (inputs.size() != 2 || is_constant(inputs[0]) == is_constant(inputs[1])) return;
-    keep(ref, kIsMatched);
-    TensorRef tensor{ref.subgraph, inputs[is_constant(inputs[0]) ? 1 : 0]};
-    while (is_float(tensor) && planning_.exact.insert(tensor).second) {
-      const Operator* op = planning_.producer(tensor);
-      if (op == nullptr || !moves_values(*op)) return;
-      keep(writer_of(tensor), kIsMatched);
-      tensor.tensor = op->input(op_row(op->code)->data_input);
-    }
+    protect_matched(ref, inputs[is_constant(inputs[0]) ? 1 : 0]);
+  }
+
+  /// WHERE looks for zeros, and rounding makes more of them.
+  void protect_zeros(OpRef ref) {
+    const TensorRef input{ref.subgraph, model_[ref].input(0)};
+    if (!planning_.plan[ref].is_static()) return;
+    const Range range = planning_.ranges.extremes(input);
+    const float step = activation_encoding(range, *planning_.setting(ref).activations).scale;
+    if (range.min < 2 * step && range.max > -2 * step) protect_matched(ref, input.tensor);
   }
 
   /// Call in run order. The scale of ids would wipe out the features that are sliced from beside
@@ -143,6 +145,17 @@ class ExactValues {
       planning_.leave_in_float(ref, {FloatCause::Operands, reason});
   }
 
+  void protect_matched(OpRef ref, TensorIndex input) {
+    keep(ref, kIsMatched);
+    TensorRef tensor{ref.subgraph, input};
+    while (is_float(tensor) && planning_.exact.insert(tensor).second) {
+      const Operator* op = planning_.producer(tensor);
+      if (op == nullptr || !moves_values(*op)) return;
+      keep(writer_of(tensor), kIsMatched);
+      tensor.tensor = op->input(op_row(op->code)->data_input);
+    }
+  }
+
   void follow_results(OpRef call, size_t position) {
     for (const SubgraphIndex callee : called_subgraphs(model_[call])) {
       const std::vector<TensorIndex>& results = model_.subgraphs[callee].outputs;
@@ -186,6 +199,7 @@ void protect_indices(Planning& planning) {
   for (const OpRef ref : ops) {
     const Operator& op = planning.model[ref];
     if (op.code == OpCode::Equal || op.code == OpCode::NotEqual) values.protect_match(ref);
+    if (op.code == OpCode::Where) values.protect_zeros(ref);
     for (int position = 0; position < op.inputs.size(); ++position) {
       if (takes_index(op, position) && !planning.is_float(ref.subgraph, op.inputs[position]))
         values.protect_index({ref.subgraph, op.inputs[position]});

@@ -194,6 +194,11 @@ WeightForm weight_form_for(const Planning& planning, OpRef ref) {
     return {{.type = TensorType::Int16}};
   }
   WeightForm chosen = choose_weight_form(planning, ref);
+  if (chosen.format.granularity == Granularity::Block &&
+      !suits_float16(planning, ref, chosen.format)) {
+    chosen.format = {.type = chosen.format.type, .granularity = Granularity::Channel};
+    chosen.change = "their size is beyond the float16 scales of blocks";
+  }
   if (form.precision == OpPrecision::WeightOnly &&
       chosen.format.granularity == Granularity::Block && !form.unchecked) {
     chosen.format = {.type = chosen.format.type, .granularity = Granularity::Channel};
@@ -246,6 +251,8 @@ class FormChooser {
     WeightForm form;
     if (reads_weights && has_constant_weights(planning_, ref)) {
       form = weight_form_for(planning_, ref);
+      if (form.format.type == TensorType::Float16 && !suits_float16(planning_, ref, form.format))
+        return FloatReason{FloatCause::Operands, "its weights' size is beyond float16"};
       op_plan.weights = form.format;
     }
     if (!op_plan.unchecked) {

@@ -1,7 +1,10 @@
 #include "core/plan/large_constants.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "core/base/half.h"
+#include "core/model/decode.h"
 #include "core/plan/weight_form.h"
 
 namespace bitpress {
@@ -21,6 +24,22 @@ bool fits_float16(Planning& planning, TensorRef ref) {
   const float largest = std::max(-range.min, range.max);
   return largest >= kHalfMagnitudes.min && largest <= kHalfMagnitudes.max &&
          !planning.ranges.holds_sentinel(ref);
+}
+
+/// The largest magnitude in a few evenly spread pieces, so that large weights are read only once.
+float sampled_peak(const Data& values) {
+  constexpr uint64_t kPieces = 8;
+  constexpr uint64_t kPieceElements = 4096;
+  const uint64_t count = values.size() / sizeof(float);
+  float peak = 0;
+  for (uint64_t first = 0; first < count; first += std::max(kPieceElements, count / kPieces)) {
+    const uint64_t length = std::min(kPieceElements, count - first);
+    const auto piece = values.slice(first * sizeof(float), length * sizeof(float)).load();
+    for (const float value : piece->as<float>()) {
+      if (std::abs(value) < kSentinelMagnitude) peak = std::max(peak, std::abs(value));
+    }
+  }
+  return peak;
 }
 
 /// Whether all that the recipe has for the op is a `*` rule for weights, which it cannot take.
@@ -56,6 +75,18 @@ WeightFormat table_format(const Planning& planning, OpRef ref) {
     return {.symmetric = asked.symmetric};
   }
   return {.granularity = Granularity::Channel};
+}
+
+bool suits_float16(const Planning& planning, OpRef ref, const WeightFormat& format) {
+  if (planning.request.sizes_only) return true;
+  const bool is_half = format.type == TensorType::Float16;
+  const float highest = is_half ? 1 : static_cast<float>(highest_code(format.type));
+  return std::ranges::all_of(planning.weight_inputs(ref), [&](int position) {
+    const Tensor& weights =
+        planning.model[TensorRef{ref.subgraph, planning.model[ref].input(position)}];
+    const float peak = sampled_peak(dense_data(planning.model, weights)) / highest;
+    return peak == 0 || (peak >= kSmallestNormalFloat16 && peak <= kHalfMagnitudes.max);
+  });
 }
 
 void halve_large_constants(Planning& planning) {

@@ -79,6 +79,18 @@ const Operator* Planning::producer(TensorRef ref) const {
   return op == kNoOp ? nullptr : &model[OpRef{ref.subgraph, op}];
 }
 
+TensorRef Planning::range_source(OpRef ref, int position) const {
+  while (true) {
+    const TensorRef source{ref.subgraph, model[ref].input(position)};
+    const OpRef writer{ref.subgraph, connections[ref.subgraph].producer[source.tensor]};
+    if (writer.op == kNoOp || writer.op >= ref.op || !plan[writer].is_static()) return source;
+    const OpRow& row = *op_row(model[writer].code);
+    if (row.constraint != Constraint::SameAsInput) return source;
+    ref = writer;
+    position = row.data_input;
+  }
+}
+
 std::vector<OpRef> Planning::all_ops() const {
   std::vector<OpRef> ops;
   for (const SubgraphIndex subgraph : model.subgraphs.indices()) {
@@ -113,6 +125,7 @@ void Planning::leave_in_float(OpRef ref, FloatReason reason) {
   form.reason = std::move(reason);
   form.weights.reset();
   form.unchecked = false;
+  form.inputs.assign(model[ref].inputs.size(), {});
 }
 
 Plan make_plan(const PlanRequest& request) {
@@ -125,11 +138,13 @@ Plan make_plan(const PlanRequest& request) {
     protect_loop_conditions(planning);
     protect_indices(planning);
     protect_poles(planning);
+    protect_steep_ops(planning);
   }
   protect_long_sums(planning);
   plan_boundaries(planning);
   adopt_trained_ranges(planning);
   share_bias_ranges(planning);
+  align_thresholds(planning);
   plan_tensors(planning);
   if (request.target.integer_only) refuse_float_ops(planning);
   if (!request.sizes_only) warn_of_ranges(planning);

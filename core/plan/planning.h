@@ -30,6 +30,10 @@ struct Planning {
   /// The op that writes the tensor; null for an input, a constant or a variable.
   const Operator* producer(TensorRef ref) const;
 
+  /// The tensor whose range sets the scale of this input: itself, or the start of a run of static
+  /// same-as-input ops.
+  TensorRef range_source(OpRef ref, int position) const;
+
   /// Every op of every subgraph, in run order.
   std::vector<OpRef> all_ops() const;
 
@@ -60,6 +64,7 @@ void protect_masks(Planning& planning);
 void protect_loop_conditions(Planning& planning);
 void protect_indices(Planning& planning);
 void protect_poles(Planning& planning);
+void protect_steep_ops(Planning& planning);
 void protect_long_sums(Planning& planning);
 
 /// Turns the QUANTIZE and DEQUANTIZE pairs of a quantization-aware export into encodings.
@@ -67,6 +72,9 @@ void adopt_trained_ranges(Planning& planning);
 
 /// Gives layers that share a bias one input range, so that they can share its stored form too.
 void share_bias_ranges(Planning& planning);
+
+/// Widens the range of a tensor that is compared with a constant, until rounding flips no result.
+void align_thresholds(Planning& planning);
 
 /// Gives one encoding to all the tensors that a call or a resource variable ties together.
 void plan_boundaries(Planning& planning);

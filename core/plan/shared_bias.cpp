@@ -22,28 +22,14 @@ struct BiasReader {
 
 float width_of(Range range) { return std::max(range.max, 0.0F) - std::min(range.min, 0.0F); }
 
-BiasReader bias_reader(Planning& planning, OpRef ref) {
-  TensorRef source{ref.subgraph, kNoTensor};
-  do {
-    const Operator& op = planning.model[ref];
-    source.tensor = op.input(op_row(op.code)->data_input);
-    const TensorConfig& config = *planning.setting(ref).activations;
-    const OpIndex producer = planning.connections[ref.subgraph].producer[source.tensor];
-    const bool goes_on =
-        producer != kNoOp && producer < ref.op &&
-        planning.plan[OpRef{ref.subgraph, producer}].is_static() &&
-        op_row(planning.producer(source)->code)->constraint == Constraint::SameAsInput;
-    if (!goes_on) return {source, planning.ranges.chosen(source, config)};
-    ref.op = producer;
-  } while (true);
-}
-
 void share_ranges(Planning& planning, const std::vector<OpRef>& ops) {
   std::vector<BiasReader> readers;
   for (const OpRef op : ops) {
-    const BiasReader reader = bias_reader(planning, op);
-    const TensorStatistics* seen = planning.ranges.statistics(reader.source);
-    if (seen == nullptr || !seen->pinned) readers.push_back(reader);
+    const TensorRef source = planning.range_source(op, op_row(planning.model[op].code)->data_input);
+    const TensorStatistics* seen = planning.ranges.statistics(source);
+    if (seen == nullptr || !seen->pinned)
+      readers.push_back(
+          {source, planning.ranges.chosen(source, *planning.setting(op).activations)});
   }
   std::ranges::stable_sort(readers, std::greater(),
                            [](const BiasReader& reader) { return width_of(reader.range); });

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/model/decode.h"
+#include "core/ops/scale_limits.h"
 
 namespace bitpress {
 namespace {
@@ -16,6 +17,9 @@ constexpr int64_t kInt16Reach = 32768;
 
 /// A layer's bias may take the other half of the accumulator.
 constexpr int64_t kLargestCodeSum = (int64_t{1} << 30) / kInt8Reach;
+
+/// Accelerators keep 40 bits of an int64 bias.
+constexpr float kLargestWideBiasCode = 0x1p38F;
 
 /// The int8 softmaxes add values of up to 1, with 12 bits before the point.
 constexpr int64_t kMostSoftmaxTerms = 4095;
@@ -78,6 +82,59 @@ SumLength sum_length(const Planning& planning, OpRef ref) {
   return {sum_shape(planning, ref).terms, most_products};
 }
 
+/// Of each channel's constant weights.
+std::vector<double> summed_magnitudes(const Planning& planning, OpRef ref) {
+  const Tensor& weights = weights_at(planning, ref);
+  const int axis = channel_axis(planning.model[ref], static_cast<int>(weights.shape.size()));
+  const int64_t channels = weights.shape[axis];
+  const int64_t stride = element_count({weights.shape.begin() + axis + 1, weights.shape.end()});
+  const int64_t count = element_count(weights.shape);
+  const Data values = dense_data(planning.model, weights);
+  std::vector<double> magnitudes(channels);
+  for (int64_t element = 0; element < count;) {
+    const int64_t length = std::min(kSumPieceElements, count - element);
+    const auto piece = values.slice(element * sizeof(float), length * sizeof(float)).load();
+    for (const float value : piece->as<float>())
+      magnitudes[element++ / stride % channels] +=
+          std::abs(value) < kSentinelMagnitude ? std::abs(value) : 0;
+  }
+  return magnitudes;
+}
+
+/// XNNPACK's FULLY_CONNECTED reads an int4 code as the high half of a byte, and shifts the bias
+/// too.
+int accumulator_gain(const Planning& planning, OpRef ref) {
+  const bool is_shifted = planning.model[ref].code == OpCode::FullyConnected &&
+                          planning.plan[ref].weights &&
+                          planning.plan[ref].weights->type == TensorType::Int4;
+  return is_shifted ? 16 : 1;
+}
+
+/// Arithmetic on nothing but the few results of sums in float costs no time in float. In integers
+/// it would clip, since each sample shows calibration only those few values.
+bool reads_only(const Planning& planning, OpRef ref, const std::set<TensorRef>& sums) {
+  const Operator& op = planning.model[ref];
+  const OpRow& row = *op_row(op.code);
+  const auto is_sum = [&](TensorIndex input) { return sums.contains({ref.subgraph, input}); };
+  return row.constraint == Constraint::None && !row.has_weights() &&
+         std::ranges::any_of(op.inputs, is_sum) &&
+         std::ranges::all_of(op.inputs, [&](TensorIndex input) {
+           return is_sum(input) || !planning.is_float(ref.subgraph, input) ||
+                  planning.is_constant({ref.subgraph, input});
+         });
+}
+
+std::optional<std::string> why_sums_overflow(const Planning& planning, OpRef ref) {
+  const auto [terms, most] = sum_length(planning, ref);
+  if (terms <= most) return std::nullopt;
+  if (terms != kUnknownTerms) return concat("its sums of ", terms, " terms could overflow");
+  // An extent that is set at run time is taken to fit where only an int8 mean of millions, a
+  // softmax of thousands or a target without float is at stake.
+  if (planning.plan[ref].precision != OpPrecision::Int16 || planning.request.target.integer_only)
+    return std::nullopt;
+  return "its sums have no fixed length, and could overflow";
+}
+
 }  // namespace
 
 SumShape sum_shape(const Planning& planning, OpRef ref) {
@@ -96,25 +153,12 @@ std::vector<float> floors_for_sums(const Planning& planning, OpRef ref, size_t s
       !op_row(planning.model[ref].code)->has_static_weights()) {
     return floors;
   }
-  const auto [channels, terms] = sum_shape(planning, ref);
-  if (terms * -lowest_code(form.weights->type) <= kLargestCodeSum) return floors;
-
-  const Tensor& weights = weights_at(planning, ref);
-  const int axis = channel_axis(planning.model[ref], static_cast<int>(weights.shape.size()));
-  const int64_t stride = element_count({weights.shape.begin() + axis + 1, weights.shape.end()});
-  const int64_t count = element_count(weights.shape);
-  const Data values = dense_data(planning.model, weights);
-  std::vector<double> magnitudes(channels);
-  for (int64_t element = 0; element < count;) {
-    const int64_t length = std::min(kSumPieceElements, count - element);
-    const auto piece = values.slice(element * sizeof(float), length * sizeof(float)).load();
-    for (const float value : piece->as<float>())
-      magnitudes[element++ / stride % channels] +=
-          std::abs(value) < kSentinelMagnitude ? std::abs(value) : 0;
-  }
+  const int64_t terms = sum_shape(planning, ref).terms;
+  const int64_t largest = kLargestCodeSum / accumulator_gain(planning, ref);
+  if (terms * -lowest_code(form.weights->type) <= largest) return floors;
+  const std::vector<double> magnitudes = summed_magnitudes(planning, ref);
   // Rounding adds at most half a step to a code, and at most doubles it.
-  const auto budget =
-      static_cast<double>(std::max(kLargestCodeSum - terms / 2, kLargestCodeSum / 2));
+  const auto budget = static_cast<double>(std::max(largest - terms / 2, largest / 2));
   for (size_t channel = 0; channel < magnitudes.size(); ++channel) {
     float& floor = floors[scale_count == 1 ? 0 : channel];
     floor = std::max(floor, static_cast<float>(magnitudes[channel] / budget));
@@ -129,21 +173,36 @@ bool needs_wide_bias(const Planning& planning, OpRef ref) {
          sum_shape(planning, ref).terms > kLargestSum / (kInt16Reach * weight_reach);
 }
 
+float largest_bias_code(const Planning& planning, OpRef ref) {
+  if (planning.plan[ref].precision == OpPrecision::Int16) return kLargestWideBiasCode;
+  return kLargestBiasCode / static_cast<float>(accumulator_gain(planning, ref));
+}
+
+bool outgrows_codes(const Planning& planning, OpRef ref, const Encoding& input, float weight_scale,
+                    float output_scale) {
+  if (planning.request.sizes_only) return false;
+  const Range range = range_of(input);
+  const double room =
+      double{kLargestUnclampedCode} * output_scale / std::max(-range.min, range.max);
+  const auto terms = static_cast<double>(sum_shape(planning, ref).terms);
+  if (terms * -lowest_code(TensorType::Int8) * weight_scale < room) return false;
+  return !planning.plan[ref].weights ||
+         std::ranges::any_of(summed_magnitudes(planning, ref),
+                             [&](double magnitude) { return magnitude >= room; });
+}
+
 void protect_long_sums(Planning& planning) {
+  std::set<TensorRef> sums;
   for (const OpRef ref : planning.all_ops()) {
     if (!planning.plan[ref].is_static()) continue;
-    const auto [terms, most] = sum_length(planning, ref);
-    if (terms <= most) continue;
-    // An extent that is set at run time is taken to fit where only an int8 mean of millions, a
-    // softmax of thousands or a target without float is at stake.
-    if (terms != kUnknownTerms) {
-      planning.leave_in_float(
-          ref, {FloatCause::Operands, concat("its sums of ", terms, " terms could overflow")});
-    } else if (planning.plan[ref].precision == OpPrecision::Int16 &&
-               !planning.request.target.integer_only) {
-      planning.leave_in_float(
-          ref, {FloatCause::Operands, "its sums have no fixed length, and could overflow"});
-    }
+    const Operator& op = planning.model[ref];
+    std::optional<std::string> reason = why_sums_overflow(planning, ref);
+    const bool follows_sums = !reason && reads_only(planning, ref, sums);
+    if (follows_sums) reason = "it reads only the results of long sums in float";
+    if (!reason) continue;
+    planning.leave_in_float(ref, {FloatCause::Operands, std::move(*reason)});
+    if (follows_sums || op.code == OpCode::Mean || op.code == OpCode::Sum)
+      sums.insert({ref.subgraph, op.outputs[0]});
   }
 }
 

@@ -8,6 +8,9 @@
 
 namespace bitpress {
 
+/// Half of an int32, which leaves the other half for the sum of products.
+inline constexpr float kLargestBiasCode = 0x1p30F;
+
 /// Of a layer or a matrix product.
 struct SumShape {
   int64_t channels = 1;
@@ -18,6 +21,13 @@ SumShape sum_shape(const Planning& planning, OpRef ref);
 
 /// The least that each of an op's weight scales may be; zeros where no sum can overflow.
 std::vector<float> floors_for_sums(const Planning& planning, OpRef ref, size_t scale_count);
+
+/// What this static layer's accumulator has room for.
+float largest_bias_code(const Planning& planning, OpRef ref);
+
+/// Whether a sum can lie so far beyond the output's range that it wraps before it is clamped.
+bool outgrows_codes(const Planning& planning, OpRef ref, const Encoding& input, float weight_scale,
+                    float output_scale);
 
 /// Whether a layer without a bias needs one of zeros: only beside an int64 bias do all the 16x8
 /// kernels add in 64 bits.

@@ -2,6 +2,7 @@
 // on those before it.
 
 #include <algorithm>
+#include <array>
 
 #include "core/ops/scale_limits.h"
 #include "core/plan/constants.h"
@@ -13,6 +14,9 @@ namespace {
 
 /// Keeps a scale clear of a kernel's limit after both were rounded.
 constexpr float kLimitMargin = 1.01F;
+
+/// A clamped output may lose one bit to such a limit.
+constexpr float kMostCoarsening = 2;
 
 Encoding with_scale_above(Encoding encoding, float limit) {
   encoding.scale = std::max(encoding.scale, limit * kLimitMargin);
@@ -85,14 +89,14 @@ class TensorPlanner {
   }
 
  private:
+  static constexpr const char* kNarrowOutput =
+      "its output is too narrow beside its inputs for the integer kernel";
+
   bool is_float(TensorIndex tensor) const { return planning_.is_float(index_, tensor); }
 
   TensorConfig config_of(OpIndex op) const {
     TensorConfig config = *planning_.setting({index_, op}).activations;
-    const OpCode code = subgraph_.operators[op].code;
-    // TFLite Micro's SPACE_TO_BATCH_ND pads with code 0.
-    if (op_row(code)->needs_zero_at_zero || (is_micro() && code == OpCode::SpaceToBatchNd))
-      config.symmetric = true;
+    if (op_row(subgraph_.operators[op].code)->needs_zero_at_zero) config.symmetric = true;
     return config;
   }
 
@@ -181,7 +185,10 @@ class TensorPlanner {
     OpPlan& form = plan_.operators[index];
     const Constraint constraint = constraint_of(op);
     std::optional<Encoding> shared;
-    if (constraint == Constraint::SameAsOutput) shared = own_encoding(op.outputs[0], config);
+    if (constraint == Constraint::SameAsOutput) {
+      shared = own_encoding(op.outputs[0], config);
+      if (!raise_output_scale(index, *shared, 0, 0)) return;
+    }
     for (size_t position = 0; position < op.inputs.size(); ++position) {
       const TensorIndex input = op.inputs[position];
       if (!is_float(input)) continue;
@@ -196,7 +203,7 @@ class TensorPlanner {
       if (constraint == Constraint::FixedOutput) {
         plan_.tensors[output] = fixed_output(op.code, data.type);
       } else if (constraint == Constraint::None) {
-        plan_free_output(op, output, config, data.scale, form.inputs.back().encoding.scale);
+        plan_free_output(index, output, config, data.scale, form.inputs.back().encoding.scale);
       } else {
         plan_.tensors[output] = data;
       }
@@ -206,24 +213,34 @@ class TensorPlanner {
     }
   }
 
+  /// One of the two operands' own, if it holds the other's values.
+  Encoding common_encoding(const Operator& op, const TensorConfig& config,
+                           const std::array<Encoding, 2>& own) {
+    Range both;
+    for (const int side : {0, 1}) {
+      const Range other = planning_.ranges.chosen({index_, op.inputs[1 - side]}, config);
+      const Range held = range_of(own[side]);
+      if (held.min <= other.min && other.max <= held.max) return own[side];
+      both.include(other);
+    }
+    return activation_encoding(both, config);
+  }
+
   void plan_comparison(OpIndex index, const TensorConfig& config) {
     const Operator& op = subgraph_.operators[index];
     if (!is_float(op.input(1))) return;
     Encoding left = encoding_to_read(op.inputs[0], config);
     Encoding right = encoding_to_read(op.inputs[1], config);
-    // Equal values must round alike, and TFLite Micro compares int16 codes without their scales.
-    const bool must_agree = op.code == OpCode::Equal || op.code == OpCode::NotEqual ||
-                            (is_micro() && config.bits == 16);
-    if (must_agree && left != right) {
-      Range both = planning_.ranges.chosen({index_, op.inputs[0]}, config);
-      both.include(planning_.ranges.chosen({index_, op.inputs[1]}, config));
-      left = right = activation_encoding(both, config);
-    }
+    // Equal values must round alike, and int16 codes are compared without their scales.
+    const bool must_agree =
+        op.code == OpCode::Equal || op.code == OpCode::NotEqual || config.bits == 16;
+    if (must_agree && left != right) left = right = common_encoding(op, config, {left, right});
     std::optional<std::string> reason = why_not_comparable(left, right);
     if (2 * std::max(left.scale, right.scale) < kComparisonStep &&
         !planning_.request.target.integer_only) {
       reason = "the integer comparisons round to 1/256, which is coarser than its operands";
     }
+    if (is_micro() && config.bits == 16) reason = "TFLite Micro misreads int16 comparisons";
     if (reason) {
       return planning_.leave_in_float({index_, index}, {FloatCause::Operands, std::move(*reason)});
     }
@@ -231,12 +248,26 @@ class TensorPlanner {
     plan_.operators[index].inputs[1] = read_as(op.inputs[1], right);
   }
 
-  void plan_free_output(const Operator& op, TensorIndex output, const TensorConfig& config,
+  /// Where no activation clamps the output, its inputs' rounding outweighs the coarser scale.
+  /// Otherwise the op may have to stay in float, and false is returned.
+  bool raise_output_scale(OpIndex index, Encoding& output, float first_scale, float second_scale) {
+    const Operator& op = subgraph_.operators[index];
+    const float limit = least_output_scale(op, output.type, first_scale, second_scale);
+    if (limit > kMostCoarsening * output.scale && clamps_output(op) &&
+        !planning_.request.target.integer_only) {
+      planning_.leave_in_float({index_, index}, {FloatCause::Operands, kNarrowOutput});
+      return false;
+    }
+    output = with_scale_above(output, limit);
+    return true;
+  }
+
+  void plan_free_output(OpIndex index, TensorIndex output, const TensorConfig& config,
                         float first_scale, float second_scale) {
     const std::optional<Encoding> agreed = encoding_of_readers(output, config);
-    const Encoding encoding = agreed ? *agreed : own_encoding(output, config);
-    plan_.tensors[output] = with_scale_above(
-        encoding, least_output_scale(op.code, encoding.type, first_scale, second_scale));
+    Encoding encoding = agreed ? *agreed : own_encoding(output, config);
+    if (raise_output_scale(index, encoding, first_scale, second_scale))
+      plan_.tensors[output] = encoding;
   }
 
   void plan_weighted(OpIndex index, const OpRow& row, const TensorConfig& config) {
@@ -271,7 +302,14 @@ class TensorPlanner {
       form.inputs[row.weights.bias].constant =
           constants_.bias({index_, index}, input, weight_scales);
     }
-    plan_free_output(op, op.outputs[0], config, input.scale, std::ranges::max(weight_scales));
+    const float weight_scale = std::ranges::max(weight_scales);
+    plan_free_output(index, op.outputs[0], config, input.scale, weight_scale);
+    Encoding& output = plan_.tensors[op.outputs[0]];
+    if (form.is_static() && clamps_output(op) &&
+        outgrows_codes(planning_, {index_, index}, input, weight_scale, output.scale)) {
+      output = {};
+      planning_.leave_in_float({index_, index}, {FloatCause::Operands, kNarrowOutput});
+    }
   }
 
   void plan_recurrent_op(OpIndex index, const TensorConfig& config) {

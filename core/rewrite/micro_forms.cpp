@@ -24,6 +24,7 @@ class MicroFitter {
       if (std::ranges::contains(kTakeInt32, op_.code)) narrow_second_input();
       if (op_.code == Concatenation) join_in_stages();
       if (op_.code == StridedSlice) spell_out_slice();
+      if (op_.code == SpaceToBatchNd) pad_beforehand();
     }
     Replacement result{std::move(before_)};
     result.main = result.ops.size();
@@ -92,10 +93,34 @@ class MicroFitter {
       for (const TensorIndex input : stage.inputs) extent += tensor(input).shape[axis];
       Shape shape = tensor(op_.outputs[0]).shape;
       shape[axis] = static_cast<int32_t>(std::min<int64_t>(extent, shape[axis]));
-      stage.outputs = {* begin = add_part(std::move(shape))};
+      *begin = add_part(std::move(shape));
+      stage.outputs = {*begin};
       op_.inputs.erase(begin + 1, begin + kMostJoinedInputs);
       before_.push_back(std::move(stage));
     }
+  }
+
+  /// The kernel pads with a value that it never sets.
+  void pad_beforehand() {
+    const std::vector<int32_t> paddings = constant_input(2);
+    Shape shape = tensor(op_.inputs[0]).shape;
+    if (paddings.empty() || paddings.size() + 4 != 2 * shape.size()) return;
+    const auto [least, most] = std::ranges::minmax(paddings);
+    if (least < 0 || most == 0) return;
+    std::vector<int32_t> all_axes(2 * shape.size());
+    std::ranges::copy(paddings, all_axes.begin() + 2);
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      const int64_t extent = int64_t{shape[axis]} + all_axes[2 * axis] + all_axes[2 * axis + 1];
+      if (!std::in_range<int32_t>(extent)) return;
+      shape[axis] = static_cast<int32_t>(extent);
+    }
+    const auto rank = static_cast<int32_t>(shape.size());
+    const TensorIndex padded = add_part(std::move(shape));
+    before_.push_back({.code = OpCode::Pad,
+                       .inputs = {op_.inputs[0], add_integers(all_axes, {rank, 2})},
+                       .outputs = {padded}});
+    op_.inputs[0] = padded;
+    op_.inputs[2] = add_integers(std::vector<int32_t>(paddings.size()), {rank - 2, 2});
   }
 
   /// One begin, end and step for each axis of the input; a RESHAPE then adds the new axes.

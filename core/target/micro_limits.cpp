@@ -134,9 +134,8 @@ MicroClause wrong_numbers(const StoredOp& stored) {
       break;
     }
     case Greater:
-      if (input.type == TensorType::Int16 && stored.input(1) != nullptr &&
-          input != encoding_of(*stored.input(1)))
-        return "compares int16 codes, and its operands have different scales";
+      if (input.type == TensorType::Int16)
+        return "rescales int16 codes by factors that it never sets";
       break;
     default: break;
   }

@@ -219,10 +219,12 @@ class OpCheck {
     if (is_comparison(op_.code) && input(1) != nullptr) {
       if (auto reason = why_not_comparable(encoding_of(*data_), encoding_of(*input(1))))
         fault(*reason);
+      if (data_->type == Int16 && encoding_of(*data_) != encoding_of(*input(1)))
+        fault("the kernel compares int16 codes, and its operands have different scales");
     }
     if (!is_integer_activation(*output())) return;
     if (largest_scale(output()) <=
-        least_output_scale(op_.code, data_->type, scale, largest_scale(input(1)))) {
+        least_output_scale(op_, data_->type, scale, largest_scale(input(1)))) {
       fault("its output scale ", largest_scale(output()), " is too small for the kernel");
     }
   }

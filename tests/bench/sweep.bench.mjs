@@ -14,12 +14,12 @@ buildSync({
 });
 const { Sweep, sweepForms, titleOf } = await import(bundle);
 
-const [pattern = '', rounds = '3'] = process.argv.slice(2);
+const [pattern = '', rounds = '2'] = process.argv.slice(2);
 const sweep = new Sweep();
 const forms = (await sweepForms()).filter((form) => new RegExp(pattern).test(titleOf(form)));
 for (const form of forms) {
   for (let round = 0; round < Number(rounds); round++) {
-    for (const fault of await sweep.run(form, round, form.isLong ? 2 : 32)) {
+    for (const fault of await sweep.run(form, round, form.isLong ? 2 : 40)) {
       console.log(fault);
       process.exitCode = 1;
     }

@@ -8,6 +8,7 @@ steps follow from the calibrated ranges and the type, never from the scales unde
 import os
 import pickle
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from judges import litert, micro
 Arrays = list[np.ndarray]
 Case = dict[str, Any]
 
-TRIALS = 6
+MICRO_ARENA_BYTES = 16 << 20
 OUTPUT_STEPS = 2.5
 INPUT_STEPS = 1.5
 FLOAT_ERROR = 2e-5
@@ -44,27 +45,39 @@ def in_child(work: Callable[[], Any]) -> Any:
     return pickle.loads(answer) if answer else "the runtime aborted"
 
 
-def run_each(model: bytes, samples: list[Arrays], kernels: str, outputs: int) -> list[Arrays]:
-    """The outputs for each sample, from a fresh state."""
-    if kernels == "micro":
-        return micro.run(model, samples, outputs)
+def run_micro(model: bytes, inputs: Arrays, outputs: int) -> Arrays:
+    device = micro.load(model, MICRO_ARENA_BYTES)
+    stored = [
+        litert.to_stored(column, micro.as_port(device.get_input_details(place)))
+        for place, column in enumerate(inputs)
+    ]
+    rows = []
+    for sample in zip(*stored, strict=True):
+        device.reset()
+        for place, values in enumerate(sample):
+            device.set_input(np.asarray(values), place)
+        micro.invoke(device)
+        rows.append([np.array(device.get_output(place)) for place in range(outputs)])
+    return real_columns(rows, [micro.as_port(device.get_output_details(i)) for i in range(outputs)])
+
+
+def run_litert(model: bytes, inputs: Arrays, kernels: str) -> Arrays:
     runtime = litert.load(model, kernels)
     runtime.allocate_tensors()
-    ports = runtime.get_input_details()
-    results = []
-    for sample in samples:
+    ports, ends = runtime.get_input_details(), runtime.get_output_details()
+    rows = []
+    for sample in zip(*map(litert.to_stored, inputs, ports), strict=True):
         runtime.reset_all_variables()
         for port, values in zip(ports, sample, strict=True):
-            runtime.set_tensor(port["index"], litert.to_stored(values, port))
+            runtime.set_tensor(port["index"], values)
         runtime.invoke()
-        if not results:
-            ends = runtime.get_output_details()
-        results.append([litert.to_real(runtime.get_tensor(end["index"]), end) for end in ends])
-    return results
+        rows.append([runtime.get_tensor(end["index"]) for end in ends])
+    return real_columns(rows, ends)
 
 
-def columns(rows: list[Arrays]) -> Arrays:
-    return [np.stack(column).astype(np.float64) for column in zip(*rows, strict=True)]
+def real_columns(rows: list[Arrays], ports: list[dict[str, Any]]) -> Arrays:
+    columns = map(np.stack, zip(*rows, strict=True))
+    return [real.astype(np.float64) for real in map(litert.to_real, columns, ports)]
 
 
 def step_of(values: np.ndarray, levels: int) -> float:
@@ -75,32 +88,41 @@ class Expectation:
     """For each output, the least and the greatest value that a sound result can give."""
 
     def __init__(
-        self, source: bytes, model: bytes, samples: list[Arrays], calibrated: int, levels: int
+        self,
+        source: bytes,
+        model: bytes,
+        inputs: Arrays,
+        calibrated: int,
+        levels: int,
+        input_levels: int,
     ):
         ports = litert.load(model, "builtin").get_input_details()
-        seen = [
-            [litert.to_real(litert.to_stored(v, p), p) for v, p in zip(s, ports, strict=True)]
-            for s in samples
-        ]
-        self.steps = [step_of(column[:calibrated], levels) for column in columns(samples)]
+        self.steps = [step_of(column[:calibrated], levels) for column in inputs]
+        self.inputs: Arrays = []
         self.port_steps = [port["quantization"][0] for port in ports]
         random = np.random.default_rng(0)
 
-        def moved(values: np.ndarray, place: int, trial: int) -> np.ndarray:
-            signs = [1, -1, (-1) ** place, -((-1) ** place)]
-            sign = signs[trial] if trial < len(signs) else random.choice([-1, 1], values.shape)
-            # No step takes a value across zero, where roots and quotients end.
-            reach = np.minimum(
-                INPUT_STEPS * self.steps[place], np.where(sign * values < 0, np.abs(values), np.inf)
-            )
-            return (values + sign * reach).astype(np.float32)
+        def trials(place: int) -> np.ndarray:
+            seen = litert.to_real(litert.to_stored(inputs[place], ports[place]), ports[place])
+            signs = [
+                1,
+                -1,
+                (-1) ** place,
+                -((-1) ** place),
+                *random.choice([-1, 1], (2, *seen.shape)),
+            ]
+            self.inputs.append(seen)
+            step = step_of(inputs[place][:calibrated], input_levels)
+            parts = [inputs[place][:calibrated], seen]
+            for sign in signs if levels else []:
+                # No step takes a value across zero, where roots and quotients end.
+                room = np.where(sign * seen < 0, np.abs(seen), np.inf)
+                parts.append(seen + sign * np.minimum(INPUT_STEPS * step, room))
+            return np.concatenate(parts).astype(np.float32)
 
-        batch = samples[:calibrated] + seen
-        for trial in range(TRIALS if levels else 0):
-            batch += [[moved(v, place, trial) for place, v in enumerate(s)] for s in seen]
-        results = columns(run_each(source, batch, "builtin", 0))
+        results = run_litert(source, [trials(place) for place in range(len(inputs))], "builtin")
         self.calibrated = [result[:calibrated] for result in results]
-        self.trials = [r[calibrated:].reshape(-1, len(samples), *r.shape[1:]) for r in results]
+        self.trials = [r[calibrated:].reshape(-1, len(inputs[0]), *r.shape[1:]) for r in results]
         self.levels = levels
 
     def problem(self, case: Case, actual: Arrays) -> str | None:
@@ -118,6 +140,10 @@ class Expectation:
             return f"the shape is {actual.shape[1:]}, not {expected.shape[1:]}"
         defined = np.isfinite(expected)
         low, high = np.fmin.reduce(trials), np.fmax.reduce(trials)
+        if case["testsEquality"] and len(case["inputs"]) == 2:
+            left, right = case["inputs"]
+            distance = np.abs(self.inputs[left] - self.inputs[right])
+            defined &= distance > INPUT_STEPS * (self.steps[left] + self.steps[right])
         if not case["isDiscrete"]:
             size = float(np.abs(calibrated).max())
             # An output that calibration saw only at 0 has the range [-1, 1].
@@ -150,22 +176,34 @@ class Expectation:
 def judge_cases(
     source: bytes,
     model: bytes,
-    samples: list[Arrays],
+    inputs: Arrays,
     calibrated: int,
     levels: int,
+    input_levels: int,
     cases: list[Case],
     runtimes: list[str],
 ) -> dict[str, str | list[str | None]]:
     """For each runtime, why it cannot run the model, or else each case's problem, if any.
 
-    The first `calibrated` samples are those of calibration. `levels` is the number of steps in an
-    activation's range, and 0 where none is rounded.
+    Each input has its samples along a first axis, and the first `calibrated` are those of
+    calibration. `levels` is the number of steps in an
+    activation's range, and 0 where none is rounded. The kernel tells
+    `input_levels` of them apart. LiteRT kernels that cannot run the float model are left out.
     """
     with np.errstate(all="ignore"):
-        expectation = Expectation(source, model, samples, calibrated, levels)
+        expectation = Expectation(source, model, inputs, calibrated, levels, input_levels)
 
         def verdict(kernels: str) -> str | list[str | None]:
-            actual = columns(run_each(model, samples, kernels, len(expectation.trials)))
+            if kernels == "micro":
+                actual = run_micro(model, inputs, len(expectation.trials))
+            else:
+                actual = run_litert(model, inputs, kernels)
             return [expectation.problem(case, actual) for case in cases]
 
-        return {kernels: in_child(lambda k=kernels: verdict(k)) for kernels in runtimes}
+        def lacks_op(kernels: str) -> bool:
+            return kernels != "micro" and isinstance(
+                in_child(partial(run_litert, source, inputs, kernels)), str
+            )
+
+        verdicts = {kernels: in_child(partial(verdict, kernels)) for kernels in runtimes}
+        return {k: v for k, v in verdicts.items() if not (isinstance(v, str) and lacks_op(k))}

@@ -9,6 +9,7 @@ import {
   joinOutputs,
   outputsOnLiteRt,
   quantized,
+  recipeOf,
   samplesFor,
   worstSnrDb,
 } from '../../support/quantizing.js';
@@ -24,7 +25,7 @@ async function inRange(
   options: Parameters<typeof quantized>[1] = {},
 ) {
   const model = await g.build();
-  return quantized(model, { samples: await samplesFor(model, 16, range), ...options });
+  return quantized(model, { samples: await samplesFor(model, 8, range), ...options });
 }
 
 describe('comparisons', () => {
@@ -34,6 +35,45 @@ describe('comparisons', () => {
     const above = g.op('GREATER', [x, scalar(g, size / 100)], typed('bool', ROW));
     g.output(g.op('SELECT_V2', [above, x, scalar(g, 0)], ROW));
     expect(await (await inRange(g, [-size, size])).snrDb()).toBeGreaterThan(38);
+  });
+
+  test.each(
+    ['GREATER', 'GREATER_EQUAL', 'LESS', 'LESS_EQUAL'].flatMap((op) =>
+      [1500, -700].flatMap((threshold) =>
+        [false, true].map((isLeft) => ({ op, threshold, isLeft })),
+      ),
+    ),
+  )(
+    '$op flips no value beside $threshold (on the left: $isLeft)',
+    async ({ op, threshold, isLeft }) => {
+      const g = new Graph();
+      const [x, limit] = [g.input([5]), scalar(g, threshold)];
+      g.output(g.op(op, isLeft ? [limit, x] : [x, limit], typed('bool', [5])));
+      g.output(g.op('MUL', [x, scalar(g, 2)], [5]));
+      const samples = [[floats([5], [-1000, threshold - 1, threshold, threshold + 1, 4000])]];
+      const { source, model, report } = await quantized(g.build(), { samples });
+      expect(report.inputs[0]!.type).toBe('int8');
+      const [expected] = await outputsOnLiteRt(source, samples);
+      expect((await outputsOnLiteRt(model, samples))[0]).toEqual(expected);
+    },
+  );
+
+  test('of int16 values with unlike ranges are right', async () => {
+    const g = new Graph();
+    g.output(g.op('LESS', [g.input([3]), g.input([3])], typed('bool', [3])));
+    const samples = [[floats([3], [100, 300, 200]), floats([3], [200, 200, 9000])]];
+    const outcome = await quantized(g.build(), { samples, ...WIDE });
+    expect(outcome.layer('LESS').precision).toBe('int16');
+    expect(await outputsOnLiteRt(outcome.model, samples)).toEqual([[1, 0, 1]]);
+  });
+
+  test('with zero, in WHERE, tell small values from it', async () => {
+    const g = new Graph();
+    const x = g.input([3]);
+    g.output(g.op('WHERE', [x], { shape: [2, 1], type: 'int64' }), g.op('MUL', [x, x], [3]));
+    const samples = [[floats([3], [0, 1e-4, 1])]];
+    const { model } = await quantized(g.build(), { samples });
+    expect((await outputsOnLiteRt(model, samples))[0]).toEqual([1, 2]);
   });
 
   test('find the value that marks padding', async () => {
@@ -98,6 +138,7 @@ describe('roots and quotients', () => {
       const square = (of: number, shape: number[]) => g.op('MUL', [of, of], shape);
       const variance = g.op('SUB', [mean(square(x, ROW)), square(mean(x), [1, 1])], [1, 1]);
       g.output(g.op('RSQRT', [g.op('ADD', [variance, scalar(g, 1e-3)], [1, 1])], [1, 1]));
+      g.output(g.op('MUL', [x, scalar(g, 2)], ROW));
       const samples = Array.from({ length: 24 }, (_, n) => [
         floats(
           ROW,
@@ -120,7 +161,100 @@ describe('roots and quotients', () => {
   });
 });
 
+test('DIV is right for numerators far below their range', async () => {
+  const g = new Graph();
+  g.output(g.op('DIV', [g.input([3]), g.input([3])], [3]));
+  const samples = [[floats([3], [0.25, 1, 1]), floats([3], [1, 0.03, 1])]];
+  const outcome = await quantized(g.build(), { samples });
+  expect(outcome.layer('DIV').precision).toBe('int8');
+  const small = [[floats([3], [0.004, 0.008, 0.016]), floats([3], [1, 1, 1])]];
+  expect(Math.max(...(await outputsOnLiteRt(outcome.model, small))[0]!)).toBeLessThan(0.2);
+});
+
+describe('an output far narrower than its inputs', () => {
+  const fused = (name: string) => ({ fused_activation_function: name });
+  const layer = (g: Graph, x: number) =>
+    g.op(
+      'FULLY_CONNECTED',
+      [
+        x,
+        g.constant(
+          [16, 16],
+          Array.from({ length: 256 }, (_, i) => +(i % 17 === 0)),
+        ),
+        null,
+      ],
+      ROW,
+      fused('RELU6'),
+    );
+  const graphs: Record<string, (g: Graph, x: number) => number> = {
+    RELU6: (g, x) => g.op('RELU6', [x], ROW),
+    ADD: (g, x) => g.op('ADD', [x, x], ROW, fused('RELU_N1_TO_1')),
+    MUL: (g, x) => g.op('MUL', [x, x], ROW, fused('RELU6')),
+    MINIMUM: (g, x) => g.op('MINIMUM', [g.op('ABS', [x], ROW), scalar(g, 0.01)], ROW),
+    FULLY_CONNECTED: layer,
+  };
+
+  describe.each(['static_wi8_ai8', 'static_wi8_ai16'])('under %s', (recipe) => {
+    // Values far from zero, where an input's step would outweigh the output's whole range.
+    test.each(Object.keys(graphs).flatMap((op) => [1e3, 1e8].map((size) => ({ op, size }))))(
+      'is right for $op on values of $size',
+      async ({ op, size }) => {
+        const g = new Graph();
+        const x = g.input(ROW);
+        g.output(graphs[op]!(g, x), g.op('ABS', [x], ROW));
+        const values = Array.from({ length: 16 }, (_, i) => (size * (i - 7.5)) / 8);
+        const outcome = await quantized(g.build(), { samples: [[floats(ROW, values)]], recipe });
+        expect(await outcome.snrDb()).toBeGreaterThan(40);
+      },
+    );
+  });
+
+  test.each(['RELU6', 'FULLY_CONNECTED'])('loads when %s stays far below 6', async (op) => {
+    const g = new Graph();
+    const x = g.input(ROW);
+    g.output(graphs[op]!(g, x), g.op('ABS', [x], ROW));
+    expect(await (await inRange(g, [-1e-5, 1e-5], WIDE)).snrDb()).toBeGreaterThan(80);
+  });
+});
+
+test.each(['GELU', 'EXP'])('int16 %s is right beside large negative values', async (op) => {
+  const g = new Graph();
+  const x = g.input(ROW);
+  g.output(g.op(op, [x], ROW), g.op('ABS', [x], ROW));
+  const values = Array.from({ length: 16 }, (_, i) => (i === 0 ? -1000 : i / 4 - 2));
+  const outcome = await quantized(g.build(), { samples: [[floats(ROW, values)]], ...WIDE });
+  expect(await outcome.snrDb()).toBeGreaterThan(35);
+});
+
+test.each([
+  { mode: 'int8', bits: 4, leastSnrDb: 40 },
+  { mode: 'int16', bits: 8, leastSnrDb: 90 },
+] as const)(
+  'a huge bias is right under $mode with $bits-bit weights',
+  async ({ leastSnrDb, ...spec }) => {
+    const g = new Graph();
+    const weights = g.constant([2, 4096], new Float32Array(8192).fill(1));
+    const bias = spec.mode === 'int8' ? 1e7 : 1e5;
+    g.output(
+      g.op('FULLY_CONNECTED', [g.input([1, 4096]), weights, g.constant([2], [bias, bias])], [1, 2]),
+    );
+    const outcome = await inRange(g, [0.9, 1], { recipe: recipeOf(spec) });
+    expect(await outcome.snrDb()).toBeGreaterThan(leastSnrDb);
+  },
+);
+
 describe('long sums', () => {
+  test('in float do not clip a variance beyond the calibrated ones', async () => {
+    const g = new Graph();
+    const x = g.input([1, 80000]);
+    const variance = g.op('MEAN', [g.op('MUL', [x, x], [1, 80000]), ints(g, [1])], [1]);
+    g.output(g.op('RSQRT', [g.op('ADD', [variance, scalar(g, 1e-5)], [1])], [1]));
+    const outcome = await inRange(g, [0, 1], WIDE);
+    const larger = await samplesFor(outcome.source, 1, [0.9, 1]);
+    expect(await outcome.snrDb(larger)).toBeGreaterThan(50);
+  });
+
   test('of an int16 MEAN are right', async () => {
     const g = new Graph();
     g.output(g.op('MEAN', [g.op('RELU', [g.input([1, 80000])], [1, 80000]), ints(g, [1])], [1]));
@@ -206,7 +340,15 @@ describe('for TFLite Micro', () => {
       return g.op('CONCATENATION', parts, [120, 16], { axis: -2 });
     },
     'an int64 axis': (g) =>
-      g.op('MEAN', [g.input([8, 2]), g.constant([1], [1], { type: 'int64' })], [8]),
+      g.op(
+        'ARG_MAX',
+        [
+          g.op('MUL', [g.input([8, 2]), g.constant([2], [1, 3])], [8, 2]),
+          g.constant([], [1], { type: 'int64' }),
+        ],
+        typed('int32', [8]),
+        { output_type: 'INT32' },
+      ),
     'a slice with an ellipsis': slice(
       [3, 4],
       [
@@ -225,7 +367,16 @@ describe('for TFLite Micro', () => {
       ],
       { new_axis_mask: 5, shrink_axis_mask: 2 },
     ),
-    'a slice of fewer axes, with offsets': slice([2, 4, 5], [[1], [2], [1]], { offset: true }),
+    'a slice of fewer axes': slice([2, 4, 5], [[1], [3], [1]], {}),
+    'a slice with offsets': slice(
+      [2, 2, 2],
+      [
+        [1, 1, 1],
+        [2, 2, 2],
+        [1, 1, 1],
+      ],
+      { offset: true },
+    ),
   };
 
   describe.each(['static_wi8_ai8', 'static_wi8_ai16'])('%s', (recipe) => {

@@ -1,9 +1,17 @@
 // Large constants that no kernel reads as weights, and bytes that would repeat.
+import { run } from 'bitpress';
 import { describe, expect, test } from 'vitest';
 
 import { Graph, SAME } from '../../support/models.js';
 import { ints } from '../../support/op-cases.js';
-import { quantized, recipeOf, samplesFor } from '../../support/quantizing.js';
+import {
+  joinOutputs,
+  outputsOnLiteRt,
+  quantized,
+  recipeOf,
+  samplesFor,
+  worstSnrDb,
+} from '../../support/quantizing.js';
 
 const share = ({ model, source }: { model: Uint8Array; source: Uint8Array }) =>
   model.length / source.length;
@@ -74,6 +82,19 @@ test('other large constants become float16, unless that cannot hold them', async
   expect(await outcome.snrDb()).toBeGreaterThan(70);
 });
 
+describe.each([1e-8, 1e7])('weights of about %d', (size) => {
+  test.each([
+    ['float16', 60],
+    ['dynamic_wi4b32_afp32', 18],
+  ])('are not lost to float16 under %s', async (recipe, leastSnrDb) => {
+    const g = new Graph();
+    const x = g.input([1, 64]);
+    for (const magnitude of [size, 1])
+      g.output(g.op('FULLY_CONNECTED', [x, g.random([16, 64], {}, magnitude), null], [1, 16]));
+    expect(await (await quantized(g.build(), { recipe })).snrDb()).toBeGreaterThan(leastSnrDb);
+  });
+});
+
 test('a dynamic recipe shrinks the constant on the left of a product', async () => {
   const g = new Graph();
   g.output(g.op('BATCH_MATMUL', [g.random([128, 128]), g.input([128, 2])], [128, 2]));
@@ -101,6 +122,10 @@ test('a dynamic FULLY_CONNECTED uses all 8 bits on inputs of one sign', async ()
   const outcome = await quantized(model, { recipe: recipeOf({ mode: 'dynamic' }), samples });
   // 127 steps would give 48 dB.
   expect(await outcome.snrDb()).toBeGreaterThan(52);
+  // The verdict believes our interpreter, so that must round as XNNPACK does.
+  const ours = joinOutputs(await run(outcome.model, samples));
+  const xnnpack = await outputsOnLiteRt(outcome.model, samples, 'xnnpack');
+  expect(worstSnrDb(xnnpack, ours)).toBeGreaterThan(75);
 });
 
 test('the steps of an unrolled layer share a few stored biases', async () => {

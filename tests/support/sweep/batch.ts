@@ -23,11 +23,15 @@ const EXPONENTS: Record<string, Range> = {
 
 export const CALIBRATED_SAMPLES = 4;
 
+/** The shape of WHERE's output counts its inputs other than zero, so none may round to that. */
+const hasFixedShape = ({ op }: Form) => op !== 'WHERE';
+
 class CaseGraph extends Graph {
   readonly ranges: Range[] = [];
   private draw = seededRandom(0);
   private magnitude = 1;
   private weight = 1;
+  private constantSize = 0;
   private notes: string[] = [];
 
   constructor(private readonly form: Form) {
@@ -50,12 +54,14 @@ class CaseGraph extends Graph {
       text: this.notes.join(', '),
       inputs: from(firstInput, inputs),
       outputs: from(firstOutput, outputs),
-      isDiscrete: this.subgraph.tensors[outputs.at(-1)!]!.type !== undefined,
+      isDiscrete: (this.subgraph.tensors[outputs.at(-1)!]!.type ?? 'float32') !== 'float32',
+      constant: this.constantSize,
     };
   }
 
   override input(shape: number[], more?: TensorDescription) {
-    const ranges = this.form.range ? POSITIVE_RANGES : RANGES;
+    const positive = POSITIVE_RANGES.slice(0, hasFixedShape(this.form) ? undefined : 2);
+    const ranges = this.form.range ? positive : RANGES;
     const [low, high] = ranges[Math.floor(this.draw() * ranges.length)]!;
     const magnitude = this.draw() < 0.6 ? this.magnitude : this.drawMagnitude();
     const isNegative = this.form.op === 'DIV' && this.draw() < 0.3;
@@ -72,10 +78,15 @@ class CaseGraph extends Graph {
     const near = this.magnitude * (hasWeights ? this.weight : 1) * 10 ** this.between([-2, 1]);
     const isRecurrent = this.form.op === 'UNIDIRECTIONAL_SEQUENCE_LSTM';
     const size = isAdded && !isRecurrent ? 2 ** Math.round(Math.log2(near)) : this.weight;
-    const data = Float32Array.from({ length: elementCount(shape) }, () => {
+    // int8 holds this share exactly too, and it gives the channels of either end axis unlike scales.
+    const odd = this.form.spec.bits === 8 && shape.length > 1 && !this.form.isLong ? 64 / 127 : 1;
+    const rowLength = elementCount(shape.slice(1));
+    const data = Float32Array.from({ length: elementCount(shape) }, (_, index) => {
       const choice = this.form.isLong ? 1 : this.draw();
-      return choice < 0.1 ? 0 : choice < 0.55 ? -size : size;
+      const isOdd = index % 2 === 1 || Math.floor(index / rowLength) % 2 === 1;
+      return (choice < 0.1 ? 0 : choice < 0.55 ? -size : size) * (isOdd ? odd : 1);
     });
+    this.constantSize = size;
     this.notes.push(`constant ${size.toPrecision(3)}`);
     return this.constant(shape, data, more);
   }
@@ -111,7 +122,8 @@ export async function buildBatch(form: Form, seeds: number[], hasShapes: boolean
         const data = Float32Array.from({ length: elementCount(shape) }, () => {
           const value = low + (high - low) * place(draw, nth);
           // Beyond its range, a value keeps the sign that the float op needs.
-          return form.range && value * low <= 0 ? low / 4 : value;
+          const least = hasFixedShape(form) ? 0 : low / 4;
+          return form.range && value * Math.sign(low) <= least ? low / 4 : value;
         });
         return { type: 'float32', shape, data };
       }),

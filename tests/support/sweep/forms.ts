@@ -43,6 +43,17 @@ const VARIANTS: Variant[] = [
   ['FULLY_CONNECTED', 'no bias', (g) => dense(g, 32, { fused_activation_function: 'RELU6' })],
   ['TRANSPOSE_CONV', 'no bias', (g) => transposed(g, 8)],
   ['BATCH_MATMUL', 'two inputs', (g) => product(g, 16, (shape) => g.input(shape))],
+  [
+    'CONV_2D',
+    'RELU6',
+    (g) =>
+      g.op(
+        'CONV_2D',
+        [g.input([1, 3, 3, 8]), g.random([4, 3, 3, 8]), g.random([4])],
+        [1, 3, 3, 4],
+        { ...SAME, fused_activation_function: 'RELU6' },
+      ),
+  ],
   ['MEAN', 'over an image', overImage('MEAN', 5)],
   ...['ADD', 'SUB', 'MUL', 'MAXIMUM'].map((op) => withConstant(op, 'float32')),
   ...['GREATER', 'LESS', 'NOT_EQUAL'].map((op) => withConstant(op, 'bool')),

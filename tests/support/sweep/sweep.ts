@@ -1,6 +1,6 @@
 // Quantizes seeded one-op cases, and has every runtime run them beside their float originals.
 import { crc32 } from 'node:zlib';
-import { BitpressError, calibrate, checkTarget, quantize } from 'bitpress';
+import { BitpressError, calibrate, checkTarget, quantize, type NdArray } from 'bitpress';
 
 import { judge } from '../judge.mjs';
 import { recipeOf } from '../quantizing.js';
@@ -30,7 +30,8 @@ const FIXED_STEPS: Record<string, number> = {
 const MIXING_OPS = /CONV|CONNECTED|MATMUL|LSTM|SVDF|SOFTMAX|L2_|PROD/;
 
 /** What the kernels' own arithmetic costs, beyond the rounding of their operands. */
-function allowance({ op, spec, isLong }: Form) {
+function allowance({ op, spec, isLong }: Form, constant: number) {
+  const levels = LEVELS[spec.mode] ?? 0;
   const fixedStep = FIXED_STEPS[op] ?? 0;
   const interpolates =
     spec.mode === 'int16' && /^(EXP|LOG|RSQRT|GELU|SOFTMAX|TANH|LOGISTIC)$/.test(op);
@@ -40,12 +41,27 @@ function allowance({ op, spec, isLong }: Form) {
     spec.granularity?.startsWith('BLOCK') && 2 ** -7,
     // The judge's own float sums drift.
     isLong && 2 ** -9,
+    // A constant operand is rounded like an activation.
+    constant > 0 && /^(MUL|PRELU)$/.test(op) && 2 / levels,
   ];
+  const constantStep = /^(ADD|SUB)$/.test(op) ? constant / levels : 0;
   return {
-    leastStep: spec.mode === 'int16' ? Math.min(fixedStep, 2 ** -15) : fixedStep,
+    leastStep: constantStep + (spec.mode === 'int16' ? Math.min(fixedStep, 2 ** -15) : fixedStep),
     relativeError: Math.max(...errors.map(Number).filter(Boolean), 0),
     mixes: MIXING_OPS.test(op),
+    testsEquality: op.endsWith('EQUAL') && !/LESS|GREATER/.test(op),
   };
+}
+
+/** These int16 kernels draw 512 straight pieces across their input's range. */
+const inputLevels = ({ op, spec }: Form) =>
+  spec.mode === 'int16' && /^(EXP|LOG|RSQRT|GELU)$/.test(op) ? 2 * 512 : LEVELS[spec.mode];
+
+function stacked(arrays: NdArray[]): NdArray {
+  const { shape, data: first } = arrays[0]!;
+  const data = new Float32Array(arrays.length * first.length);
+  arrays.forEach((array, index) => data.set(array.data as Float32Array, index * first.length));
+  return { type: 'float32', shape: [arrays.length, ...shape], data };
 }
 
 export class Sweep {
@@ -61,12 +77,12 @@ export class Sweep {
   };
   private faults: string[] = [];
 
-  /** The faults of one model of `size` cases. In every third round it has no stored shapes. */
+  /** The faults of one model of `size` cases. In every second round it has no stored shapes. */
   async run(form: Form, round: number, size: number) {
     const first = crc32(`${titleOf(form)} ${round}`) % 1e6;
     const seeds = Array.from({ length: size }, (_, index) => first + index);
     this.faults = [];
-    await this.runBatch(form, seeds, round % 3 !== 2);
+    await this.runBatch(form, seeds, round % 2 === 0);
     this.counts.faults += this.faults.length;
     return this.faults;
   }
@@ -87,6 +103,7 @@ export class Sweep {
         statistics,
         target: { runtime },
         allowDegraded: true,
+        runtimeCheck: false,
         jobs: 1,
       }).catch((error: unknown) => {
         const isRefusal =
@@ -102,7 +119,9 @@ export class Sweep {
     this.counts.quantizedCases += result.report.layers.filter(
       ({ op, precision }) => op === form.op && precision !== 'float32',
     ).length;
-    const runtimes = hasShapes ? [...LITERT_KERNELS, 'micro'] : LITERT_KERNELS;
+    // The reference SUM adds bare codes, whatever their scales.
+    const kernels = LITERT_KERNELS.filter((name) => name !== 'reference' || form.op !== 'SUM');
+    const runtimes = hasShapes ? [...kernels, 'micro'] : kernels;
     const { micro, ...verdicts } = await this.judge(form, batch, result.model, runtimes);
     this.record(title, batch, verdicts);
     if (micro === undefined) return;
@@ -118,10 +137,11 @@ export class Sweep {
     return (await judge('differential.judge_cases', {
       source: batch.model,
       model,
-      samples: batch.samples,
+      inputs: batch.samples[0]!.map((_, input) => stacked(batch.samples.map((one) => one[input]!))),
       calibrated: CALIBRATED_SAMPLES,
       levels: LEVELS[form.spec.mode] ?? 0,
-      cases: batch.cases.map((one) => ({ ...one, ...allowance(form) })),
+      input_levels: inputLevels(form) ?? 0,
+      cases: batch.cases.map((one) => ({ ...one, ...allowance(form, one.constant) })),
       runtimes,
     })) as Record<string, Verdict>;
   }
