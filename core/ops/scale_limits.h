@@ -14,6 +14,10 @@ namespace bitpress {
 /// Kernels round a value to a 32-bit code first, and clamp it to the output's type afterwards.
 inline constexpr float kLargestUnclampedCode = 0x1p30F;
 
+/// A dynamic kernel whose inputs have a zero point needs the sum of each row of weights. On x86 it
+/// adds that in so many lanes of 16 bits, each taking two neighbours in turn.
+inline constexpr int64_t kRowSumLanes = 8;
+
 /// Whether an activation, fused or not, can leave the output far narrower than the inputs.
 bool clamps_output(const Operator& op);
 

@@ -24,6 +24,12 @@ constexpr float kLargestWideBiasCode = 0x1p38F;
 /// The int8 softmaxes add values of up to 1, with 12 bits before the point.
 constexpr int64_t kMostSoftmaxTerms = 4095;
 
+/// TFLite Micro's aborts once that sum reaches 512, which takes nearly equal inputs.
+constexpr int64_t kMostMicroSoftmaxTerms = 511;
+
+/// In int16, even the smallest term adds a code to the sum, which makes 3% here.
+constexpr int64_t kMostWideSoftmaxTerms = 1024;
+
 constexpr int64_t kUnknownTerms = INT64_MAX;
 constexpr int64_t kSumPieceElements = 1 << 14;
 
@@ -72,9 +78,15 @@ SumLength sum_length(const Planning& planning, OpRef ref) {
     case OpCode::AveragePool2D:
       return {op.options.integer("filter_width") * op.options.integer("filter_height"), most_codes};
     case OpCode::L2Normalization: return {terms_along(data, {-1}), most_products};
-    case OpCode::Softmax:
-    case OpCode::LogSoftmax:
-      return {terms_along(data, {-1}), is_wide ? most_codes : kMostSoftmaxTerms};
+    case OpCode::LogSoftmax: return {terms_along(data, {-1}), kMostSoftmaxTerms};
+    case OpCode::Softmax: {
+      const Target& target = planning.request.target;
+      int64_t most = is_wide ? most_codes : kMostSoftmaxTerms;
+      if (!target.integer_only && is_wide) most = kMostWideSoftmaxTerms;
+      if (!target.integer_only && !is_wide && target.runtime == Runtime::Micro)
+        most = kMostMicroSoftmaxTerms;
+      return {terms_along(data, {-1}), most};
+    }
     default: break;
   }
   // Constant weights get scales that keep the sum in bounds.
@@ -82,23 +94,54 @@ SumLength sum_length(const Planning& planning, OpRef ref) {
   return {sum_shape(planning, ref).terms, most_products};
 }
 
-/// Of each channel's constant weights.
-std::vector<double> summed_magnitudes(const Planning& planning, OpRef ref) {
+/// What unrounded codes may add up to. Rounding adds at most half a step to a code, and at most
+/// doubles it.
+double sum_budget(int64_t largest, int64_t terms) {
+  return static_cast<double>(std::max(largest - terms / 2, largest / 2));
+}
+
+/// Calls `add(channel, element, value)` for each constant weight but the sentinels.
+template <class Add>
+void for_each_weight(const Planning& planning, OpRef ref, const Add& add) {
   const Tensor& weights = weights_at(planning, ref);
   const int axis = channel_axis(planning.model[ref], static_cast<int>(weights.shape.size()));
-  const int64_t channels = weights.shape[axis];
   const int64_t stride = element_count({weights.shape.begin() + axis + 1, weights.shape.end()});
   const int64_t count = element_count(weights.shape);
   const Data values = dense_data(planning.model, weights);
-  std::vector<double> magnitudes(channels);
   for (int64_t element = 0; element < count;) {
     const int64_t length = std::min(kSumPieceElements, count - element);
     const auto piece = values.slice(element * sizeof(float), length * sizeof(float)).load();
-    for (const float value : piece->as<float>())
-      magnitudes[element++ / stride % channels] +=
-          std::abs(value) < kSentinelMagnitude ? std::abs(value) : 0;
+    for (const float value : piece->as<float>()) {
+      if (std::abs(value) < kSentinelMagnitude)
+        add(element / stride % weights.shape[axis], element % stride, value);
+      ++element;
+    }
   }
+}
+
+/// Of each channel's weights.
+std::vector<double> summed_magnitudes(const Planning& planning, OpRef ref) {
+  std::vector<double> magnitudes(sum_shape(planning, ref).channels);
+  for_each_weight(planning, ref, [&](int64_t channel, int64_t /*term*/, float value) {
+    magnitudes[channel] += std::abs(value);
+  });
   return magnitudes;
+}
+
+/// For each channel, the least scale at which no lane of its row's sum overflows.
+std::vector<float> floors_for_row_sums(const Planning& planning, OpRef ref) {
+  const auto [channels, terms] = sum_shape(planning, ref);
+  std::vector<double> lanes(channels * kRowSumLanes);
+  for_each_weight(planning, ref, [&](int64_t channel, int64_t term, float value) {
+    lanes[channel * kRowSumLanes + term / 2 % kRowSumLanes] += value;
+  });
+  const double budget = sum_budget(INT16_MAX, terms / kRowSumLanes);
+  std::vector<float> floors(channels);
+  for (size_t lane = 0; lane < lanes.size(); ++lane) {
+    float& floor = floors[lane / kRowSumLanes];
+    floor = std::max(floor, static_cast<float>(std::abs(lanes[lane]) / budget));
+  }
+  return floors;
 }
 
 /// XNNPACK's FULLY_CONNECTED reads an int4 code as the high half of a byte, and shifts the bias
@@ -127,7 +170,7 @@ bool reads_only(const Planning& planning, OpRef ref, const std::set<TensorRef>& 
 std::optional<std::string> why_sums_overflow(const Planning& planning, OpRef ref) {
   const auto [terms, most] = sum_length(planning, ref);
   if (terms <= most) return std::nullopt;
-  if (terms != kUnknownTerms) return concat("its sums of ", terms, " terms could overflow");
+  if (terms != kUnknownTerms) return concat("its sums of ", terms, " terms are too long for the integer kernel");
   // An extent that is set at run time is taken to fit where only an int8 mean of millions, a
   // softmax of thousands or a target without float is at stake.
   if (planning.plan[ref].precision != OpPrecision::Int16 || planning.request.target.integer_only)
@@ -154,11 +197,14 @@ std::vector<float> floors_for_sums(const Planning& planning, OpRef ref, size_t s
     return floors;
   }
   const int64_t terms = sum_shape(planning, ref).terms;
+  if (form.precision == OpPrecision::Dynamic && planning.model[ref].code == OpCode::Conv2D &&
+      scale_count > 1 && terms * highest_code(form.weights->type) > INT16_MAX * kRowSumLanes) {
+    floors = floors_for_row_sums(planning, ref);
+  }
   const int64_t largest = kLargestCodeSum / accumulator_gain(planning, ref);
   if (terms * -lowest_code(form.weights->type) <= largest) return floors;
   const std::vector<double> magnitudes = summed_magnitudes(planning, ref);
-  // Rounding adds at most half a step to a code, and at most doubles it.
-  const auto budget = static_cast<double>(std::max(largest - terms / 2, largest / 2));
+  const double budget = sum_budget(largest, terms);
   for (size_t channel = 0; channel < magnitudes.size(); ++channel) {
     float& floor = floors[scale_count == 1 ? 0 : channel];
     floor = std::max(floor, static_cast<float>(magnitudes[channel] / budget));

@@ -8,17 +8,24 @@
 
 #include "core/model/decode.h"
 #include "core/model/edit.h"
+#include "core/ops/scale_limits.h"
 #include "core/ops/versions.h"
 #include "core/rewrite/micro_forms.h"
 
 namespace bitpress {
 namespace {
 
-void set_options(Operator& op, const OpPlan& form, const Plan& plan) {
-  // XNNPACK always rounds the inputs so. The version that scales by channel need covers the flag.
-  if (form.precision == OpPrecision::Dynamic && op.code == OpCode::FullyConnected &&
-      form.weights->type == TensorType::Int8 &&
-      plan.constants[form.inputs[1].constant].quantization.scales.size() > 1) {
+/// XNNPACK always gives a dynamic layer's inputs a zero point, and this has the builtin kernel do
+/// the same. The op version that scales by channel need covers the option.
+bool takes_asymmetric_inputs(const Operator& op, const OpPlan& form, const Subgraph& subgraph) {
+  if (form.precision != OpPrecision::Dynamic || op.code != OpCode::FullyConnected) return false;
+  const Tensor& weights = subgraph.tensors[op.inputs[1]];
+  return weights.type == TensorType::Int8 && weights.quantization.scales.size() > 1 &&
+         int64_t{weights.shape.back()} * INT8_MAX <= INT16_MAX * kRowSumLanes;
+}
+
+void set_options(Operator& op, const OpPlan& form, const Subgraph& subgraph) {
+  if (takes_asymmetric_inputs(op, form, subgraph)) {
     op.options.table = "FullyConnectedOptions";
     op.options.set("asymmetric_quantize_inputs", int64_t{1});
   }
@@ -133,7 +140,7 @@ class SubgraphRewriter {
       if (input.at_most) tensor = bounded(tensor, OpCode::Minimum, *input.at_most);
     }
     set_intermediates(op, form.intermediates);
-    set_options(op, form, plan_);
+    set_options(op, form, subgraph_);
     std::optional<Operator> activation = unfuse_activation(op, form);
     const OpIndex position = append(std::move(op));
     if (activation) subgraph_.operators.add(std::move(*activation));

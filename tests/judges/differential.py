@@ -188,7 +188,7 @@ def judge_cases(
     Each input has its samples along a first axis, and the first `calibrated` are those of
     calibration. `levels` is the number of steps in an
     activation's range, and 0 where none is rounded. The kernel tells
-    `input_levels` of them apart. LiteRT kernels that cannot run the float model are left out.
+    `input_levels` of them apart.
     """
     with np.errstate(all="ignore"):
         expectation = Expectation(source, model, inputs, calibrated, levels, input_levels)
@@ -200,10 +200,8 @@ def judge_cases(
                 actual = run_litert(model, inputs, kernels)
             return [expectation.problem(case, actual) for case in cases]
 
-        def lacks_op(kernels: str) -> bool:
-            return kernels != "micro" and isinstance(
-                in_child(partial(run_litert, source, inputs, kernels)), str
-            )
-
         verdicts = {kernels: in_child(partial(verdict, kernels)) for kernels in runtimes}
-        return {k: v for k, v in verdicts.items() if not (isinstance(v, str) and lacks_op(k))}
+    # The reference kernels are registered for fewer ops and versions, and say so.
+    if str(verdicts.get("reference")).startswith("Didn't find op"):
+        del verdicts["reference"]
+    return verdicts

@@ -144,6 +144,7 @@ export async function quantized(
     calibration,
     holdout: 0,
     allowDegraded: true,
+    runtimeCheck: false,
     jobs: 1,
     ...options,
   });

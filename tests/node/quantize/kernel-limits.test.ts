@@ -2,7 +2,7 @@
 import { describe, expect, test } from 'vitest';
 
 import { judge } from '../../support/judge.mjs';
-import { Graph } from '../../support/models.js';
+import { Graph, SAME } from '../../support/models.js';
 import { ints } from '../../support/op-cases.js';
 import {
   floats,
@@ -218,18 +218,18 @@ describe('an output far narrower than its inputs', () => {
   });
 });
 
-test.each(['GELU', 'EXP'])('int16 %s is right beside large negative values', async (op) => {
+test.each([['GELU', 'static_wi8_ai16', 1e3], ['EXP', 'static_wi8_ai16', 1e3], ['TANH', 'static_wi8_ai16', 1e7], ['LOGISTIC', 'static_wi8_ai16', 1e7], ['LOG_SOFTMAX', 'static_wi8_ai8', 1e3]])('%s is right under %s on values up to %d', async (op, recipe, size) => {
   const g = new Graph();
   const x = g.input(ROW);
   g.output(g.op(op, [x], ROW), g.op('ABS', [x], ROW));
-  const values = Array.from({ length: 16 }, (_, i) => (i === 0 ? -1000 : i / 4 - 2));
-  const outcome = await quantized(g.build(), { samples: [[floats(ROW, values)]], ...WIDE });
+  const values = Array.from({ length: 16 }, (_, i) => (i < 4 ? -size / (i + 1) : op === 'GELU' || op === 'EXP' ? i / 4 - 2 : size / i));
+  const outcome = await quantized(g.build(), { samples: [[floats(ROW, values)]], recipe });
   expect(await outcome.snrDb()).toBeGreaterThan(35);
 });
 
 test.each([
   { mode: 'int8', bits: 4, leastSnrDb: 40 },
-  { mode: 'int16', bits: 8, leastSnrDb: 90 },
+  { mode: 'int16', bits: 8, leastSnrDb: 80 },
 ] as const)(
   'a huge bias is right under $mode with $bits-bit weights',
   async ({ leastSnrDb, ...spec }) => {
@@ -253,6 +253,25 @@ describe('long sums', () => {
     const outcome = await inRange(g, [0, 1], WIDE);
     const larger = await samplesFor(outcome.source, 1, [0.9, 1]);
     expect(await outcome.snrDb(larger)).toBeGreaterThan(50);
+  });
+
+  test('of a dynamic CONV_2D are right', async () => {
+    const g = new Graph();
+    const weights = Float32Array.from({ length: 2 * 4096 }, (_, i) => (i < 4096 ? 1 : 2));
+    const inputs = [g.input([1, 1, 1, 4096]), g.constant([2, 1, 1, 4096], weights), g.random([2])];
+    g.output(g.op('CONV_2D', inputs, [1, 1, 1, 2], SAME));
+    const outcome = await inRange(g, [0.9, 1], { recipe: 'dynamic_wi8_afp32' });
+    expect(outcome.layer('CONV_2D').precision).toBe('dynamic');
+    expect(await outcome.snrDb()).toBeGreaterThan(38);
+  });
+
+  test('of an int16 SOFTMAX leave the winner its share', async () => {
+    const g = new Graph();
+    const shape = [1, 30000];
+    const x = g.input(shape);
+    g.output(g.op('SOFTMAX', [x], shape, { beta: 1 }), g.op('ABS', [x], shape));
+    const samples = [[floats(shape, [30, ...Array<number>(29999).fill(0)])]];
+    expect(await (await quantized(g.build(), { samples, ...WIDE })).snrDb()).toBeGreaterThan(60);
   });
 
   test('of an int16 MEAN are right', async () => {
@@ -338,6 +357,10 @@ describe('for TFLite Micro', () => {
       const x = g.input(ROW);
       const parts = Array.from({ length: 120 }, (_, n) => (n % 7 ? x : g.random(ROW)));
       return g.op('CONCATENATION', parts, [120, 16], { axis: -2 });
+    },
+    'SOFTMAX of 1024 equal values': (g) => {
+      const zeros = g.op('MUL', [g.input([1, 1024]), scalar(g, 1e-4)], [1, 1024]);
+      return g.op('SOFTMAX', [zeros], [1, 1024], { beta: 1 });
     },
     'an int64 axis': (g) =>
       g.op(

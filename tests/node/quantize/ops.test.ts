@@ -1,9 +1,9 @@
 // Every kernel that the op rows promise, on the official runtime.
-import { opSupport, type WeightStorage } from 'bitpress';
+import { opSupport, type NdArray, type WeightStorage } from 'bitpress';
 import { describe, expect, test } from 'vitest';
 
 import { caseGraph, opCases, tableCases } from '../../support/op-cases.js';
-import { quantized, recipeOf, samplesFor, type RuleSpec } from '../../support/quantizing.js';
+import { floats, outputsOnLiteRt, quantized, recipeOf, samplesFor, type RuleSpec } from '../../support/quantizing.js';
 
 const rows = (await opSupport()).filter(
   ({ constraint }) => constraint !== 'boundary' && constraint !== 'shape-only',
@@ -12,23 +12,38 @@ const rows = (await opSupport()).filter(
 /** What uniform weights keep after rounding, less a margin. */
 const WEIGHT_SNR_DB = { int8: 30, int4: 15, int2: 2 };
 
-/** Rounding flips a few results that are truth values or indices, and each flip costs dearly. */
-const DISCRETE = /EQUAL|LESS|GREATER|ARG_|EMBEDDING_LOOKUP/;
+/** Rounding flips a few results that are indices, and each flip costs dearly. */
+const PICKS_INDICES = /ARG_|EMBEDDING_LOOKUP/;
+const COMPARES = /EQUAL|LESS|GREATER/;
+
+/**
+ * Five levels, so that a fifth of the pairs are equal and rounding may flip no truth value. They are
+ * far apart because the integer comparisons round to 1/256.
+ */
+const onLevels = (samples: NdArray[][]) =>
+  samples.map((sample) =>
+    sample.map(({ shape, data }) =>
+      floats(shape, Array.from(data as Float32Array, (value) => 50 * Math.round(2.49 * value))),
+    ),
+  );
 
 async function check(op: string, spec: RuleSpec, leastSnrDb: number) {
   const one = (spec.mode.startsWith('int') ? undefined : tableCases[op]) ?? opCases[op]!;
   const model = await caseGraph(one).build();
-  // Only from here on do the comparisons tell all int16 codes apart.
-  const isWideComparison = spec.mode === 'int16' && /EQUAL|LESS|GREATER/.test(op);
-  const samples = await samplesFor(model, 4, isWideComparison ? [-200, 200] : one.range);
+  const uniform = await samplesFor(model, 4, one.range);
+  const samples = COMPARES.test(op) ? onLevels(uniform) : uniform;
   const recipe = recipeOf({ ...spec, operation: op });
   const outcome = await quantized(model, { samples, recipe, keepState: true, allowDegraded: true });
   expect(outcome.layer(op).precision).toBe(spec.mode === 'float16' ? 'weight-only' : spec.mode);
-  if (op === 'EQUAL') await outcome.snrDb();
-  else
+  if (COMPARES.test(op)) {
+    const expected = await outputsOnLiteRt(model, samples);
+    expect(new Set(expected[0])).toEqual(new Set([0, 1]));
+    expect(await outputsOnLiteRt(outcome.model, samples)).toEqual(expected);
+  } else {
     expect(await outcome.snrDb()).toBeGreaterThan(
-      DISCRETE.test(op) ? Math.min(10, leastSnrDb) : leastSnrDb,
+      PICKS_INDICES.test(op) ? Math.min(10, leastSnrDb) : leastSnrDb,
     );
+  }
 }
 
 function weightSpecs(mode: RuleSpec['mode'], storages: WeightStorage[]) {

@@ -9,11 +9,15 @@ import {
   quantized,
   recipeOf,
   worstSnrDb,
+  type Outcome,
   type RuleSpec,
 } from '../../support/quantizing.js';
 import { randomGraph } from '../../support/random-graphs.js';
 
 const SEEDS = Array.from({ length: Number(process.env.PROPERTY_SEEDS ?? 40) }, (_, seed) => seed);
+
+const LEAST_SNR_DB = 10;
+const GRANULARITIES = { tensor: 'TENSORWISE', channel: 'CHANNELWISE', block: 'BLOCKWISE_32' };
 
 const WIDE: RuleSpec[] = [
   { mode: 'int8' },
@@ -50,6 +54,19 @@ async function mixedRules(model: Uint8Array, seed: number): Promise<RuleSpec[]> 
   return [WIDE[seed % 2]!, ...own];
 }
 
+/** The float model with only those weights rounded that the result stores in under 8 bits. */
+async function withNarrowWeights({ source, samples, report }: Outcome) {
+  const rules = report.layers.flatMap(({ name, weights }): RuleSpec[] => {
+    if (weights?.type !== 'int4' && weights?.type !== 'int2') return [];
+    const granularity = GRANULARITIES[weights.granularity];
+    // No DEQUANTIZE reads blocks.
+    const mode = weights.granularity === 'block' ? 'dynamic' : 'weight-only';
+    return [{ regex: `^${name};`, mode, bits: Number(weights.type[3]), granularity }];
+  });
+  if (rules.length === 0) return source;
+  return (await quantized(source, { samples, recipe: recipeOf(...rules) })).model;
+}
+
 async function check(seed: number, rulesFor: (model: Uint8Array) => Promise<RuleSpec[]>) {
   const source = await randomGraph(seed, 8).build();
   const io = ([undefined, 'float32', 'int8', 'uint8', 'int16'] as const)[seed % 5];
@@ -68,11 +85,15 @@ async function check(seed: number, rulesFor: (model: Uint8Array) => Promise<Rule
   const measured = report.validation!.worstSnrDb;
   expect(worstSnrDb(builtin, ours)).toBeGreaterThan(Math.min(measured, 60) - 6);
   expect(worstSnrDb(float, xnnpack)).toBeGreaterThan(Math.min(measured, 60) - 6);
-  return worstSnrDb(float, builtin);
+
+  // Narrow weights aside, eight bits must leave this much, whatever we measured ourselves.
+  const expected = await outputsOnLiteRt(await withNarrowWeights(outcome), samples);
+  expect(worstSnrDb(expected, builtin)).toBeGreaterThan(LEAST_SNR_DB);
+  expect(worstSnrDb(expected, xnnpack)).toBeGreaterThan(LEAST_SNR_DB);
 }
 
 test.each(SEEDS)('graph %i under one rule', async (seed) => {
-  expect(await check(seed, () => Promise.resolve([WIDE[seed % WIDE.length]!]))).toBeGreaterThan(10);
+  await check(seed, () => Promise.resolve([WIDE[seed % WIDE.length]!]));
 });
 
 test.each(SEEDS)('graph %i under a rule for each op', async (seed) => {

@@ -79,7 +79,7 @@ class CaseGraph extends Graph {
     const isRecurrent = this.form.op === 'UNIDIRECTIONAL_SEQUENCE_LSTM';
     const size = isAdded && !isRecurrent ? 2 ** Math.round(Math.log2(near)) : this.weight;
     // int8 holds this share exactly too, and it gives the channels of either end axis unlike scales.
-    const odd = this.form.spec.bits === 8 && shape.length > 1 && !this.form.isLong ? 64 / 127 : 1;
+    const odd = this.form.spec.bits === 8 && shape.length > 1 ? 64 / 127 : 1;
     const rowLength = elementCount(shape.slice(1));
     const data = Float32Array.from({ length: elementCount(shape) }, (_, index) => {
       const choice = this.form.isLong ? 1 : this.draw();
@@ -113,7 +113,9 @@ export async function buildBatch(form: Form, seeds: number[], hasShapes: boolean
   const graph = new CaseGraph(form);
   const cases = seeds.map((seed) => graph.addCase(seed));
   const { tensors, inputs } = graph.subgraph;
-  const samples = PLACES.map((place, sample) =>
+  // An integer state saturates like an output, and no bound on the output follows from that.
+  const hasState = form.spec.mode === 'int8' && /LSTM|SVDF/.test(form.op);
+  const samples = PLACES.slice(0, hasState ? CALIBRATED_SAMPLES : undefined).map((place, sample) =>
     cases.flatMap((one) =>
       one.inputs.map((input, nth): NdArray => {
         const draw = seededRandom(Math.imul(one.seed * 64 + sample * 4 + nth, 2246822519) >>> 0);

@@ -63,7 +63,7 @@ const VARIANTS: Variant[] = [
 ];
 
 const LONG_VARIANTS: Variant[] = [
-  ...[2048, 81920].flatMap((terms): Variant[] => [
+  ...[2048, 8192, 81920].flatMap((terms): Variant[] => [
     ['FULLY_CONNECTED', `${terms} terms`, (g) => dense(g, terms)],
     ['TRANSPOSE_CONV', `${terms} terms`, (g) => transposed(g, terms)],
     ['BATCH_MATMUL', `${terms} terms`, (g) => product(g, terms, (shape) => g.random(shape))],
@@ -77,7 +77,7 @@ const LONG_VARIANTS: Variant[] = [
       },
     ],
   ]),
-  ...[4000, 40000].flatMap((terms) =>
+  ...[500, 5000, 40000].flatMap((terms) =>
     ['SOFTMAX', 'LOG_SOFTMAX', 'L2_NORMALIZATION'].map((op): Variant => {
       const options = op === 'SOFTMAX' ? { beta: 1 } : undefined;
       return [op, `${terms} terms`, (g) => g.op(op, [g.input([1, terms])], [1, terms], options)];

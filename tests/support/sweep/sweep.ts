@@ -41,6 +41,8 @@ function allowance({ op, spec, isLong }: Form, constant: number) {
     spec.granularity?.startsWith('BLOCK') && 2 ** -7,
     // The judge's own float sums drift.
     isLong && 2 ** -9,
+    // The int16 table ends above zero, so each of up to 1024 terms adds a code to the sum.
+    isLong && interpolates && 2 ** -5,
     // A constant operand is rounded like an activation.
     constant > 0 && /^(MUL|PRELU)$/.test(op) && 2 / levels,
   ];
