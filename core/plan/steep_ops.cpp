@@ -31,9 +31,11 @@ bool outruns_curve(Planning& planning, OpRef ref) {
   const bool is_wide = planning.plan[ref].precision == OpPrecision::Int16;
   switch (op.code) {
     case OpCode::Exp:
-    case OpCode::Gelu: return is_wide && input_magnitude(planning, ref, op.input(0)) > kLargestTableInput;
+    case OpCode::Gelu:
+      return is_wide && input_magnitude(planning, ref, op.input(0)) > kLargestTableInput;
     case OpCode::Logistic:
-    case OpCode::Tanh: return is_wide && input_magnitude(planning, ref, op.input(0)) > kLargestCurveInput;
+    case OpCode::Tanh:
+      return is_wide && input_magnitude(planning, ref, op.input(0)) > kLargestCurveInput;
     case OpCode::LogSoftmax:
       return planning.ranges.extremes({ref.subgraph, op.outputs[0]}).min <
              range_of(fixed_output(op.code, TensorType::Int8)).min;

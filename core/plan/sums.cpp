@@ -170,7 +170,8 @@ bool reads_only(const Planning& planning, OpRef ref, const std::set<TensorRef>& 
 std::optional<std::string> why_sums_overflow(const Planning& planning, OpRef ref) {
   const auto [terms, most] = sum_length(planning, ref);
   if (terms <= most) return std::nullopt;
-  if (terms != kUnknownTerms) return concat("its sums of ", terms, " terms are too long for the integer kernel");
+  if (terms != kUnknownTerms)
+    return concat("its sums of ", terms, " terms are too long for the integer kernel");
   // An extent that is set at run time is taken to fit where only an int8 mean of millions, a
   // softmax of thousands or a target without float is at stake.
   if (planning.plan[ref].precision != OpPrecision::Int16 || planning.request.target.integer_only)

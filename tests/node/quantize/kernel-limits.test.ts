@@ -218,11 +218,19 @@ describe('an output far narrower than its inputs', () => {
   });
 });
 
-test.each([['GELU', 'static_wi8_ai16', 1e3], ['EXP', 'static_wi8_ai16', 1e3], ['TANH', 'static_wi8_ai16', 1e7], ['LOGISTIC', 'static_wi8_ai16', 1e7], ['LOG_SOFTMAX', 'static_wi8_ai8', 1e3]])('%s is right under %s on values up to %d', async (op, recipe, size) => {
+test.each([
+  ['GELU', 'static_wi8_ai16', 1e3],
+  ['EXP', 'static_wi8_ai16', 1e3],
+  ['TANH', 'static_wi8_ai16', 1e7],
+  ['LOGISTIC', 'static_wi8_ai16', 1e7],
+  ['LOG_SOFTMAX', 'static_wi8_ai8', 1e3],
+])('%s is right under %s on values up to %d', async (op, recipe, size) => {
   const g = new Graph();
   const x = g.input(ROW);
   g.output(g.op(op, [x], ROW), g.op('ABS', [x], ROW));
-  const values = Array.from({ length: 16 }, (_, i) => (i < 4 ? -size / (i + 1) : op === 'GELU' || op === 'EXP' ? i / 4 - 2 : size / i));
+  const values = Array.from({ length: 16 }, (_, i) =>
+    i < 4 ? -size / (i + 1) : op === 'GELU' || op === 'EXP' ? i / 4 - 2 : size / i,
+  );
   const outcome = await quantized(g.build(), { samples: [[floats(ROW, values)]], recipe });
   expect(await outcome.snrDb()).toBeGreaterThan(35);
 });

@@ -3,7 +3,14 @@ import { opSupport, type NdArray, type WeightStorage } from 'bitpress';
 import { describe, expect, test } from 'vitest';
 
 import { caseGraph, opCases, tableCases } from '../../support/op-cases.js';
-import { floats, outputsOnLiteRt, quantized, recipeOf, samplesFor, type RuleSpec } from '../../support/quantizing.js';
+import {
+  floats,
+  outputsOnLiteRt,
+  quantized,
+  recipeOf,
+  samplesFor,
+  type RuleSpec,
+} from '../../support/quantizing.js';
 
 const rows = (await opSupport()).filter(
   ({ constraint }) => constraint !== 'boundary' && constraint !== 'shape-only',
@@ -23,7 +30,10 @@ const COMPARES = /EQUAL|LESS|GREATER/;
 const onLevels = (samples: NdArray[][]) =>
   samples.map((sample) =>
     sample.map(({ shape, data }) =>
-      floats(shape, Array.from(data as Float32Array, (value) => 50 * Math.round(2.49 * value))),
+      floats(
+        shape,
+        Array.from(data as Float32Array, (value) => 50 * Math.round(2.49 * value)),
+      ),
     ),
   );
 

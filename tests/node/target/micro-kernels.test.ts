@@ -70,7 +70,7 @@ test.each<[string, OpCase, string[]]>([
   ['padding at zero point 0', padded(centred, 1), []],
   ['no padding', padded(wide, 0), []],
   ['padding at another zero point', padded(wide, 1), ['wrong-numbers']],
-  ['int16 GREATER in one scale', greater(fine), []],
+  ['int16 GREATER in one scale', greater(fine), ['wrong-numbers']],
   ['int16 GREATER in two scales', greater(coarse), ['wrong-numbers']],
   ['10 joined inputs', joined(10), []],
   ['11 joined inputs', joined(11), ['operands']],

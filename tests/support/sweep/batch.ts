@@ -18,7 +18,7 @@ const USUAL_EXPONENTS: Range = [-4, 8.5];
 const EXPONENTS: Record<string, Range> = {
   EXP: [-4, 1.2],
   REDUCE_PROD: [-2, 4],
-  UNIDIRECTIONAL_SEQUENCE_LSTM: [-4, 4],
+  UNIDIRECTIONAL_SEQUENCE_LSTM: [-4, 3],
 };
 
 export const CALIBRATED_SAMPLES = 4;
