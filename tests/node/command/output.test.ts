@@ -18,7 +18,7 @@ import { quantize } from 'bitpress';
 import { describe, expect, test } from 'vitest';
 import { bitpress, commandPath, exampleFiles, runIn } from '../../support/command.ts';
 import { folderWith } from '../../support/data.ts';
-import { convNet } from '../../support/models.ts';
+import { convGraph, convNet } from '../../support/models.ts';
 
 const files = { ...(await exampleFiles()), 'out.tflite': 'earlier', 'r.json': 'earlier' };
 const names = Object.keys(files).sort();
@@ -132,26 +132,35 @@ test.each([
 
 describe('standard output', () => {
   const shell = (folder: string, line: string) =>
-    runIn(folder, 'sh', ['-c', `"$0" "$1" quantize model.tflite -r float16 ${line}`, process.execPath, commandPath]);
+    runIn(folder, 'sh', [
+      '-c',
+      `"$0" "$1" quantize model.tflite -r float16 ${line}`,
+      process.execPath,
+      commandPath,
+    ]);
 
-  test.each(['--report /dev/stdout >> log.txt', '--report - >> log.txt', '--report /dev/fd/3 3>> log.txt'])(
-    '%s adds the report alone to the log',
-    async (redirection) => {
-      const folder = folderWith({ ...files, 'log.txt': 'earlier\n' });
-      expect((await shell(folder, `-o out.tflite ${redirection}`)).code).toBe(0);
-      const log = readFileSync(join(folder, 'log.txt'), 'utf8');
-      expect([log.slice(0, 8), JSON.parse(log.slice(8)).version]).toEqual(['earlier\n', 1]);
+  test.each([
+    '--report /dev/stdout >> log.txt',
+    '--report - >> log.txt',
+    '--report /dev/fd/3 3>> log.txt',
+  ])('%s adds the report alone to the log', async (redirection) => {
+    const folder = folderWith({ ...files, 'log.txt': 'earlier\n' });
+    expect((await shell(folder, `-o out.tflite ${redirection}`)).code).toBe(0);
+    const log = readFileSync(join(folder, 'log.txt'), 'utf8');
+    expect([log.slice(0, 8), JSON.parse(log.slice(8)).version]).toEqual(['earlier\n', 1]);
+  });
+
+  test.each(['-o - > got', '-o /dev/stdout | cat > got'])(
+    '%s gets the model alone',
+    async (line) => {
+      const folder = folderWith(files);
+      const { stderr } = await shell(folder, line);
+      const { model } = await quantize(files['model.tflite'], { recipe: 'float16' });
+      expect(readFileSync(join(folder, 'got')).equals(model)).toBe(true);
+      expect(stderr).toMatch(/kB/);
+      expect(readdirSync(folder)).toEqual(['got', ...names]);
     },
   );
-
-  test.each(['-o - > got', '-o /dev/stdout | cat > got'])('%s gets the model alone', async (line) => {
-    const folder = folderWith(files);
-    const { stderr } = await shell(folder, line);
-    const { model } = await quantize(files['model.tflite'], { recipe: 'float16' });
-    expect(readFileSync(join(folder, 'got')).equals(model)).toBe(true);
-    expect(stderr).toMatch(/kB/);
-    expect(readdirSync(folder)).toEqual(['got', ...names]);
-  });
 
   test('takes only one file', async () => {
     const { code, stdout } = await shell(folderWith(files), '-o - --report /dev/stdout');
@@ -167,4 +176,28 @@ test('a model that is renamed over while the job runs is not mixed with the new 
   const { model } = await quantize(path, { ...options, onProgress });
   expect(existsSync(other)).toBe(false);
   expect(model).toEqual((await quantize(files['model.tflite'], options)).model);
+});
+
+test('no name in a model can start a line, or steer the terminal', async () => {
+  const graph = convGraph();
+  graph.subgraph.tensors.forEach(
+    (tensor, at) => (tensor.name = `${at}\nFORGED\r\x1b[2J\u202e\u2028`),
+  );
+  const folder = folderWith({ ...files, 'model.tflite': await graph.build(), 'wrong.csv': '1,2' });
+  const lines = [
+    'quantize model.tflite -o int8.tflite -c samples.npy -r static_wi8_ai8 --full-names --no-runtime-check',
+    'quantize model.tflite -o none.tflite -c wrong.csv',
+    'validate model.tflite int8.tflite -d samples.npy --full-names',
+    'inspect int8.tflite --full-names',
+    'check model.tflite --integer-only --full-names',
+    'interface int8.tflite -o bytes.tflite --io uint8',
+    'compress int8.tflite -o small.tflite --bits 4 --allow-degraded',
+    'firmware int8.tflite -o source',
+  ];
+  for (const line of lines) {
+    const { stdout, stderr } = await bitpress(folder, line);
+    expect(stdout + stderr, line).toContain('FORGED');
+    expect((stdout + stderr).replaceAll('\n', ''), line).not.toMatch(/[\p{Cc}\u202e\u2028]/u);
+    expect(stdout + stderr, line).not.toMatch(/^\s*FORGED/m);
+  }
 });

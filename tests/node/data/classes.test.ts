@@ -1,7 +1,14 @@
-import { describeData, type NdArray, readSamples, toNpy, validate } from 'bitpress';
+import { describeData, heldOutIndices, type NdArray, readSamples, toNpy, validate } from 'bitpress';
 import { zipSync } from 'fflate';
 import { expect, test } from 'vitest';
-import { codesOf, counting, expectRefusal, named, passThrough, randomPixels } from '../../support/data.ts';
+import {
+  codesOf,
+  counting,
+  expectRefusal,
+  named,
+  passThrough,
+  randomPixels,
+} from '../../support/data.ts';
 import { judge } from '../../support/judge.mjs';
 
 const model = await passThrough({ x: { shape: [1, 3] } });
@@ -16,25 +23,46 @@ test.each<[string, any, any]>([
   ['a column', table, undefined],
   ['a list', stack, ['dog', 'eel', 'cat']],
   ['a text file', stack, named('labels.txt', 'dog\r\neel\r\ncat\r\n')],
-  ['a text file beside the data', [named('a.npy', stack), named('labels.txt', 'dog\neel\ncat')], undefined],
-  ['JSON', named('a.json', '{"x": [[1,2,3],[4,5,6],[7,8,9]], "labels": ["dog","eel","cat"]}'), undefined],
-])("class names in %s follow a given list, the model's own, or the alphabet", async (_, data, labels) => {
-  const own = withList(model, 'Eel\ndog\ncat\n');
-  expect(await labelsOf(own, data, { labels })).toEqual([1, 0, 2]);
-  expect(codesOf(await describeData(own, data, { labels }))).toEqual([]);
-  for (const classes of [['dog', 'cat', 'eel'], named('classes.txt', 'dog\ncat\neel')]) {
-    expect(await labelsOf(own, data, { labels, classes })).toEqual([0, 2, 1]);
-  }
-  expect(await labelsOf(model, data, { labels })).toEqual([1, 2, 0]);
-  expect((await describeData(model, data, { labels })).warnings).toEqual([
-    { code: 'class-order-assumed', message: expect.stringContaining("'cat', 'dog', 'eel'") },
-  ]);
+  [
+    'a text file beside the data',
+    [named('a.npy', stack), named('labels.txt', 'dog\neel\ncat')],
+    undefined,
+  ],
+  [
+    'JSON',
+    named('a.json', '{"x": [[1,2,3],[4,5,6],[7,8,9]], "labels": ["dog","eel","cat"]}'),
+    undefined,
+  ],
+])(
+  "class names in %s follow a given list, the model's own, or the alphabet",
+  async (_, data, labels) => {
+    const own = withList(model, 'Eel\ndog\ncat\n');
+    expect(await labelsOf(own, data, { labels })).toEqual([1, 0, 2]);
+    expect(codesOf(await describeData(own, data, { labels }))).not.toContain('class-order-assumed');
+    for (const classes of [['dog', 'cat', 'eel'], named('classes.txt', 'dog\ncat\neel')]) {
+      expect(await labelsOf(own, data, { labels, classes })).toEqual([0, 2, 1]);
+    }
+    expect(await labelsOf(model, data, { labels })).toEqual([1, 2, 0]);
+    expect((await describeData(model, data, { labels })).warnings).toContainEqual({
+      code: 'class-order-assumed',
+      message: expect.stringContaining("'cat', 'dog', 'eel'"),
+    });
+  },
+);
+
+test('a name in another case or Unicode form is the same class', async () => {
+  const labels = ['Dog', 'cat', 'dog', 'émeu', 'émeu'.normalize('NFD')];
+  expect(await labelsOf(model, counting([5, 3]), { labels })).toEqual([1, 0, 1, 2, 2]);
 });
 
 test('a name may hold spaces, and one that the given list lacks is named', async () => {
   const labels = named('labels.txt', 'sea eel\nbig dog\ncat');
   expect(await labelsOf(model, stack, { labels })).toEqual([2, 0, 1]);
-  await expectRefusal(labelsOf(model, table, { classes: ['cat', 'dog'] }), 'bad-data', /lack 'eel'/);
+  await expectRefusal(
+    labelsOf(model, table, { classes: ['cat', 'dog'] }),
+    'bad-data',
+    /lack 'eel'/,
+  );
 });
 
 const picture = await judge('data_files.png', { pixels: randomPixels(1, 1) });
@@ -60,7 +88,9 @@ test('labels that count from 1 are refused, until that is said', async () => {
 });
 
 test('file names match whatever their case and Unicode form, and the rest are named', async () => {
-  const files = ['IMG_1.NPY', 'cafe\u0301.npy', 'z.npy'].map((name) => named(name, toNpy(counting([1, 3]))));
+  const files = ['IMG_1.NPY', 'cafe\u0301.npy', 'z.npy'].map((name) =>
+    named(name, toNpy(counting([1, 3]))),
+  );
   const labels = named('labels.csv', 'img_1.npy,2\nCaf\u00e9.npy,1');
   expect(await labelsOf(model, files, { labels })).toEqual([1, 2, undefined]);
   expect((await describeData(model, files, { labels })).warnings).toEqual([
@@ -79,6 +109,18 @@ const oneHot: NdArray = {
 test.each([20, 50, 100, 500])('%i of samples that cycle hold every class', async (maxSamples) => {
   expect(new Set(await labelsOf(ofTen, oneHot, { labels: cycle, maxSamples })).size).toBe(10);
 });
+
+test.each(['auto', 0.1, 0.2, 0.5] as const)(
+  'a held-out share of %s has every class that cycles',
+  (holdout) => {
+    const heldOut = heldOutIndices(cycle.length, { holdout });
+    const counts = Array.from(
+      { length: 10 },
+      (_, label) => heldOut.filter((at) => cycle[at] === label).length,
+    );
+    expect(Math.min(...counts)).toBeGreaterThanOrEqual(heldOut.length / 20);
+  },
+);
 
 test('labels on which the float model scores at chance give no accuracy', async () => {
   const shifted = cycle.map((label) => (label + 1) % 10);

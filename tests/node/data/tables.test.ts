@@ -34,7 +34,8 @@ test.each(
 });
 
 test('UTF-16 with its byte-order mark, as Excel and PowerShell save it', async () => {
-  const text = () => Buffer.from('\ufeffTempérature\tb\tc\r\n0.5\t-1.25\t3\r\n4\t5.5\t6\r\n', 'utf16le');
+  const text = () =>
+    Buffer.from('\ufeffTempérature\tb\tc\r\n0.5\t-1.25\t3\r\n4\t5.5\t6\r\n', 'utf16le');
   expect(valuesOf(await read('data.txt', text()))).toEqual(expected);
   expect(valuesOf(await read('data.csv', text().swap16()))).toEqual(expected);
   const json = Buffer.from('\ufeff[[0.5,-1.25,3],[4,5.5,6]]', 'utf16le');
@@ -73,7 +74,10 @@ describe('columns', () => {
   test('of two tables are matched by heading', async () => {
     const files = [train, named('val.csv', 'label,C,a,b\n1,6,4,5.5')];
     expect(valuesOf(await readSamples(model, files))).toEqual(expected);
-    expect(codesOf(await describeData(model, files))).toEqual(['columns-reordered']);
+    expect(codesOf(await describeData(model, files))).toEqual([
+      'column-order-assumed',
+      'columns-reordered',
+    ]);
     const partly = [train, named('val.csv', 'b,a,d\n1,2,3')];
     await expectRefusal(readSamples(model, partly), 'bad-data', /only partly 'a', 'b', 'c'/);
   });
@@ -96,7 +100,10 @@ describe('columns', () => {
     const file = named('a.csv', 'timestamp,c,a,b,Outcome\n1700,3,0.5,-1.25,2\n1760,6,4,5.5,0');
     const listed = /'timestamp', 'c', 'a', 'b', 'Outcome'.*--columns/;
     await expectRefusal(readSamples(model, file), 'bad-data', listed);
-    const samples = await readSamples(model, file, { columns: ['a', 'b', '2'], labelColumn: 'outcome' });
+    const samples = await readSamples(model, file, {
+      columns: ['a', 'b', '2'],
+      labelColumn: 'outcome',
+    });
     expect([valuesOf(samples), samples.map(({ label }) => label)]).toEqual([expected, [2, 0]]);
     await expectRefusal(readSamples(model, file, { columns: ['d'] }), 'bad-data', /no column 'd'/);
   });
@@ -117,7 +124,7 @@ test('a CSV column headed "label" gives the labels', async () => {
 test.each([
   ['f1,f10,f2', ['columns-out-of-order']],
   ['f1,f2,f10', []],
-  ['x2,y1,z0', []],
+  ['x2,y1,z0', ['column-order-assumed']],
 ])('CSV columns headed %s keep their order, with the warnings %j', async (header, codes) => {
   const file = named('data.csv', `${header}\n0.5,-1.25,3\n4,5.5,6`);
   expect(valuesOf(await readSamples(model, file))).toEqual(expected);
@@ -171,4 +178,15 @@ test.each([
 
 test('JSON that nests too deeply is refused', async () => {
   await expectRefusal(read('data.json', '['.repeat(1e5) + ']'.repeat(1e5)), 'limit', /65 levels/);
+});
+
+test("a mask as Python's json module writes it", async () => {
+  const text = '{"note": "NaN \\" Infinity", "x": [[0, -Infinity, -Infinity]]}';
+  expect(valuesOf(await read('a.json', text))).toEqual([0, -Infinity, -Infinity]);
+  await expectRefusal(read('a.json', '[[0, NaN, 1]]'), 'bad-data', /NaN at element 1/);
+});
+
+test('JSON Lines may end in CR, and a faulty one is named', async () => {
+  expect(valuesOf(await read('a.jsonl', '[0.5,-1.25,3]\r[4,5.5,6]\r'))).toEqual(expected);
+  await expectRefusal(read('a.jsonl', '[1,2,3]\n\n[1,2,'), 'bad-data', /^Line 3 of 'a.jsonl'/);
 });

@@ -117,6 +117,6 @@ test('the typed calls are those that the engine exports', () => {
   );
   const [, table] = read('src/engine/calls.ts').split('interface Calls');
   expect(namesIn(table, /^ {2}(\w+): /gm)).toEqual(
-    namesIn(bindings.join(), /^ +export_call<\w+>\("(\w+)"\)/gm),
+    namesIn(bindings.join(), /^[^/\n]*export_call<\w+>\("(\w+)"\)/gm),
   );
 });

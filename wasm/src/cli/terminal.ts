@@ -11,10 +11,11 @@ const escaped = (character: string) =>
   `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 
 /** A name in a model must not be able to steer the terminal. */
-const printable = (text: string) => text.replace(/[^\P{Cc}\n\t]/gu, escaped);
+const printable = (text: string) =>
+  text.replace(/[^\P{Cc}\n\t]|[\p{Bidi_Control}\u2028\u2029]/gu, escaped);
 
 /** For a name within a line, which must not be able to forge another. */
-export const oneLine = (text: string) => text.replace(/[\p{Cc}\u2028\u2029]/gu, escaped);
+export const oneLine = (text: string) => printable(text.replace(/[\n\t]/g, escaped));
 
 export const linesText = (lines: string[]) => lines.map(oneLine).join('\n');
 
@@ -43,8 +44,13 @@ export const progressBar: JobOptions = process.stderr.isTTY ? { onProgress: draw
 export const print = (text: string) =>
   writeLine(isStandardOutputTaken ? process.stderr : process.stdout, text);
 export const printJson = (value: unknown) => print(JSON.stringify(value, null, 2));
-export const printError = (...lines: string[]) =>
-  writeLine(process.stderr, `error: ${linesText(lines)}`);
+
+/** The lines of a list within a message are indented, so none can pass for a line of its own. */
+export const printError = (...messages: string[]) =>
+  writeLine(
+    process.stderr,
+    `error: ${linesText(messages.flatMap((text) => text.split(/\n(?= {2})/)))}`,
+  );
 
 export function printWarnings(warnings: Warning[]) {
   for (const { message } of warnings) writeLine(process.stderr, `warning: ${oneLine(message)}`);

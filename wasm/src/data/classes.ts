@@ -32,10 +32,12 @@ export class MisnumberedLabels extends BitpressError {
   }
 }
 
-export const isScoreRow = (shape: number[]) => elementCount(shape) > 1 && elementCount(shape) === shape.at(-1);
+export const isScoreRow = (shape: number[]) =>
+  elementCount(shape) > 1 && elementCount(shape) === shape.at(-1);
 
 /** The length of the first output that is one row of scores. */
-export const scoreCount = ({ outputs }: SignatureInfo) => outputs.find(({ shape }) => isScoreRow(shape))?.shape.at(-1);
+export const scoreCount = ({ outputs }: SignatureInfo) =>
+  outputs.find(({ shape }) => isScoreRow(shape))?.shape.at(-1);
 
 export const linesOf = (file: DataFile) =>
   readWholeText(file)
@@ -59,7 +61,10 @@ function byNumber(labels: Label[], title: string, { scores = 2 ** 31, firstLabel
   const indices = labels.map((label) => Number(label) - (firstLabel ?? 0));
   const wrong = indices.findIndex((at) => !Number.isInteger(at) || at < 0 || at >= scores);
   if (wrong < 0) return indices;
-  if (firstLabel === undefined && indices.every((at) => Number.isInteger(at) && at >= 1 && at <= scores)) {
+  if (
+    firstLabel === undefined &&
+    indices.every((at) => Number.isInteger(at) && at >= 1 && at <= scores)
+  ) {
     throw new MisnumberedLabels(
       `The labels in ${title} run from ${Math.min(...indices)} to ${scores}, but the model's ` +
         `${scores} scores count from 0. If the labels count from 1, add --first-label 1 (firstLabel).`,
@@ -80,14 +85,24 @@ function classesFor(names: string[], title: string, { scores, lists, isGiven, wa
     if (missing.length > 0) badData(`The classes lack ${quoteAll(missing)}, which ${title} has`);
     return lists[0];
   }
-  const listed = lists.find((list) => list.length === (scores ?? list.length) && missingFrom(list).length === 0);
+  const listed = lists.find(
+    (list) => list.length === (scores ?? list.length) && missingFrom(list).length === 0,
+  );
   if (listed) return listed;
   const advice = "Give the model's classes in order with --classes (classes)";
-  if (names.length !== (scores ?? 2)) {
+  // "Cat" beside "cat" is one class, unless the model has a score for each.
+  const distinct =
+    new Set(names.map(foldedName)).size === names.length || names.length === scores
+      ? names
+      : [...new Map(names.toReversed().map((name) => [foldedName(name), name])).values()];
+  if (distinct.length !== (scores ?? 2)) {
     const known = scores ? `, but the model has ${scores} scores` : '';
-    badData(`The labels in ${title} are ${names.length} names, ${quoteAll(names, 4)}${known}. ${advice}`);
+    badData(
+      `The labels in ${title} are ${names.length} names, ${quoteAll(names, 4)}${known}. ${advice}`,
+    );
   }
-  const sorted = names.toSorted();
+  const order = (name: string) => (distinct === names ? name : foldedName(name));
+  const sorted = distinct.toSorted((a, b) => (order(a) < order(b) ? -1 : 1));
   warn({
     code: 'class-order-assumed',
     message: `The classes are taken in alphabetical order: ${quoteAll(sorted, 12)}. ${advice}, if it has another.`,
@@ -100,11 +115,17 @@ export function resolveLabels(list: LabelList, title: string, rules: ClassRules)
   for (let sample = 0; sample < list.length; sample++) seen.add(list.at(sample));
   const labels = [...seen].filter((label) => label !== undefined);
   const given = rules.isGiven ? rules.lists[0] : [];
-  const areNames = labels.some((label) => typeof label === 'string') || labels.every((label) => given.includes(String(label)));
-  const classes = areNames && labels.length > 0 ? classesFor(labels.map(String), title, rules) : undefined;
+  const areNames =
+    labels.some((label) => typeof label === 'string') ||
+    labels.every((label) => given.includes(String(label)));
+  const classes =
+    areNames && labels.length > 0 ? classesFor(labels.map(String), title, rules) : undefined;
   const folded = classes?.map(foldedName) ?? [];
-  const indexOf = (name: string) => (classes?.includes(name) ? classes.indexOf(name) : folded.indexOf(foldedName(name)));
+  const indexOf = (name: string) =>
+    classes?.includes(name) ? classes.indexOf(name) : folded.indexOf(foldedName(name));
   const indices = classes ? labels.map(String).map(indexOf) : byNumber(labels, title, rules);
-  const byLabel = new Map<Label | undefined, number>(labels.map((label, at) => [label, indices[at]]));
+  const byLabel = new Map<Label | undefined, number>(
+    labels.map((label, at) => [label, indices[at]]),
+  );
   return { at: (sample) => byLabel.get(list.at(sample)), classes };
 }

@@ -22,7 +22,8 @@ export const namesColumn = (name: string, heading: string, column: number) =>
   foldedName(name) === foldedName(heading) || name === String(column + 1);
 
 export function columnsText({ header, hasValues, name }: Table) {
-  const known = header.length > 0 ? `the columns ${quoteAll(header, 24)}` : `${hasValues.length} columns`;
+  const known =
+    header.length > 0 ? `the columns ${quoteAll(header, 24)}` : `${hasValues.length} columns`;
   return `'${name}' has ${known}`;
 }
 
@@ -38,7 +39,11 @@ function columnsNamed(table: Table, name: string): number[] {
   return Array.from({ length: end - first + 1 }, (_, at) => first - 1 + at);
 }
 
-function isIndex({ header, countsFrom, count, hasValues }: Table, column: number, hasSpare: boolean) {
+function isIndex(
+  { header, countsFrom, count, hasValues }: Table,
+  column: number,
+  hasSpare: boolean,
+) {
   const heading = header[column];
   if (column > 0) return /^unnamed: 0/i.test(heading) && INDEX_HEADING.test(header[0]);
   if (heading === undefined) {
@@ -82,10 +87,16 @@ export function sortColumns(table: Table, rules: ColumnRules) {
   return { features, label: label as number | undefined, leftOut: picked ? [] : [...leftOut] };
 }
 
-/** As in "f1, f10, f2", after a sort by name. Only the user knows which order the model wants. */
+/** A model does not name its features, so only the user knows which order it wants. */
 export function orderWarning(headings: string[], name: string): Warning | undefined {
+  if (headings.length < 2 || !headings.some(Boolean)) return undefined;
+  const advice = 'Give --columns (columns) if the model expects another.';
   const stems = new Set(headings.map((heading) => /^(\D*)\d+$/.exec(heading)?.[1]));
-  if (stems.size > 1 || stems.has(undefined)) return undefined;
+  if (stems.size > 1 || stems.has(undefined)) {
+    const message = `The features are read in the order ${quoteAll(headings)}. ${advice}`;
+    return { code: 'column-order-assumed', message };
+  }
+  // As in "f1, f10, f2", after a sort by name.
   const numbers = headings.map((heading) => Number(heading.replace(/\D/g, '')));
   const at = numbers.findIndex((number, index) => index > 0 && number < numbers[index - 1]);
   if (at < 0) return undefined;
@@ -93,12 +104,17 @@ export function orderWarning(headings: string[], name: string): Warning | undefi
     code: 'columns-out-of-order',
     message:
       `'${name}' has the column '${headings[at]}' after '${headings[at - 1]}'. ` +
-      "Columns are read in the file's order: give --columns if the model expects another.",
+      `Columns are read in the file's order. ${advice}`,
   };
 }
 
 /** The first table of a job sets an input's order of columns, and the others follow by heading. */
-export function matchHeadings(table: Table, columns: number[], input: string, context: BindContext) {
+export function matchHeadings(
+  table: Table,
+  columns: number[],
+  input: string,
+  context: BindContext,
+) {
   const headings = columns.map((column) => table.header[column] ?? '');
   const byHeading = new Map(headings.map((heading, at) => [foldedName(heading), columns[at]]));
   if (byHeading.has('') || byHeading.size < columns.length) return columns;

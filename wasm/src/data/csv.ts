@@ -1,6 +1,13 @@
 // A table of numbers as samples: one a row, read when it is needed.
 import { arraySource, type LazyArray } from './array-source.js';
-import { type ColumnRules, columnsText, matchHeadings, namesColumn, orderWarning, sortColumns } from './csv-columns.js';
+import {
+  type ColumnRules,
+  columnsText,
+  matchHeadings,
+  namesColumn,
+  orderWarning,
+  sortColumns,
+} from './csv-columns.js';
 import { valueOf } from './csv-rows.js';
 import { Table } from './csv-table.js';
 import { isLabelName } from './names.js';
@@ -31,7 +38,10 @@ function arrayOf(table: Table, columns: number[]): LazyArray {
 
 function adviceFor(table: Table, leftOut: number[]): string {
   const names = leftOut.map((column) => table.header[column] || `column ${column + 1}`);
-  const why = names.length > 0 ? ` An index or a label is no feature, which leaves out ${quoteAll(names)}.` : '';
+  const why =
+    names.length > 0
+      ? ` An index or a label is no feature, which leaves out ${quoteAll(names)}.`
+      : '';
   return `${columnsText(table)}.${why} Name the features, in the model's order, with --columns (columns).`;
 }
 
@@ -49,11 +59,16 @@ export async function csvSources(file: DataFile, rules: ColumnRules): Promise<So
       ...place,
       bind(port, context) {
         const columns = rules.columns ? own : matchHeadings(table, own, port.name, context);
-        const warning = orderWarning(columns.map((at) => table.header[at] ?? ''), file.name);
+        const headings = columns.map((at) => table.header[at] ?? '');
+        const first = context.headings.get(port.name) ?? { file: file.name, headings };
+        const warning = orderWarning(first.headings, first.file);
         if (warning && !rules.columns) context.warn(warning);
         const rowName = (row: number) => `line ${table.row(row).line}`;
         try {
-          return arraySource(place, arrayOf(table, columns), { flat: true, rowName }).bind(port, context);
+          return arraySource(place, arrayOf(table, columns), { flat: true, rowName }).bind(
+            port,
+            context,
+          );
         } catch (error) {
           if (!isBadData(error)) throw error;
           return badData(`${error.message}. ${adviceFor(table, leftOut)}`);
@@ -63,6 +78,7 @@ export async function csvSources(file: DataFile, rules: ColumnRules): Promise<So
   });
   const column = table.labels.get(label ?? -1);
   if (!column) return sources;
-  const labels = () => (column.overflowed ? badData(`The labels in '${file.name}' are not classes`) : column);
+  const labels = () =>
+    column.overflowed ? badData(`The labels in '${file.name}' are not classes`) : column;
   return [...sources, { ...sources[0], key: ['label'], labels }];
 }

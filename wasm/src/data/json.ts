@@ -68,7 +68,15 @@ function sourcesIn(file: DataFile, key: string[], value: unknown): Source[] {
   const { shape, leaf } = firstLeaf(value, title);
   if (typeof leaf === 'string' && shape.length === 1 && isLabelName(key.at(-1) ?? '')) {
     const labels = () => value.map((name) => labelOf(String(name ?? '')));
-    return [{ file, key, kind: 'table', labels, bind: () => badData(`${title} holds names, not numbers`) }];
+    return [
+      {
+        file,
+        key,
+        kind: 'table',
+        labels,
+        bind: () => badData(`${title} holds names, not numbers`),
+      },
+    ];
   }
   // Notes beside the data, such as file names.
   if (typeof leaf === 'string' && shape.length === 1 && key.length > 0) return [];
@@ -83,16 +91,24 @@ function sourcesIn(file: DataFile, key: string[], value: unknown): Source[] {
   });
 }
 
+const STRING_OR_NON_FINITE = /"[^"\\]*(?:\\.[^"\\]*)*"|NaN|Infinity/g;
+const AS_JSON: Record<string, string | undefined> = { NaN: 'null', Infinity: '1e999' };
+
+/** Python writes NaN and -Infinity, as in a mask, although JSON has neither. */
+function parse(text: string, title: string): unknown {
+  try {
+    return JSON.parse(text.replace(STRING_OR_NON_FINITE, (token) => AS_JSON[token] ?? token));
+  } catch (error) {
+    return badData(`${title} is not valid JSON: ${messageOf(error).replace(/\s+/g, ' ')}`);
+  }
+}
+
 /** With `lines`, each line is one sample. `name` is the key of a list that has none. */
 export function jsonSources(file: DataFile, lines: boolean, name?: string): Source[] {
   const text = readWholeText(file);
-  let value: unknown;
-  try {
-    const filled = () => text.split('\n').filter((line) => line.trim());
-    value = lines ? filled().map((line) => JSON.parse(line)) : JSON.parse(text);
-  } catch (error) {
-    badData(`'${file.name}' is not valid JSON: ${messageOf(error).replace(/\s+/g, ' ')}`);
-  }
+  const parseLine = (line: string, at: number) =>
+    line.trim() ? [parse(line, `Line ${at + 1} of '${file.name}'`)] : [];
+  const value = lines ? text.split(/\r\n?|\n/).flatMap(parseLine) : parse(text, `'${file.name}'`);
   const sources = sourcesIn(file, name ? [name] : [], value);
   return sources.length > 0 ? sources : badData(`'${file.name}' holds no lists of numbers`);
 }
