@@ -7,6 +7,7 @@
 #include "core/calibrate/finite.h"
 #include "core/calibrate/moments.h"
 #include "core/model/graph.h"
+#include "core/model/short_names.h"
 #include "core/runtime/interpreter.h"
 
 namespace bitpress {
@@ -173,7 +174,7 @@ class Calibrator::State final : public Observer {
       const auto source = find_nan_source(model_, sample);
       nan_warning_ = {"model-gives-nan",
                       concat("On ", sample.origin, " the float model gives NaN in output ",
-                             in_quotes(value.tensor->name),
+                             quoted_name(value.tensor->name),
                              source ? concat(", first written by ", describe(model_, *source)) : "",
                              ". Integers cannot hold NaN, so the ranges leave it out.")};
       return;

@@ -6,6 +6,7 @@
 
 #include "core/base/error.h"
 #include "core/kernels/extremes.h"
+#include "core/model/short_names.h"
 #include "core/runtime/interpreter.h"
 
 namespace bitpress {
@@ -68,7 +69,7 @@ void feed_finite(Interpreter& interpreter, const Sample& sample) {
     const auto bad = std::ranges::find_if(values, [](float x) { return !std::isfinite(x); });
     fail(ErrorKind::BadData, "There is ", std::isnan(*bad) ? "a NaN" : "an infinite value", " in ",
          sample.origin.empty() ? "a sample" : sample.origin, ", at element ", bad - values.begin(),
-         " of input ", in_quotes(value.tensor->name), ".");
+         " of input ", quoted_name(value.tensor->name), ".");
   }
 }
 

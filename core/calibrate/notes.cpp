@@ -3,6 +3,7 @@
 
 #include "core/calibrate/calibrator.h"
 #include "core/model/graph.h"
+#include "core/model/short_names.h"
 
 namespace bitpress {
 namespace {
@@ -18,7 +19,7 @@ constexpr OutlierRule kInnerOutlier{20, 32};
 
 Warning outlier_warning(const Model& model, const Reach& reach, std::string_view role) {
   return {"outlier-sample",
-          concat("The range of ", role, " ", in_quotes(model[reach.tensor].name), " is set by ",
+          concat("The range of ", role, " ", quoted_name(model[reach.tensor].name), " is set by ",
                  reach.origin, " alone: it reaches ", reach.first, ", and no other sample passes ",
                  reach.second, ". Remove that sample, or use the percentile range method.")};
 }
@@ -58,7 +59,7 @@ std::optional<Warning> unvisited_warning(const Model& model, const Statistics& s
       for (const TensorIndex output : op.outputs) {
         const Tensor& tensor = subgraph.tensors[output];
         if (tensor.type != TensorType::Float32 || statistics.find(tensor.name)) continue;
-        if (++count <= kNamed) names += concat(count > 1 ? ", " : "", in_quotes(tensor.name));
+        if (++count <= kNamed) names += concat(count > 1 ? ", " : "", quoted_name(tensor.name));
       }
     }
   }

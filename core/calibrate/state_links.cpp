@@ -4,6 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/model/graph.h"
+#include "core/model/short_names.h"
 #include "core/runtime/interpreter.h"
 
 namespace bitpress {
@@ -44,8 +45,8 @@ void check_alike(const Tensor& output, const Tensor& input) {
   const bool is_dynamic =
       std::ranges::find(input.shape_signature, -1) != input.shape_signature.end();
   if (output.type == input.type && (is_dynamic || output.shape == input.shape)) return;
-  fail(ErrorKind::BadArgument, "Output ", in_quotes(output.name), " (", name_of(output.type), " ",
-       shape_text(output.shape), ") cannot feed input ", in_quotes(input.name), " (",
+  fail(ErrorKind::BadArgument, "Output ", quoted_name(output.name), " (", name_of(output.type), " ",
+       shape_text(output.shape), ") cannot feed input ", quoted_name(input.name), " (",
        name_of(input.type), " ", shape_text(input.shape), ").");
 }
 

@@ -1,13 +1,17 @@
 #include "core/base/json.h"
 #include "core/compress/compress.h"
 #include "core/lut/stored_json.h"
+#include "core/model/short_names.h"
 #include "core/model/writer.h"
 
 namespace bitpress {
 namespace {
 
 Json tensor_json(TensorRef ref, const std::string& name) {
-  return {{"subgraph", ref.subgraph}, {"tensor", ref.tensor}, {"name", name}};
+  return {{"subgraph", ref.subgraph},
+          {"tensor", ref.tensor},
+          {"name", name},
+          {"shortName", short_name(name)}};
 }
 
 }  // namespace

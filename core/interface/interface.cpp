@@ -7,6 +7,7 @@
 
 #include "core/interface/side_changer.h"
 #include "core/lut/stored.h"
+#include "core/model/short_names.h"
 
 namespace bitpress {
 namespace {
@@ -79,7 +80,7 @@ class InterfaceChanger {
 
   [[noreturn]] void refuse_port(TensorRef port, PortSide side, TensorType inner, TensorType type) {
     const std::string opening =
-        concat(side == PortSide::Input ? "Input " : "Output ", in_quotes(model_[port].name),
+        concat(side == PortSide::Input ? "Input " : "Output ", quoted_name(model_[port].name),
                " cannot become ", name_of(type));
     if (inner == Float32) {
       fail(ErrorKind::Unsupported, opening,

@@ -4,6 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/lut/stored.h"
+#include "core/model/short_names.h"
 
 namespace bitpress {
 
@@ -19,7 +20,7 @@ auto naming_tensor(const Model& model, TensorRef ref, Work work) {
   try {
     return work();
   } catch (const Error& error) {
-    fail(error.kind(), "Compressed tensor ", ref.tensor, " ", in_quotes(model[ref].name),
+    fail(error.kind(), "Compressed tensor ", ref.tensor, " ", quoted_name(model[ref].name),
          " cannot be read: ", error.what());
   }
 }

@@ -1,6 +1,7 @@
 #include "core/lut/stored_json.h"
 
 #include "core/base/json.h"
+#include "core/model/short_names.h"
 
 namespace bitpress {
 
@@ -22,6 +23,7 @@ Json compression_json(const Model& model) {
                                            {"subgraph", entry.tensor.subgraph},
                                            {"tensor", entry.tensor.tensor},
                                            {"name", model[entry.tensor].name},
+                                           {"shortName", short_name(model[entry.tensor].name)},
                                            {"type", name_of(lut.type)},
                                            {"shape", lut.shape},
                                            {"indicesTensor", entry.indices},

@@ -6,6 +6,7 @@
 
 #include "core/base/error.h"
 #include "core/model/graph.h"
+#include "core/model/short_names.h"
 #include "core/runtime/interpreter.h"
 
 namespace bitpress {
@@ -28,7 +29,7 @@ bool check_inputs(const Model& model, int32_t batch_size) {
       // A RESHAPE may have the old size built in, and would then mix the samples in silence.
       if (input.shape_signature.empty() || input.shape_signature[0] >= 0) {
         fail(ErrorKind::Unsupported, "The batch size cannot become ", batch_size, ": the input ",
-             in_quotes(input.name), " has the fixed shape ", shape_text(input.shape), ".");
+             quoted_name(input.name), " has the fixed shape ", shape_text(input.shape), ".");
       }
       must_resize = true;
     }

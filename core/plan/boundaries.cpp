@@ -2,6 +2,7 @@
 // operand, the ports it is copied to and all that those are copied to form a group with one
 // encoding.
 
+#include "core/model/short_names.h"
 #include "core/plan/planning.h"
 
 namespace bitpress {
@@ -164,7 +165,7 @@ class Boundaries {
     const Range range = planning_.ranges.chosen(port.tensor, *group.config);
     if (range.empty()) {
       group.keep_in_float(FloatCause::NotCalibrated, concat("calibration never reached ",
-                                                            in_quotes(model_[port.tensor].name)));
+                                                            quoted_name(model_[port.tensor].name)));
     }
     group.range.include(range);
   }

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/model/short_names.h"
 #include "core/plan/planning.h"
 
 namespace bitpress {
@@ -44,8 +45,8 @@ void warn_of_crushed_part(Planning& planning, TensorRef output) {
     const int kept = static_cast<int>(levels);
     planning.plan.warnings.push_back(
         {"few-levels",
-         concat("The output ", in_quotes(planning.model[output].name), " spans [", all.min, ", ",
-                all.max, "], so its part ", in_quotes(subgraph.tensors[input].name), ", in [",
+         concat("The output ", quoted_name(planning.model[output].name), " spans [", all.min, ", ",
+                all.max, "], so its part ", quoted_name(subgraph.tensors[input].name), ", in [",
                 part.min, ", ", part.max, "], keeps only ", kept, kept == 1 ? " level" : " levels",
                 ". To keep it wider, ask for float32 outputs and add a no_quantize rule for "
                 "CONCATENATION and the ops after it, starting at the scope ",
@@ -82,7 +83,7 @@ void warn_of_constant_activations(Planning& planning) {
   if (constant.empty()) return;
   planning.plan.warnings.push_back(
       {"constant-activation",
-       concat("The activation ", in_quotes(planning.model[constant[0]].name),
+       concat("The activation ", quoted_name(planning.model[constant[0]].name),
               and_more(constant.size()), " never varied in calibration (it was always ",
               planning.ranges.extremes(constant[0]).max,
               "), so its scale is a guess. Calibrate on samples that exercise it.")});

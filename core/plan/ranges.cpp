@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/calibrate/range_methods.h"
+#include "core/model/short_names.h"
 
 namespace bitpress {
 namespace {
@@ -70,7 +71,7 @@ Range RangeTable::chosen(TensorRef ref, const TensorConfig& config) {
   if (config.range_method == RangeMethod::MinMax) return with_headroom(range, config);
   if (!seen->histogram) {
     fail(ErrorKind::BadData, "The recipe's range method needs a histogram of ",
-         in_quotes(request_.model[ref].name),
+         quoted_name(request_.model[ref].name),
          ", and the statistics have none. Calibrate again with this recipe.");
   }
   return with_headroom(choose_range(*seen->histogram, range, config), config);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/model/short_names.h"
 #include "core/ops/scale_limits.h"
 #include "core/plan/constants.h"
 #include "core/plan/domains.h"
@@ -115,7 +116,7 @@ class TensorPlanner {
 
   void warn_of_float_port(TensorIndex tensor, std::string_view reason) {
     planning_.plan.warnings.push_back(
-        {"float-interface", concat(in_quotes(subgraph_.tensors[tensor].name),
+        {"float-interface", concat(quoted_name(subgraph_.tensors[tensor].name),
                                    " stays float32, because ", reason, ".")});
   }
 

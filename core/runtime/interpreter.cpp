@@ -4,6 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/base/limits.h"
+#include "core/model/short_names.h"
 #include "core/runtime/resources.h"
 #include "core/runtime/subgraph_runner.h"
 
@@ -79,7 +80,7 @@ Value& Interpreter::assign(TensorRef ref, const Shape& shape, ByteView bytes) {
   Value& value = resize(ref, shape);
   if (bytes.size() != value.size_bytes) {
     value.is_available = false;
-    fail(ErrorKind::BadData, "Tensor ", in_quotes(value.tensor->name), " of shape ",
+    fail(ErrorKind::BadData, "Tensor ", quoted_name(value.tensor->name), " of shape ",
          shape_text(shape), " takes ", value.size_bytes, " bytes, not ", bytes.size());
   }
   std::ranges::copy(bytes, value.bytes);

@@ -7,6 +7,7 @@
 
 #include "core/base/error.h"
 #include "core/model/graph.h"
+#include "core/model/short_names.h"
 
 namespace bitpress {
 namespace {
@@ -62,7 +63,7 @@ void assign_roles(const Model& model, SubgraphIndex index, MemoryPlan& plan) {
       if (output == kNoTensor) continue;
       if (is_used[output] != 0) {
         fail(ErrorKind::Malformed, describe(model, OpRef{index, position}), " writes ",
-             in_quotes(graph.tensors[output].name), ", which has been read or written before");
+             quoted_name(graph.tensors[output].name), ", which has been read or written before");
       }
       is_used[output] = 1;
       plan.roles[output] = runs_once ? TensorRole::Folded : TensorRole::Activation;

@@ -1,6 +1,7 @@
 #include "core/runtime/sample.h"
 
 #include "core/base/error.h"
+#include "core/model/short_names.h"
 #include "core/runtime/interpreter.h"
 #include "core/runtime/ops/numbers.h"
 
@@ -11,8 +12,8 @@ void feed_input(Interpreter& interpreter, TensorRef ref, const Array& array,
                 const std::string& origin) {
   const Tensor& tensor = interpreter.model()[ref];
   const auto refuse = [&](const auto&... parts) {
-    fail(ErrorKind::BadData, "Input ", in_quotes(tensor.name), origin.empty() ? "" : " in ", origin,
-         parts...);
+    fail(ErrorKind::BadData, "Input ", quoted_name(tensor.name), origin.empty() ? "" : " in ",
+         origin, parts...);
   };
   const bool is_converted = array.type != tensor.type;
   if (is_converted && (array.type != TensorType::Float32 || !op_kernels::holds_reals(tensor))) {

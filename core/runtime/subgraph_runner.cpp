@@ -4,6 +4,7 @@
 
 #include "core/kernels/extremes.h"
 #include "core/model/graph.h"
+#include "core/model/short_names.h"
 #include "core/runtime/kernel_table.h"
 
 namespace bitpress {
@@ -18,14 +19,14 @@ SubgraphRunner::SubgraphRunner(RunEnvironment& environment, SubgraphIndex index)
 void SubgraphRunner::run_all() {
   for (const TensorIndex input : graph_.inputs) {
     if (!tensors_[input].is_available) {
-      fail(ErrorKind::BadData, "Input ", in_quotes(graph_.tensors[input].name), " has no value");
+      fail(ErrorKind::BadData, "Input ", quoted_name(graph_.tensors[input].name), " has no value");
     }
     show(input);
   }
   for (const OpIndex op : graph_.operators.indices()) run_one(op);
   for (const TensorIndex output : graph_.outputs) {
     if (tensors_.plan().roles[output] != TensorRole::Unwritten) continue;
-    fail(ErrorKind::Malformed, "No op writes output ", in_quotes(graph_.tensors[output].name));
+    fail(ErrorKind::Malformed, "No op writes output ", quoted_name(graph_.tensors[output].name));
   }
 }
 
@@ -56,7 +57,7 @@ bool SubgraphRunner::load_inputs() {
     if (input == kNoTensor || tensors_.load(input).is_available) continue;
     const bool is_never_written = tensors_.plan().roles[input] == TensorRole::Unwritten;
     if (environment_.options.skip_unsupported && !is_never_written) return false;
-    fail(ErrorKind::Malformed, "it reads ", in_quotes(graph_.tensors[input].name),
+    fail(ErrorKind::Malformed, "it reads ", quoted_name(graph_.tensors[input].name),
          ", which has no value");
   }
   return true;
@@ -132,7 +133,7 @@ Value& SubgraphRunner::state_input(int position) {
   const Value& value = input(position);
   const TensorIndex tensor = op().input(position);
   if (tensors_.plan().roles[tensor] != TensorRole::Variable) {
-    fail(ErrorKind::Malformed, "its state ", in_quotes(value.tensor->name), " is not a variable");
+    fail(ErrorKind::Malformed, "its state ", quoted_name(value.tensor->name), " is not a variable");
   }
   tensors_[tensor].range.reset();
   return tensors_[tensor];

@@ -5,6 +5,7 @@
 #include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/model/decode.h"
+#include "core/model/short_names.h"
 
 namespace bitpress {
 namespace {
@@ -12,7 +13,7 @@ namespace {
 uint64_t bytes_needed(const Tensor& tensor, int64_t elements) {
   if (tensor.type == TensorType::Resource) return elements * sizeof(int32_t);
   if (type_row(tensor.type).bits == 0) {
-    fail(ErrorKind::Unsupported, "Tensor ", in_quotes(tensor.name), " is of type ",
+    fail(ErrorKind::Unsupported, "Tensor ", quoted_name(tensor.name), " is of type ",
          name_of(tensor.type), ", which Bitpress cannot run");
   }
   return storage_bytes(tensor.type, elements);
@@ -44,7 +45,7 @@ void TensorStore::set_shape(TensorIndex tensor, const Shape& shape) {
   int64_t span = 1;
   for (const int32_t extent : shape) span *= std::max(extent, 1);
   if (std::max<uint64_t>(bytes_needed(*value.tensor, span), span) > limits::kAllocationBytes) {
-    fail(ErrorKind::Limit, "Tensor ", in_quotes(value.tensor->name), " of shape ",
+    fail(ErrorKind::Limit, "Tensor ", quoted_name(value.tensor->name), " of shape ",
          shape_text(shape), " is past the limit of ", limits::kAllocationBytes,
          " bytes for a tensor that is run");
   }
@@ -64,7 +65,7 @@ void TensorStore::set_shape(TensorIndex tensor, const Shape& shape) {
 Value& TensorStore::resize(TensorIndex tensor, const Shape& shape) {
   Value& value = (*this)[tensor];
   if (plan_.slots[tensor] == MemoryPlan::kNoSlot) {
-    fail(ErrorKind::BadArgument, "Tensor ", in_quotes(value.tensor->name),
+    fail(ErrorKind::BadArgument, "Tensor ", quoted_name(value.tensor->name),
          " is a constant and cannot be assigned");
   }
   if (!is_sized(tensor) || value.shape != shape) set_shape(tensor, shape);
@@ -88,7 +89,7 @@ void TensorStore::load_constant(TensorIndex tensor) {
   Value& value = (*this)[tensor];
   const Tensor& stored = *value.tensor;
   if (stored.external_buffer != 0) {
-    fail(ErrorKind::Unsupported, "The bytes of tensor ", in_quotes(stored.name),
+    fail(ErrorKind::Unsupported, "The bytes of tensor ", quoted_name(stored.name),
          " are in another file");
   }
   set_shape(tensor, stored.shape);
@@ -96,7 +97,7 @@ void TensorStore::load_constant(TensorIndex tensor) {
   if (!memory)
     memory = (stored.sparsity ? dense_data(model_, stored) : model_.data_of(stored)).load();
   if (memory->size() < value.size_bytes) {
-    fail(ErrorKind::Malformed, "Tensor ", in_quotes(stored.name), " of shape ",
+    fail(ErrorKind::Malformed, "Tensor ", quoted_name(stored.name), " of shape ",
          shape_text(stored.shape), " needs ", value.size_bytes, " bytes, but its buffer has ",
          memory->size());
   }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/base/error.h"
+#include "core/model/short_names.h"
 
 namespace bitpress {
 namespace {
@@ -13,7 +14,7 @@ std::vector<float> blend(const std::vector<float>& a, const std::vector<float>& 
                          std::string_view name) {
   if (a.empty() || b.empty()) return a.empty() ? b : a;
   if (a.size() != b.size()) {
-    fail(ErrorKind::BadData, "The statistics of ", in_quotes(name), " have moments of ", a.size(),
+    fail(ErrorKind::BadData, "The statistics of ", quoted_name(name), " have moments of ", a.size(),
          " and of ", b.size(), " entries, so they come from different models");
   }
   std::vector<float> mean(a.size());
@@ -63,7 +64,7 @@ void merge(Statistics& into, const Statistics& more) {
 
 void set_range(Statistics& statistics, std::string_view name, Range range, int32_t rank) {
   if (range.empty() || !std::isfinite(range.min) || !std::isfinite(range.max)) {
-    fail(ErrorKind::BadArgument, "The range for ", in_quotes(name),
+    fail(ErrorKind::BadArgument, "The range for ", quoted_name(name),
          " must be finite with min at most max, not [", range.min, ", ", range.max, "]");
   }
   TensorStatistics& tensor = statistics.tensors[std::string(name)];

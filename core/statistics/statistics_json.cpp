@@ -4,6 +4,7 @@
 
 #include "core/base/json.h"
 #include "core/base/limits.h"
+#include "core/model/short_names.h"
 #include "core/statistics/statistics.h"
 
 namespace bitpress {
@@ -46,7 +47,7 @@ int64_t read_count(const Json& object, const char* key, std::string_view owner) 
 /// One tensor's entry.
 class EntryReader {
  public:
-  EntryReader(const Json& json, std::string_view name) : json_(json), name_(in_quotes(name)) {}
+  EntryReader(const Json& json, std::string_view name) : json_(json), name_(quoted_name(name)) {}
 
   TensorStatistics read() const {
     if (!json_.is_object()) refuse("entry", "is not an object with min and max");

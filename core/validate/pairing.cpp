@@ -9,6 +9,7 @@
 #include "core/base/error.h"
 #include "core/model/decode.h"
 #include "core/model/graph.h"
+#include "core/model/short_names.h"
 
 namespace bitpress {
 namespace {
@@ -80,7 +81,7 @@ std::vector<size_t> match_ports(const std::vector<Port>& reference,
     const Tensor& found = *candidate[position].tensor;
     if (shapes_agree(expected, found)) continue;
     fail(ErrorKind::BadArgument, "The models cannot be compared: ", role, " ",
-         in_quotes(expected.name), " is ", shape_text(expected.shape), " in the first and ",
+         quoted_name(expected.name), " is ", shape_text(expected.shape), " in the first and ",
          shape_text(found.shape), " in the second.");
   }
   return *positions;

@@ -5,6 +5,7 @@
 
 #include "core/base/text.h"
 #include "core/model/graph.h"
+#include "core/model/short_names.h"
 #include "core/ops/op_rows.h"
 #include "core/ops/scale_limits.h"
 #include "core/ops/versions.h"
@@ -105,7 +106,7 @@ class OpCheck {
   void check_float_operands(int weights) {
     for (const Tensor* operand : operands(weights, kNoOperand)) {
       if (is_integer_activation(*operand)) {
-        fault("it computes in float, yet ", in_quotes(operand->name), " is ",
+        fault("it computes in float, yet ", quoted_name(operand->name), " is ",
               name_of(operand->type));
       }
     }
@@ -137,12 +138,12 @@ class OpCheck {
   void check_no_float_input() {
     for (const TensorIndex index : op_.inputs) {
       if (index != kNoTensor && tensor(index)->type == Float32)
-        fault(in_quotes(tensor(index)->name), " is still float32");
+        fault(quoted_name(tensor(index)->name), " is still float32");
     }
   }
 
   void check_activation(const Tensor& operand) {
-    const std::string name = in_quotes(operand.name);
+    const std::string name = quoted_name(operand.name);
     if (operand.type != data_->type) {
       return fault(name, " is ", name_of(operand.type), " beside ", name_of(data_->type), " data");
     }
@@ -154,7 +155,7 @@ class OpCheck {
     const bool shares =
         row_->constraint == Constraint::SameAsInput || row_->constraint == Constraint::SameAsOutput;
     if (shares && encoding != encoding_of(*data_)) {
-      fault(name, " must have the scale and zero point of ", in_quotes(data_->name));
+      fault(name, " must have the scale and zero point of ", quoted_name(data_->name));
     }
   }
 

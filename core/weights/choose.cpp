@@ -5,6 +5,7 @@
 #include "core/base/error.h"
 #include "core/base/half.h"
 #include "core/kernels/extremes.h"
+#include "core/model/short_names.h"
 #include "core/statistics/statistics.h"
 #include "core/weights/gptq_choice.h"
 #include "core/weights/groups.h"
@@ -18,7 +19,7 @@ namespace {
 /// Whether the value counts toward a range.
 bool is_ordinary(float value, const Weight& weight) {
   if (std::isnan(value)) {
-    fail(ErrorKind::Malformed, "Tensor ", in_quotes(weight.name),
+    fail(ErrorKind::Malformed, "Tensor ", quoted_name(weight.name),
          " holds a NaN, which has no quantized form");
   }
   return std::abs(value) < kSentinelMagnitude;
@@ -141,7 +142,7 @@ float searched_scale(const WeightRequest& request, const Group& group, const Sca
       if (const auto scale = recovered_scale(group, rules)) return *scale;
       if (request.skip_checks) return least_error_scale(group, rules);
       fail(ErrorKind::BadRecipe, "dequantized_weight_recovery: tensor ",
-           in_quotes(request.weight.name), " does not lie on a symmetric ",
+           quoted_name(request.weight.name), " does not lie on a symmetric ",
            name_of(request.format.type), " grid at this granularity. Check the bits and the ",
            "granularity that it was trained with, or use min_max_uniform_quantize");
     default:  // The rotations quantize their rotated weights with OCTAV.

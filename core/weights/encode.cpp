@@ -4,6 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/base/half.h"
+#include "core/model/short_names.h"
 #include "core/weights/groups.h"
 #include "core/weights/rounding.h"
 #include "core/weights/weights.h"
@@ -27,7 +28,7 @@ class Encoder {
     zero_points_.resize(scales_.size());
     const size_t count = scales_.empty() ? block_scales_->as<uint16_t>().size() : scales_.size();
     if (static_cast<int64_t>(count) != layout_.groups) {
-      fail(ErrorKind::Internal, "Tensor ", in_quotes(weight.name), " needs ", layout_.groups,
+      fail(ErrorKind::Internal, "Tensor ", quoted_name(weight.name), " needs ", layout_.groups,
            " scales, but was given ", count);
     }
   }

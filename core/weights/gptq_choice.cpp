@@ -6,6 +6,7 @@
 
 #include "core/base/error.h"
 #include "core/base/half.h"
+#include "core/model/short_names.h"
 #include "core/statistics/statistics.h"
 #include "core/weights/gptq.h"
 #include "core/weights/groups.h"
@@ -15,7 +16,7 @@ namespace bitpress {
 namespace {
 
 std::span<const float> hessian_of(const WeightRequest& request, uint64_t columns) {
-  const std::string name = in_quotes(request.weight.name);
+  const std::string name = quoted_name(request.weight.name);
   if (!request.input || !request.input->hessian) {
     fail(ErrorKind::BadData, "GPTQ needs the Hessian of the input that meets weight ", name,
          ", and the statistics have none. Calibrate with the GPTQ recipe");

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/base/error.h"
+#include "core/model/short_names.h"
 
 namespace bitpress {
 namespace {
@@ -53,7 +54,7 @@ GroupLayout::GroupLayout(const Weight& weight, const WeightFormat& format)
     : elements(element_count(weight.shape)), run(elements) {
   const Shape& shape = weight.shape;
   const auto refuse = [&](ErrorKind kind, const std::string& fault) {
-    fail(kind, "Tensor ", in_quotes(weight.name), " of shape ", shape_text(shape), " ", fault);
+    fail(kind, "Tensor ", quoted_name(weight.name), " of shape ", shape_text(shape), " ", fault);
   };
   if (elements == 0 || weight.values.size() / sizeof(float) < static_cast<uint64_t>(elements)) {
     refuse(ErrorKind::Malformed, concat("cannot be read from ", weight.values.size(), " bytes"));

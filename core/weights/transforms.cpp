@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/kernels/hadamard.h"
+#include "core/model/short_names.h"
 #include "core/recipe/names.h"
 #include "core/weights/groups.h"
 #include "core/weights/op_inserter.h"
@@ -179,7 +180,7 @@ class SubgraphTransformer {
                                  "Calibrate with this recipe to have channels scaled too."));
     }
     if (seen->mu2.size() != columns) {
-      fail(ErrorKind::BadData, "The mu2 of ", in_quotes(tensor(input).name), " has ",
+      fail(ErrorKind::BadData, "The mu2 of ", quoted_name(tensor(input).name), " has ",
            seen->mu2.size(), " entries, but ", describe(shared_.model, ref), " reads rows of ",
            columns);
     }

@@ -7,6 +7,7 @@
 #include "core/base/json.h"
 #include "core/lut/stored.h"
 #include "core/model/decode.h"
+#include "core/model/short_names.h"
 #include "core/runtime/interpreter.h"
 #include "core/runtime/kernel_table.h"
 #include "wasm/bindings/call.h"
@@ -99,7 +100,7 @@ Ports listed_tensors(const Json& list, const Subgraph& graph) {
 void reply_tensor(Call& call, Interpreter& interpreter, TensorRef ref) {
   const Value& value = interpreter.value(ref);
   if (!value.is_available) {
-    fail(ErrorKind::BadArgument, "No op writes tensor ", in_quotes(value.tensor->name));
+    fail(ErrorKind::BadArgument, "No op writes tensor ", quoted_name(value.tensor->name));
   }
   const bool is_integer =
       is_numeric(value.type) && type_row(value.type).type_class != TypeClass::Float;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/model/decode.h"
+#include "core/model/short_names.h"
 
 namespace bitpress {
 namespace recurrent {
@@ -51,7 +52,7 @@ float Planner::least_bias_scale(int position) const {
   for (const float bias : values(position)) {
     if (!std::isfinite(bias)) {
       fail(ErrorKind::Malformed, "Bias ",
-           in_quotes(request.model[input_ref(request, position)].name), " holds ", bias);
+           quoted_name(request.model[input_ref(request, position)].name), " holds ", bias);
     }
     largest = std::max(largest, std::abs(bias));
   }
@@ -79,8 +80,8 @@ std::optional<FloatReason> why_not_integer(const RecurrentRequest& request) {
     const Tensor& tensor = request.model[TensorRef{request.op.subgraph, op.inputs[position]}];
     if (tensor.type != TensorType::Float32 ||
         !(tensor.is_variable || request.model.is_constant(tensor))) {
-      return FloatReason{FloatCause::Operands,
-                         concat(in_quotes(tensor.name), " is not a float32 constant or variable")};
+      return FloatReason{FloatCause::Operands, concat(quoted_name(tensor.name),
+                                                      " is not a float32 constant or variable")};
     }
   }
   if (op.outputs.size() != 1 || request.range(op.outputs[0]).empty()) {

@@ -11,6 +11,7 @@
 
 #include "core/base/error.h"
 #include "core/base/limits.h"
+#include "core/model/short_names.h"
 #include "core/runtime/ops/rows.h"
 
 namespace bitpress::op_kernels {
@@ -19,7 +20,7 @@ inline const char* printable(const char* text) { return text; }
 inline int64_t printable(int64_t number) { return number; }
 inline std::string printable(const Shape& shape) { return shape_text(shape); }
 inline std::string printable(TensorType type) { return std::string(name_of(type)); }
-inline std::string printable(const Value& value) { return in_quotes(value.tensor->name); }
+inline std::string printable(const Value& value) { return quoted_name(value.tensor->name); }
 
 /// The parts are turned into text only on failure. A Value stands for its name.
 template <class... Parts>

@@ -1,4 +1,4 @@
-import { checkTarget, inspect, inspectTensor, quantize } from 'bitpress';
+import { checkTarget, compress, inspect, inspectTensor, quantize } from 'bitpress';
 import { expect, test } from 'vitest';
 import { Graph } from '../../support/models.js';
 
@@ -64,4 +64,19 @@ test('a tensor is found by its short name, and a problem gives both names', asyn
   expect((await checkTarget(model, { integerOnly: true })).problems).toMatchObject([
     { subject: "op 0 (FULLY_CONNECTED 'blocks.0.qkv')", name },
   ]);
+});
+
+test('errors and the report of `compress` use short names', async () => {
+  const name = `${modulePath(0, 'qkv')};`;
+  const withWeights = (values: number[]) => {
+    const g = new Graph();
+    const weights = g.constant([64, 64], values, { name });
+    return g.output(g.op('FULLY_CONNECTED', [g.input([1, 64]), weights], [1, 64])).build();
+  };
+  const values = Array.from({ length: 64 * 64 }, (_, at) => at % 3);
+  const { report } = await compress(await withWeights(values), { bits: 2 });
+  expect(report.tensors).toMatchObject([{ name, shortName: 'blocks.0.qkv' }]);
+  await expect(
+    quantize(await withWeights(values.with(7, NaN)), { recipe: 'dynamic_wi8_afp32' }),
+  ).rejects.toThrow("'blocks.0.qkv'");
 });

@@ -5,17 +5,17 @@ import { portLine, qualityLines, sizeChange, verdictLine } from './report-text.j
 import { linesText, oneLine, sizeText, tableText } from './terminal.js';
 
 export function compressionText(report: CompressionReport, path: string): string {
-  const rows = report.tensors.map(({ indexBits, originalBytes, bytes, snrDb, name }) => [
+  const rows = report.tensors.map(({ indexBits, originalBytes, bytes, snrDb, shortName }) => [
     String(indexBits),
     sizeText(originalBytes),
     sizeText(bytes),
     snrDb?.toFixed(1) ?? 'exact',
-    name,
+    shortName,
   ]);
   return [
     `Wrote ${path}: ${sizeChange(report)}`,
     tableText([['Bits', 'Before', 'After', 'SNR dB', 'Tensor'], ...rows], [0, 1, 2, 3]),
-    ...report.skipped.map(({ name, reason }) => oneLine(`Left '${name}': ${reason}`)),
+    ...report.skipped.map(({ shortName, reason }) => oneLine(`Left '${shortName}': ${reason}`)),
     ...(report.validation ? qualityLines(report.validation) : []),
     oneLine(verdictLine(report.verdict)),
   ].join('\n');
@@ -41,7 +41,7 @@ export function compressedTensorsText({ tensors }: CompressionInspection): strin
       entry.tableLength,
       entry.valueBuffer,
       entry.form,
-      entry.name,
+      entry.shortName,
     ].map(String),
   );
   return `Compressed tensors\n${tableText([heading, ...rows], [0, 1, 2, 3, 4, 5])}`;

@@ -28,6 +28,7 @@ export interface CompressedTensorReport {
   subgraph: number;
   tensor: number;
   name: string;
+  shortName: string;
   indexBits: number;
   tables: number;
   originalBytes: number;
@@ -45,7 +46,7 @@ export interface CompressionReport {
   lossless: boolean;
   tensors: CompressedTensorReport[];
   /** Weights that were left as they are. */
-  skipped: { subgraph: number; tensor: number; name: string; reason: string }[];
+  skipped: { subgraph: number; tensor: number; name: string; shortName: string; reason: string }[];
   /** The outputs against those of the model given, when there were samples. */
   validation?: Validation;
   verdict: Verdict;
@@ -60,6 +61,7 @@ export interface CompressedTensor {
   /** The tensor that ops read. */
   tensor: number;
   name: string;
+  shortName: string;
   type: TensorType;
   shape: number[];
   /** The tensor whose buffer holds the indices: the same one in the metadata form. */
