@@ -125,8 +125,8 @@ class Chooser {
   }
 
   std::vector<Step> usual_steps() const {
-    const Step dynamic{"dynamic", "dynamic int8", [this] { return proposals_.dynamic(); },
-                       Bar::Aim, tuning_};
+    const Step dynamic{"dynamic", "dynamic int8", [this] { return proposals_.dynamic(); }, Bar::Aim,
+                       tuning_};
     const Step float16{"float16", "float16 weights", [this] { return proposals_.float16(); },
                        Bar::Pass};
     // Large models bear int8 well, and would not fit in memory with their weights widened.
@@ -134,8 +134,10 @@ class Chooser {
       return {check_.is_too_large() || request_.is_section ? dynamic : float16};
 
     std::vector<Step> steps;
+    // The GPU computes in floats whatever is stored, and takes int8 weights only in dynamic ops.
+    const bool is_gpu = request_.target.runtime == Runtime::Gpu;
     const bool wants_static = request_.integer_inputs || request_.integer_outputs ||
-                              (is_convolutional(request_.model) && check_.can_prove());
+                              (!is_gpu && is_convolutional(request_.model) && check_.can_prove());
     if (wants_static && !request_.statistics.tensors.empty() &&
         !request_.statistics.from_random_samples) {
       steps.push_back({"static", "static int8",
@@ -145,14 +147,17 @@ class Chooser {
                        },
                        Bar::Aim, tuning_});
     }
-    if (gains_from_dynamic(request_.model) || request_.is_section) steps.push_back(dynamic);
-    const auto weight_only = [this] { return proposals_.weight_only(); };
-    steps.push_back(
-        {"weight-only", "int8 weights with float arithmetic", weight_only, Bar::Aim, tuning_});
+    if (is_gpu || gains_from_dynamic(request_.model) || request_.is_section)
+      steps.push_back(dynamic);
+    if (!is_gpu) {
+      steps.push_back({"weight-only", "int8 weights with float arithmetic",
+                       [this] { return proposals_.weight_only(); }, Bar::Aim, tuning_});
+    }
+    const auto plain = steps.back().recipe;
     if (has_goal()) return steps;
     const std::string mix = "int8 weights, with wider ones in the most sensitive layers";
-    steps.push_back({"mixed", mix, weight_only, Bar::Pass, mixing(kMixMarginDb)});
-    steps.push_back({"mixed-wider", mix, weight_only, Bar::Pass, mixing(kWiderMixMarginDb)});
+    steps.push_back({"mixed", mix, plain, Bar::Pass, mixing(kMixMarginDb)});
+    steps.push_back({"mixed-wider", mix, plain, Bar::Pass, mixing(kWiderMixMarginDb)});
     steps.push_back(float16);
     return steps;
   }

@@ -125,7 +125,10 @@ bool gains_from_dynamic(const Model& model) {
 }
 
 Proposals::Proposals(const Model& model, const Target& target)
-    : model_(model), fast_path_(model, target), layers_(layers_of(model)) {}
+    : model_(model),
+      is_for_gpu_(target.runtime == Runtime::Gpu),
+      fast_path_(model, target),
+      layers_(layers_of(model)) {}
 
 void Proposals::spare_small_layers(ResolvedRecipe& settings) const {
   // The readers of one buffer go together, or it would be stored twice.
@@ -155,8 +158,12 @@ ResolvedRecipe Proposals::weight_settings(const ResolvedRecipe& base, bool dynam
   ResolvedRecipe settings = base;
   for (const OpRef layer : layers_) {
     const OpCode code = model_[layer].code;
-    settings[layer].setting = if_possible(
-        code, dynamic_products && is_product(code) ? dynamic : weight_only_setting(dynamic, code));
+    const bool is_dynamic = is_for_gpu_ || (dynamic_products && is_product(code));
+    settings[layer].setting =
+        if_possible(code, is_dynamic ? dynamic : weight_only_setting(dynamic, code));
+    // Where the app falls back to the CPU, a dynamic one is slow and coarse. It has few weights.
+    if (is_for_gpu_ && code == OpCode::DepthwiseConv2D)
+      settings[layer].setting = smallest_float(model_, layer);
   }
   spare_small_layers(settings);
   // What cannot be measured gets only what is safe without measuring.

@@ -35,6 +35,7 @@ class Proposals {
                 const Statistics* statistics) const;
 
   const Model& model_;
+  bool is_for_gpu_;
   FastPath fast_path_;
   std::vector<OpRef> layers_;  ///< The ops with constant weights.
 };

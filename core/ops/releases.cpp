@@ -1,8 +1,11 @@
-// Which release of the runtime first had each version of each op.
+// Which release of the runtime first had each version of each op, and first ran each form rightly.
+// Releases have TensorFlow's numbers. `npm run bench -- releases` tries this table on old wheels.
 
 #include <algorithm>
 #include <charconv>
+#include <optional>
 
+#include "core/ops/op_rows.h"
 #include "core/ops/versions.h"
 
 namespace bitpress {
@@ -190,6 +193,78 @@ constexpr Releases kReleases[] = {
     {OpCode::StablehloCase, "2.17.0"},
 };
 
+enum class Scales : uint8_t { Any, One, PerChannel, Blocks };
+
+/// A form that came, or was mended, without a version of its own.
+struct LateForm {
+  OpCode code;
+  std::string_view release;  ///< The oldest that was seen to work, and to stay so.
+  TensorType activations;
+  std::optional<TensorType> weights = std::nullopt;
+  Scales scales = Scales::Any;
+};
+
+constexpr LateForm kLateForms[] = {
+    {OpCode::Conv2D, "2.12.0", TensorType::Int8, TensorType::Int4},
+    {OpCode::Conv2D, "2.20.0", TensorType::Int16, TensorType::Int4},
+    {OpCode::Conv2D, "2.20.0", TensorType::Float32, TensorType::Int4},
+    {OpCode::TransposeConv, "2.18.0", TensorType::Float32, TensorType::Int8},
+    {OpCode::FullyConnected, "2.10.0", TensorType::Int8, TensorType::Int8, Scales::PerChannel},
+    {OpCode::FullyConnected, "2.10.0", TensorType::Int16, TensorType::Int8, Scales::PerChannel},
+    {OpCode::FullyConnected, "2.13.0", TensorType::Int8, TensorType::Int4},
+    {OpCode::FullyConnected, "2.20.0", TensorType::Int8, TensorType::Int4, Scales::PerChannel},
+    {OpCode::FullyConnected, "2.21.0", TensorType::Float32, TensorType::Int4, Scales::Blocks},
+    {OpCode::FullyConnected, "2.20.0", TensorType::Float32, TensorType::Int4, Scales::One},
+    {OpCode::BatchMatmul, "2.22.0", TensorType::Int16, TensorType::Int8},
+    {OpCode::BatchMatmul, "2.20.0", TensorType::Float32, TensorType::Int8, Scales::PerChannel},
+    {OpCode::EmbeddingLookup, "2.22.0", TensorType::Int16},
+    {OpCode::EmbeddingLookup, "2.20.0", TensorType::Float32, TensorType::Int4, Scales::Blocks},
+    {OpCode::Div, "2.20.0", TensorType::Int8},
+    {OpCode::Div, "2.21.0", TensorType::Int16},
+    {OpCode::Sum, "2.20.0", TensorType::Int16},
+    {OpCode::Gelu, "2.20.0", TensorType::Int16},
+    {OpCode::Greater, "2.22.0", TensorType::Int16},
+    {OpCode::LessEqual, "2.22.0", TensorType::Int16},
+    {OpCode::Tile, "2.22.0", TensorType::Int16},
+};
+
+/// For a while, XNNPACK's convolutions misread a float32 bias beside float16 weights.
+constexpr std::string_view kMixedFloatsRelease = "2.20.0";
+
+/// The oldest wheel on PyPI. Before it, only an op's version vouches for an integer kernel.
+constexpr std::string_view kOldestTriedRelease = "2.7.0";
+
+bool is_form(const LateForm& form, OpCode code, const OperandTypes& types) {
+  const Scales scales = types.blockwise     ? Scales::Blocks
+                        : types.per_channel ? Scales::PerChannel
+                                            : Scales::One;
+  return form.code == code && form.activations == types.activations &&
+         form.weights.value_or(types.weights) == types.weights &&
+         (form.scales == Scales::Any || form.scales == scales);
+}
+
+bool has_unversioned_kernel(OpCode code, TensorType activations) {
+  const OpRow* row = op_row(code);
+  const bool takes_any_type = row == nullptr || row->constraint == Constraint::Boundary ||
+                              row->constraint == Constraint::ShapeOnly || code == OpCode::Reshape ||
+                              code == OpCode::Squeeze || code == OpCode::ExpandDims;
+  return !takes_any_type &&
+         ((activations == TensorType::Int8 && row->int8_version == 1) ||
+          (activations == TensorType::Int16 && row->int16_version <= row->int8_version));
+}
+
+std::string_view first_release_from(OpCode code, int32_t version, const OperandTypes& types) {
+  std::string_view release = first_runtime_with(code, version);
+  if (release.empty()) return release;
+  const auto needs = [&](bool applies, std::string_view other) {
+    if (applies && is_older_runtime(release, other)) release = other;
+  };
+  for (const LateForm& form : kLateForms) needs(is_form(form, code, types), form.release);
+  needs(types.mixes_float_widths, kMixedFloatsRelease);
+  needs(has_unversioned_kernel(code, types.activations), kOldestTriedRelease);
+  return release;
+}
+
 /// Removes the text up to the next `separator` from `text`, and returns it.
 std::string_view take_until(std::string_view& text, char separator) {
   const std::string_view part = text.substr(0, text.find(separator));
@@ -214,6 +289,15 @@ std::string_view first_runtime_with(OpCode code, int32_t version) {
     take_until(releases, ' ');
   }
   return take_until(releases, ' ');
+}
+
+std::string_view first_release_for(const Operator& op, const OperandTypes& types) {
+  return first_release_from(op.code, version_for(op, types), types);
+}
+
+std::string_view first_release_for(const Subgraph& subgraph, const Operator& op) {
+  return first_release_from(op.code, std::max(op.version, required_version(subgraph, op)),
+                            operand_types(subgraph, op));
 }
 
 bool is_older_runtime(std::string_view a, std::string_view b) {

@@ -87,6 +87,29 @@ const Tensor* operand(const Subgraph& subgraph, TensorIndex index) {
   return index == kNoTensor ? nullptr : &subgraph.tensors[index];
 }
 
+bool is_widened_float16(const Subgraph& subgraph, TensorIndex index) {
+  return std::ranges::any_of(subgraph.operators, [&](const Operator& op) {
+    return op.code == OpCode::Dequantize && std::ranges::contains(op.outputs, index) &&
+           op.input(0) != kNoTensor && subgraph.tensors[op.input(0)].type == Float16;
+  });
+}
+
+bool selects_by_value(const Subgraph& subgraph, const Operator& op) {
+  const Tensor* condition = op.code == OpCode::Where ? operand(subgraph, op.input(0)) : nullptr;
+  return condition != nullptr && condition->type != Bool;
+}
+
+bool multiplies_upwards(const Subgraph& subgraph, const Operator& op) {
+  if (op.code != OpCode::Mul || op.outputs.empty()) return false;
+  const auto scale = [&](TensorIndex index) {
+    return index == kNoTensor ? 0.0F : encoding_of(subgraph.tensors[index]).scale;
+  };
+  return scale(op.outputs[0]) > 0 &&
+         scale(op.input(0)) * scale(op.input(1)) >= scale(op.outputs[0]);
+}
+
+}  // namespace
+
 OperandTypes operand_types(const Subgraph& subgraph, const Operator& op) {
   const Tensor* data = nullptr;
   const Tensor* weights = nullptr;
@@ -107,19 +130,13 @@ OperandTypes operand_types(const Subgraph& subgraph, const Operator& op) {
     types.per_channel = weights->quantization.scales.size() > 1;
     types.blockwise = weights->quantization.blocks.has_value();
   }
+  if (op.code == OpCode::Conv2D || op.code == OpCode::DepthwiseConv2D) {
+    types.mixes_float_widths = op.input(2) != kNoTensor && types.weights == Float32 &&
+                               is_widened_float16(subgraph, op.input(1)) &&
+                               !is_widened_float16(subgraph, op.input(2));
+  }
   return types;
 }
-
-bool multiplies_upwards(const Subgraph& subgraph, const Operator& op) {
-  if (op.code != OpCode::Mul || op.outputs.empty()) return false;
-  const auto scale = [&](TensorIndex index) {
-    return index == kNoTensor ? 0.0F : encoding_of(subgraph.tensors[index]).scale;
-  };
-  return scale(op.outputs[0]) > 0 &&
-         scale(op.input(0)) * scale(op.input(1)) >= scale(op.outputs[0]);
-}
-
-}  // namespace
 
 int32_t version_for(const Operator& op, const OperandTypes& types) {
   Highest needs(1);
@@ -135,6 +152,7 @@ int32_t version_for(const Operator& op, const OperandTypes& types) {
 int32_t required_version(const Subgraph& subgraph, const Operator& op) {
   return Highest(version_for(op, operand_types(subgraph, op)))
       .when(multiplies_upwards(subgraph, op), 3)
+      .when(selects_by_value(subgraph, op), 2)
       .version();
 }
 
@@ -142,7 +160,7 @@ std::string min_runtime_version(const Model& model) {
   std::string_view newest;
   for (const Subgraph& subgraph : model.subgraphs) {
     for (const Operator& op : subgraph.operators) {
-      const std::string_view release = first_runtime_with(op.code, op.version);
+      const std::string_view release = first_release_for(subgraph, op);
       if (is_older_runtime(newest, release)) newest = release;
     }
   }

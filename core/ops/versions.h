@@ -15,7 +15,10 @@ struct OperandTypes {
   TensorType weights = TensorType::Float32;
   bool per_channel = false;
   bool blockwise = false;
+  bool mixes_float_widths = false;  ///< Its weights were stored in float16, and its bias was not.
 };
+
+OperandTypes operand_types(const Subgraph& subgraph, const Operator& op);
 
 /// The version that `op` would need with operands of these types.
 int32_t version_for(const Operator& op, const OperandTypes& types);
@@ -25,6 +28,11 @@ int32_t required_version(const Subgraph& subgraph, const Operator& op);
 
 /// The first TensorFlow Lite release that has this version of the op, as "2.3.0"; empty if unknown.
 std::string_view first_runtime_with(OpCode code, int32_t version);
+
+/// The first release from which every later one runs `op` rightly on these types, which may be
+/// later than its version says; empty if unknown. See releases.cpp for what was tried.
+std::string_view first_release_for(const Operator& op, const OperandTypes& types);
+std::string_view first_release_for(const Subgraph& subgraph, const Operator& op);
 
 /// Whether release `a` came before `b`. An empty one comes before all others.
 bool is_older_runtime(std::string_view a, std::string_view b);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/model/short_names.h"
 #include "core/plan/division.h"
 #include "core/plan/large_constants.h"
 #include "core/plan/planning.h"
@@ -154,7 +155,7 @@ Refusal check_calibration(Planning& planning, OpRef ref) {
     const TensorRef tensor{ref.subgraph, operand};
     if (planning.is_constant(tensor) || !planning.ranges.extremes(tensor).empty()) continue;
     return FloatReason{FloatCause::NotCalibrated, concat("calibration never reached ",
-                                                         in_quotes(planning.model[tensor].name))};
+                                                         quoted_name(planning.model[tensor].name))};
   }
   if (op.code == OpCode::Div) return why_division_is_unsafe(planning, ref);
   if (constraint == Constraint::Recurrent) return why_not_integer(planning.recurrent_request(ref));
@@ -174,14 +175,21 @@ bool lacks_dynamic_kernel(const Planning& planning, OpRef ref) {
          planning.model[TensorRef{ref.subgraph, op.input(row.data_input)}].shape.empty();
 }
 
+/// The GPU takes no DEQUANTIZE of integer weights, and runs a dynamic op as if it had one.
+bool dequantizes_by_itself(const Planning& planning, OpRef ref) {
+  const TensorConfig& weights = planning.setting(ref).weights;
+  return planning.request.target.runtime == Runtime::Gpu && weights.symmetric &&
+         (op_row(planning.model[ref].code)->weights.dynamic & weight_format_flag(weights)) != 0;
+}
+
 OpPrecision precision_for(const Planning& planning, OpRef ref) {
   const OpSetting& setting = planning.setting(ref);
   if (setting.mode() == Mode::Static) {
     return activation_type(setting) == TensorType::Int16 ? OpPrecision::Int16 : OpPrecision::Int8;
   }
-  return setting.mode() == Mode::WeightOnly || lacks_dynamic_kernel(planning, ref)
-             ? OpPrecision::WeightOnly
-             : OpPrecision::Dynamic;
+  const bool is_dynamic = setting.mode() == Mode::Dynamic || dequantizes_by_itself(planning, ref);
+  return is_dynamic && !lacks_dynamic_kernel(planning, ref) ? OpPrecision::Dynamic
+                                                            : OpPrecision::WeightOnly;
 }
 
 WeightForm weight_form_for(const Planning& planning, OpRef ref) {
@@ -262,6 +270,14 @@ class FormChooser {
       if (auto reason = why_target_refuses(planning_, ref, seen)) {
         return FloatReason{FloatCause::Target, std::move(*reason)};
       }
+    }
+    if (must_halve_bias(planning_, ref)) {
+      const TensorRef bias{ref.subgraph, op.input(row.weights.bias)};
+      if (!planning_.is_constant(bias) || exceeds_float16(planning_, bias)) {
+        return FloatReason{FloatCause::Target,
+                           "older runtimes need its bias in float16 too, which cannot hold it"};
+      }
+      op_plan.halved = {row.weights.input, row.weights.bias};
     }
     if (!form.change.empty()) changed_ops_[form.change].push_back(ref);
     return std::nullopt;

@@ -21,9 +21,7 @@ constexpr Range kHalfMagnitudes{0x1p-10F, 65504};
 
 bool fits_float16(Planning& planning, TensorRef ref) {
   const Range range = planning.ranges.extremes(ref);
-  const float largest = std::max(-range.min, range.max);
-  return largest >= kHalfMagnitudes.min && largest <= kHalfMagnitudes.max &&
-         !planning.ranges.holds_sentinel(ref);
+  return std::max(-range.min, range.max) >= kHalfMagnitudes.min && !exceeds_float16(planning, ref);
 }
 
 /// The largest magnitude in a few evenly spread pieces, so that large weights are read only once.
@@ -56,6 +54,12 @@ bool is_passed_over_for_weights(const Planning& planning, OpRef ref) {
 }
 
 }  // namespace
+
+bool exceeds_float16(Planning& planning, TensorRef constant) {
+  const Range range = planning.ranges.extremes(constant);
+  return std::max(-range.min, range.max) > kHalfMagnitudes.max ||
+         planning.ranges.holds_sentinel(constant);
+}
 
 WeightFormat table_format(const Planning& planning, OpRef ref) {
   const Operator& op = planning.model[ref];

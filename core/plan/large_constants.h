@@ -12,6 +12,8 @@ inline constexpr int64_t kLargeConstantElements = 1024;
 /// Whether the op's weights, or for blocks their scales, are of a size that float16 holds.
 bool suits_float16(const Planning& planning, OpRef ref, const WeightFormat& format);
 
+bool exceeds_float16(Planning& planning, TensorRef constant);
+
 /// For the constant that a GATHER or GATHER_ND picks from.
 WeightFormat table_format(const Planning& planning, OpRef ref);
 

@@ -1,14 +1,11 @@
 #include "core/plan/weight_form.h"
 
 #include "core/ops/versions.h"
+#include "core/target/gpu_ops.h"
 #include "core/target/profile.h"
 
 namespace bitpress {
 namespace {
-
-/// FULLY_CONNECTED got no version of its own for static per-channel weights. This release is the
-/// first whose versions vouch for them.
-constexpr std::string_view kPerChannelDenseRelease = "2.17.0";
 
 /// The builtin kernel reads blocks only on its tiled path, which needs this many rows.
 constexpr int32_t kLeastBlockwiseRows = 4;
@@ -66,8 +63,10 @@ WeightForm fit_to_kernel(const Planning& planning, OpRef ref, WeightFormat forma
       (op_row(op.code)->constraint == Constraint::Recurrent && is_dynamic)) {
     return {with_granularity(format, Granularity::Tensor)};
   }
+  const bool is_gpu_table =
+      op.code == OpCode::EmbeddingLookup && planning.request.target.runtime == Runtime::Gpu;
   if (is_dynamic && (op.code == OpCode::DepthwiseConv2D || op.code == OpCode::TransposeConv ||
-                     is_grouped_convolution(planning, ref))) {
+                     is_gpu_table || is_grouped_convolution(planning, ref))) {
     return {with_granularity(format, Granularity::Channel, axis)};
   }
   return {format};
@@ -76,11 +75,7 @@ WeightForm fit_to_kernel(const Planning& planning, OpRef ref, WeightFormat forma
 std::optional<std::string> why_too_new(const Target& target, const Operator& op,
                                        const OperandTypes& types) {
   if (target.oldest_runtime_version.empty()) return std::nullopt;
-  std::string_view release = first_runtime_with(op.code, version_for(op, types));
-  if (op.code == OpCode::FullyConnected && types.per_channel &&
-      is_older_runtime(release, kPerChannelDenseRelease)) {
-    release = kPerChannelDenseRelease;
-  }
+  const std::string_view release = first_release_for(op, types);
   if (!is_older_runtime(target.oldest_runtime_version, release)) return std::nullopt;
   return concat("this form of ", op.name(), " needs runtime ", release, ", and the target is ",
                 target.oldest_runtime_version);
@@ -104,11 +99,26 @@ std::optional<std::string> why_target_refuses(const Planning& planning, OpRef re
     form.blockwise_weights = types.blockwise = weights->granularity == Granularity::Block;
     if (is_weight_only) form.activations = weights->type;
   }
-  if (auto obstacle = find_obstacle(planning.request.target, form)) {
+  const Target& target = planning.request.target;
+  auto obstacle = find_obstacle(target, form);
+  if (!obstacle && target.runtime == Runtime::Gpu) {
+    obstacle = gpu_obstacle(op, types, planning.model[ref].code);
+    if (!obstacle && types.activations == TensorType::Int8)
+      obstacle = gpu_int8_obstacle({planning.model, ref});
+  }
+  if (obstacle) {
     if (obstacle->reason.ends_with('.')) obstacle->reason.pop_back();
     return std::move(obstacle->reason);
   }
-  return why_too_new(planning.request.target, op, types);
+  return why_too_new(target, op, types);
+}
+
+bool must_halve_bias(const Planning& planning, OpRef ref) {
+  const Operator& op = planning.model[ref];
+  const std::optional<WeightFormat>& weights = planning.plan[ref].weights;
+  return (op.code == OpCode::Conv2D || op.code == OpCode::DepthwiseConv2D) &&
+         op.input(2) != kNoTensor && weights && weights->type == TensorType::Float16 &&
+         why_too_new(planning.request.target, op, {.mixes_float_widths = true}).has_value();
 }
 
 WeightForm choose_weight_form(const Planning& planning, OpRef ref) {

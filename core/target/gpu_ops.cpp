@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/base/text.h"
-#include "core/target/stored_op.h"
 #include "core/target/type_set.h"
 
 namespace bitpress {
@@ -87,7 +86,6 @@ constexpr GpuOp kGpuOps[] = {
     {ReduceMin, kAnyVersion, kGpuIndices},
     {ReduceProd, kAnyVersion, kGpuIndices},
     {Relu, 2},
-    {Relu0To1, 2},
     {Relu6, 2},
     {ReluN1To1, 2},
     {Reshape, 1, kGpuIndices},
@@ -124,18 +122,49 @@ constexpr GpuOp kGpuOps[] = {
 constexpr std::string_view kGpuCustomOps[] = {
     "Convolution2DTransposeBias", "MaxPoolingWithArgmax2D", "MaxUnpooling2D", "Resampler"};
 
+const GpuOp* gpu_row(OpCode code) {
+  const auto* row = std::ranges::find(kGpuOps, code, &GpuOp::code);
+  return row == std::end(kGpuOps) ? nullptr : row;
+}
+
+std::string too_new_for_gpu(const GpuOp& row, int32_t version) {
+  return concat("The GPU takes ", name_of(row.code), " up to version ", row.newest_version,
+                ", and this form is version ", version, ".");
+}
+
+Obstacle on_gpu(std::string code, std::string reason) {
+  return {std::move(code), std::move(reason), "Quantize the float model with the gpu target."};
+}
+
+std::optional<Obstacle> gpu_dequantize_obstacle(const OperandTypes& types, OpCode reader) {
+  if (types.weights == TensorType::Float16) {
+    if (reader != Gather && reader != EmbeddingLookup) return std::nullopt;
+    return on_gpu("weight-type", concat("The GPU's ", name_of(reader), " has no float16 tables."));
+  }
+  // Integer tables are picked from first, and dequantized after.
+  constexpr OpCode kReaders[] = {Conv2D, DepthwiseConv2D, TransposeConv, Gather, GatherNd};
+  if (std::ranges::contains(kReaders, reader) && types.weights == TensorType::Int8 &&
+      !types.per_channel)
+    return std::nullopt;
+  return on_gpu("weight-only", "The GPU takes no DEQUANTIZE of these integer weights.");
+}
+
 std::optional<std::string> why_off_gpu(const StoredOp& stored) {
   const Operator& op = stored.op;
-  if (op.code == Custom) {
-    if (std::ranges::contains(kGpuCustomOps, op.custom_code)) return std::nullopt;
-    return concat("The GPU has no ", op.name(), ".");
-  }
+  if (op.code == Custom && std::ranges::contains(kGpuCustomOps, op.custom_code))
+    return std::nullopt;
+  const GpuOp* row = gpu_row(op.code);
+  if (row == nullptr) return concat("The GPU has no ", op.name(), ".");
+  if (auto obstacle = gpu_obstacle(stored)) return std::move(obstacle->reason);
+  if (op.version > row->newest_version) return too_new_for_gpu(*row, op.version);
+  if (op.code == DynamicUpdateSlice && stored.has_constant_input(2))
+    return "The GPU's DYNAMIC_UPDATE_SLICE takes no constant position.";
   for (const auto* operands : {&op.inputs, &op.outputs}) {
     for (const TensorIndex index : *operands) {
       if (index == kNoTensor) continue;
       const Tensor& tensor = stored.subgraph.tensors[index];
-      const TensorType type = stored.model.is_constant(tensor) ? TensorType::Float32 : tensor.type;
-      if (auto reason = why_gpu_refuses(op.code, op.version, type)) return reason;
+      if (!stored.model.is_constant(tensor) && !has_type(row->types, tensor.type))
+        return concat("The GPU has no ", name_of(tensor.type), " ", op.name(), ".");
       if (tensor.shape.size() > kGpuMaxRank)
         return concat("The GPU takes tensors of up to ", kGpuMaxRank, " axes.");
     }
@@ -145,14 +174,50 @@ std::optional<std::string> why_off_gpu(const StoredOp& stored) {
 
 }  // namespace
 
-std::optional<std::string> why_gpu_refuses(OpCode code, int32_t version, TensorType type) {
-  const auto* row = std::ranges::find(kGpuOps, code, &GpuOp::code);
-  if (row == std::end(kGpuOps)) return concat("The GPU has no ", name_of(code), ".");
-  if (!has_type(row->types, type))
-    return concat("The GPU has no ", name_of(type), " ", name_of(code), ".");
-  if (version <= row->newest_version) return std::nullopt;
-  return concat("The GPU takes ", name_of(code), " up to version ", row->newest_version,
-                ", and this form is version ", version, ".");
+std::optional<Obstacle> gpu_obstacle(const Operator& op, const OperandTypes& types, OpCode reader) {
+  if (types.activations == TensorType::Int16)
+    return on_gpu("missing-type", concat("The GPU has no int16 ", op.name(), "."));
+  if (op.code == Dequantize) return gpu_dequantize_obstacle(types, reader);
+  const GpuOp* row = gpu_row(op.code);
+  if (row == nullptr) return std::nullopt;
+  if (types.blockwise) return on_gpu("blockwise", "The GPU crashes on weights in blocks.");
+  const bool has_codes =
+      types.weights != TensorType::Float32 || types.activations != TensorType::Float32;
+  if (op.code == EmbeddingLookup && has_codes && !types.per_channel) {
+    return on_gpu("wrong-numbers",
+                  "The GPU's EMBEDDING_LOOKUP reads a scale for each row, and this table has one.");
+  }
+  const int32_t version = version_for(op, types);
+  if (version <= row->newest_version || version_for(op, {}) > row->newest_version)
+    return std::nullopt;
+  return on_gpu("op-version", too_new_for_gpu(*row, version));
+}
+
+std::optional<Obstacle> gpu_int8_obstacle(const StoredOp& stored) {
+  constexpr OpCode kElementwise[] = {Add, Sub, Mul, Div, SquaredDifference, Maximum, Minimum};
+  const auto is_computed = [&](size_t position) {
+    return stored.input(position) != nullptr && !stored.has_constant_input(position);
+  };
+  if (!std::ranges::contains(kElementwise, stored.op.code) || !is_computed(0) || !is_computed(1) ||
+      stored.input(0)->shape.size() == stored.input(1)->shape.size())
+    return std::nullopt;
+  return on_gpu("wrong-numbers", concat("The GPU's int8 ", stored.op.name(),
+                                        " miscomputes on inputs of different ranks."));
+}
+
+std::optional<Obstacle> gpu_obstacle(const StoredOp& stored) {
+  const Operator& op = stored.op;
+  const OperandTypes types = operand_types(stored.subgraph, op);
+  if (types.activations == TensorType::Int8) {
+    if (auto obstacle = gpu_int8_obstacle(stored)) return obstacle;
+  }
+  if (op.code != Dequantize) return gpu_obstacle(op, types, op.code);
+  if (!stored.has_constant_input(0) || op.outputs.empty()) return std::nullopt;
+  for (const Operator& reader : stored.subgraph.operators) {
+    if (!std::ranges::contains(reader.inputs, op.outputs[0])) continue;
+    if (auto obstacle = gpu_obstacle(op, types, reader.code)) return obstacle;
+  }
+  return std::nullopt;
 }
 
 std::vector<SlowOp> ops_off_gpu(const Model& model, SubgraphIndex subgraph) {

@@ -5,13 +5,22 @@
 
 #include <optional>
 
+#include "core/ops/versions.h"
 #include "core/target/fast_path.h"
+#include "core/target/profile.h"
+#include "core/target/stored_op.h"
 
 namespace bitpress {
 
-/// Why the GPU does not take this version of the op on values of this type, as a sentence.
-std::optional<std::string> why_gpu_refuses(OpCode code, int32_t version, TensorType type);
+/// Why the GPU refuses or miscomputes this quantized form of an op that it takes in float. If `op`
+/// is the DEQUANTIZE of a constant, `reader` is the op that it feeds.
+std::optional<Obstacle> gpu_obstacle(const Operator& op, const OperandTypes& types, OpCode reader);
+std::optional<Obstacle> gpu_obstacle(const StoredOp& stored);
 
+/// Why the GPU would miscompute the op in int8, whatever its types are now.
+std::optional<Obstacle> gpu_int8_obstacle(const StoredOp& stored);
+
+/// Those with an obstacle, and those that the GPU lacks in any form.
 std::vector<SlowOp> ops_off_gpu(const Model& model, SubgraphIndex subgraph);
 
 }  // namespace bitpress

@@ -98,6 +98,10 @@ MicroClause special_limit(const StoredOp& stored) {
       if (stored.op.inputs.size() > kMicroMostJoinedInputs)
         return concat("takes up to ", kMicroMostJoinedInputs, " inputs");
       break;
+    case Cast:
+      if (!has_type(micro_op(Cast)->types & ~type_sets::kBool, output.type))
+        return concat("gives no ", name_of(output.type));
+      break;
     case StridedSlice: return micro_slice_limit(stored);
     case BatchMatmul:
       if (!stored.has_input_of(1, output.type) || !stored.has_input_of(0, output.type))

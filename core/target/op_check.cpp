@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "core/ops/op_rows.h"
 #include "core/ops/versions.h"
+#include "core/target/gpu_ops.h"
 #include "core/target/micro_limits.h"
 #include "core/target/micro_ops.h"
 #include "core/target/stored_op.h"
@@ -56,7 +57,7 @@ bool touches_floats(const StoredOp& stored) {
 std::optional<Obstacle> version_obstacle(const StoredOp& stored, const std::string& oldest) {
   const Operator& op = stored.op;
   const int32_t version = std::max(op.version, required_version(stored.subgraph, op));
-  const std::string_view needed = first_runtime_with(op.code, version);
+  const std::string_view needed = first_release_for(stored.subgraph, op);
   if (needed.empty() && op.code != OpCode::Custom) {
     return Obstacle{
         "runtime-version",
@@ -65,7 +66,7 @@ std::optional<Obstacle> version_obstacle(const StoredOp& stored, const std::stri
   }
   if (!is_older_runtime(oldest, needed)) return std::nullopt;
   return Obstacle{"runtime-version",
-                  concat("Version ", version, " of ", op.name(), " needs runtime ", needed,
+                  concat("This form of ", op.name(), " needs runtime ", needed,
                          ", which is newer than ", oldest, "."),
                   "Quantize the float model for this target, or require a newer runtime."};
 }
@@ -76,6 +77,7 @@ std::optional<Obstacle> check_op(const Model& model, OpRef ref, const Target& ta
   const StoredOp stored(model, ref);
   auto obstacle = find_obstacle(target, form_of(stored));
   if (!obstacle && target.runtime == Runtime::Micro) obstacle = micro_operand_obstacle(stored);
+  if (!obstacle && target.runtime == Runtime::Gpu) obstacle = gpu_obstacle(stored);
   // TFLite Micro ignores op versions.
   if (!obstacle && target.runtime != Runtime::Micro && !target.oldest_runtime_version.empty()) {
     obstacle = version_obstacle(stored, target.oldest_runtime_version);

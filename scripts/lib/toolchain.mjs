@@ -111,6 +111,18 @@ export const mediapipe = () =>
     run(join(judges(), 'python'), ['-m', 'pip', 'install', ...flags, ...packages]);
   });
 
+/**
+ * @param {string} pin such as "tflite-runtime==2.7.0"
+ * @returns {{ python: string, wheel: string }} an old Python, and a folder for its `sys.path`
+ */
+export function oldRuntime(pin) {
+  const prefix = installOnce('oldPython', installFromCondaForge);
+  const [python, wheel] = [join(prefix, 'bin', 'python'), join(prefix, pin)];
+  const flags = ['--quiet', '--no-compile', '--no-deps', '--target', wheel];
+  if (!existsSync(wheel)) run(python, ['-m', 'pip', 'install', ...flags, pin]);
+  return { python, wheel };
+}
+
 /** @returns {string} the folder of the libraries that MediaPipe links to on Linux, even for the CPU */
 export const openGl = () => join(installOnce('openGl', installFromCondaForge), 'lib');
 

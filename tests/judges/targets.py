@@ -1,10 +1,9 @@
 """Asks the real runtimes and delegates what they make of a model."""
 
 import json
-import os
 import subprocess
-import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from judges import litert, micro
 from judges.micro_probe import succeeds
 
 
-def undelegated(model):
+def undelegated(model: bytes | str) -> list[int]:
     """The indices of the main subgraph's ops that XNNPACK leaves to the builtin kernels."""
     runtime = litert.load(model)
     runtime.allocate_tensors()
@@ -27,10 +26,10 @@ def undelegated(model):
     return sorted(index for index, name in reached.items() if name != "DELEGATE")
 
 
-def micro_gives(model, sample, expected):
+def micro_gives(model: bytes, sample: list[np.ndarray], expected: list[np.ndarray]) -> bool:
     """Whether TFLite Micro runs the model, to within two codes or 1% of `expected`."""
 
-    def compare():
+    def compare() -> None:
         [outputs] = micro.run(model, [sample], len(expected), real=False)
         for found, wanted in zip(outputs, expected, strict=True):
             exact = wanted.astype(np.float64)
@@ -41,7 +40,8 @@ def micro_gives(model, sample, expected):
     return succeeds(compare)
 
 
-def write_cases(cases, folder):
+def write_cases(cases: list[dict[str, Any]], folder: str) -> None:
+    """Saves each {model, sample} for old_release.py, with what today's runtime gives."""
     for number, case in enumerate(cases):
         runtime = litert.load(case["model"], "builtin")
         litert.invoke(runtime, case["sample"])
@@ -51,14 +51,8 @@ def write_cases(cases, folder):
         np.savez(Path(folder, f"{number}.npz"), *inputs, *outputs)
 
 
-def on_old_release(release, cases):
-    """For each {model, sample}, "right", "wrong" or "refused" from that `tflite-runtime`."""
-    prefix = Path(os.environ["BITPRESS_OLD_RUNTIMES"])
+def on_old_release(python: str, wheel: str, package: str, folder: str) -> list[str]:
+    """For each case in `folder`, "right", "wrong" or "refused" from the runtime in `wheel`."""
     script = Path(__file__).with_name("old_release.py")
-    with tempfile.TemporaryDirectory() as folder:
-        write_cases(cases, folder)
-        printed = subprocess.check_output(
-            [prefix / "bin" / "python", script, "tflite_runtime.interpreter", folder],
-            env={"PYTHONPATH": str(prefix / f"tflite-runtime=={release}")},
-        )
-    return json.loads(printed)
+    environment = {"PYTHONPATH": wheel, "OPENBLAS_NUM_THREADS": "1"}
+    return json.loads(subprocess.check_output([python, script, package, folder], env=environment))

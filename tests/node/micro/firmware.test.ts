@@ -19,10 +19,29 @@ function compileAndRun(files, compiler: string, flags: string[], main: string) {
   execFileSync(
     join(process.env.BITPRESS_TOOLS!, compiler),
     [...strict, ...flags, ...sources, '-o', 'main'],
-    { cwd: folder },
+    { cwd: folder, stdio: 'pipe' },
   );
   return execFileSync(join(folder, 'main'), { maxBuffer: 1 << 24 });
 }
+
+const CPP = ['-std=c++17', '-xc++'];
+const microHeader = (name: string, text: string) => ({
+  name: `tensorflow/lite/micro/${name}.h`,
+  text,
+});
+
+/** A resolver that has only these methods, and prints each that is called. */
+const resolverHeader = (methods: string[]) =>
+  microHeader(
+    'micro_mutable_op_resolver',
+    `#include <stdio.h>
+      enum TfLiteStatus { kTfLiteOk, kTfLiteError };
+      #define TF_LITE_ENSURE_STATUS(call) if ((call) != kTfLiteOk) return kTfLiteError
+      namespace tflite { template <int Room> struct MicroMutableOpResolver {
+        int room = Room;
+        ${methods.map((name) => `TfLiteStatus ${name}() { puts("${name}"); --room; return kTfLiteOk; }`).join('\n')}
+      }; }`,
+  );
 
 test('the C array is aligned and holds the model, and the scales are exact', async () => {
   const model = await integerNet();
@@ -57,26 +76,45 @@ test('the resolver registers exactly the ops used', async () => {
   const { model: bytes } = await compress(await integerNet(), { bits: 3 });
   const { files } = await exportFirmware(bytes);
   const methods = ['AddConv2D', 'AddDepthwiseConv2D', 'AddFullyConnected', 'AddDecode'];
-  const resolverHeader = {
-    name: 'tensorflow/lite/micro/micro_mutable_op_resolver.h',
-    text: `#include <stdio.h>
-      enum TfLiteStatus { kTfLiteOk, kTfLiteError };
-      #define TF_LITE_ENSURE_STATUS(call) if ((call) != kTfLiteOk) return kTfLiteError
-      namespace tflite { template <int Room> struct MicroMutableOpResolver {
-        int room = Room;
-        ${methods.map((name) => `TfLiteStatus ${name}() { puts("${name}"); --room; return kTfLiteOk; }`).join('\n')}
-      }; }`,
-  };
   const main = `#include "model.h"
     #include "model_ops.h"
     int main() { model_ops::Resolver resolver; return model_ops::Register(resolver) || resolver.room || !model_data[4]; }`;
-  const printed = compileAndRun(
-    [...files, resolverHeader],
-    'clang++',
-    ['-std=c++17', '-xc++'],
-    main,
-  );
+  const printed = compileAndRun([...files, resolverHeader(methods)], 'clang++', CPP, main);
   expect(printed.toString().trim().split('\n')).toEqual(methods);
+});
+
+test('a model with state gets room for its variables', async () => {
+  const g = new Graph(1);
+  const handle = (name: string) =>
+    g.op('VAR_HANDLE', [], { shape: [], type: 'resource' }, { shared_name: name });
+  const input = g.input([1, 64]);
+  for (const name of ['a', 'b']) g.ops('ASSIGN_VARIABLE', [handle(name), input], []);
+  g.output(g.op('READ_VARIABLE', [handle('a')], [1, 64]));
+  const { files, model, arena } = await exportFirmware(await g.build());
+  const methods = ['AddAssignVariable', 'AddReadVariable', 'AddVarHandle'];
+  const headers = [
+    resolverHeader(methods),
+    microHeader('micro_allocator', 'namespace tflite { struct MicroAllocator; }'),
+    microHeader(
+      'micro_resource_variable',
+      `namespace tflite { struct MicroResourceVariables {
+        static MicroResourceVariables* Create(MicroAllocator*, int count) { printf("%d", count); return nullptr; }
+      }; }`,
+    ),
+  ];
+  const main = '#include "model_ops.h"\nint main() { model_ops::Variables(nullptr); }';
+  expect(compileAndRun([...files, ...headers], 'clang++', CPP, main).toString()).toBe('2');
+  expect(await judge('micro_probe.runs', { model, arena_bytes: arena.bytes })).toBe(true);
+});
+
+test('the metadata form compiles only with USE_TFLM_COMPRESSION', async () => {
+  const { model } = await compress(await integerNet(), { bits: 3, form: 'metadata' });
+  const { files } = await exportFirmware(model);
+  const all = [...files, resolverHeader(['AddConv2D', 'AddDepthwiseConv2D', 'AddFullyConnected'])];
+  const main = '#include "model_ops.h"\nint main() { puts("built"); }';
+  expect(() => compileAndRun(all, 'clang++', CPP, main)).toThrow('define USE_TFLM_COMPRESSION');
+  const flags = [...CPP, '-DUSE_TFLM_COMPRESSION'];
+  expect(compileAndRun(all, 'clang++', flags, main).toString()).toBe('built\n');
 });
 
 test('names stay text', async () => {

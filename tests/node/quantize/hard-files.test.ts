@@ -93,9 +93,9 @@ describe('the file', () => {
   });
 
   test.each([
-    ['static_wi8_ai8', 'FULLY_CONNECTED', 4, '1.14.0'],
-    ['static_wi8_ai16', 'FULLY_CONNECTED', 7, '2.3.0'],
-    ['static_wi4_ai8', 'FULLY_CONNECTED', 10, '2.11.0'],
+    ['static_wi8_ai8', 'FULLY_CONNECTED', 4, '2.10.0'],
+    ['static_wi8_ai16', 'FULLY_CONNECTED', 7, '2.10.0'],
+    ['static_wi4_ai8', 'FULLY_CONNECTED', 10, '2.20.0'],
     ['static_wi4_ai16', 'FULLY_CONNECTED', 13, '2.18.0'],
     ['dynamic_wi8_afp32', 'FULLY_CONNECTED', 12, '2.17.0'],
     ['dynamic_wi2c_afp32', 'FULLY_CONNECTED', 14, '2.21.0'],

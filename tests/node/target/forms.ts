@@ -50,6 +50,14 @@ export async function modelOf(form: Form, target?: Target) {
     target,
     jobs: 1,
     allowDegraded: true,
+    holdout: 0,
+    runtimeCheck: false,
   });
   return { source, model, samples };
 }
+
+/** The same, or nothing if the target leaves the op in float. */
+export const modelForTarget = (form: Form, target: Target) =>
+  modelOf(form, target).catch((error: Error) => {
+    if (!error.message.includes('would quantize no op')) throw error;
+  });

@@ -44,7 +44,8 @@ describe('ops of many options and types', () => {
 const narrow = quantized('int8', 6 / 255, -128);
 const wide = quantized('int8', 0.1, 10);
 const centred = quantized('int8', 0.1);
-const [fine, coarse] = [quantized('int16', 0.001), quantized('int16', 0.1)];
+// Below a scale of 1/256, it is LiteRT's own int16 GREATER that goes wrong.
+const [fine, coarse] = [quantized('int16', 0.01), quantized('int16', 0.1)];
 const padded = (kind: typeof wide, margin: number) =>
   op(
     'SPACE_TO_BATCH_ND',

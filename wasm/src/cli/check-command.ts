@@ -10,7 +10,7 @@ import { oneLine, print, printJson } from './terminal.js';
 const SUBJECTS_A_FINDING = 5;
 const RUNTIMES: Record<RuntimeName, string> = {
   litert: 'LiteRT',
-  gpu: 'LiteRT',
+  gpu: 'LiteRT with a GPU',
   micro: 'TFLite Micro',
 };
 
@@ -43,10 +43,13 @@ function checkText({ target, problems, slowOps }: TargetCheck, fullNames = false
     text: `${oneLine(reason)}\n  Remedy: ${oneLine(remedy)}`,
     subject: named(subject, name),
   }));
-  const slow = slowOps.map((op) => ({
-    text: oneLine(op.reason),
-    subject: named(slowSubject(op), op.name),
-  }));
+  const stopped = new Set(problems.map(({ subgraph, op }) => `${subgraph}:${op}`));
+  const slow = slowOps
+    .filter(({ subgraph, op }) => !stopped.has(`${subgraph}:${op}`))
+    .map((op) => ({
+      text: oneLine(op.reason),
+      subject: named(slowSubject(op), op.name),
+    }));
   const count = slow.length === 1 ? '1 op runs' : `${slow.length} ops run`;
   const delegate = runtime === 'gpu' ? 'the GPU' : 'XNNPACK';
   return [
