@@ -115,7 +115,7 @@ export async function testInstalledPackage(source: (folder: string) => Promise<s
     const manual = readdirSync(join(home, 'docs')).filter((name) => name.endsWith('.md'));
     const pages = ['README.md', ...manual.map((name) => join('docs', name))];
     const targets = pages.flatMap((page) =>
-      [...readFileSync(join(home, page), 'utf8').matchAll(/\]\((?!https?:)([^)#]+)/g)].map(
+      [...readFileSync(join(home, page), 'utf8').matchAll(/\]\((?!https?:)([^)#\s]+)[)#]/g)].map(
         ([, path]) => join(dirname(page), path),
       ),
     );

@@ -110,10 +110,12 @@ export class RuntimeGate {
     const reason = reasonToSkip(judged);
     if (reason) return withFinding(reason);
     const { links, signal, onProgress } = this.options;
+    const known = judged.report.validation?.outputs.map(({ snrDb }) => snrDb) ?? [];
     const bytes = await deliverFile(writers, judged.fileSize, { signal });
     const runtime = await checkOnLiteRt(writers[0], {
       ...{ original, result: bytes, wasmFolder: plan, links, signal, onProgress },
       samples: sets.validation,
+      knownSnrDb: known.length > 0 ? Math.max(...known) : undefined,
       areRandom: basis === 'random',
     });
     return { ...withFinding(runtime), bytes };

@@ -24,6 +24,7 @@ import {
   energiesOf,
   isSilent,
   snrOf,
+  USUAL_GAP_DB,
 } from './fidelity.js';
 import { runOnLiteRt } from './litert-worker.js';
 import { type Outputs, realsOf, Subject } from './subject.js';
@@ -45,6 +46,8 @@ export interface CheckRequest extends Omit<RuntimeCheckOptions, 'data'> {
   /** Of a data set that is open in the engine. Synthetic ones are used without it. */
   samples?: Selection;
   areRandom?: boolean;
+  /** Of the best output on all those samples, where our interpreter has run them already. */
+  knownSnrDb?: number;
 }
 
 /** Ends the check early. */
@@ -94,12 +97,12 @@ class Comparison {
     private readonly folder: string,
     private readonly original: Subject,
     private readonly result: Subject,
-    private readonly signal?: AbortSignal,
+    private readonly request: CheckRequest,
   ) {}
 
   private trial(subject: Subject, samples: LoadedSample[], limitMs: number) {
     const inferences = samples.map((sample) => subject.inferenceOf(sample));
-    const limits = { limitMs, signal: this.signal };
+    const limits = { limitMs, signal: this.request.signal };
     return runOnLiteRt(this.folder, { model: subject.bytes, inferences }, limits);
   }
 
@@ -153,7 +156,8 @@ class Comparison {
 
   async measure(samples: LoadedSample[], areReal: boolean) {
     const run = await this.runBoth(samples);
-    const isPoor = (energies: Energies[]) => !isSilent(energies) && snrOf(energies) < AMPLE_DB;
+    const ample = Math.min(AMPLE_DB, (this.request.knownSnrDb ?? Infinity) - USUAL_GAP_DB);
+    const isPoor = (energies: Energies[]) => !isSilent(energies) && snrOf(energies) < ample;
     const needsOurs = run.outputs.some(({ energies }) => isPoor(energies));
     const ours = needsOurs ? await this.interpretBoth(samples) : undefined;
     const outputs = run.outputs.map(({ energies, ...port }, at) => ({
@@ -236,7 +240,7 @@ async function check(engine: Engine, request: CheckRequest): Promise<RuntimeChec
     });
   }
 
-  const comparison = new Comparison(folder, original, result, request.signal);
+  const comparison = new Comparison(folder, original, result, request);
   const areReal = request.samples !== undefined && !request.areRandom;
   let found = await comparison.measure(await load(SAMPLES.first), areReal);
   const isSuspect = () => found.outputs.some(({ suspect }) => suspect);

@@ -6,6 +6,7 @@ const EXACT_DB = 200;
 export const AMPLE_DB = 30;
 
 /** Kernels differ by a few dB: XNNPACK's dynamic FULLY_CONNECTED by 4 from the builtin one. */
+export const USUAL_GAP_DB = 4;
 const LARGEST_GAP_DB = 10;
 
 /** Where our interpreter cannot run a model, an output under this SNR has collapsed. */

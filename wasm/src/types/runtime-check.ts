@@ -28,7 +28,7 @@ export interface RuntimeOutput {
   signature: string;
   /** The result against the original, both on the runtime. From -200 to 200. */
   snrDb: number;
-  /** The same in Bitpress's interpreter. It is run only when an output is under 30 dB. */
+  /** The same in Bitpress's interpreter. It is run only when an output is poorer than expected. */
   interpreterSnrDb?: number;
 }
 
