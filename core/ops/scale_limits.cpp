@@ -15,11 +15,11 @@ float least_scale_for_bounds(const Operator& op) {
   return ends_at_one ? 1 / kLargestUnclampedCode : 0;
 }
 
-float least_scale_for_rescaling(OpCode code, TensorType type, float first_scale,
+float least_scale_for_rescaling(const Operator& op, TensorType type, float first_scale,
                                 float second_scale) {
   const bool is_wide = type == TensorType::Int16;
   const float common_scale = 2 * std::max(first_scale, second_scale);
-  switch (code) {
+  switch (op.code) {
     // These shift both inputs left, and can only scale the result down again. The optimized int8
     // kernels also cut it to 16 bits before they clamp it.
     case OpCode::Add:
@@ -32,8 +32,10 @@ float least_scale_for_rescaling(OpCode code, TensorType type, float first_scale,
     case OpCode::ReluN1To1:
     case OpCode::Relu0To1:
       return first_scale * (is_wide ? 0x1p15F : 0x1p8F) / kLargestUnclampedCode;
-    // A product of two int16 codes leaves no bit to shift by.
-    case OpCode::Mul: return first_scale * second_scale * (is_wide ? 1 : 0x1p-8F);
+    // A product of two int16 codes leaves no bit to shift by. The int8 result is cut like a sum,
+    // which shows only where an activation should have clamped it.
+    case OpCode::Mul:
+      return first_scale * second_scale * (is_wide ? 1 : clamps_output(op) ? 2 : 0x1p-8F);
     // XNNPACK, and LiteRT's 64-bit accumulators, take multipliers below 256.
     case OpCode::Conv2D:
     case OpCode::DepthwiseConv2D:
@@ -55,7 +57,7 @@ bool clamps_output(const Operator& op) {
 float least_output_scale(const Operator& op, TensorType type, float first_scale,
                          float second_scale) {
   return std::max(least_scale_for_bounds(op),
-                  least_scale_for_rescaling(op.code, type, first_scale, second_scale));
+                  least_scale_for_rescaling(op, type, first_scale, second_scale));
 }
 
 float least_input_scale(const Operator& op) {

@@ -6,6 +6,7 @@
 #include "core/plan/division.h"
 #include "core/plan/large_constants.h"
 #include "core/plan/planning.h"
+#include "core/plan/sums.h"
 #include "core/plan/weight_form.h"
 
 namespace bitpress {
@@ -252,6 +253,10 @@ class FormChooser {
     const bool reads_weights = mode == Mode::Static ? row.has_static_weights() : row.has_weights();
     if (reads_weights) {
       if (Refusal refusal = check_weights(planning_, ref)) return refusal;
+      if (op_plan.precision == OpPrecision::Dynamic && op.code == OpCode::Conv2D &&
+          !op_plan.unchecked && overflows_row_sums(planning_, ref)) {
+        op_plan.precision = OpPrecision::WeightOnly;
+      }
     }
     if (mode == Mode::Static) {
       if (Refusal refusal = check_calibration(planning_, ref)) return refusal;

@@ -100,7 +100,7 @@ double sum_budget(int64_t largest, int64_t terms) {
   return static_cast<double>(std::max(largest - terms / 2, largest / 2));
 }
 
-/// Calls `add(channel, element, value)` for each constant weight but the sentinels.
+/// Calls `add(channel, place, value)` for each constant weight but the sentinels.
 template <class Add>
 void for_each_weight(const Planning& planning, OpRef ref, const Add& add) {
   const Tensor& weights = weights_at(planning, ref);
@@ -108,13 +108,16 @@ void for_each_weight(const Planning& planning, OpRef ref, const Add& add) {
   const int64_t stride = element_count({weights.shape.begin() + axis + 1, weights.shape.end()});
   const int64_t count = element_count(weights.shape);
   const Data values = dense_data(planning.model, weights);
-  for (int64_t element = 0; element < count;) {
-    const int64_t length = std::min(kSumPieceElements, count - element);
-    const auto piece = values.slice(element * sizeof(float), length * sizeof(float)).load();
+  int64_t channel = 0;
+  int64_t place = 0;
+  for (int64_t first = 0; first < count; first += kSumPieceElements) {
+    const int64_t length = std::min(kSumPieceElements, count - first);
+    const auto piece = values.slice(first * sizeof(float), length * sizeof(float)).load();
     for (const float value : piece->as<float>()) {
-      if (std::abs(value) < kSentinelMagnitude)
-        add(element / stride % weights.shape[axis], element % stride, value);
-      ++element;
+      if (std::abs(value) < kSentinelMagnitude) add(channel, place, value);
+      if (++place < stride) continue;
+      place = 0;
+      if (++channel == weights.shape[axis]) channel = 0;
     }
   }
 }
@@ -122,26 +125,10 @@ void for_each_weight(const Planning& planning, OpRef ref, const Add& add) {
 /// Of each channel's weights.
 std::vector<double> summed_magnitudes(const Planning& planning, OpRef ref) {
   std::vector<double> magnitudes(sum_shape(planning, ref).channels);
-  for_each_weight(planning, ref, [&](int64_t channel, int64_t /*term*/, float value) {
+  for_each_weight(planning, ref, [&](int64_t channel, int64_t /*place*/, float value) {
     magnitudes[channel] += std::abs(value);
   });
   return magnitudes;
-}
-
-/// For each channel, the least scale at which no lane of its row's sum overflows.
-std::vector<float> floors_for_row_sums(const Planning& planning, OpRef ref) {
-  const auto [channels, terms] = sum_shape(planning, ref);
-  std::vector<double> lanes(channels * kRowSumLanes);
-  for_each_weight(planning, ref, [&](int64_t channel, int64_t term, float value) {
-    lanes[channel * kRowSumLanes + term / 2 % kRowSumLanes] += value;
-  });
-  const double budget = sum_budget(INT16_MAX, terms / kRowSumLanes);
-  std::vector<float> floors(channels);
-  for (size_t lane = 0; lane < lanes.size(); ++lane) {
-    float& floor = floors[lane / kRowSumLanes];
-    floor = std::max(floor, static_cast<float>(std::abs(lanes[lane]) / budget));
-  }
-  return floors;
 }
 
 /// XNNPACK's FULLY_CONNECTED reads an int4 code as the high half of a byte, and shifts the bias
@@ -198,10 +185,6 @@ std::vector<float> floors_for_sums(const Planning& planning, OpRef ref, size_t s
     return floors;
   }
   const int64_t terms = sum_shape(planning, ref).terms;
-  if (form.precision == OpPrecision::Dynamic && planning.model[ref].code == OpCode::Conv2D &&
-      scale_count > 1 && terms * highest_code(form.weights->type) > INT16_MAX * kRowSumLanes) {
-    floors = floors_for_row_sums(planning, ref);
-  }
   const int64_t largest = kLargestCodeSum / accumulator_gain(planning, ref);
   if (terms * -lowest_code(form.weights->type) <= largest) return floors;
   const std::vector<double> magnitudes = summed_magnitudes(planning, ref);
@@ -220,17 +203,41 @@ bool needs_wide_bias(const Planning& planning, OpRef ref) {
          sum_shape(planning, ref).terms > kLargestSum / (kInt16Reach * weight_reach);
 }
 
+bool overflows_row_sums(const Planning& planning, OpRef ref) {
+  const auto [channels, terms] = sum_shape(planning, ref);
+  const int64_t highest = (int64_t{1} << (planning.setting(ref).weights.bits - 1)) - 1;
+  if (planning.request.sizes_only || terms * highest <= INT16_MAX * kRowSumLanes) return false;
+  std::vector<double> lanes(channels * kRowSumLanes);
+  std::vector<float> peaks(channels);
+  for_each_weight(planning, ref, [&](int64_t channel, int64_t place, float value) {
+    lanes[channel * kRowSumLanes + place / 2 % kRowSumLanes] += value;
+    peaks[channel] = std::max(peaks[channel], std::abs(value));
+  });
+  // Half is left for an algorithm that clips, whose codes are larger.
+  const double budget = sum_budget(INT16_MAX, terms / kRowSumLanes) / 2;
+  for (size_t lane = 0; lane < lanes.size(); ++lane) {
+    if (std::abs(lanes[lane]) * static_cast<double>(highest) > budget * peaks[lane / kRowSumLanes])
+      return true;
+  }
+  return false;
+}
+
 float largest_bias_code(const Planning& planning, OpRef ref) {
   if (planning.plan[ref].precision == OpPrecision::Int16) return kLargestWideBiasCode;
   return kLargestBiasCode / static_cast<float>(accumulator_gain(planning, ref));
 }
 
-bool outgrows_codes(const Planning& planning, OpRef ref, const Encoding& input, float weight_scale,
+bool outgrows_codes(Planning& planning, OpRef ref, const Encoding& input, float weight_scale,
                     float output_scale) {
   if (planning.request.sizes_only) return false;
+  const double largest = double{kLargestUnclampedCode} * output_scale;
+  const Operator& op = planning.model[ref];
+  if (const TensorIndex bias = op.input(op_row(op.code)->weights.bias); bias != kNoTensor) {
+    const Range biases = planning.ranges.extremes({ref.subgraph, bias});
+    if (std::max(-biases.min, biases.max) >= largest) return true;
+  }
   const Range range = range_of(input);
-  const double room =
-      double{kLargestUnclampedCode} * output_scale / std::max(-range.min, range.max);
+  const double room = largest / std::max(-range.min, range.max);
   const auto terms = static_cast<double>(sum_shape(planning, ref).terms);
   if (terms * -lowest_code(TensorType::Int8) * weight_scale < room) return false;
   return !planning.plan[ref].weights ||

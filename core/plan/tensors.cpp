@@ -16,8 +16,11 @@ namespace {
 /// Keeps a scale clear of a kernel's limit after both were rounded.
 constexpr float kLimitMargin = 1.01F;
 
-/// A clamped output may lose one bit to such a limit.
+/// Where float is allowed, a tensor may lose one bit to such a limit.
 constexpr float kMostCoarsening = 2;
+
+/// An output in its readers' encoding must still fit 16 bits before it saturates.
+constexpr float kMostNarrowing = 64;
 
 Encoding with_scale_above(Encoding encoding, float limit) {
   encoding.scale = std::max(encoding.scale, limit * kLimitMargin);
@@ -235,13 +238,15 @@ class TensorPlanner {
     // Equal values must round alike, and int16 codes are compared without their scales.
     const bool must_agree =
         op.code == OpCode::Equal || op.code == OpCode::NotEqual || config.bits == 16;
+    const bool has_constant = planning_.is_constant({index_, op.inputs[1]}) ||
+                              planning_.is_constant({index_, op.inputs[0]});
+    const float own_scale = (planning_.is_constant({index_, op.inputs[0]}) ? right : left).scale;
     if (must_agree && left != right) left = right = common_encoding(op, config, {left, right});
     std::optional<std::string> reason = why_not_comparable(left, right);
-    if (2 * std::max(left.scale, right.scale) < kComparisonStep &&
-        !planning_.request.target.integer_only) {
-      reason = "the integer comparisons round to 1/256, which is coarser than its operands";
-    }
-    if (is_micro() && config.bits == 16) reason = "TFLite Micro misreads int16 comparisons";
+    const bool is_coarse = 2 * std::max(left.scale, right.scale) < kComparisonStep ||
+                           (must_agree && has_constant && left.scale > kMostCoarsening * own_scale);
+    if (is_coarse && !planning_.request.target.integer_only)
+      reason = "the integer comparison would round more coarsely than its operands do";
     if (reason) {
       return planning_.leave_in_float({index_, index}, {FloatCause::Operands, std::move(*reason)});
     }
@@ -265,8 +270,9 @@ class TensorPlanner {
 
   void plan_free_output(OpIndex index, TensorIndex output, const TensorConfig& config,
                         float first_scale, float second_scale) {
-    const std::optional<Encoding> agreed = encoding_of_readers(output, config);
-    Encoding encoding = agreed ? *agreed : own_encoding(output, config);
+    Encoding encoding = own_encoding(output, config);
+    if (const std::optional<Encoding> agreed = encoding_of_readers(output, config))
+      encoding = with_scale_above(*agreed, encoding.scale / kMostNarrowing);
     if (raise_output_scale(index, encoding, first_scale, second_scale))
       plan_.tensors[output] = encoding;
   }

@@ -137,10 +137,6 @@ MicroClause wrong_numbers(const StoredOp& stored) {
       if (pads && input.zero_point != 0) return "pads with code 0, which is not the zero point";
       break;
     }
-    case Greater:
-      if (input.type == TensorType::Int16)
-        return "rescales int16 codes by factors that it never sets";
-      break;
     default: break;
   }
   return std::nullopt;

@@ -55,7 +55,7 @@ constexpr MicroOp kRows[] = {
     {FullyConnected, "AddFullyConnected", kUsual, 112},
     {Gather, "AddGather", kF32 | kI8, 16},
     {GatherNd, "AddGatherNd", kF32 | kI8},
-    {Greater, "AddGreater", kComparable | kI16, 48},
+    {Greater, "AddGreater", kComparable, 48},  // It loads int16, and then gives only false.
     {GreaterEqual, "AddGreaterEqual", kComparable, 48},
     {HardSwish, "AddHardSwish", kF32 | kI8, 32},
     {If, "AddIf", kBool, 32},

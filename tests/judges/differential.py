@@ -104,12 +104,14 @@ class Expectation:
 
         def trials(place: int) -> np.ndarray:
             seen = litert.to_real(litert.to_stored(inputs[place], ports[place]), ports[place])
+            mixed = random.choice([-1, 1], seen.shape)
             signs = [
                 1,
                 -1,
                 (-1) ** place,
                 -((-1) ** place),
-                *random.choice([-1, 1], (2, *seen.shape)),
+                mixed,
+                -mixed,
             ]
             self.inputs.append(seen)
             step = step_of(inputs[place][:calibrated], input_levels)

@@ -63,7 +63,8 @@ describe('weights', () => {
       const outcome = await quantized(source, { recipe });
       const [input, weights] = outcome.operands('CONV_2D');
       const [widened, plain] = weights!.quantization!.scales!;
-      expect(1 / (input!.quantization!.scales![0]! * widened!)).toBeLessThan(2 ** 30 * 1.001);
+      const largestCode = recipe.endsWith('16') ? 2 ** 38 : 2 ** 30;
+      expect(1 / (input!.quantization!.scales![0]! * widened!)).toBeLessThan(largestCode * 1.001);
       expect(plain).toBeCloseTo(1 / 127, 8);
       expect(await outcome.snrDb()).toBeGreaterThan(40);
     },

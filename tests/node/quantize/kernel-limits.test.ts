@@ -191,8 +191,16 @@ describe('an output far narrower than its inputs', () => {
     RELU6: (g, x) => g.op('RELU6', [x], ROW),
     ADD: (g, x) => g.op('ADD', [x, x], ROW, fused('RELU_N1_TO_1')),
     MUL: (g, x) => g.op('MUL', [x, x], ROW, fused('RELU6')),
+    'MUL before MINIMUM': (g, x) => g.op('MINIMUM', [g.op('MUL', [x, x], ROW), scalar(g, 6)], ROW),
     MINIMUM: (g, x) => g.op('MINIMUM', [g.op('ABS', [x], ROW), scalar(g, 0.01)], ROW),
     FULLY_CONNECTED: layer,
+    'a bias': (g, x) =>
+      g.op(
+        'FULLY_CONNECTED',
+        [x, g.random([2, 16], {}, 1e-9), g.constant([2], [1e8, 1e8])],
+        [1, 2],
+        fused('RELU6'),
+      ),
   };
 
   describe.each(['static_wi8_ai8', 'static_wi8_ai16'])('under %s', (recipe) => {
@@ -269,7 +277,7 @@ describe('long sums', () => {
     const inputs = [g.input([1, 1, 1, 4096]), g.constant([2, 1, 1, 4096], weights), g.random([2])];
     g.output(g.op('CONV_2D', inputs, [1, 1, 1, 2], SAME));
     const outcome = await inRange(g, [0.9, 1], { recipe: 'dynamic_wi8_afp32' });
-    expect(outcome.layer('CONV_2D').precision).toBe('dynamic');
+    expect(outcome.layer('CONV_2D').weights?.type).toBe('int8');
     expect(await outcome.snrDb()).toBeGreaterThan(38);
   });
 

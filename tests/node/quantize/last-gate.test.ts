@@ -19,11 +19,11 @@ test('one output that is not finite is refused, however good the others', async 
     recipe: recipeOf({ mode: 'weight-only' }),
     samples: [[floats([1, 2], [0, 1])]],
   };
-  await expect(quantized(source, options)).rejects.toMatchObject({
+  await expect(quantized(source, { ...options, allowDegraded: false })).rejects.toMatchObject({
     kind: 'degraded',
     message: expect.stringContaining("'logarithm' is not finite"),
   });
-  const allowed = await quantized(source, { ...options, allowDegraded: true });
+  const allowed = await quantized(source, options);
   expect(allowed.warning('useless-output')).toContain('not finite');
 });
 
@@ -36,17 +36,17 @@ test('a loop that rounding keeps from ending is refused', async () => {
   const start = [main.constant([1], [0]), dense(main, main.input(ROW))];
   const called = { cond_subgraph_index: 1, body_subgraph_index: 2 };
   main.output(main.ops('WHILE', start, [[1], ROW], called)[1]!);
-  const bounds = [condition.input([1]), condition.constant([1], [1000])];
+  const bounds = [condition.input([1]), condition.constant([1], [100])];
   condition.input(ROW);
   condition.output(condition.op('LESS', bounds, { shape: [1], type: 'bool' }));
-  // An int8 step of the counter is about 4, so adding 1 leaves it where it was.
-  body.output(body.op('ADD', [body.input([1]), body.constant([1], [1])], [1]));
+  // An int8 step of the counter is about 0.4, so adding 0.1 leaves it where it was.
+  body.output(body.op('ADD', [body.input([1]), body.constant([1], [0.1])], [1]));
   body.output(body.op('TANH', [body.input(ROW)], ROW));
   const source = await buildModel({
     subgraphs: [main.subgraph, condition.subgraph, body.subgraph],
   });
   const options = { samples: await samplesFor(source, 2), target: { integerOnly: true } };
-  await expect(quantized(source, options)).rejects.toMatchObject({
+  await expect(quantized(source, { ...options, allowDegraded: false })).rejects.toMatchObject({
     kind: 'degraded',
     message: expect.stringContaining('does not finish'),
   });

@@ -19,9 +19,12 @@ function page(rows: OpSupport[]) {
       ...[row.int8?.weights, row.int16?.weights, row.dynamic].map(storages),
       `float16, ${storages(row.weightOnly)}`,
     ]);
-  const activations = rows
-    .toSorted((a, b) => (a.op < b.op ? -1 : 1))
-    .map((row) => [row.op, row.constraint, kernel(row.int8), kernel(row.int16), micro(row)]);
+  const alike = new Map<string, string[]>();
+  for (const row of rows.toSorted((a, b) => (a.op < b.op ? -1 : 1))) {
+    const cells = [row.constraint, kernel(row.int8), kernel(row.int16), micro(row)].join(' | ');
+    alike.set(cells, [...(alike.get(cells) ?? []), row.op]);
+  }
+  const activations = [...alike].map(([cells, ops]) => [ops.join(', '), cells]);
   return `# Op support
 
 What Bitpress can quantize, op by op. Every other op, custom ops included, stays in float32 with its
@@ -33,7 +36,8 @@ options intact, and the report says why. \`opSupport()\` returns these rows, and
 ${table(['Op', 'With int8 activations', 'With int16 activations', 'Dynamic', 'Weight-only'], weights)}
 
 A static EMBEDDING_LOOKUP stores its table in the activations' type, with one scale. The static
-LSTM and SVDF have weight schemes of their own.
+LSTM and SVDF have [schemes of their own](interpreter.md#the-fully-integer-lstm-and-svdf). GATHER and
+GATHER_ND have weights where they read a [large constant](quantization.md#large-constants).
 
 ## Activations
 

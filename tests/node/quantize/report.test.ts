@@ -38,7 +38,7 @@ test('the report describes layers, ports and the file', async () => {
 test('the SNR that is reported is the one that LiteRT gives', async () => {
   const outcome = await quantized(convNet(2));
   expect(Math.abs(outcome.report.validation!.worstSnrDb - (await outcome.snrDb()))).toBeLessThan(3);
-  expect(outcome.warning('poor-snr')).toBeUndefined();
+  expect(outcome.warning('useless-output')).toBeUndefined();
 });
 
 describe('a poor result', () => {
@@ -51,23 +51,22 @@ describe('a poor result', () => {
       return alsoInput ? [output, scaled(g, x, 2)] : output;
     });
 
-  test('earns a warning that names the worst layers', async () => {
-    expect((await quantized(buried(120))).warning('poor-snr')).toMatch(
-      /SNR of \d+\.\d dB.*'culprit'/,
-    );
+  test('is refused, with the worst layers named', async () => {
+    await expect(quantized(buried(120), { allowDegraded: false })).rejects.toMatchObject({
+      kind: 'degraded',
+      message: expect.stringMatching(/SNR \d+\.\d dB.*'culprit'/s) as string,
+    });
   });
 
-  test('is refused when useless, unless that is allowed', async () => {
-    await expect(quantized(buried(1e5))).rejects.toMatchObject({ kind: 'degraded' });
-    expect(
-      (await quantized(buried(1e5), { allowDegraded: true })).warning('useless-output'),
-    ).toContain('useless');
+  test('earns a warning where that is allowed', async () => {
+    expect((await quantized(buried(1e5))).warning('useless-output')).toContain('SNR 0.0 dB');
   });
 
-  test('with one useless output says so', async () => {
-    expect((await quantized(buried(1e5, true))).warning('useless-output')).toContain(
-      'Part of the result',
-    );
+  test('is refused for one useless output beside a good one', async () => {
+    await expect(quantized(buried(1e5, true), { allowDegraded: false })).rejects.toMatchObject({
+      kind: 'degraded',
+      message: expect.stringContaining("output 'sub_4'") as string,
+    });
   });
 
   test('is told by its weights when there are no samples', async () => {

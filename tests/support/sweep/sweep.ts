@@ -59,6 +59,10 @@ function allowance({ op, spec, isLong }: Form, constant: number) {
 const inputLevels = ({ op, spec }: Form) =>
   spec.mode === 'int16' && /^(EXP|LOG|RSQRT|GELU)$/.test(op) ? 2 * 512 : LEVELS[spec.mode];
 
+/** The reference SUM adds bare codes, and the reference FULLY_CONNECTED reads no blocks. */
+const hasReference = ({ op, spec }: Form) =>
+  op !== 'SUM' && !(op === 'FULLY_CONNECTED' && spec.granularity?.startsWith('BLOCK'));
+
 function stacked(arrays: NdArray[]): NdArray {
   const { shape, data: first } = arrays[0]!;
   const data = new Float32Array(arrays.length * first.length);
@@ -121,8 +125,7 @@ export class Sweep {
     this.counts.quantizedCases += result.report.layers.filter(
       ({ op, precision }) => op === form.op && precision !== 'float32',
     ).length;
-    // The reference SUM adds bare codes, whatever their scales.
-    const kernels = LITERT_KERNELS.filter((name) => name !== 'reference' || form.op !== 'SUM');
+    const kernels = LITERT_KERNELS.filter((name) => name !== 'reference' || hasReference(form));
     const runtimes = hasShapes ? [...kernels, 'micro'] : kernels;
     const { micro, ...verdicts } = await this.judge(form, batch, result.model, runtimes);
     this.record(title, batch, verdicts);
@@ -135,7 +138,8 @@ export class Sweep {
       this.record(title, batch, await this.judge(form, batch, forMicro.model, ['micro']));
   }
 
-  private async judge(form: Form, batch: Batch, model: Uint8Array, runtimes: string[]) {
+  /** Each runtime's verdict on `model`, which stands for the batch's float one. */
+  async judge(form: Form, batch: Batch, model: Uint8Array, runtimes: string[]) {
     return (await judge('differential.judge_cases', {
       source: batch.model,
       model,
