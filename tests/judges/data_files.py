@@ -134,7 +134,9 @@ def wav(signal, rate, form, extensible=False):
     fields = (0xFFFE if extensible else tag, channels, rate, rate * block, block, 8 * width)
     header = struct.pack("<HHIIHH", *fields)
     if extensible:
-        header += struct.pack("<HHII", 22, 8 * width, 0, tag) + bytes.fromhex("00001000800000aa00389b71")
+        header += struct.pack("<HHII", 22, 8 * width, 0, tag) + bytes.fromhex(
+            "00001000800000aa00389b71"
+        )
     chunks = [(b"fmt ", header), (b"LIST", b"INFO"), (b"data", data)]
     body = b"".join(name + struct.pack("<I", len(part)) + part for name, part in chunks)
     return b"RIFF" + struct.pack("<I", len(body) + 4) + b"WAVE" + body

@@ -12,7 +12,8 @@ export function tiledPictures(count: number, side: number, seed: number): NdArra
   const colors = Uint8Array.from({ length: count * 48 }, () => 256 * random());
   const data = new Uint8Array(count * side * side * 3).map((_, at) => {
     const row = Math.floor(at / 3 / side);
-    const tile = 4 * Math.floor((4 * row) / side) + Math.floor((4 * (Math.floor(at / 3) % side)) / side);
+    const tile =
+      4 * Math.floor((4 * row) / side) + Math.floor((4 * (Math.floor(at / 3) % side)) / side);
     return colors[3 * tile + (at % 3)];
   });
   return { type: 'uint8', shape: [count, side, side, 3], data };
@@ -22,13 +23,28 @@ export function tiledPictures(count: number, side: number, seed: number): NdArra
 function trunk(side: number, seed: number) {
   const graph = new Graph(seed);
   const step = side / 8;
-  const pool = { padding: 'VALID', stride_w: step, stride_h: step, filter_width: step, filter_height: step };
+  const pool = {
+    padding: 'VALID',
+    stride_w: step,
+    stride_h: step,
+    filter_width: step,
+    filter_height: step,
+  };
   const small = graph.op('AVERAGE_POOL_2D', [graph.input([1, side, side, 3])], [1, 8, 8, 3], pool);
   const weights = [graph.random([64, 192], {}, 0.12), graph.random([64], {}, 0.1)];
-  const features = graph.op('FULLY_CONNECTED', [small, ...weights], [1, 64], { fused_activation_function: 'RELU' });
+  const features = graph.op('FULLY_CONNECTED', [small, ...weights], [1, 64], {
+    fused_activation_function: 'RELU',
+  });
   const dense = (size: number, magnitude: number, bias: (at: number) => number = () => 0) => {
-    const biases = graph.constant([size], Array.from({ length: size }, (_, at) => bias(at)));
-    return graph.op('FULLY_CONNECTED', [features, graph.random([size, 64], {}, magnitude), biases], [1, size]);
+    const biases = graph.constant(
+      [size],
+      Array.from({ length: size }, (_, at) => bias(at)),
+    );
+    return graph.op(
+      'FULLY_CONNECTED',
+      [features, graph.random([size, 64], {}, magnitude), biases],
+      [1, size],
+    );
   };
   return { graph, dense };
 }
@@ -59,8 +75,21 @@ export function handDetector() {
     return graph.op('PAD', [shaped, margins], [1, 2016, width]);
   };
   const palm = [0, 0, 50, 50, 0, 25, 0, 0, 0, -25];
-  const boxes = spread(dense(18, 3, (at) => palm[at] ?? 0), 18);
-  const scores = graph.op('SUB', [spread(dense(1, 1, () => 12), 1), graph.constant([1], [6])], [1, 2016, 1]);
+  const boxes = spread(
+    dense(18, 3, (at) => palm[at] ?? 0),
+    18,
+  );
+  const scores = graph.op(
+    'SUB',
+    [
+      spread(
+        dense(1, 1, () => 12),
+        1,
+      ),
+      graph.constant([1], [6]),
+    ],
+    [1, 2016, 1],
+  );
   return withMetadata(graph.output(boxes, scores), UNIT);
 }
 

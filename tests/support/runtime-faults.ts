@@ -14,7 +14,10 @@ export function comparison(scale?: number) {
   const graph = new Graph();
   const input = graph.input(SHAPE);
   const operands = scale
-    ? [graph.op('QUANTIZE', [input], int8(scale)), graph.constant([1], [Math.floor(50 / scale)], int8(scale, [1]))]
+    ? [
+        graph.op('QUANTIZE', [input], int8(scale)),
+        graph.constant([1], [Math.floor(50 / scale)], int8(scale, [1])),
+      ]
     : [input, graph.constant([1], [50])];
   const above = graph.op('GREATER', operands, { type: 'bool', shape: SHAPE });
   return graph.output(graph.op('CAST', [above], SHAPE)).build();

@@ -13,9 +13,13 @@ const DEEPEST_RECIPE = 64;
 
 function checkNesting(value: unknown, name: string, depth = 0): unknown {
   if (depth > DEEPEST_RECIPE) {
-    throw new BitpressError('bad-recipe', `The recipe${name} nests deeper than the limit of ${DEEPEST_RECIPE} levels`);
+    throw new BitpressError(
+      'bad-recipe',
+      `The recipe${name} nests deeper than the limit of ${DEEPEST_RECIPE} levels`,
+    );
   }
-  if (value instanceof Object) for (const part of Object.values(value)) checkNesting(part, name, depth + 1);
+  if (value instanceof Object)
+    for (const part of Object.values(value)) checkNesting(part, name, depth + 1);
   return value;
 }
 

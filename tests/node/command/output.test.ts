@@ -57,14 +57,14 @@ test('killed outright, it leaves only a hidden file that a later run removes', a
   const [hidden, ...visible] = readdirSync(folder);
   expect(visible).toEqual(names);
   utimesSync(join(folder, hidden), 0, 0);
-  await bitpress(folder, 'quantize model.tflite -o out.tflite');
+  await bitpress(folder, 'quantize model.tflite -o out.tflite --no-runtime-check');
   expect(readdirSync(folder)).toEqual(names);
 });
 
 test.each([0o444, 0o600, 0o666])('a replaced output keeps its mode %i', async (mode) => {
   const folder = folderWith(files);
   chmodSync(join(folder, 'out.tflite'), mode);
-  await bitpress(folder, 'quantize model.tflite -o out.tflite');
+  await bitpress(folder, 'quantize model.tflite -o out.tflite --no-runtime-check');
   expect(readFileSync(join(folder, 'out.tflite'), 'latin1').slice(4, 8)).toBe('TFL3');
   expect(lstatSync(join(folder, 'out.tflite')).mode & 0o777).toBe(mode);
 });
@@ -72,7 +72,7 @@ test.each([0o444, 0o600, 0o666])('a replaced output keeps its mode %i', async (m
 test('out of room in the middle of the file', async () => {
   const folder = folderWith(files);
   const limited = `trap '' XFSZ; ulimit -f 1; exec "$@"`;
-  const line = 'quantize model.tflite -o out.tflite'.split(' ');
+  const line = 'quantize model.tflite -o out.tflite --no-runtime-check'.split(' ');
   const run = await runIn(folder, 'sh', [
     '-c',
     limited,
@@ -108,7 +108,10 @@ test.each([
 test('writes through a symbolic link', async () => {
   const folder = folderWith(files);
   symlinkSync('out.tflite', join(folder, 'latest.tflite'));
-  await bitpress(folder, 'quantize model.tflite -o latest.tflite -c samples.npy');
+  await bitpress(
+    folder,
+    'quantize model.tflite -o latest.tflite -c samples.npy -r static_wi8_ai8 --no-runtime-check',
+  );
   expect(lstatSync(join(folder, 'latest.tflite')).isSymbolicLink()).toBe(true);
   expect(new Uint8Array(readFileSync(join(folder, 'out.tflite')))).toEqual(
     files['quantized.tflite'],
@@ -134,7 +137,7 @@ describe('standard output', () => {
   const shell = (folder: string, line: string) =>
     runIn(folder, 'sh', [
       '-c',
-      `"$0" "$1" quantize model.tflite -r float16 ${line}`,
+      `"$0" "$1" quantize model.tflite -r float16 --no-runtime-check ${line}`,
       process.execPath,
       commandPath,
     ]);

@@ -250,7 +250,9 @@ describe('other forms', () => {
 
   test('spreads maxSamples evenly', async () => {
     const samples = await readSamples(model, counting([10, 2, 4, 3]), { maxSamples: 2 });
-    expect(samples.map(({ inputs }) => Math.floor(Number(inputs[0].data[0]) / 120))).toEqual([0, 1]);
+    expect(samples.map(({ inputs }) => Math.floor(Number(inputs[0].data[0]) / 120))).toEqual([
+      0, 1,
+    ]);
   });
 
   test('random data follows its seed, and warns', async () => {

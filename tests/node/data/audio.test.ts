@@ -1,6 +1,12 @@
 import { describeData, type NdArray, readSamples } from 'bitpress';
 import { expect, test } from 'vitest';
-import { expectRefusal, largestDifference, named, passThrough, valuesOf } from '../../support/data.ts';
+import {
+  expectRefusal,
+  largestDifference,
+  named,
+  passThrough,
+  valuesOf,
+} from '../../support/data.ts';
 import { judge } from '../../support/judge.mjs';
 
 const RATE = 16_000;
@@ -32,13 +38,16 @@ test.each([
   expect(largestDifference(valuesOf(samples), tone(440, 600))).toBeLessThanOrEqual(step * 1.01);
 });
 
-test.each([8000, 44_100])('%i Hz is resampled, without what the new rate cannot hold', async (rate) => {
-  const high = rate > RATE ? tone(12_000, rate / 10, rate) : [];
-  const signal = tone(1000, rate / 10, rate).map((value, at) => value + (high[at] ?? 0));
-  const values = valuesOf(await read([1600], await wav([signal], rate)));
-  const inner = (all: number[]) => all.slice(40, -40);
-  expect(largestDifference(inner(values), inner(tone(1000, 1600)))).toBeLessThan(2e-3);
-});
+test.each([8000, 44_100])(
+  '%i Hz is resampled, without what the new rate cannot hold',
+  async (rate) => {
+    const high = rate > RATE ? tone(12_000, rate / 10, rate) : [];
+    const signal = tone(1000, rate / 10, rate).map((value, at) => value + (high[at] ?? 0));
+    const values = valuesOf(await read([1600], await wav([signal], rate)));
+    const inner = (all: number[]) => all.slice(40, -40);
+    expect(largestDifference(inner(values), inner(tone(1000, 1600)))).toBeLessThan(2e-3);
+  },
+);
 
 test("channels are mixed or spread to the input's", async () => {
   const [left, right] = [tone(300, 100), tone(700, 100)];
@@ -64,7 +73,15 @@ test('zeros fill a short recording, and an input of any length takes it whole', 
 test('what cannot be read as a waveform is refused with the cause', async () => {
   const file = await wav([tone(440, 100)], 22_050);
   const model = await passThrough({ x: { shape: [1, 100] } });
-  await expectRefusal(describeData(model, file), 'bad-data', /22050 samples a second.*--audio-rate/);
+  await expectRefusal(
+    describeData(model, file),
+    'bad-data',
+    /22050 samples a second.*--audio-rate/,
+  );
   await expectRefusal(read([1, 98, 40], file), 'bad-data', /not the shape of a waveform/);
-  await expectRefusal(read([1, 100], named('a.wav', 'ID3')), 'bad-data', /'a.wav' cannot be read as WAV/);
+  await expectRefusal(
+    read([1, 100], named('a.wav', 'ID3')),
+    'bad-data',
+    /'a.wav' cannot be read as WAV/,
+  );
 });

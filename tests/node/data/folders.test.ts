@@ -65,7 +65,8 @@ test('files that are passed over are named', async () => {
 test('links give each file once, and a broken one is named', async () => {
   const folder = folderWith({ 'set/1.png': a, 'set/2.png': b, 'store/blob': c });
   const links = { '0.png': '2.png', '3.png': '../store/blob', again: '.', 'lost.png': 'gone.png' };
-  for (const [name, target] of Object.entries(links)) symlinkSync(target, join(folder, 'set', name));
+  for (const [name, target] of Object.entries(links))
+    symlinkSync(target, join(folder, 'set', name));
   const samples = await readSamples(model, join(folder, 'set'), options);
   expect(valuesOf(samples)).toEqual(images.flatMap(({ data }) => [...data]));
   expect((await describeData(model, join(folder, 'set'), options)).warnings).toEqual([

@@ -34,7 +34,10 @@ test.each(
 test.each([
   ['label\nNaN\n0\n1', /'NaN' on line 2/],
   ['label\n1.5\n0\n1', /'1.5' on line 2/],
-  ['file,label\n1.npy,cat\n2.npy,dog', /2 names, 'cat', 'dog', but the model has 3 scores.*--classes/],
+  [
+    'file,label\n1.npy,cat\n2.npy,dog',
+    /2 names, 'cat', 'dog', but the model has 3 scores.*--classes/,
+  ],
   ['1.npy,2\n0\n3.npy,1', /1 values on line 2, but 2 on line 1/],
   ['label\n', /holds no labels/],
 ])('the table of labels %j is refused with the cause', async (table, message) => {

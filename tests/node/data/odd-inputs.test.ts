@@ -17,7 +17,8 @@ test.each<[string, (at: number) => number]>([
   ['sparse values', (at) => (at % 3 === 0 ? random() : 0)],
 ])('a raw file of %s is read as float32, and named if it is float64', async (_, draw) => {
   const values = Array.from({ length: 64 }, (_, at) => draw(at));
-  const read = (data: Float32Array | Float64Array) => readSamples(model, named('a.bin', bytesOf(data)));
+  const read = (data: Float32Array | Float64Array) =>
+    readSamples(model, named('a.bin', bytesOf(data)));
   expect(valuesOf(await read(Float32Array.from(values)))).toEqual(values.map(Math.fround));
   await expectRefusal(read(Float64Array.from(values)), 'bad-data', /'a.bin' holds float64/);
 });
@@ -34,7 +35,10 @@ test('run takes the samples that quantize takes', async () => {
   const own = await convNet();
   const stack = randomArray([3, 8, 8, 3], random);
   const rows = [0, 1, 2].map((at) => stack.data.slice(at * 192, (at + 1) * 192));
-  const expected = await run(own, rows.map((data) => [{ ...stack, shape: [1, 8, 8, 3], data }]));
+  const expected = await run(
+    own,
+    rows.map((data) => [{ ...stack, shape: [1, 8, 8, 3], data }]),
+  );
   for (const data of [stack, toNpy(stack), rows, rows.values(), { image: toNpy(stack) }]) {
     expect(await run(own, data)).toEqual(expected);
   }

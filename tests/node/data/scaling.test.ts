@@ -33,7 +33,10 @@ const floats = (values: number[], shape = [1, 8, 8, 3]): NdArray => ({
 });
 const CHOICES = /--image-range.*0\.\.1, -1\.\.1, 0\.\.255, imagenet.*--image-mean/;
 
-const normalization = await judge('data_files.normalization_metadata', { mean: [127.5], std: [127.5] });
+const normalization = await judge('data_files.normalization_metadata', {
+  mean: [127.5],
+  std: [127.5],
+});
 const declared = await passThrough(
   { x: { shape: [1, 8, 8, 3] } },
   { metadata: [{ name: 'TFLITE_METADATA', bytes: normalization }] },
@@ -71,7 +74,9 @@ describe.each<[string, any]>([
   test('is scaled as the user or the metadata says', async () => {
     const given = await readSamples(model, data, { image: { range: '-1..1' } });
     expect(largestDifference(valuesOf(given), centred)).toBeLessThan(1e-6);
-    expect(largestDifference(valuesOf(await readSamples(declared, data)), centred)).toBeLessThan(1e-6);
+    expect(largestDifference(valuesOf(await readSamples(declared, data)), centred)).toBeLessThan(
+      1e-6,
+    );
   });
 });
 
@@ -83,7 +88,11 @@ test('pixels are previewed before their range is known', async () => {
 test('each channel of a channels-first input gets its own mean', async () => {
   const planes = await passThrough({ x: { shape: [1, 3, 8, 8] } });
   const values = valuesOf(await readSamples(planes, pixels, { image: { mean: [1, 2, 3] } }));
-  expect([values[1], values[65], values[129]]).toEqual([levels[3] - 1, levels[4] - 2, levels[5] - 3]);
+  expect([values[1], values[65], values[129]]).toEqual([
+    levels[3] - 1,
+    levels[4] - 2,
+    levels[5] - 3,
+  ]);
 });
 
 test('a flat input of 784 values takes pixels too', async () => {
@@ -106,12 +115,17 @@ test('float arrays, masks and counts for other inputs are taken as they are', as
     expect(valuesOf(samples, 1)).toEqual([...mask.data]);
   }
   const features = await passThrough({ x: { shape: [1, 4] } });
-  expect(valuesOf(await readSamples(features, named('a.csv', '3,200,17,0')))).toEqual([3, 200, 17, 0]);
+  expect(valuesOf(await readSamples(features, named('a.csv', '3,200,17,0')))).toEqual([
+    3, 200, 17, 0,
+  ]);
 });
 
 test('a black image among arrays of pixels is scaled like the rest', async () => {
   const black = toNpy({ ...pixels, data: new Uint8Array(192) });
-  const samples = await readSamples(declared, [named('1.npy', black), named('2.npy', toNpy(pixels))]);
+  const samples = await readSamples(declared, [
+    named('1.npy', black),
+    named('2.npy', toNpy(pixels)),
+  ]);
   expect(new Set(samples[0].inputs[0].data as Float32Array)).toEqual(new Set([-1]));
 });
 
@@ -152,7 +166,10 @@ describe('labels', () => {
     const given = await calibrate(own, images, { image: { range: '-1..1' } });
     expect(found.statistics).toEqual(given.statistics);
     expect(found.warnings).toEqual([
-      { code: 'image-range-from-labels', message: expect.stringMatching(/to -1\.\.1.*32 with -1\.\.1/) },
+      {
+        code: 'image-range-from-labels',
+        message: expect.stringMatching(/to -1\.\.1.*32 with -1\.\.1/),
+      },
     ]);
   });
 
@@ -162,6 +179,10 @@ describe('labels', () => {
     const tie = /do not settle it.*64 with -1\.\.1, 64 with imagenet/;
     await expectRefusal(calibrate(signOnly, images, { labels: halves }), 'bad-data', tie);
     const own = await brightnessModel((centre) => -(centre ** 2) / 2);
-    await expectRefusal(calibrate(own, images, { labels, maxSamples: 5 }), 'bad-data', /do not settle/);
+    await expectRefusal(
+      calibrate(own, images, { labels, maxSamples: 5 }),
+      'bad-data',
+      /do not settle/,
+    );
   });
 });

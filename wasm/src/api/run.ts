@@ -68,6 +68,7 @@ export function run(
   samples: NamedArrays[],
   options?: RunOptions,
 ): Promise<NamedArrays[]>;
+// eslint-disable-next-line @typescript-eslint/unified-signatures -- Named samples are data too, and must match first.
 export function run(model: FileInput, data: DataInput, options?: RunOptions): Promise<NdArray[][]>;
 export async function run(model: FileInput, data: DataInput, options: RunOptions = {}) {
   if (!Array.isArray(data) || !data.every(isInputs)) return runOnData(model, data, options);

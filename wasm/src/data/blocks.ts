@@ -136,7 +136,11 @@ export async function openBlocks(
     if (columns.size === 0) badData('The model has no input to feed');
     const block = { signature, columns, count: commonCount(columns) };
     const { firstLabel, labelColumn } = data.options;
-    const found = { sources: assigned.labels, files: labelFiles, isAsked: labelColumn !== undefined };
+    const found = {
+      sources: assigned.labels,
+      files: labelFiles,
+      isAsked: labelColumn !== undefined,
+    };
     const rules = {
       scores: scoreCount(signature),
       lists: await classLists(data, model, context),

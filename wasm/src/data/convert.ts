@@ -58,7 +58,9 @@ function sumOf(values: Float32Array): number {
 /** An additive mask has minus infinity where attention must not look. */
 function isMask(values: Float32Array, { name, tensorName }: PortInfo): boolean {
   const mayHoldBiases = /mask/i.test(name + tensorName);
-  return values.every((value) => value === -Infinity || (mayHoldBiases ? Number.isFinite(value) : value === 0));
+  return values.every(
+    (value) => value === -Infinity || (mayHoldBiases ? Number.isFinite(value) : value === 0),
+  );
 }
 
 function toFloat32(array: NdArray, port: PortInfo, origin: string): NdArray {

@@ -69,10 +69,13 @@ export class RowReader {
     const reader = this.file.open();
     try {
       let held = new Uint8Array();
-      for (let offset = 0, firstLine = 1; offset < reader.size; ) {
+      for (let offset = 0, firstLine = 1; offset < reader.size;) {
         const subject = `The row on line ${firstLine} of '${name}', or its open quotation, has over`;
         checkLimit(subject, held.length, 'bytes', LIMITS.tableRowBytes);
-        const more = Math.min(Math.max(PIECE_BYTES, held.length), reader.size - offset - held.length);
+        const more = Math.min(
+          Math.max(PIECE_BYTES, held.length),
+          reader.size - offset - held.length,
+        );
         const bytes = new Uint8Array(held.length + more);
         bytes.set(held);
         reader.read(offset + held.length, bytes.subarray(held.length));
@@ -82,11 +85,14 @@ export class RowReader {
         const size = isLast ? bytes.length : wholeLines(bytes, this.encoding);
         const text = this.textOf(bytes.subarray(0, size));
         // Titles alone do not show the delimiter.
-        if (!this.delimiter && !isLast && text.split('\n', 9).length < 9 && bytes.length < 2 ** 22) continue;
+        if (!this.delimiter && !isLast && text.split('\n', 9).length < 9 && bytes.length < 2 ** 22)
+          continue;
         const { rows, lines, isOpen } = this.parse(text, firstLine);
         // It would swallow the rest of the file, unnoticed in a column of notes.
         if (isOpen && isLast) {
-          badData(`'${name}' has a quotation mark on line ${firstLine + lines} that is never closed`);
+          badData(
+            `'${name}' has a quotation mark on line ${firstLine + lines} that is never closed`,
+          );
         }
         if (isOpen) continue;
         yield { offset, bytes: size, firstLine, rows };
@@ -123,7 +129,9 @@ export class RowReader {
   }
 
   private chooseDelimiter(text: string): string {
-    const previews = DELIMITERS.map((own) => this.split(text, own, ROWS_TO_CHOOSE_DELIMITER).table.flat());
+    const previews = DELIMITERS.map((own) =>
+      this.split(text, own, ROWS_TO_CHOOSE_DELIMITER).table.flat(),
+    );
     const hasValues = previews.some((cells) => cells.some(isValue));
     // Spaces lie within names too, so without numbers they are the last resort.
     const scores = previews.map((cells) => (hasValues ? cells.filter(isValue) : cells).length);
@@ -135,7 +143,9 @@ export class RowReader {
     if (text === '') return { rows: [], lines: 0, isOpen: false };
     this.delimiter ??= this.chooseDelimiter(text);
     const { table, isOpen } = this.split(text, this.delimiter);
-    const rows = table.map((cells, index) => ({ line: firstLine + index, cells })).filter(holdsData);
+    const rows = table
+      .map((cells, index) => ({ line: firstLine + index, cells }))
+      .filter(holdsData);
     return { rows, lines: table.length - 1, isOpen };
   }
 }

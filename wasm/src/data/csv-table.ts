@@ -1,5 +1,13 @@
 // A table as spreadsheets, pandas and NumPy save it. One pass finds its form and where its rows lie.
-import { checkWidth, filledColumns, isValue, NUMBER, type Piece, type Row, RowReader } from './csv-rows.js';
+import {
+  checkWidth,
+  filledColumns,
+  isValue,
+  NUMBER,
+  type Piece,
+  type Row,
+  RowReader,
+} from './csv-rows.js';
 import { LabelColumn } from './label-column.js';
 import { badData, type DataFile } from './source.js';
 
@@ -98,7 +106,9 @@ export class Table {
     }
     const { start } = pieces[low];
     this.held = { start, rows: this.bodyOf(this.reader.reread(pieces[low])) };
-    return this.held.rows[index - start] ?? badData(`'${this.name}' changed while it was being read`);
+    return (
+      this.held.rows[index - start] ?? badData(`'${this.name}' changed while it was being read`)
+    );
   }
 
   close() {
@@ -136,7 +146,10 @@ export class Table {
           marks.note(cell, row.line);
         });
         for (const [at, column] of this.labels) column.add(row.cells[at]);
-        if (this.countsFrom !== undefined && Number(row.cells[0]) !== this.countsFrom + this.count) {
+        if (
+          this.countsFrom !== undefined &&
+          Number(row.cells[0]) !== this.countsFrom + this.count
+        ) {
           this.countsFrom = undefined;
         }
         this.count++;

@@ -22,7 +22,8 @@ const BY_CONTENT: [RegExp, Form][] = [
 ];
 
 export const formByName = (name: string) => BY_NAME.find(([pattern]) => pattern.test(name))?.[1];
-export const formByContent = (start: string) => BY_CONTENT.find(([pattern]) => pattern.test(start))?.[1];
+export const formByContent = (start: string) =>
+  BY_CONTENT.find(([pattern]) => pattern.test(start))?.[1];
 export const promisesArrays = (name: string) => /\.(npy|npz|zip)$/i.test(name);
 
 /** Whether a file of this name is read when it lies in a folder of samples. */

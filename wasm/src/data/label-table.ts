@@ -102,7 +102,10 @@ function labelsByName(rows: LabelRow[], paths: string[], name: string, warn: Bin
     badData(`None of the file names in '${name}' is that of a sample`);
   }
   if (missing.length > 0) {
-    warn({ code: 'labels-missing', message: `'${name}' has no label for ${quoteAll(missing, 3)}.` });
+    warn({
+      code: 'labels-missing',
+      message: `'${name}' has no label for ${quoteAll(missing, 3)}.`,
+    });
   }
   return labels;
 }

@@ -2,7 +2,13 @@
 import { elementCount } from '../arrays.js';
 import type { NdArray } from '../types/common.js';
 import type { Block } from './blocks.js';
-import { type ClassRules, type Labels, linesOf, MisnumberedLabels, resolveLabels } from './classes.js';
+import {
+  type ClassRules,
+  type Labels,
+  linesOf,
+  MisnumberedLabels,
+  resolveLabels,
+} from './classes.js';
 import type { Column } from './column.js';
 import { numbersOf } from './convert.js';
 import { formOf } from './discover.js';
@@ -28,13 +34,18 @@ function labelsInArray(array: NdArray, title: string): number[] {
 
 function labelsInSources(sources: Source[]): LabelList {
   const lists = sources.map(
-    (source) => source.labels?.() ?? (source.whole ? labelsInArray(source.whole(), titleOf(source)) : []),
+    (source) =>
+      source.labels?.() ?? (source.whole ? labelsInArray(source.whole(), titleOf(source)) : []),
   );
   if (lists.length === 1) return lists[0];
   return lists.flatMap((list) => Array.from({ length: list.length }, (_, at) => list.at(at)));
 }
 
-async function labelsInFile(file: DataFile, column: Column, { warn }: ClassRules): Promise<LabelList> {
+async function labelsInFile(
+  file: DataFile,
+  column: Column,
+  { warn }: ClassRules,
+): Promise<LabelList> {
   const form = formOf(file, true);
   if (form === 'csv') return labelsInTable(file, column, warn);
   if (form === 'npy') return labelsInSources([npySource(file)]);
@@ -57,7 +68,9 @@ function classListIn(file: DataFile | undefined, folders: string[]): string[] | 
   const lines = linesOf(file);
   const names = new Set(lines.map(foldedName));
   const namesAll = [...new Set(folders)].every((folder) => names.has(foldedName(folder)));
-  return names.size === lines.length && namesAll && !lines.every((line) => /^\d+$/.test(line)) ? lines : undefined;
+  return names.size === lines.length && namesAll && !lines.every((line) => /^\d+$/.test(line))
+    ? lines
+    : undefined;
 }
 
 function labelsInFolders(folders: string[], rules: ClassRules): Labels | undefined {
@@ -88,7 +101,8 @@ export async function findLabels(
   const file = asked ?? found.files.at(0);
   const folders = foldersOf(column);
   const classes = folders && !rules.isGiven ? classListIn(file, folders) : undefined;
-  if (folders && classes) return labelsInFolders(folders, { ...rules, lists: [classes], isGiven: true });
+  if (folders && classes)
+    return labelsInFolders(folders, { ...rules, lists: [classes], isGiven: true });
   try {
     const [source] = found.sources;
     if (source && !asked) return resolve(labelsInSources(found.sources), `'${source.file.name}'`);

@@ -153,12 +153,17 @@ const PROBED_BYTES = 2 ** 13;
 function looksLikeFloat64(reader: Reader, name: string): boolean {
   if (reader.size % 8 !== 0) return false;
   const { buffer } = readRange(reader, 0, Math.min(reader.size, PROBED_BYTES), name);
-  const isPlain = (value: number) => value === 0 || (Math.abs(value) > 1e-15 && Math.abs(value) < 1e15);
+  const isPlain = (value: number) =>
+    value === 0 || (Math.abs(value) > 1e-15 && Math.abs(value) < 1e15);
   const doubles = new Float64Array(buffer);
   const lower = new Float32Array(buffer).filter((_, at) => at % 2 === 0);
   if (!doubles.every(isPlain)) return false;
   if (lower.filter((value) => !isPlain(value)).length > lower.length / 8) return true;
-  return lower.every((value) => value === 0) && doubles.every(Number.isInteger) && new Set(doubles).size > 3;
+  return (
+    lower.every((value) => value === 0) &&
+    doubles.every(Number.isInteger) &&
+    new Set(doubles).size > 3
+  );
 }
 
 /** Whole samples in the input's own type, little-endian, one after another. */
@@ -169,7 +174,10 @@ export function rawSource(file: DataFile): Source {
     bind(port, context) {
       const size = withReader(file, (reader) => reader.size);
       const sampleBytes = elementCount(port.shape) * elementBytes(port.type);
-      if (port.type === 'float32' && withReader(file, (reader) => looksLikeFloat64(reader, file.name))) {
+      if (
+        port.type === 'float32' &&
+        withReader(file, (reader) => looksLikeFloat64(reader, file.name))
+      ) {
         badData(
           `'${file.name}' holds float64 values, but the input '${port.name}' takes float32. ` +
             "Save it with .astype('float32').tofile(path), or as .npy.",

@@ -66,7 +66,9 @@ function openDescriptor(descriptor: number): Destination {
     createWriteStream('', { fd: descriptor, autoClose: false }).on('error', () => {});
   return {
     write: (piece) =>
-      new Promise((resolve, reject) => stream.write(piece, (error) => (error ? reject(error) : resolve()))),
+      new Promise((resolve, reject) =>
+        stream.write(piece, (error) => (error ? reject(error) : resolve())),
+      ),
     async commit() {},
     async discard() {},
   };

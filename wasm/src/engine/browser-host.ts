@@ -45,7 +45,10 @@ export const host: Host = {
   },
 
   startThread: (...listeners) =>
-    threadOf(new Worker(new URL('./browser-worker.js', import.meta.url), { type: 'module' }), ...listeners),
+    threadOf(
+      new Worker(new URL('./browser-worker.js', import.meta.url), { type: 'module' }),
+      ...listeners,
+    ),
   startLiteRt: (...listeners) =>
     threadOf(new Worker(new URL('./browser-litert-worker.js', import.meta.url)), ...listeners),
   findLiteRt: () => undefined,

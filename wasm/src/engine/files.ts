@@ -30,10 +30,14 @@ export async function postFile(file: FileInput, role: string): Promise<PostedFil
 export async function readText(file: FileInput): Promise<string> {
   let bytes;
   if (typeof file === 'string') bytes = await host.readPath(file, LARGEST_TEXT_BYTES);
-  else bytes = file instanceof Blob ? await file.slice(0, LARGEST_TEXT_BYTES + 1).arrayBuffer() : file;
+  else
+    bytes = file instanceof Blob ? await file.slice(0, LARGEST_TEXT_BYTES + 1).arrayBuffer() : file;
   if (bytes.byteLength > LARGEST_TEXT_BYTES) {
     const name = typeof file === 'string' ? `'${file}'` : 'The file';
-    throw new BitpressError('limit', `${name} is larger than ${LARGEST_TEXT_BYTES / 2 ** 20} MiB, the limit for a recipe or a spec`);
+    throw new BitpressError(
+      'limit',
+      `${name} is larger than ${LARGEST_TEXT_BYTES / 2 ** 20} MiB, the limit for a recipe or a spec`,
+    );
   }
   return decodeText(new Uint8Array(bytes), typeof file === 'string' ? file : 'the file');
 }

@@ -21,7 +21,10 @@ export interface Host {
   cores: number;
   compile(build: Build): Promise<WebAssembly.Module>;
   startThread(onMessage: (message: FromWorker) => void, onCrash: (error: Error) => void): Thread;
-  startLiteRt(onMessage: (message: FromLiteRt) => void, onCrash: (error: Error) => void): Thread<ToLiteRt>;
+  startLiteRt(
+    onMessage: (message: FromLiteRt) => void,
+    onCrash: (error: Error) => void,
+  ): Thread<ToLiteRt>;
   /** The `wasm` folder of the optional package @litertjs/core. */
   findLiteRt(): string | undefined;
   postBlob(blob: Blob, name: string): Promise<PostedFile>;

@@ -13,7 +13,9 @@ import { descriptorAt, fileIdentity, filesBelow, isFolder } from './node-paths.j
 
 function holdsSample(folder: string, target: string) {
   try {
-    return filesBelow(folder).files.some((file) => isDataName(file) && fileIdentity(file) === target);
+    return filesBelow(folder).files.some(
+      (file) => isDataName(file) && fileIdentity(file) === target,
+    );
   } catch (error) {
     throw ioError(`read '${folder}'`, error);
   }
@@ -96,7 +98,10 @@ export const host: Host = {
       const isSample = isFolder(input) && holdsSample(input, target);
       if (!isSample && fileIdentity(input) !== target) continue;
       const role = isSample ? `among the samples in '${input}'` : 'also an input';
-      throw new BitpressError('bad-argument', `The output '${output}' is ${role}. Choose another path.`);
+      throw new BitpressError(
+        'bad-argument',
+        `The output '${output}' is ${role}. Choose another path.`,
+      );
     }
   },
 };

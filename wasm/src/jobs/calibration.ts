@@ -1,6 +1,5 @@
 import type { SampleRef } from '../data/protocol.js';
 import type { Engine, EngineRequest } from '../engine/job.js';
-import type { Warning } from '../types/common.js';
 import type { SamplingOptions } from '../types/jobs.js';
 import type { Feed } from './feed.js';
 import { shareSamples } from './share-samples.js';

@@ -8,7 +8,12 @@ import { BitpressError } from '../errors.js';
 const ROUNDS = [8, 64];
 
 /** Why the labels cannot be the model's, if the float model is no better than chance on them. */
-export async function faultOfLabels(engine: Engine, model: PostedFile, data: PostedData, classes: number) {
+export async function faultOfLabels(
+  engine: Engine,
+  model: PostedFile,
+  data: PostedData,
+  classes: number,
+) {
   const chance = 1 / classes;
   const useful = (1 + chance) / 2;
   let [right, count] = [0, 0];
@@ -21,7 +26,8 @@ export async function faultOfLabels(engine: Engine, model: PostedFile, data: Pos
     [right, count] = [hits.filter(Boolean).length, hits.length];
     if (right >= useful * count || count < most) break;
   }
-  const deviations = (rate: number) => (right - count * rate) / Math.sqrt(count * rate * (1 - rate));
+  const deviations = (rate: number) =>
+    (right - count * rate) / Math.sqrt(count * rate * (1 - rate));
   if (!(deviations(chance) < 2 && deviations(useful) < -3)) return undefined;
   return (
     `The float model gets ${right} of ${count} labels right, which is chance for ${classes} classes. ` +

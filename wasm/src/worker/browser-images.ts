@@ -18,7 +18,8 @@ async function decodeDeepPng(bytes: Uint8Array): Promise<Pixels> {
   const { width, height, channels, data } = (await import('fast-png')).decode(bytes);
   const rgba = new Float32Array(width * height * 4).fill(255);
   for (let pixel = 0, at = 0; at < data.length; pixel += 4, at += channels) {
-    for (let color = 0; color < 3; color++) rgba[pixel + color] = data[channels < 3 ? at : at + color] / 257;
+    for (let color = 0; color < 3; color++)
+      rgba[pixel + color] = data[channels < 3 ? at : at + color] / 257;
     if (channels % 2 === 0) rgba[pixel + 3] = data[at + channels - 1] / 257;
   }
   return { width, height, rgba };
@@ -37,7 +38,11 @@ function orientationIn(exif: DataView): number {
 /** Browsers differ on whether they turn a WebP, so its EXIF chunk is read here and then hidden. */
 function takeWebpOrientation(bytes: Uint8Array): number {
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-  for (let at = 12; at + 8 < bytes.length; at += 8 + 2 * Math.ceil(view.getUint32(at + 4, true) / 2)) {
+  for (
+    let at = 12;
+    at + 8 < bytes.length;
+    at += 8 + 2 * Math.ceil(view.getUint32(at + 4, true) / 2)
+  ) {
     if (textAt(bytes, at, at + 4) !== 'EXIF') continue;
     bytes.set(new TextEncoder().encode('JUNK'), at);
     const start = at + (textAt(bytes, at + 8, at + 12) === 'Exif' ? 14 : 8);
@@ -71,7 +76,9 @@ export async function decodeImage(bytes: Uint8Array<ArrayBuffer>): Promise<Pixel
     const [a, b, c, d] = TURNS[orientation - 1] ?? TURNS[0];
     const [width, height] = a === 0 ? [bitmap.height, bitmap.width] : [bitmap.width, bitmap.height];
     checkSize(width, height);
-    const context = new OffscreenCanvas(width, height).getContext('2d', { willReadFrequently: true });
+    const context = new OffscreenCanvas(width, height).getContext('2d', {
+      willReadFrequently: true,
+    });
     if (!context) throw new Error('the browser gives no canvas');
     context.setTransform(a, b, c, d, a + c < 0 ? width : 0, b + d < 0 ? height : 0);
     context.drawImage(bitmap, 0, 0);

@@ -35,7 +35,11 @@ export async function decodeImage(bytes: Uint8Array): Promise<Pixels> {
   const { default: sharp } = await import('sharp').catch((error) => {
     throw ioError("load the image decoder, 'sharp'", error);
   });
-  const options = { ignoreIcc: true, failOn: 'error', limitInputPixels: LIMITS.imagePixels } as const;
+  const options = {
+    ignoreIcc: true,
+    failOn: 'error',
+    limitInputPixels: LIMITS.imagePixels,
+  } as const;
   const image = sharp(bytes, options).autoOrient();
   const { space, depth, channels } = await image.metadata();
   const isCmyk = space === 'cmyk' && channels === 4;
