@@ -99,7 +99,7 @@ MicroClause special_limit(const StoredOp& stored) {
         return concat("takes up to ", kMicroMostJoinedInputs, " inputs");
       break;
     case Cast:
-      if (!has_type(micro_op(Cast)->types & ~type_sets::kBool, output.type))
+      if (!has_type(micro_op(Cast)->types, output.type))
         return concat("gives no ", name_of(output.type));
       break;
     case StridedSlice: return micro_slice_limit(stored);

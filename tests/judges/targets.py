@@ -27,14 +27,17 @@ def undelegated(model: bytes | str) -> list[int]:
 
 
 def micro_gives(model: bytes, sample: list[np.ndarray], expected: list[np.ndarray]) -> bool:
-    """Whether TFLite Micro runs the model, to within two codes or 1% of `expected`."""
+    """Whether TFLite Micro runs the model, to within two codes or 2% of `expected`.
+
+    LiteRT's int16 RSQRT reads a table that is off by over 1%, where TFLite Micro's is exact.
+    """
 
     def compare() -> None:
         [outputs] = micro.run(model, [sample], len(expected), real=False)
         for found, wanted in zip(outputs, expected, strict=True):
             exact = wanted.astype(np.float64)
             slack = 2 if wanted.dtype in (np.int8, np.uint8, np.int16) else 0
-            slack = max(slack, 0.01 * np.nanmax(np.abs(exact), initial=0))
+            slack = max(slack, 0.02 * np.nanmax(np.abs(exact), initial=0))
             np.testing.assert_allclose(found.reshape(wanted.shape), exact, rtol=0, atol=slack)
 
     return succeeds(compare)

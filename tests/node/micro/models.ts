@@ -38,9 +38,9 @@ export function floatNet() {
 }
 
 export async function integerNet(recipe = 'static_wi8_ai8') {
-  return (
-    await quantize(await floatNet(), { recipe, target: 'micro', calibration: samplesOf(16, 1) })
-  ).model;
+  // Random weights in int4 fail the verdict, and these tests ask only what runs.
+  const options = { recipe, calibration: samplesOf(16, 1), allowDegraded: recipe.includes('wi4') };
+  return (await quantize(await floatNet(), { ...options, target: 'micro' })).model;
 }
 
 /** One FULLY_CONNECTED, read `readers` times, whose float weights take `levels` values. */

@@ -31,7 +31,11 @@ describe('the check agrees with TFLite Micro', () => {
     ['int8', integerNet, []],
     ['16x8', () => integerNet('static_wi8_ai16'), []],
     ['int4 for the target', () => integerNet('static_wi4_ai8'), []],
-    ['int4 per channel', () => quantized('static_wi4_ai8'), ['per-channel']],
+    [
+      'int4 per channel',
+      () => quantized('static_wi4_ai8', { allowDegraded: true }),
+      ['per-channel'],
+    ],
     ['dynamic', () => quantized('dynamic_wi8_afp32'), ['hybrid']],
     ['float16', () => quantized('float16'), ['weight-type']],
     ['GELU', () => oneOp('GELU'), ['missing-op']],

@@ -102,12 +102,17 @@ const WEIGHTS: [string, (graph: Graph) => number, number][] = [
   ],
 ];
 
-describe.each(WEIGHTS)('a weight stored as %s', (_name, weightIn, leastDb) => {
+describe.each(WEIGHTS)('a weight stored as %s', (name, weightIn, leastDb) => {
   const graph = new Graph();
+  // As converters write it. LiteRT.js misreads sparse float16 weights beside a float32 bias.
+  const bias =
+    name === 'sparse float16'
+      ? graph.op('DEQUANTIZE', [graph.random([8], { type: 'float16' }, 0.1)], [8])
+      : undefined;
   graph.output(
     graph.op(
       'CONV_2D',
-      [graph.input(INPUT), weightIn(graph), graph.random([8], {}, 0.1)],
+      [graph.input(INPUT), weightIn(graph), bias ?? graph.random([8], {}, 0.1)],
       INPUT,
       SAME,
     ),
