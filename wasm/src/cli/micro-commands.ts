@@ -20,6 +20,7 @@ interface CompressFlags {
   output: string;
   calibration?: string[];
   report?: string;
+  fullNames?: boolean;
 }
 
 async function runCompress(model: string, flags: CompressFlags) {
@@ -33,7 +34,7 @@ async function runCompress(model: string, flags: CompressFlags) {
     [model, output, spec, labels, classes, ...pathsIn(calibration)],
     () => compress(model, options),
   );
-  print(compressionText(report, output));
+  print(compressionText(report, output, flags.fullNames));
   printWarnings(report.warnings);
 }
 
@@ -73,7 +74,8 @@ function addCompressCommand(program: Command) {
     .option(
       '--report <file>',
       'write all that was done and measured as JSON, even of a refused result',
-    );
+    )
+    .option('--full-names', 'print the names of tensors whole');
   addFlags(command, COMPRESS)
     .addHelpText(
       'after',

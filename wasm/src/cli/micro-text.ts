@@ -1,21 +1,26 @@
 // What the microcontroller commands print for people.
 import type { CompressionInspection, CompressionReport } from '../types/compression.js';
 import type { Firmware } from '../types/firmware.js';
-import { portLine, qualityLines, sizeChange, verdictLine } from './report-text.js';
+import { naming, portLine, qualityLines, sizeChange, verdictLine } from './report-text.js';
 import { linesText, oneLine, sizeText, tableText } from './terminal.js';
 
-export function compressionText(report: CompressionReport, path: string): string {
-  const rows = report.tensors.map(({ indexBits, originalBytes, bytes, snrDb, shortName }) => [
+export function compressionText(
+  report: CompressionReport,
+  path: string,
+  fullNames?: boolean,
+): string {
+  const nameOf = naming(fullNames);
+  const rows = report.tensors.map(({ indexBits, originalBytes, bytes, snrDb, ...named }) => [
     String(indexBits),
     sizeText(originalBytes),
     sizeText(bytes),
     snrDb?.toFixed(1) ?? 'exact',
-    shortName,
+    nameOf(named),
   ]);
   return [
     `Wrote ${path}: ${sizeChange(report)}`,
     tableText([['Bits', 'Before', 'After', 'SNR dB', 'Tensor'], ...rows], [0, 1, 2, 3]),
-    ...report.skipped.map(({ shortName, reason }) => oneLine(`Left '${shortName}': ${reason}`)),
+    ...report.skipped.map(({ reason, ...named }) => oneLine(`Left '${nameOf(named)}': ${reason}`)),
     ...(report.validation ? qualityLines(report.validation) : []),
     oneLine(verdictLine(report.verdict)),
   ].join('\n');

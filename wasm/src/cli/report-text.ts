@@ -11,7 +11,7 @@ const WORST_LAYERS = 10;
 const FLOAT_REASONS = 8;
 
 type Naming = (named: { name: string; shortName: string }) => string;
-const naming =
+export const naming =
   (fullNames?: boolean): Naming =>
   (named) =>
     fullNames ? named.name : named.shortName;
