@@ -16,11 +16,13 @@ const EXAMPLE_FILES = {
 
 /** Gives a function that runs the command on show beside the files, and reads one that it wrote. */
 async function shownCommand(user: Visit, files: Record<string, Uint8Array>) {
-  await textOf(user.card('The same in a build script')).toContain('With Node 22 or later');
+  await textOf(user.card('The same in a build script')).toContain(
+    'the command writes the same bytes',
+  );
   const command = await user.page.getByRole('group', { name: 'Command' }).innerText();
   const path = folderOf(files);
   return (output: string) => {
-    const program = `"${process.env.BITPRESS_NEWER_NODE}" "${COMMAND}"`;
+    const program = `"${process.execPath}" "${COMMAND}"`;
     execSync(command.replace('npx bitpress', program), { cwd: path(), stdio: 'pipe' });
     return readFileSync(path(output));
   };

@@ -8,10 +8,11 @@ import { CodeBlock } from '../../ui/code-block';
 import { Segmented } from '../../ui/segmented';
 import { commandFor, preparationsFor, scriptFor } from './snippets';
 
-/** Floats differ in the last bit between the engine's two builds, and each Node picks one. */
+/** Floats differ in the last bit between the engine's two builds, and the command runs the relaxed one. */
 const SAME_BYTES = {
-  relaxed: 'With Node 22 or later on this machine, it writes the same bytes.',
-  simd: 'With Node 20, it writes the same bytes.',
+  relaxed:
+    'On this machine the command writes the same bytes, as does the script with Node 22 or later.',
+  simd: 'With Node 20, the script writes the same bytes.',
 };
 
 export function SnippetCard({ model, request }: { model: OpenModel; request: Request }) {
