@@ -85,3 +85,25 @@ test('what cannot be read as a waveform is refused with the cause', async () => 
     /'a.wav' cannot be read as WAV/,
   );
 });
+
+test("the rate in the model's metadata is the default", async () => {
+  const bytes = await judge('mediapipe_tasks.audio_metadata', { rate: 8000 });
+  const model = await passThrough(
+    { x: { shape: [1, 100] } },
+    { metadata: [{ name: 'TFLITE_METADATA', bytes }] },
+  );
+  const file = await wav([tone(440, 800)]);
+  expect(await readSamples(model, file)).toHaveLength(4);
+  expect(await readSamples(model, file, { audioRate: RATE })).toHaveLength(8);
+});
+
+test('a recording from a pipe has no length in its header, and an empty one is named', async () => {
+  const { name, contents } = await wav([tone(440, 800)]);
+  const piped = Buffer.from(contents);
+  for (const at of [4, piped.indexOf('data') + 4]) piped.writeUInt32LE(0xffff_ffff, at);
+  expect(await read([1, 100], named(name, piped))).toEqual(
+    await read([1, 100], named(name, contents)),
+  );
+  const empty = named(name, contents.subarray(0, piped.indexOf('data') + 8));
+  await expectRefusal(read([1, 100], empty), 'bad-data', /'a.wav' holds no sound/);
+});

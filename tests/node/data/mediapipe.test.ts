@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { inspect, modelsInBundle, quantize, toNpy } from 'bitpress';
 import { expect, test } from 'vitest';
 import { bitpress } from '../../support/command.ts';
-import { folderWith } from '../../support/data.ts';
+import { expectRefusal, folderWith } from '../../support/data.ts';
 import { judge } from '../../support/judge.mjs';
 import {
   bundleOf,
@@ -121,4 +121,8 @@ test('bundles nest, and what cannot be quantized is kept as it was', async () =>
     message: expect.stringContaining("'done.tflite'"),
   });
   await expect(quantize(model)).rejects.toMatchObject({ kind: 'unchanged' });
+});
+
+test('a bundle that is cut short is named as such', async () => {
+  await expectRefusal(quantize(hands.subarray(0, 5000)), 'malformed', /ZIP/);
 });

@@ -44,7 +44,10 @@ test('a model too large to run is refused, and the next job works', async () => 
   const branches = ['TANH', 'LOGISTIC', 'EXP'].map((op) => graph.op(op, [square], shape));
   for (const branch of branches) graph.output(branch);
   await expectRefusal(calibrate(await graph.build(), { random: 1 }), 'out-of-memory', /\d/);
-  const { model } = await quantize(files['model.tflite'], { calibration: files['samples.npy'] });
+  const { model } = await quantize(files['model.tflite'], {
+    recipe: 'static_wi8_ai8',
+    calibration: files['samples.npy'],
+  });
   expect(model).toEqual(files['quantized.tflite']);
 });
 

@@ -100,7 +100,7 @@ test('the command prints it', async () => {
   const folder = folderWith({ 'model.tflite': model, 'a.npy': toNpy(calibration) });
   const line = 'quantize model.tflite -o small.tflite -c a.npy';
   expect((await bitpress(folder, line)).stdout).toMatch(
-    /^LiteRT.js gives \d+\.\d dB on 4 samples, at [\d.]+ times the original's speed\.$/m,
+    /^LiteRT.js gives \d+\.\d dB on 4 samples, at [\d.]+ times the original's speed in WebAssembly\.$/m,
   );
   expect((await bitpress(folder, `${line} --no-runtime-check`)).stdout).toContain(
     'Not run on LiteRT: the check is turned off.',

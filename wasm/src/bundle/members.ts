@@ -2,6 +2,7 @@
 import { checkLimit, LIMITS } from '../data/limits.js';
 import { type DataFile, isBadData, readRange, withReader } from '../data/source.js';
 import { listZip } from '../data/zip.js';
+import { BitpressError } from '../errors.js';
 
 /** It is held in memory, and so is the result. */
 const LARGEST_BUNDLE_BYTES = 2 ** 30;
@@ -10,6 +11,9 @@ const LARGEST_BUNDLE_BYTES = 2 ** 30;
 const ALIGNMENT = 16;
 const LOCAL_HEADER_BYTES = 30;
 const PADDING_FIELD = { id: 0xd935, headerBytes: 4 };
+
+const HEAD_BYTES = 256;
+const MODEL_NAME = /\.tflite|\.task|TF_LITE_/;
 
 export interface Member {
   /** Within its own ZIP. */
@@ -22,27 +26,24 @@ export interface Member {
 const textOf = (bytes: Uint8Array) => String.fromCharCode(...bytes);
 const isModel = (bytes: Uint8Array) => textOf(bytes.subarray(4, 8)) === 'TFL3';
 
-/** MediaPipe pads before the first entry, to align it. */
-function isZip(file: DataFile): boolean {
-  const start = withReader(file, (reader) =>
-    readRange(reader, 0, Math.min(reader.size, 72), file.name),
-  );
-  const padding = start.findIndex(Boolean);
-  return textOf(start.subarray(padding, padding + 4)) === 'PK\x03\x04' && !isModel(start);
-}
-
-/** None of another kind of ZIP, such as a Keras file, for which the engine has its own words. */
+/** None of another kind of file, such as Keras's ZIP, for which the engine has its own words. */
 async function entriesOf(file: DataFile): Promise<DataFile[]> {
+  const start = withReader(file, (reader) =>
+    readRange(reader, 0, Math.min(reader.size, HEAD_BYTES), file.name),
+  );
+  // MediaPipe pads before the first entry, to align it.
+  if (isModel(start) || !textOf(start).replace(/^\0+/, '').startsWith('PK\x03\x04')) return [];
   const entries = await listZip(file, { bytes: 0, entries: 0 }).catch((error) => {
-    if (isBadData(error)) return [];
-    throw error;
+    if (!isBadData(error)) throw error;
+    if (MODEL_NAME.test(textOf(start))) throw new BitpressError('malformed', error.message);
+    return [];
   });
-  return entries.some(({ name }) => /(\.tflite|\.task|TF_LITE_\w+)$/.test(name)) ? entries : [];
+  return entries.some(({ path }) => MODEL_NAME.test(path.at(-1) ?? '')) ? entries : [];
 }
 
 /** Undefined for a file that is no ZIP, or has no model in it. */
 export async function readBundle(file: DataFile, depth = 1): Promise<Member[] | undefined> {
-  if (depth > LIMITS.zipNesting || !isZip(file)) return undefined;
+  if (depth > LIMITS.zipNesting) return undefined;
   const members: Member[] = [];
   let total = 0;
   for (const entry of await entriesOf(file)) {

@@ -110,7 +110,7 @@ export async function audioSource(file: DataFile): Promise<Source> {
     file,
     key: [],
     kind: 'audio',
-    bind(port, { audioRate }) {
+    bind(port, { audioRate, warn }) {
       const { time, length, channels, isPlanar } = findAxes(port);
       const { channels: stored, sampleRate } = decode(file, WaveFile);
       const rate =
@@ -122,6 +122,8 @@ export async function audioSource(file: DataFile): Promise<Source> {
         );
       const step = sampleRate / rate;
       const total = Math.floor(stored[0].length / step);
+      if (total === 0)
+        warn({ code: 'files-passed-over', message: `'${file.name}' holds no sound.` });
       const window = length > 0 ? length : Math.min(total, LONGEST_WINDOW_SECONDS * rate);
       const peak = port.type === 'int16' && !port.scale ? 2 ** 15 : 1;
       let mixed: Float32Array[] | undefined;

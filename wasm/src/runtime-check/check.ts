@@ -200,7 +200,7 @@ function reportOf(
   if (!wrong) {
     const ours = outputs.find((own) => own.snrDb === snrDb)?.interpreterSnrDb;
     const beside = ours === undefined ? '' : ` (Bitpress's interpreter: ${ours.toFixed(1)})`;
-    const summary = `LiteRT.js gives ${snrDb.toFixed(1)} dB${beside} on ${basis}, at ${figures.speed.toFixed(2)} times the original's speed.`;
+    const summary = `LiteRT.js gives ${snrDb.toFixed(1)} dB${beside} on ${basis}, at ${figures.speed.toFixed(2)} times the original's speed in WebAssembly.`;
     return { status: 'pass', summary, ...figures };
   }
   const found = `On LiteRT the output '${wrong.name}' has ${wrong.snrDb.toFixed(1)} dB on ${basis}`;
