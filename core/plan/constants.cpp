@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/model/decode.h"
+#include "core/plan/large_constants.h"
 #include "core/plan/sums.h"
 #include "core/plan/trained.h"
 
@@ -54,6 +55,7 @@ ConstantIndex ConstantPool::weights(OpRef ref, size_t position, float input_scal
     shared = store(request.weight, request.format,
                    fixed != nullptr ? fixed->choice : first_choice(tensor, request));
   }
+  if (has_byte_scales(planning_, ref)) return with_byte_scales(tensor, request, shared);
   if (!is_read_by_kernel || planning_.request.sizes_only) return shared;
 
   const std::vector<float>& scales = planning_.plan.constants[shared].quantization.scales;
@@ -64,6 +66,21 @@ ConstantIndex ConstantPool::weights(OpRef ref, size_t position, float input_scal
       tensor, {request.weight.shape, request.format, request.algorithm, axis, steered_by, floors});
   if (widened == kNoConstant) widened = store(request.weight, request.format, choose(request));
   return widened;
+}
+
+ConstantIndex ConstantPool::with_byte_scales(TensorRef ref, const WeightRequest& request,
+                                             ConstantIndex table) {
+  constexpr float kSteps = 255;
+  const Quantization& exact = planning_.plan.constants[table].quantization;
+  WeightChoice choice{.scales = exact.scales, .zero_points = exact.zero_points};
+  const float step = std::ranges::max(choice.scales) / kSteps;
+  for (float& scale : choice.scales) scale = step * std::min(std::ceil(scale / step), kSteps);
+  ConstantIndex& rounded = entry(
+      ref,
+      {.shape = request.weight.shape, .format = request.format, .scale_floors = choice.scales});
+  if (rounded == kNoConstant) rounded = store(request.weight, request.format, choice);
+  planning_.plan.constants[rounded].scale_step = step;
+  return rounded;
 }
 
 ConstantIndex ConstantPool::bias(OpRef ref, const Encoding& input,

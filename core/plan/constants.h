@@ -43,6 +43,7 @@ class ConstantPool {
   const FixedWeight* override_for(TensorRef ref, const WeightFormat& format) const;
   std::vector<float> scale_floors(OpRef ref, float input_scale, size_t scale_count) const;
   WeightChoice first_choice(TensorRef ref, const WeightRequest& request) const;
+  ConstantIndex with_byte_scales(TensorRef ref, const WeightRequest& request, ConstantIndex table);
   ConstantIndex& entry(TensorRef ref, Key key);
   ConstantIndex store(const Weight& weight, const WeightFormat& format, const WeightChoice& choice);
   WeightChoice choose(const WeightRequest& request) const;

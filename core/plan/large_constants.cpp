@@ -10,8 +10,9 @@
 namespace bitpress {
 namespace {
 
-/// From here on, a float32 scale adds at most a sixteenth to a row of codes.
-constexpr int32_t kLeastScaledRow = 64;
+/// From these lengths on, a row of codes repays a scale of one byte, and one of four.
+constexpr int32_t kLeastScaledRow = 8;
+constexpr int32_t kLeastFloatScaledRow = 64;
 
 /// Every runtime's MUL broadcasts over this many axes.
 constexpr size_t kLargestScaledRank = 4;
@@ -53,6 +54,15 @@ bool is_passed_over_for_weights(const Planning& planning, OpRef ref) {
           resolved.passed_over_mode == Mode::WeightOnly);
 }
 
+/// An output layer tied to the table has a scale for each row, and can then share its codes.
+bool is_tied_table(const Planning& planning, OpRef ref) {
+  return std::ranges::any_of(
+      planning.connections[ref.subgraph].consumers[planning.model[ref].input(0)],
+      [&](const Use& use) {
+        return planning.model[OpRef{ref.subgraph, use.op}].code == OpCode::FullyConnected;
+      });
+}
+
 }  // namespace
 
 bool exceeds_float16(Planning& planning, TensorRef constant) {
@@ -69,16 +79,19 @@ WeightFormat table_format(const Planning& planning, OpRef ref) {
   const bool picks_rows =
       op.code == OpCode::Gather && shape.size() == 2 && channel_axis(op, 2) == 0 &&
       planning.model[TensorRef{ref.subgraph, op.outputs[0]}].shape.size() <= kLargestScaledRank;
-  // An output layer tied to the table has a scale for each row, and can then share its codes.
-  const bool is_tied = std::ranges::any_of(
-      planning.connections[ref.subgraph].consumers[op.input(0)], [&](const Use& use) {
-        return planning.model[OpRef{ref.subgraph, use.op}].code == OpCode::FullyConnected;
-      });
   if (asked.granularity == Granularity::Tensor || !picks_rows ||
-      (shape[1] < kLeastScaledRow && !is_tied)) {
+      (shape[1] < kLeastScaledRow && !is_tied_table(planning, ref))) {
     return {.symmetric = asked.symmetric};
   }
   return {.granularity = Granularity::Channel};
+}
+
+bool has_byte_scales(const Planning& planning, OpRef ref) {
+  const Operator& op = planning.model[ref];
+  return op.code == OpCode::Gather &&
+         planning.plan[ref].weights->granularity == Granularity::Channel &&
+         planning.model[TensorRef{ref.subgraph, op.input(0)}].shape[1] < kLeastFloatScaledRow &&
+         !is_tied_table(planning, ref);
 }
 
 bool suits_float16(const Planning& planning, OpRef ref, const WeightFormat& format) {

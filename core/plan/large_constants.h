@@ -9,6 +9,9 @@ namespace bitpress {
 /// A smaller constant does not repay the ops that would widen it.
 inline constexpr int64_t kLargeConstantElements = 1024;
 
+/// Whether the op reads a table whose rows are so short that each scale is stored in one byte.
+bool has_byte_scales(const Planning& planning, OpRef ref);
+
 /// Whether the op's weights, or for blocks their scales, are of a size that float16 holds.
 bool suits_float16(const Planning& planning, OpRef ref, const WeightFormat& format);
 

@@ -53,7 +53,8 @@ struct StoredConstant {
   Quantization quantization;  ///< `blocks->scales` is filled in by the rewrite.
   Data data;
   Data block_scales;
-  Shape shape;  ///< Empty to keep the float constant's.
+  Shape shape;           ///< Empty to keep the float constant's.
+  float scale_step = 0;  ///< Not 0: a table whose rows' scales are 1 to 255 times this.
 };
 
 enum class ConstantIndex : int32_t {};

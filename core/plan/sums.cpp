@@ -154,6 +154,25 @@ bool reads_only(const Planning& planning, OpRef ref, const std::set<TensorRef>& 
          });
 }
 
+/// Such sums move more from one sample to the next than calibration saw, and so do the values that
+/// they normalize. In 16 bits, room for that costs next to nothing.
+void leave_room(Planning& planning, OpRef ref, const std::set<TensorRef>& sums) {
+  const auto is_sum = [&](TensorIndex input) { return sums.contains({ref.subgraph, input}); };
+  if (planning.plan[ref].precision != OpPrecision::Int16 ||
+      op_row(planning.model[ref].code)->constraint != Constraint::None ||
+      std::ranges::none_of(planning.model[ref].inputs, is_sum)) {
+    return;
+  }
+  for (const TensorIndex operand : planning.activation_operands(ref)) {
+    const TensorRef tensor{ref.subgraph, operand};
+    const TensorStatistics* seen = planning.ranges.statistics(tensor);
+    const bool is_output = std::ranges::contains(planning.model[ref].outputs, operand);
+    if (seen == nullptr || seen->pinned || (!is_output && !is_sum(operand))) continue;
+    const Range range = planning.ranges.extremes(tensor);
+    planning.ranges.settle(tensor, {2 * range.min, 2 * range.max});
+  }
+}
+
 std::optional<std::string> why_sums_overflow(const Planning& planning, OpRef ref) {
   const auto [terms, most] = sum_length(planning, ref);
   if (terms <= most) return std::nullopt;
@@ -253,7 +272,10 @@ void protect_long_sums(Planning& planning) {
     std::optional<std::string> reason = why_sums_overflow(planning, ref);
     const bool follows_sums = !reason && reads_only(planning, ref, sums);
     if (follows_sums) reason = "it reads only the results of long sums in float";
-    if (!reason) continue;
+    if (!reason) {
+      leave_room(planning, ref, sums);
+      continue;
+    }
     planning.leave_in_float(ref, {FloatCause::Operands, std::move(*reason)});
     if (follows_sums || op.code == OpCode::Mean || op.code == OpCode::Sum)
       sums.insert({ref.subgraph, op.outputs[0]});

@@ -10,6 +10,7 @@
 #include "core/model/edit.h"
 #include "core/ops/scale_limits.h"
 #include "core/ops/versions.h"
+#include "core/rewrite/constant_buffers.h"
 #include "core/rewrite/micro_forms.h"
 
 namespace bitpress {
@@ -52,41 +53,6 @@ Data scalar_data(float value, const Encoding& encoding) {
   pack_codes(encoding.type, std::span(&code, 1), bytes.as<uint8_t>());
   return Data(std::move(bytes));
 }
-
-/// The buffers of the plan's constants, each added when it is first needed.
-class ConstantBuffers {
- public:
-  struct Pair {
-    BufferIndex data = kEmptyBuffer;
-    BufferIndex scales = kEmptyBuffer;  ///< Where they are a tensor of their own.
-  };
-
-  ConstantBuffers(Model& model, const Plan& plan)
-      : model_(model), plan_(plan), pairs_(plan.constants.size()) {}
-
-  Pair of(ConstantIndex index) {
-    Pair& pair = pairs_[index];
-    if (pair.data == kEmptyBuffer) {
-      const StoredConstant& constant = plan_.constants[index];
-      pair.data = model_.buffers.add(constant.data);
-      if (constant.quantization.blocks) pair.scales = model_.buffers.add(constant.block_scales);
-    }
-    return pair;
-  }
-
-  BufferIndex scales_of(ConstantIndex table) {
-    BufferIndex& scales = pairs_[table].scales;
-    if (scales == kEmptyBuffer)
-      scales =
-          model_.buffers.add(Data::copy_of(bytes_of(plan_.constants[table].quantization.scales)));
-    return scales;
-  }
-
- private:
-  Model& model_;
-  const Plan& plan_;
-  IndexedVector<ConstantIndex, Pair> pairs_;
-};
 
 class SubgraphRewriter {
  public:
@@ -184,8 +150,15 @@ class SubgraphRewriter {
       if (!scales.shape_signature.empty()) scales.shape_signature.back() = 1;
     }
     subgraph_.operators.add(op);
+    TensorIndex factors = op.outputs[0];
+    if (const Encoding encoding = buffers_.scale_encoding(table); encoding.is_quantized()) {
+      factors = add_like(factors, "dequant");
+      encode(op.inputs[0], encoding);
+      encode(op.outputs[0], encoding);
+      subgraph_.operators.add(unary_op(OpCode::Dequantize, op.outputs[0], factors));
+    }
     subgraph_.operators.add(
-        {.code = OpCode::Mul, .inputs = {values, op.outputs[0]}, .outputs = {result}});
+        {.code = OpCode::Mul, .inputs = {values, factors}, .outputs = {result}});
     return position;
   }
 

@@ -10,6 +10,7 @@
 #include "core/model/decode.h"
 #include "core/model/graph.h"
 #include "core/model/short_names.h"
+#include "core/runtime/ops/custom_options.h"
 #include "core/validate/watched_outputs.h"
 
 namespace bitpress {
@@ -91,6 +92,17 @@ int32_t rows_indexed_by(const Model& model, TensorRef input) {
   return fewest;
 }
 
+/// A sample rate that holds the bands of an Mfcc which reads the input, or else 0.
+float sample_rate_for(const Model& model, TensorRef input) {
+  constexpr double kSpeechRate = 16000;
+  for (const Operator& op : model.subgraphs[input.subgraph].operators) {
+    if (op.custom_code != "Mfcc" || op.input(1) != input.tensor) continue;
+    const double highest_hz = op_kernels::CustomOptions(op).number("upper_frequency_limit");
+    return static_cast<float>(std::clamp<double>(2 * highest_hz, kSpeechRate, 1e6));
+  }
+  return 0;
+}
+
 Range float_range(const Tensor& input, const PortMetadata* metadata, const Statistics& statistics,
                   int number) {
   if (const TensorStatistics* seen = statistics.find(input.name)) return seen->range;
@@ -130,7 +142,9 @@ Array synthetic_input(const Model& model, TensorRef ref, const PortMetadata* met
   const int32_t rows = rows_indexed_by(model, ref);
   const bool is_mask = input.name.contains("mask") && shape.size() != 4;
   if (is_mask && rows == 0) return array_of(input, shape, std::vector<float>(values.size(), 1));
-  if (rows > 0) {
+  if (const float rate = sample_rate_for(model, ref); rate > 0) {
+    range = {rate, rate};
+  } else if (rows > 0) {
     range = {0, static_cast<float>(rows - 1)};
   } else if (is_float) {
     range = float_range(input, metadata, statistics, number);

@@ -271,6 +271,19 @@ describe('long sums', () => {
     expect(await outcome.snrDb(larger)).toBeGreaterThan(50);
   });
 
+  test('in float leave room in the int16 values that they normalize', async () => {
+    const g = new Graph();
+    const shape = [1, 80000];
+    const x = g.input(shape);
+    g.output(g.op('SUB', [x, g.op('MEAN', [x, ints(g, [1])], [1])], shape));
+    const outcome = await inRange(g, [0, 1], WIDE);
+    const skewed = floats(
+      shape,
+      Array.from({ length: 80000 }, (_, i) => (i % 10 ? 0.1 : 1)),
+    );
+    expect(await outcome.snrDb([[skewed]])).toBeGreaterThan(60);
+  });
+
   test('of a dynamic CONV_2D are right', async () => {
     const g = new Graph();
     const weights = Float32Array.from({ length: 2 * 4096 }, (_, i) => (i < 4096 ? 1 : 2));

@@ -39,11 +39,23 @@ describe('a GATHER table', () => {
     'shrinks under %s, and only the rows picked are dequantized',
     async (recipe) => {
       const outcome = await quantized(lookup(32), { recipe, samples });
-      expect(outcome.opNames()).toEqual(['GATHER', 'DEQUANTIZE']);
-      expect(share(outcome)).toBeLessThan(0.27);
+      expect(outcome.operands('DEQUANTIZE')[0]!.shape).toEqual([1, 4, 32]);
+      expect(share(outcome)).toBeLessThan(0.28);
       expect(await outcome.snrDb()).toBeGreaterThan(45);
     },
   );
+
+  test('has a scale of one byte for each short row', async () => {
+    const outcome = await quantized(lookup(16, 20), { recipe: 'dynamic_wi8_afp32', samples });
+    expect(share(outcome)).toBeLessThan(0.3);
+    expect(await outcome.snrDb()).toBeGreaterThan(45);
+  });
+
+  test('has one scale where the rows are tiny', async () => {
+    const outcome = await quantized(lookup(4), { recipe: 'dynamic_wi8_afp32', samples });
+    expect(outcome.opNames()).toEqual(['GATHER', 'DEQUANTIZE']);
+    expect(await outcome.snrDb()).toBeGreaterThan(45);
+  });
 
   test('has a scale for each row where the rows are long', async () => {
     const outcome = await quantized(lookup(64, 1000), { recipe: 'dynamic_wi8_afp32', samples });
