@@ -15,6 +15,19 @@ std::set<OpRef> slow_places(const Model& model, const Target& target) {
   return places;
 }
 
+/// A table's scales are picked beside its rows, at a fraction of their cost.
+bool picks_row_scales(const Model& model, OpRef ref) {
+  const Operator& op = model[ref];
+  if (op.code != OpCode::Gather || op.input(0) == kNoTensor) return false;
+  const Shape& shape = model[TensorRef{ref.subgraph, op.inputs[0]}].shape;
+  const auto& ops = model.subgraphs[ref.subgraph].operators;
+  return shape.size() == 2 && shape[1] == 1 &&
+         std::any_of(ops.begin(), ops.begin() + static_cast<ptrdiff_t>(ref.op),
+                     [&](const Operator& other) {
+                       return other.code == OpCode::Gather && other.input(1) == op.input(1);
+                     });
+}
+
 }  // namespace
 
 FastPath::FastPath(const Model& model, const Target& target)
@@ -62,6 +75,7 @@ std::vector<SlowOp> added_slow_ops(const Model& original, const Model& result,
     --unmatched[result[slow.op].name()];
     return true;
   });
+  std::erase_if(added, [&](const SlowOp& slow) { return picks_row_scales(result, slow.op); });
   // An op beside a conversion hands its tensor's name on to that.
   std::erase_if(added, [&](const SlowOp& slow) { return unmatched[result[slow.op].name()]-- > 0; });
   return added;

@@ -21,10 +21,10 @@ test('one output that is not finite is refused, however good the others', async 
   };
   await expect(quantized(source, { ...options, allowDegraded: false })).rejects.toMatchObject({
     kind: 'degraded',
-    message: expect.stringContaining("'logarithm' is not finite"),
+    message: expect.stringMatching(/'logarithm'.*NaN or infinity/),
   });
   const allowed = await quantized(source, options);
-  expect(allowed.warning('useless-output')).toContain('not finite');
+  expect(allowed.warning('useless-output')).toContain('NaN or infinity');
 });
 
 test('a loop that rounding keeps from ending is refused', async () => {

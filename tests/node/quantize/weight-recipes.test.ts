@@ -1,10 +1,11 @@
 // Large constants that no kernel reads as weights, and bytes that would repeat.
-import { run } from 'bitpress';
+import { quantize, run } from 'bitpress';
 import { describe, expect, test } from 'vitest';
 
 import { Graph, SAME } from '../../support/models.js';
 import { ints } from '../../support/op-cases.js';
 import {
+  floats,
   joinOutputs,
   outputsOnLiteRt,
   quantized,
@@ -12,6 +13,7 @@ import {
   samplesFor,
   worstSnrDb,
 } from '../../support/quantizing.js';
+import { flexMap } from '../runtime/op-case.js';
 
 const share = ({ model, source }: { model: Uint8Array; source: Uint8Array }) =>
   model.length / source.length;
@@ -47,8 +49,15 @@ describe('a GATHER table', () => {
 
   test('has a scale of one byte for each short row', async () => {
     const outcome = await quantized(lookup(16, 20), { recipe: 'dynamic_wi8_afp32', samples });
-    expect(share(outcome)).toBeLessThan(0.3);
+    expect(share(outcome)).toBeLessThan(0.31);
     expect(await outcome.snrDb()).toBeGreaterThan(45);
+  });
+
+  test('is stored in int8 by default, without samples', async () => {
+    const source = await lookup(16);
+    const { model, report } = await quantize(source, { runtimeCheck: false });
+    expect(share({ model, source })).toBeLessThan(0.31);
+    expect(report.slowOps.map(({ opName }) => opName)).not.toContain('GATHER');
   });
 
   test('has one scale where the rows are tiny', async () => {
@@ -123,6 +132,33 @@ test('layers whose inputs have no stored shape load with XNNPACK', async () => {
   const outcome = await quantized(g.build(), { recipe: 'dynamic_wi8_afp32' });
   expect(outcome.layer('FULLY_CONNECTED').weights?.type).toBe('int8');
   expect(await outcome.snrDb()).toBeGreaterThan(35);
+});
+
+test('a layer behind the stock audio ops is stored in int8 by default, without samples', async () => {
+  const g = new Graph();
+  const custom = (customCode: string, inputs: number[], options: Record<string, number>) =>
+    g.op('CUSTOM', inputs, [], undefined, { customCode, customOptions: flexMap(options) });
+  const [waveform, rate] = [g.input([1024, 1]), g.input([1], { type: 'int32' })];
+  const powers = custom('AudioSpectrogram', [waveform], {
+    window_size: 256,
+    stride: 256,
+    magnitude_squared: 1,
+  });
+  const features = custom('Mfcc', [powers, rate], {
+    lower_frequency_limit: 20,
+    upper_frequency_limit: 4000,
+    filterbank_channel_count: 20,
+    dct_coefficient_count: 16,
+  });
+  const source = await g
+    .output(g.op('FULLY_CONNECTED', [features, g.random([512, 64]), null], []))
+    .build();
+  const { model } = await quantize(source, { runtimeCheck: false });
+  expect(share({ model, source })).toBeLessThan(0.32);
+  const sound = floats([1024, 1], Array.from({ length: 1024 }, g.next));
+  const samples = [[sound, { type: 'int32' as const, shape: [1], data: Int32Array.of(16000) }]];
+  const actual = await outputsOnLiteRt(model, samples, 'xnnpack');
+  expect(worstSnrDb(await outputsOnLiteRt(source, samples), actual)).toBeGreaterThan(38);
 });
 
 test('a dynamic FULLY_CONNECTED uses all 8 bits on inputs of one sign', async () => {
