@@ -74,7 +74,7 @@ describe('accessibility', () => {
     expect(download.suggestedFilename()).toBe('shapes_auto.tflite');
   });
 
-  test('the chosen theme is kept, and settings of another version are passed over', async () => {
+  test('the chosen theme is kept, settings of version 1 open, and those of another are passed over', async () => {
     const { page, button } = await visit({ colorScheme: 'light' });
     const brightness = () =>
       page.evaluate(() => Number(/\d+/.exec(getComputedStyle(document.body).backgroundColor)));
@@ -82,11 +82,16 @@ describe('accessibility', () => {
     await page.reload();
     await button('Switch to the light theme').waitFor();
     expect(await brightness()).toBeLessThan(50);
-    await page.evaluate(() =>
-      localStorage.setItem('bitpress.settings', '{"version":2,"theme":"dark"}'),
-    );
-    await page.reload();
+    async function reloadWith(settings: string) {
+      await page.evaluate((text) => localStorage.setItem('bitpress.settings', text), settings);
+      await page.reload();
+    }
+    await reloadWith('{"version":2,"theme":"dark"}');
     await button('Switch to the dark theme').waitFor();
     expect(await brightness()).toBeGreaterThan(200);
+    // All that the first release stored.
+    await reloadWith('{"version":1,"theme":"dark"}');
+    await button('Switch to the light theme').waitFor();
+    expect(await brightness()).toBeLessThan(50);
   });
 });

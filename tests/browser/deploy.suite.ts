@@ -21,8 +21,7 @@ describe('deploying', () => {
     await user.tab('Deploy');
     await textOf(check).toContain('Runs on TFLite Micro');
     await user.makeResult(() => user.button('Compress').click());
-    await user.page.getByText('More options').click();
-    await user.page.getByRole('switch', { name: 'Allow degraded results' }).first().check();
+    await user.allowDegradedAhead();
     const compressed = await user.download();
     expect(compressed.length).toBeLessThan(plain.length * 0.8);
 

@@ -59,6 +59,10 @@ describe('quantizing in the page', () => {
     await user.choose('Pixel range', '0 to 255');
     await textOf(preview).toContain('to 255.');
     await user.choose('Pixel range', 'Find it from the labels');
+    // This model is nearly as good on pixels of 0 to 255, so the labels cannot tell.
+    await user.button('Quantize').click();
+    await textOf(user.page.getByRole('alert')).toMatch(/with “Pixel range”: [^]*150 with 0\.\.1/);
+    await user.choose('Pixel range', '0 to 1');
     await user.quantize();
     expect(parseFloat(await user.stat('Accuracy'))).toBeGreaterThan(95);
   });

@@ -7,11 +7,11 @@ export const SAMPLES = 100;
 const FEATURES = 48;
 
 /** Three dense layers, named `first`, `second` and `third` after the prefix. */
-export function denseModel(seed: number, prefix = '') {
+export function denseModel(seed: number, prefix = '', inputs = FEATURES) {
   const graph = new Graph(seed, prefix);
-  let layer = graph.input([1, FEATURES]);
+  let layer = graph.input([1, inputs]);
   for (const name of ['first', 'second', 'third']) {
-    const weights = graph.random([FEATURES, FEATURES], {}, 0.25);
+    const weights = graph.random([FEATURES, name === 'first' ? inputs : FEATURES], {}, 0.25);
     layer = graph.op('FULLY_CONNECTED', [layer, weights, null], {
       shape: [1, FEATURES],
       name: prefix + name,
@@ -102,6 +102,15 @@ export function pictureModel() {
     layer = graph.op('CONV_2D', [layer, weights, graph.random([outputs])], result, SAME);
   }
   return graph.output(layer).build();
+}
+
+/** Scores for each pixel of a picture. */
+export function maskModel() {
+  const graph = new Graph(7);
+  const shape = [1, 16, 16, 24];
+  const operands = [graph.input([1, 16, 16, 3]), graph.random([24, 5, 5, 3]), graph.random([24])];
+  const scores = graph.op('CONV_2D', operands, shape, SAME);
+  return graph.output(graph.op('SOFTMAX', [scores], shape, { beta: 1 })).build();
 }
 
 /** A chain of ADD ops with a constant each: twice as many tensors, and one. */

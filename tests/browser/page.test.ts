@@ -13,6 +13,7 @@ import './sequences.suite.js';
 import './widening.suite.js';
 import './kept-work.suite.js';
 import './finding.suite.js';
+import './formats.suite.js';
 import './deploy.suite.js';
 import './offline.suite.js';
 import './accessibility.suite.js';

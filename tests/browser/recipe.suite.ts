@@ -1,32 +1,15 @@
-import { execSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
 import { inspect } from 'bitpress';
 import { describe, expect, test } from 'vitest';
+import { shownCommand } from './command.js';
 import { EXAMPLE_MODEL, EXAMPLE_ZIP, expectToAgreeWithExample, fileOf, folderOf } from './files.js';
 import { denseModel, denseSamples, SAMPLES, twoSignatureModel } from './models.js';
-import { INT4, INT8, textOf, visit, type Visit } from './visit.js';
-
-const COMMAND = fileURLToPath(new URL('../../wasm/dist/cli.js', import.meta.url));
+import { INT4, INT8, textOf, visit } from './visit.js';
 
 const EXAMPLE_FILES = {
   'shapes.tflite': readFileSync(EXAMPLE_MODEL),
   'shapes.zip': readFileSync(EXAMPLE_ZIP),
 };
-
-/** Gives a function that runs the command on show beside the files, and reads one that it wrote. */
-async function shownCommand(user: Visit, files: Record<string, Uint8Array>) {
-  await textOf(user.card('The same in a build script')).toContain(
-    'the command writes the same bytes',
-  );
-  const command = await user.page.getByRole('group', { name: 'Command' }).innerText();
-  const path = folderOf(files);
-  return (output: string) => {
-    const program = `"${process.execPath}" "${COMMAND}"`;
-    execSync(command.replace('npx bitpress', program), { cwd: path(), stdio: 'pipe' });
-    return readFileSync(path(output));
-  };
-}
 
 async function tensorsOf(model: Uint8Array) {
   const { tensors, operators } = (await inspect(model)).subgraphs[0];
@@ -69,14 +52,22 @@ describe('recipes', () => {
     expect(run('shapes_custom_uint8_in.tflite').equals(model)).toBe(true);
   });
 
-  test('the command that it shows for the default, with the model in a folder, makes the same file', async () => {
+  test('the command that it shows, with the model in a folder, makes the same file: by default, and by a search', async () => {
     const files = { 'my work/net.tflite': await denseModel(1), 'my work/x.npy': denseSamples(1) };
     const user = await visit();
     await user.open(SAMPLES, folderOf(files)('my work'));
-    await user.tab('Recipe');
-    const run = await shownCommand(user, files);
-    await user.quantize();
-    expect(run(await user.downloadName()).equals(await user.download())).toBe(true);
+    async function expectSameFile() {
+      await user.tab('Recipe');
+      const run = await shownCommand(user, files);
+      await user.quantize();
+      expect(run(await user.downloadName()).equals(await user.download())).toBe(true);
+    }
+    await expectSameFile();
+    await user.pick(INT8);
+    await user.page.getByRole('switch', { name: 'Best quality' }).check();
+    await user.tab('Data');
+    await user.choose('Held out to validate', '50%');
+    await expectSameFile();
   });
 
   test('a dropped recipe is used, and a faulty one is refused by its rule and field', async () => {

@@ -9,6 +9,7 @@ async function expectToStillWork(user: Visit) {
   await user.drop(EXAMPLE_MODEL, EXAMPLE_ZIP);
   await user.button('Remove shapes.tflite').waitFor();
   await user.page.getByText('150 samples').waitFor();
+  await user.choose('Pixel range in training', '0 to 1');
   await user.quantize();
   await expectToAgreeWithExample(await user.download());
 }

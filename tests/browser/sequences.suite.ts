@@ -48,8 +48,7 @@ test.each(SEEDS)(
         samples: await dropSamples(fileOf(name, model)),
         holdout: 'auto',
       });
-      await user.page.getByText('More options').click();
-      await user.page.getByRole('switch', { name: 'Allow degraded results' }).check();
+      await user.allowDegradedAhead();
     }
     let shown = opened[1];
 

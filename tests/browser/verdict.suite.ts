@@ -1,7 +1,8 @@
-import { inspect, toNpy } from 'bitpress';
+import { checkRuntime, inspect, toNpy } from 'bitpress';
 import { expect, test } from 'vitest';
 import { randomArray, seededRandom } from '../support/arrays.mjs';
 import { Graph } from '../support/models.js';
+import { comparison, wideSamples } from '../support/runtime-faults.js';
 import {
   EXAMPLE_MODEL,
   denseFiles,
@@ -10,7 +11,7 @@ import {
   folderOf,
   unlabelledPictures,
 } from './files.js';
-import { denseSamples, outlierModel, pictureModel, SAMPLES } from './models.js';
+import { denseSamples, maskModel, outlierModel, pictureModel, SAMPLES } from './models.js';
 import { INT8, PASSED, textOf, visit } from './visit.js';
 
 test('samples on which the original gives only zeros earn no praise', async () => {
@@ -111,6 +112,46 @@ test('it asks for the pixel range, and sets the pictures that a model makes side
   await textOf(user.card('Runs side by side')).toMatch(
     /different samples[^]*Set 1[^]*pixels -1\.\.1[^]*Set 2[^]*pixels 0\.\.1/,
   );
+});
+
+test('masks stand side by side, and a later check on LiteRT uses the pixel range of its run', async () => {
+  const [model, pictures] = [await maskModel(), folderOf(unlabelledPictures(20))()];
+  const user = await visit();
+  await user.open(20, fileOf('mask.tflite', model), pictures);
+  await user.choose('Pixel range in training', '0 to 1');
+  await user.quantize(INT8);
+  const mask = user.card('Where they differ').getByRole('img', { name: /^Result's output/ });
+  const colors = await mask.first().evaluate((canvas: HTMLCanvasElement) => {
+    const { data } = canvas.getContext('2d')!.getImageData(0, 0, 16, 16);
+    return new Set(new Uint32Array(data.buffer)).size;
+  });
+  expect(colors).toBeGreaterThan(1);
+  expect(colors).toBeLessThanOrEqual(24);
+
+  await user.choose('Pixel range in training', '0 to 255');
+  await user.allowDegradedAhead();
+  await user.tab('Deploy');
+  await user.choose('Inputs', 'float32');
+  await user.makeResult(() => user.button('Change types').click());
+  const image = { range: '0..1' } as const;
+  const { snrDb } = await checkRuntime(model, await user.download(), { data: pictures, image });
+  const [, shown] = /On LiteRT: ([\d.]+) dB/.exec(await user.card('Summary').innerText())!;
+  expect(Number(shown)).toBeCloseTo(snrDb!, 0);
+});
+
+test('a model that only LiteRT runs wrongly is refused', async () => {
+  const user = await visit();
+  await user.drop(fileOf('float.tflite', await comparison()));
+  await user.button('Remove float.tflite').waitFor();
+  await user.open(
+    32,
+    fileOf('int8.tflite', await comparison(1.6)),
+    fileOf('x.npy', toNpy(wideSamples)),
+  );
+  await user.tab('Results');
+  await user.makeResult(() => user.button('Compare with float.tflite').click());
+  await textOf(user.card('Summary')).toMatch(/^Refused\s+On LiteRT the output/);
+  expect(await user.button('Download model').count()).toBe(0);
 });
 
 test('for a GPU it offers no weight-only recipe, and names the ops that fall off it', async () => {

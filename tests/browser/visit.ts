@@ -94,6 +94,12 @@ export class Visit {
   allowDegraded = () =>
     this.card('Summary').getByRole('switch', { name: 'Allow degraded results' }).check();
 
+  async allowDegradedAhead() {
+    const setup = this.page.getByRole('complementary', { name: 'Setup' });
+    await setup.getByText('More options').click();
+    await setup.getByRole('switch', { name: 'Allow degraded results' }).check();
+  }
+
   async downloadName() {
     const started = this.page.waitForEvent('download');
     await this.button('Download model').click();

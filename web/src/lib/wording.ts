@@ -37,11 +37,14 @@ const CONTROLS: Record<string, string | undefined> = {
   target: 'the target',
 };
 
-/** A quoted name is the user's own text, and stays as it is. */
+/** A quoted name is the user's own text, and stays as it is. The API's name for a flag goes. */
 export const inPageWords = (message: string) =>
   message.replace(
-    /(?<!\w)'[^']*'|--effort best|--([a-z][a-z-]*)/g,
-    (text, flag = 'effort') => (!text.startsWith("'") && CONTROLS[flag]) || text,
+    /(?<!\w)'[^']*'|--effort best|--([a-z][a-z-]*)(?:( \d+)? \([a-z][\w.]*\))?/g,
+    (text, flag = 'effort', value = '') => {
+      const control = !text.startsWith("'") && CONTROLS[flag];
+      return control ? control + value : text;
+    },
   );
 
 export const messageOf = (error: unknown) =>

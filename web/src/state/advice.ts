@@ -46,7 +46,8 @@ function forRefused(model: Result, run: Run, request: Request): Advice | undefin
   const { passingRecipe, auto } = run.report;
   const samples = realOnly(model.samples);
   const best = { ...request, tuning: { ...request.tuning, effort: 'best' } } as const;
-  const canWiden = Array.isArray(run.rules) && !run.widened && !model.cannotWiden;
+  const canWiden =
+    model.setup.isOneModel && Array.isArray(run.rules) && !run.widened && !model.cannotWiden;
   return (
     (passingRecipe &&
       withPreset(model, request, passingRecipe, 'It passed on the same samples.')) ||
@@ -64,7 +65,9 @@ function forRefused(model: Result, run: Run, request: Request): Advice | undefin
   );
 }
 
-function forUnproven({ samples }: Result): Advice {
+function forUnproven({ samples, setup }: Result): Advice | undefined {
+  // More would not reach the other models of a bundle.
+  if (!setup.takesSamples || (realOnly(samples) && !setup.isOneModel)) return undefined;
   const take = () => show('data');
   if (!realOnly(samples))
     return { label: 'Add samples', why: 'Only real inputs can prove a result.', take };
@@ -103,7 +106,7 @@ export function adviceFor(model: Result): Advice | undefined {
   if (withNewSamples) return withNewSamples;
   if (isRefused(model)) {
     const step = run && request && forRefused(model, run, request);
-    return step ?? (realOnly(model.samples) || !setup.isOneModel ? undefined : forUnproven(model));
+    return step ?? (realOnly(model.samples) ? undefined : forUnproven(model));
   }
   if (isProven) {
     const isSlow = request && run.report.slowOps.length > 0;
@@ -120,5 +123,5 @@ export function adviceFor(model: Result): Advice | undefined {
       'Only samples that it was not fitted to can prove it.',
     );
   }
-  return setup.isOneModel ? forUnproven(model) : undefined;
+  return forUnproven(model);
 }

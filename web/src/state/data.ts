@@ -1,6 +1,5 @@
 // Changes to a model's samples. None of them loses good samples without a way back.
 import { batch } from '@preact/signals';
-import { describeData } from 'bitpress';
 import { classNamesIn } from '../lib/class-names';
 import { unusedName } from '../lib/file-names';
 import { plural } from '../lib/format';
@@ -65,7 +64,7 @@ export async function offerData(setup: Setup, files: File[], labels?: File): Pro
   const data = sourceOf(await united(files));
   try {
     if (setup.summary.value.value && !isRandom(setup.data.value))
-      await describeData(setup.file, data.input, { ...setup.dataOptions.value, labels: undefined });
+      await setup.describe(data, { ...setup.dataOptions.value, labels: undefined });
     setData(setup, data, labels);
   } catch (error) {
     tell({
@@ -87,7 +86,7 @@ export async function takeLabels(setup: Setup, file: File): Promise<void> {
   const options = { ...setup.dataOptions.value, classes: file };
   const fits =
     data &&
-    (await describeData(setup.file, data.input, options).then(
+    (await setup.describe(data, options).then(
       () => true,
       () => false,
     ));

@@ -50,13 +50,16 @@ function onLiteRt(
   return checkRuntime(source.file, file, { ...data, ...LITERT, ...controls });
 }
 
+function asFitted(verdict: Verdict): Verdict {
+  if (verdict.status === 'fail') return verdict;
+  const summary = 'It was measured on samples that it may be fitted to, which proves nothing.';
+  return { ...verdict, status: 'unproven', basis: 'calibration', summary };
+}
+
 /** `validate` cannot know what a model was fitted to, but the verdicts on the way to it do. */
 function inLightOf(earlier: (Verdict | undefined)[], own: Verdict | undefined) {
   if (!own) return earlier.find((verdict) => verdict?.status === 'fail') ?? earlier.at(-1);
-  if (own.status === 'fail' || !earlier.some((verdict) => verdict?.basis === 'calibration'))
-    return own;
-  const summary = 'It was measured on the samples that it was fitted to, which proves nothing.';
-  return { ...own, status: 'unproven', basis: 'calibration', summary } as const;
+  return earlier.some((verdict) => verdict?.basis === 'calibration') ? asFitted(own) : own;
 }
 
 async function add(
@@ -147,10 +150,12 @@ export function measureResult(model: Result) {
   const samples = samplesOf(model);
   return startJob(about(model, 'Measuring', 'The result was not measured'), async (controls) => {
     if (!samples) return;
-    replaceModel(model, {
-      ...model,
-      ...(await measure(model.source, model.file, samples, controls)),
-    });
+    const measured = await measure(model.source, model.file, samples, controls);
+    // Saved statistics may have been made of these very samples.
+    const { statistics } = model.run ?? {};
+    const mayBeFitted = statistics && !isRandom(statistics.samples?.data);
+    const verdict = mayBeFitted ? asFitted(measured.verdict) : measured.verdict;
+    replaceModel(model, { ...model, ...measured, verdict });
   });
 }
 

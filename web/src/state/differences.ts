@@ -1,9 +1,9 @@
 // The samples on which a result differs most from the original, run once more to be looked at.
 import { describeData, previewImages, readSamples, run } from 'bitpress';
-import type { ImagePreview, NdArray, OutputVerdict, Verdict } from 'bitpress';
+import type { NdArray, OutputVerdict, Verdict } from 'bitpress';
 import { strFromU8, unzipSync } from 'fflate';
 import { classNamesIn } from '../lib/class-names';
-import type { Values } from '../lib/pictures';
+import { picturesOf, type Picture, type Values } from '../lib/pictures';
 import type { OpenModel, Result } from './models';
 import type { Samples } from './request';
 
@@ -13,7 +13,7 @@ const LARGEST_WITH_LABELS = 2 ** 28;
 export interface Difference {
   origin: string;
   label?: number;
-  picture?: ImagePreview;
+  picture?: Picture;
   output: OutputVerdict;
   shape: number[];
   /** The original's, then the result's. */
@@ -65,7 +65,10 @@ async function differenceAt(
     const [outputs] = await run(file, [inputs], { signature: signature || undefined });
     arrays.push(outputs[positionOf(output)]);
   }
-  const [picture] = hasPictures ? await previewImages(source.file, samples.data.input, window) : [];
+  // An array that has a picture's shape is shown as one, over its own range.
+  const [picture] = hasPictures
+    ? await previewImages(source.file, samples.data.input, window)
+    : inputs.flatMap((input) => picturesOf(input.shape, [numbersOf(input)], false) ?? []);
   return [
     { origin, label, picture, output, shape: arrays[0].shape, values: arrays.map(numbersOf) },
   ];

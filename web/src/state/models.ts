@@ -115,7 +115,8 @@ export async function openModel(file: File, controls: JobControls): Promise<Open
   const contents = await contentsOf(file, controls);
   const fileName = baseName(file.name);
   const label = unusedName(fileName, new Set(openedModels.value.map((model) => model.label)));
-  const setup = new Setup(file, !contents.bundle && !contents.inspection.container);
+  const form = contents.bundle ? 'bundle' : contents.inspection.container ? 'container' : 'model';
+  const setup = new Setup(file, form);
   const model = { label, fileName, file, ...contents, setup };
   batch(() => {
     models.value = [...models.value, model];

@@ -51,7 +51,8 @@ export async function run(
     statistics: statistics?.file,
     runtimeCheck: LITERT,
     // A result that fails is kept in the page, since its layers tell what to mend.
-    allowDegraded: !savedToDisk || request.allowDegraded,
+    // In a bundle, `auto` would rather leave a failing model as it was.
+    allowDegraded: (!savedToDisk && source.setup.isOneModel) || request.allowDegraded,
     output,
   });
   const warnings = [...(statistics?.warnings ?? []), ...report.warnings];

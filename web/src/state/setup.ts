@@ -1,5 +1,5 @@
 import { computed, signal, type ReadonlySignal } from '@preact/signals';
-import { describeData, matchRules } from 'bitpress';
+import { describeData, matchRules, modelsInBundle } from 'bitpress';
 import type { DataSummary, RuleMatches, TargetProfile } from 'bitpress';
 import { asyncSignal } from '../lib/async-signal';
 import { EXACT_DB } from '../lib/quality';
@@ -9,6 +9,15 @@ import type { DataSource, Holdout, Request, SampleOptions, Samples } from './req
 import type { StatisticsFile, Tuning } from './request';
 
 const LARGE_MODEL_BYTES = 2 ** 30;
+
+/** A .task file is a bundle, and a .litertlm file a container. */
+export type FileForm = 'model' | 'bundle' | 'container';
+
+export interface SamplesSummary extends DataSummary {
+  /** The opened file, or the model in it that the samples are for. */
+  model: Blob;
+  member?: string;
+}
 
 export const canSaveToDisk = 'showSaveFilePicker' in window;
 
@@ -35,7 +44,7 @@ export class Setup {
   readonly allowDegraded = signal(false);
   readonly savesToDisk = signal(false);
 
-  readonly summary: ReadonlySignal<Outcome<DataSummary>>;
+  readonly summary: ReadonlySignal<Outcome<SamplesSummary>>;
   readonly matches: ReadonlySignal<Outcome<RuleMatches>>;
 
   readonly statistics = computed(() => this.loadedStatistics.value ?? this.calibration.value);
@@ -47,7 +56,7 @@ export class Setup {
   });
 
   readonly samples = computed((): Samples | undefined => {
-    const data = this.isOneModel ? this.data.value : undefined;
+    const data = this.takesSamples ? this.data.value : undefined;
     return data && { data, options: this.dataOptions.value, holdout: this.holdout.value };
   });
 
@@ -86,18 +95,33 @@ export class Setup {
 
   constructor(
     readonly file: Blob,
-    /** A container or a bundle holds several, and takes no samples. */
-    readonly isOneModel: boolean,
+    private readonly form: FileForm,
   ) {
     this.savesToDisk.value = canSaveToDisk && file.size >= LARGE_MODEL_BYTES;
     this.summary = asyncSignal(() => {
-      const data = isOneModel ? this.data.value : undefined;
-      return data && describeData(file, data.input, this.dataOptions.value);
+      const data = this.takesSamples ? this.data.value : undefined;
+      return data && this.describe(data, this.dataOptions.value);
     });
     this.matches = asyncSignal(() => {
-      const rules = isOneModel ? this.rules.value : undefined;
+      const rules = this.isOneModel ? this.rules.value : undefined;
       return rules && matchRules(file, rules);
     });
+  }
+
+  get isOneModel(): boolean {
+    return this.form === 'model';
+  }
+
+  get takesSamples(): boolean {
+    return this.form !== 'container';
+  }
+
+  async describe({ input }: DataSource, options: SampleOptions): Promise<SamplesSummary> {
+    const members =
+      this.form === 'bundle' ? await modelsInBundle(this.file, { ...options, data: input }) : [];
+    const taker = members?.find(({ takesSamples }) => takesSamples);
+    const model = taker ? new Blob([taker.contents as BlobPart]) : this.file;
+    return { ...(await describeData(model, input, options)), model, member: taker?.name };
   }
 
   changeDataOptions(change: SampleOptions): void {

@@ -71,7 +71,7 @@ export async function measureStatistics(
 /** Those that the request gives, or else those that its rules need. `auto` gathers its own. */
 export async function statisticsFor(setup: Setup, request: Request, controls: JobControls) {
   const { statistics, samples, recipe } = request;
-  if (statistics || !samples || recipe.rules === 'auto') return statistics;
+  if (statistics || !samples || recipe.rules === 'auto' || !setup.isOneModel) return statistics;
   const { needsCalibration } = await matchRules(setup.file, recipe.rules, controls);
   return needsCalibration ? measureStatistics(setup, request, samples, controls) : undefined;
 }

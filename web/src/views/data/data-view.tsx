@@ -7,12 +7,12 @@ import { StateCard } from './state-card';
 import { StatisticsCard } from './statistics-card';
 
 export function DataView({ model }: { model: OpenModel }) {
-  if (!model.setup.isOneModel) {
+  if (!model.setup.takesSamples) {
     return (
       <Empty
         icon="data"
         title="No samples needed"
-        text="A .litertlm or .task file is quantized from its weights alone."
+        text="A .litertlm file is quantized from its weights alone."
       />
     );
   }
@@ -33,10 +33,12 @@ export function DataView({ model }: { model: OpenModel }) {
         </div>
       )}
       {source && <ImagesCard model={model} source={source} />}
-      <div class="columns">
-        <StatisticsCard model={model} />
-        <StateCard model={model} />
-      </div>
+      {model.setup.isOneModel && (
+        <div class="columns">
+          <StatisticsCard model={model} />
+          <StateCard model={model} />
+        </div>
+      )}
     </div>
   );
 }

@@ -22,7 +22,8 @@ export function ImagesCard({ model, source }: Props) {
   const previews = useAsync(
     () =>
       input &&
-      previewImages(model.file, source.input, {
+      summary.value &&
+      previewImages(summary.value.model, source.input, {
         ...options,
         maxSamples: PREVIEWS,
         count: PREVIEWS,

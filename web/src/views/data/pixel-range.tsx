@@ -14,7 +14,10 @@ const RANGES: Choice<ImageOptions['range'] | 'own'>[] = [
 
 /** What settles the range while the user does not. */
 function fallbackOf({ inspection: { inputs }, setup }: OpenModel): string {
-  if (inputs.some(({ normalization }) => normalization)) return 'From metadata';
+  const isFromMetadata = setup.summary.value.value?.inputs.some(
+    ({ image }) => image?.rangeSource === 'metadata',
+  );
+  if (isFromMetadata || inputs.some(({ normalization }) => normalization)) return 'From metadata';
   if (!inputs.some(({ type }) => type === 'float32')) return "From the input's type";
   return setup.summary.value.value?.labelled ? 'Find it from the labels' : 'Choose…';
 }

@@ -1,6 +1,7 @@
 import { boundsOf } from 'bitpress';
 import type { DataSummary } from 'bitpress';
 import { formatCount, formatPercent, formatShape, plural } from '../../lib/format';
+import { shortNameIn } from '../../lib/short-names';
 import { inPageWords } from '../../lib/wording';
 import { takeLabels } from '../../state/data';
 import type { OpenModel } from '../../state/models';
@@ -34,14 +35,21 @@ function labelsOf({ labelled, classes }: DataSummary): string {
   return `Classes: ${names.join(', ')}${classes.length > names.length ? ', …' : ''}.`;
 }
 
-function summaryOf(summary: DataSummary) {
+function summaryOf(model: OpenModel, summary: DataSummary) {
   return (
     <>
       <Table
         label="Inputs"
         rows={summary.inputs}
         columns={[
-          { title: 'Input', cell: ({ name }) => <span class="clip">{name}</span> },
+          {
+            title: 'Input',
+            cell: ({ name }) => (
+              <span class="clip" title={name}>
+                {shortNameIn(model, name)}
+              </span>
+            ),
+          },
           { title: 'Signature', cell: ({ signature }) => signature || '–' },
           { title: 'Type', cell: ({ type }) => <TypeBadge type={type} /> },
           { title: 'Shape', cell: ({ shape }) => formatShape(shape) },
@@ -63,7 +71,7 @@ export function SamplesCard({ model, source }: { model: OpenModel; source: DataS
   const { signatures } = model.inspection;
   return (
     <Card title="Samples" hint={source.name} actions={<AddDataButtons setup={setup} />}>
-      <Loaded outcome={setup.summary.value}>{summaryOf}</Loaded>
+      <Loaded outcome={setup.summary.value}>{(summary) => summaryOf(model, summary)}</Loaded>
       <div class="fields">
         <Select
           label="Held out to validate"

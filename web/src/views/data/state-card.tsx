@@ -1,4 +1,5 @@
 import type { Inspection, PortInfo, StateLink } from 'bitpress';
+import { shortNameIn } from '../../lib/short-names';
 import type { OpenModel } from '../../state/models';
 import { Card } from '../../ui/card';
 import { Select } from '../../ui/select';
@@ -35,11 +36,13 @@ export function StateCard({ model: { inspection, setup } }: { model: OpenModel }
     >
       {linkable.map(({ input, feeders }) => (
         <Select
-          label={`Feed ${input.name} from`}
+          label={`Feed ${shortNameIn({ inspection }, input.name)} from`}
           value={links.find((other) => other.input === input.name)?.output}
           choices={[
             [undefined, 'The samples'],
-            ...feeders.map(({ name }) => [name, `Output ${name}`] as const),
+            ...feeders.map(
+              ({ name }) => [name, `Output ${shortNameIn({ inspection }, name)}`] as const,
+            ),
           ]}
           onChange={(output) => link(input.name, output)}
         />

@@ -1,6 +1,7 @@
 import type { InterfaceType, PortInfo } from 'bitpress';
 import { useState } from 'preact/hooks';
 import { INTERFACE_TYPES } from '../../lib/describe';
+import { shortNameIn } from '../../lib/short-names';
 import { retypeModel } from '../../state/derive';
 import { isBusy } from '../../state/jobs';
 import type { OpenModel } from '../../state/models';
@@ -63,14 +64,14 @@ export function InterfaceCard({ model }: { model: OpenModel }) {
         return (
           <div class="fields" key={name}>
             <NumberField
-              label={`Scale of ${name}`}
+              label={`Scale of ${shortNameIn(model, name)}`}
               step="any"
               min={0}
               value={own.scale}
               onChange={(scale = 0) => change({ scale })}
             />
             <NumberField
-              label={`Zero point of ${name}`}
+              label={`Zero point of ${shortNameIn(model, name)}`}
               value={own.zeroPoint}
               onChange={(zeroPoint = 0) => change({ zeroPoint })}
             />

@@ -102,7 +102,9 @@ export function DifferencesCard({
           <ul class="differences">
             {differences.map((difference) => (
               <li>
-                {difference.picture && <Preview image={difference.picture} />}
+                {difference.picture && (
+                  <Preview image={{ ...difference.picture, origin: difference.origin }} />
+                )}
                 <div>
                   <Outputs difference={difference} names={given ?? classNames} />
                   <small class="clip" title={difference.origin}>

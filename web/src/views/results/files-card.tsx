@@ -10,7 +10,7 @@ export function FilesCard({ model }: { model: Result }) {
   const { run, compression, validation, fileName, setup } = model;
   const stem = withoutExtension(fileName);
   const report = (run ?? compression)?.report ?? validation;
-  const hasRanges = run?.statistics ?? run?.request.samples;
+  const hasRanges = setup.isOneModel && (run?.statistics ?? run?.request.samples);
   // A recipe that needed none, or `auto`, left none behind.
   async function saveStatistics({ request, statistics: used }: Run) {
     const statistics =
@@ -18,9 +18,12 @@ export function FilesCard({ model }: { model: Result }) {
     if (statistics) download(`${stem}_statistics.json`, statistics.file);
   }
   if (!report) return null;
-  const files: [string, (() => void) | undefined][] = [
+  const files: [string, (() => void) | false | undefined][] = [
     ['Report', () => downloadJson(`${stem}_report.json`, report)],
-    ['Recipe', run && (() => downloadJson(`${stem}_recipe.json`, run.rules))],
+    [
+      'Recipe',
+      run && run.rules !== 'auto' && (() => downloadJson(`${stem}_recipe.json`, run.rules)),
+    ],
     ['Statistics', run && hasRanges && (() => saveStatistics(run))],
     [
       'Model Explorer overlay',

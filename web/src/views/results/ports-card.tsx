@@ -1,6 +1,7 @@
 import type { Inspection, PortInfo } from 'bitpress';
 import { representableRange } from '../../lib/codes';
 import { formatNumber, formatShape } from '../../lib/format';
+import { shortNameIn } from '../../lib/short-names';
 import { Card } from '../../ui/card';
 import { TypeBadge } from '../../ui/type-badge';
 
@@ -40,7 +41,7 @@ export function PortsCard({ inspection }: { inspection: Inspection }) {
             <div class="row">
               <small>{`${key} ${side}`}</small>
               <strong class="clip" title={port.name}>
-                {port.name}
+                {shortNameIn({ inspection }, port.name)}
               </strong>
               <TypeBadge type={port.type} />
               <small>{formatShape(port.shapeSignature ?? port.shape)}</small>

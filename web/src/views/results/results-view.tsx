@@ -11,6 +11,7 @@ import { NoResult } from './no-result';
 import { OutputsCard } from './outputs-card';
 import { PortsCard } from './ports-card';
 import { RunsCard } from './runs-card';
+import { SectionsCard } from './sections-card';
 import { SizeCard } from './size-card';
 import { SlowOps } from './slow-ops';
 import { SummaryCard } from './summary-card';
@@ -28,7 +29,8 @@ export function ResultsView({ model }: { model: OpenModel }) {
           <SlowOps ops={run.report.slowOps} runtime={run.request.target.runtime} />
         </Card>
       )}
-      {samples && verdict && verdict.worstSamples.length > 0 && (
+      {run?.report.sections && <SectionsCard sections={run.report.sections} />}
+      {model.setup.isOneModel && samples && verdict && verdict.worstSamples.length > 0 && (
         <DifferencesCard key={verdict} model={model} samples={samples} verdict={verdict} />
       )}
       {resultsOf(model).length > 1 && <RunsCard of={model} />}

@@ -11,12 +11,12 @@ import { Icon } from '../../ui/icon';
 import { Notice } from '../../ui/notice';
 import { DegradedSwitch } from './degraded-switch';
 import { SummaryStats } from './summary-stats';
-import { statusOf, summaryOf } from './verdict-words';
+import { runtimeFindingOf, statusOf, summaryOf } from './verdict-words';
 
 /** A result that was made without real samples is measured as soon as there are some. */
 function useLateSamples(model: Result) {
   const { setup } = model;
-  const isDue = !realOnly(model.samples) && !setup.samplesObstacle.value;
+  const isDue = setup.isOneModel && !realOnly(model.samples) && !setup.samplesObstacle.value;
   const samples = isDue ? realOnly(setup.samples.value) : undefined;
   const tried = useRef<unknown>(undefined);
   useEffect(() => {
@@ -45,6 +45,7 @@ export function SummaryCard({ model }: { model: Result }) {
   const { file, source, run, compression } = model;
   const { title, color, icon } = statusOf(model);
   const advice = adviceFor(model);
+  const runtimeFinding = runtimeFindingOf(model);
   const warnings = (run ?? compression)?.report.warnings ?? [];
   const heading = useRef<HTMLHeadingElement>(null);
   useLayoutEffect(() => catchFocus(heading.current), []);
@@ -68,6 +69,7 @@ export function SummaryCard({ model }: { model: Result }) {
         <i style={{ width: `${(100 * file.size) / Math.max(file.size, source.file.size)}%` }} />
       </div>
       {run?.report.auto && <p>{inPageWords(run.report.auto.summary)}</p>}
+      {runtimeFinding && <p class="hint">{runtimeFinding}</p>}
       {run?.widened && <p>Kept wider: {run.widened.join(', ')}.</p>}
       {advice && (
         <div class="row" role="group" aria-label="Next step">

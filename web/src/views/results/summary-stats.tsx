@@ -19,16 +19,23 @@ export function lowest(
   return figures.length > 0 ? Math.min(...figures) : undefined;
 }
 
-function Speed({ runtime: { speed, ms, originalMs, summary } }: { runtime: RuntimeCheck }) {
+export const speedOf = ({ speed }: RuntimeCheck) =>
+  speed ? times(speed, 'faster', 'slower') : undefined;
+
+function Speed({ runtime }: { runtime: RuntimeCheck }) {
+  const { ms, originalMs, summary } = runtime;
+  const speed = speedOf(runtime);
   const label = 'Speed on LiteRT';
   if (!speed || !ms || !originalMs)
     return <Stat label={label} value="–" note={inPageWords(summary)} />;
   const note = `${formatMilliseconds(ms)} against ${formatMilliseconds(originalMs)}, in this browser`;
-  return <Stat label={label} value={times(speed, 'faster', 'slower')} note={note} />;
+  return <Stat label={label} value={speed} note={note} />;
 }
 
 export function SummaryStats({ model }: { model: Result }) {
-  const { validation, verdict, runtime, file, source } = model;
+  const { validation, runtime, file, source, setup } = model;
+  // Each model of a bundle has figures of its own.
+  const verdict = setup.isOneModel ? model.verdict : undefined;
   const note = `on ${basisOf(model)}`;
   const agreement = lowest(verdict?.outputs, 'agreement');
   const cosine = lowest(

@@ -1,6 +1,7 @@
 // The core gives the verdict. These are only the page's words for it.
 import type { Basis } from 'bitpress';
 import { plural } from '../../lib/format';
+import { formatSnr } from '../../lib/quality';
 import { isRefused, type Result } from '../../state/models';
 
 const NOUNS: Record<Basis, string> = {
@@ -12,7 +13,7 @@ const NOUNS: Record<Basis, string> = {
   none: 'sample',
 };
 
-const STATUSES = {
+export const STATUSES = {
   pass: { title: 'Does the same job', brief: 'Passed', color: 'good', icon: 'check' },
   fail: { title: 'Refused', brief: 'Refused', color: 'poor', icon: 'alert' },
   unproven: { title: 'Not proven', brief: 'Not proven', color: 'float', icon: 'info' },
@@ -24,6 +25,13 @@ export const statusOf = (model: Result) =>
 /** Such as "30 held-out samples". Undefined for a result that was not run. */
 export const basisOf = ({ verdict }: Result) =>
   verdict && verdict.basis !== 'none' ? plural(verdict.samples, NOUNS[verdict.basis]) : undefined;
+
+/** The figure of a check that found no fault. A fault is the summary itself. */
+export function runtimeFindingOf({ runtime }: Result): string | undefined {
+  if (runtime?.status !== 'pass' || runtime.snrDb === undefined) return undefined;
+  const basis = plural(runtime.samples ?? 0, NOUNS[runtime.synthetic ? 'synthetic' : 'given']);
+  return `On LiteRT: ${formatSnr(runtime.snrDb)} against the original, on ${basis}.`;
+}
 
 export function summaryOf({ verdict, runtime }: Result): string {
   if (runtime?.status === 'fail' && verdict?.status !== 'fail') return runtime.summary;

@@ -37,6 +37,7 @@ export function DataStep({ model }: { model: OpenModel }) {
           <AddDataButtons setup={setup} size="small" />
         </>
       )}
+      {summary?.member && !isRandom(source) && <p class="hint">They go to {summary.member}.</p>}
       {error && <Notice tone="error">{messageOf(error)}</Notice>}
       {isRandom(source) && (
         <Notice tone="warning">

@@ -17,13 +17,13 @@ export const indexColumn: Column<{ index: number }> = {
   numeric: true,
 };
 
-export const sizeColumn: Column<{ bytes: number }> = {
+export const sizeColumn = {
   title: 'Size',
   value: ({ bytes }) => bytes,
   cell: ({ bytes }) => formatBytes(bytes),
   width: 84,
   numeric: true,
-};
+} satisfies Column<{ bytes: number }>;
 
 /** Text that may be cut off, and so is a tooltip too. */
 export const longColumn = <Row,>(title: string, textOf: (row: Row) => string): Column<Row> => ({
