@@ -8,8 +8,11 @@ const WITH_SERVICE_WORKER = { serviceWorkers: 'allow' } as const;
 const installed = (user: Visit) => user.page.getByText('It now works offline too').waitFor();
 
 async function expectCheckedOnLiteRt(user: Visit) {
-  expect(await user.stat('Speed on LiteRT')).toMatch(/^[\d.]+× (faster|slower)$/);
+  expect(await user.stat('Speed on LiteRT')).toMatch(/^([\d.]+× (faster|slower)|As fast)$/);
   const { runtime } = await user.downloadJson('Report');
+  await textOf(user.card('Summary')).toContain(
+    `original ${Number(runtime.originalMs.toPrecision(3))} ms`,
+  );
   expect(runtime.status).toBe('pass');
   expect(runtime.snrDb).toBeGreaterThan(25);
 }

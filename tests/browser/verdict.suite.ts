@@ -135,7 +135,7 @@ test('masks stand side by side, and a later check on LiteRT uses the pixel range
   await user.makeResult(() => user.button('Change types').click());
   const image = { range: '0..1' } as const;
   const { snrDb } = await checkRuntime(model, await user.download(), { data: pictures, image });
-  const [, shown] = /On LiteRT: ([\d.]+) dB/.exec(await user.card('Summary').innerText())!;
+  const [, shown] = /in this browser: ([\d.]+) dB/.exec(await user.card('Summary').innerText())!;
   expect(Number(shown)).toBeCloseTo(snrDb!, 0);
 });
 

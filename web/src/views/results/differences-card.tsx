@@ -14,7 +14,7 @@ import { Loaded } from '../../ui/loaded';
 import { Preview } from '../data/preview';
 import { basisOf } from './verdict-words';
 
-const PLOTTED = 128;
+const PLOTTED = 64;
 const SIDES = ['Original', 'Result'];
 
 function TopClasses({
@@ -30,7 +30,7 @@ function TopClasses({
     const best = indexOfBest(scores.length, (index) => scores[index]);
     return (
       <>
-        <strong>{nameOf(best)}</strong> <small>{formatNumber(scores[best], 3)}</small>
+        <strong>{nameOf(best)}</strong> <small>score {formatNumber(scores[best], 3)}</small>
       </>
     );
   };
@@ -41,12 +41,19 @@ function TopClasses({
 function Plot({ difference: { values, origin } }: { difference: Difference }) {
   const data = useMemo((): ChartData => {
     const x = stretchOf(values, PLOTTED);
-    const series = values.map((own, side) => ({
-      label: SIDES[side],
-      color: side === 0 ? 'float' : 'accent',
-      shape: x.length > 16 ? ('line' as const) : ('points' as const),
-      values: x.map((index) => own[index]),
-    }));
+    const [original, result] = values.map((own) => x.map((index) => own[index]));
+    const shape = x.length > 16 ? 'line' : 'points';
+    // A good result hides the original's line, so the difference has its own.
+    const series: ChartData['series'] = [
+      { label: SIDES[0], color: 'float', shape, values: original },
+      { label: SIDES[1], color: 'accent', shape, values: result },
+      {
+        label: 'Difference',
+        color: 'int4',
+        shape,
+        values: result.map((value, at) => value - original[at]),
+      },
+    ];
     return { x, ordinal: true, formatX: String, series };
   }, [values]);
   const describe = (at: number) =>

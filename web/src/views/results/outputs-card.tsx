@@ -7,7 +7,7 @@ import { Table } from '../../ui/table';
 const METRICS = [
   ['Cosine', 'cosineSimilarity'],
   ['MSE', 'mse'],
-  ['KL divergence', 'klDivergence'],
+  ['Raw KL', 'klDivergence'],
   ['Median diff ratio', 'medianDiffRatio'],
 ] as const;
 
@@ -20,7 +20,9 @@ export function OutputsCard({
 }) {
   function findingOf({ name }: OutputComparison) {
     const judged = verdict?.outputs.find((output) => output.name === name);
-    return judged && `${judged.passed ? '' : 'Fails: '}${judged.finding}`;
+    return (
+      judged && <div class="finding">{`${judged.passed ? '' : 'Fails: '}${judged.finding}`}</div>
+    );
   }
   return (
     <Card

@@ -17,7 +17,7 @@ function Section({ section: { modelType, report } }: { section: SectionReport })
         <Badge color={color}>{brief}</Badge>
         <small>
           {formatBytes(originalBytes)} to {formatBytes(bytes)}
-          {speed && ` · ${speed} on LiteRT`}
+          {speed && ` · ${speed.toLowerCase()} on LiteRT`}
         </small>
       </div>
       <span class="hint">{inPageWords(`${verdict.summary} ${auto?.summary ?? ''}`)}</span>

@@ -7,7 +7,14 @@ import { Card } from '../../ui/card';
 import { Chart } from '../../ui/chart';
 import type { ChartData } from '../../ui/chart-options';
 
-export function SizeCard({ layers }: { layers: LayerReport[] }) {
+/** A bar of less than this share of the tallest cannot be seen, and would only thin the others. */
+const LEAST_SHARE = 1 / 500;
+
+export function SizeCard({ layers: all }: { layers: LayerReport[] }) {
+  const layers = useMemo(() => {
+    const most = all.reduce((bytes, { floatBytes }) => Math.max(bytes, floatBytes), 0);
+    return all.filter(({ floatBytes }) => floatBytes >= most * LEAST_SHARE);
+  }, [all]);
   const data = useMemo(
     (): ChartData => ({
       x: upTo(layers.length),
@@ -33,7 +40,7 @@ export function SizeCard({ layers }: { layers: LayerReport[] }) {
   const describe = ({ shortName, floatBytes, bytes }: LayerReport) =>
     `${formatBytes(floatBytes)} to ${formatBytes(bytes)} · ${shortName}`;
   return (
-    <Card title="Size by layer" hint="The weights of each layer, before and after.">
+    <Card title="Size by layer" hint="The layers that hold the weights, before and after.">
       <Chart
         label="Size by layer"
         data={data}

@@ -19,8 +19,13 @@ export function lowest(
   return figures.length > 0 ? Math.min(...figures) : undefined;
 }
 
-export const speedOf = ({ speed }: RuntimeCheck) =>
-  speed ? times(speed, 'faster', 'slower') : undefined;
+/** Timings that differ by less are not told apart. */
+const LEAST_FACTOR = 1.1;
+
+export function speedOf({ speed }: RuntimeCheck): string | undefined {
+  if (!speed) return undefined;
+  return Math.max(speed, 1 / speed) < LEAST_FACTOR ? 'As fast' : times(speed, 'faster', 'slower');
+}
 
 function Speed({ runtime }: { runtime: RuntimeCheck }) {
   const { ms, originalMs, summary } = runtime;
@@ -28,7 +33,7 @@ function Speed({ runtime }: { runtime: RuntimeCheck }) {
   const label = 'Speed on LiteRT';
   if (!speed || !ms || !originalMs)
     return <Stat label={label} value="–" note={inPageWords(summary)} />;
-  const note = `${formatMilliseconds(ms)} against ${formatMilliseconds(originalMs)}, in this browser`;
+  const note = `${formatMilliseconds(ms)}, original ${formatMilliseconds(originalMs)}`;
   return <Stat label={label} value={speed} note={note} />;
 }
 

@@ -41,7 +41,7 @@ export function PresetList({ model, presets, chosen }: Props) {
             onChange={() => chooseRecipe(model.setup, builtIn(name))}
           />
           <span class="clip">
-            {goal} <small>{format}</small>
+            {goal} {name !== AUTO.name && <small>{format}</small>}
           </span>
           <small class="numeric">{sizeOf(name)}</small>
           {name === chosen && <small class="about">{about}</small>}
