@@ -5,7 +5,7 @@ import typescript from 'typescript-eslint';
 
 /** The modules of web/src/state. Each imports only those before it, so they can form no circle. */
 const STATE_ORDER = [
-  ...['request', 'messages', 'navigation', 'settings', 'offline', 'jobs', 'setup', 'models'],
+  ...['request', 'messages', 'navigation', 'offline', 'jobs', 'setup', 'models'],
   ...['selection', 'recipe', 'naming', 'data', 'statistics', 'runs', 'derive', 'differences'],
   ...['keep-wider', 'advice', 'intake'],
 ];

@@ -71,6 +71,8 @@ async function longTasksWhileQuantizing(page) {
   await page.getByRole('application').waitFor();
   await page.locator('input[webkitdirectory]').setInputFiles(join(corpus, 'data', 'photos'));
   await page.getByText('200 samples').waitFor();
+  await page.getByLabel('Pixel range in training').selectOption({ label: '0 to 1' });
+  await page.getByRole('radio', { name: /^Small and fast/ }).check();
   await page.evaluate(() => {
     window.tasks = [];
     const note = (list) => window.tasks.push(...list.getEntries().map(({ duration }) => duration));
@@ -82,6 +84,7 @@ async function longTasksWhileQuantizing(page) {
   await calibrating.waitFor({ state: 'detached' });
   const whileCalibrating = await page.evaluate(() => window.tasks.splice(0));
   await page.getByRole('img', { name: 'Error by layer' }).locator('canvas').waitFor();
+  await page.getByRole('region', { name: 'Where they differ' }).locator('canvas').last().waitFor();
   return [whileCalibrating, await page.evaluate(() => window.tasks)];
 }
 

@@ -83,7 +83,7 @@ describe('every figure belongs to its run', () => {
     await user.open(SAMPLES, model, samples);
     await user.page.getByText('More options').click();
     await user.field('Least SNR, dB').pressSequentially('250');
-    await user.page.getByText('The least SNR must be 0 to 200 dB.').waitFor();
+    await user.page.getByText('The least SNR must be -200 to 200.').waitFor();
     expect(await user.button('Quantize').isDisabled()).toBe(true);
 
     await user.field('Least SNR, dB').fill('40');

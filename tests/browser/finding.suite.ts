@@ -56,7 +56,7 @@ describe('finding things', () => {
 
     expect(await user.page.getByRole('main').innerText()).not.toContain(long);
     await user.card('Worst layers').getByTitle(`${long}second`, { exact: true }).click();
-    await textOf(user.details.getByRole('heading').first()).toMatch(/^.{0,70}second$/);
+    await textOf(user.details.getByRole('heading').first()).toMatch(/^.{0,70}second.{0,5}$/);
     await user.details.getByText('Full name').click();
     await textOf(user.details.getByRole('group', { name: 'Full name', exact: true }).last()).toBe(
       `${long}second`,

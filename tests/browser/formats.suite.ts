@@ -28,7 +28,8 @@ describe('other files than a .tflite and arrays', () => {
     await user.page.getByText(`${SAMPLES} samples`).waitFor();
     await user.quantize();
     await textOf(user.card('Summary').getByRole('heading')).toBe(PASSED);
-    await textOf(user.card('Where they differ')).toMatch(/'noise\.wav' from [\d.]+ s/);
+    const name = /^Both outputs for 'noise\.wav' from [\d.]+ s/;
+    await user.card('Where they differ').getByRole('img', { name }).nth(2).waitFor();
 
     const calibration = { name: 'noise.wav', contents: wav };
     const { report } = await quantize(model, { calibration, audioRate: 8000, runtimeCheck: false });

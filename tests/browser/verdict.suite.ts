@@ -70,11 +70,11 @@ test('a refused result shows its report and one next step, and leaves the page o
   );
   await user.quantize(INT8);
   await textOf(user.card('Summary').getByRole('heading')).toBe('Refused');
-  await user
-    .card('Where they differ')
-    .getByRole('img', { name: /^Both outputs/ })
-    .first()
-    .waitFor();
+  const worst = user.card('Where they differ').getByRole('listitem').first();
+  await worst.waitFor();
+  const [original, result] = await worst.locator('strong').allInnerTexts();
+  expect(result).not.toBe(original);
+  expect(await user.card('Summary').innerText()).not.toContain('--');
   expect(await user.button('Download model').count()).toBe(0);
   await user.tab('Deploy');
   expect(await user.button('Generate C source').isDisabled()).toBe(true);

@@ -24,6 +24,7 @@ describe('keeping a layer wider', () => {
     await user.makeResult(() => user.button('Widen what costs the outputs most').press('Enter'));
     await textOf(user.card('Summary')).toContain('Kept wider: hurt.');
     expect(await user.snr()).toBeGreaterThan(before + 10);
+    expect(await user.page.getByRole('main').evaluate(({ scrollTop }) => scrollTop)).toBe(0);
     expect(await user.focused()).toBe(await user.card('Summary').getByRole('heading').innerText());
   });
 

@@ -1,5 +1,7 @@
 // The module's messages name the command's flags. On the page, they name its controls.
 
+import { PRESETS } from './presets';
+
 const CONTROLS: Record<string, string | undefined> = {
   'allow-degraded': '“Allow degraded results”',
   'audio-rate': '“Audio rate”, under Data',
@@ -30,22 +32,23 @@ const CONTROLS: Record<string, string | undefined> = {
   'oldest-runtime-version': '“Oldest runtime version”, under Deploy',
   'output-type': '“Output type”',
   'per-tensor-fully-connected': '“Per-tensor FULLY_CONNECTED”, under Deploy',
-  recipe: 'the recipe',
+  recipe: '“Goal”',
   'reset-state': '“Variables”, under Data',
   signature: '“Signature”, under Data',
   'skip-invalid': '“Skip invalid samples”, under Data',
   target: 'the target',
 };
 
-/** A quoted name is the user's own text, and stays as it is. The API's name for a flag goes. */
+/** A quoted name, a recipe, or any other flag with the API's name for it. */
+const MENTION = /(?<!\w)'[^']*'|--recipe (\w+)|--([a-z][a-z-]*)(?: best|( \d+)? \([a-z][\w.]*\))?/g;
+
+/** A quoted name is the user's own text, and stays as it is. */
 export const inPageWords = (message: string) =>
-  message.replace(
-    /(?<!\w)'[^']*'|--effort best|--([a-z][a-z-]*)(?:( \d+)? \([a-z][\w.]*\))?/g,
-    (text, flag = 'effort', value = '') => {
-      const control = !text.startsWith("'") && CONTROLS[flag];
-      return control ? control + value : text;
-    },
-  );
+  message.replace(MENTION, (text, recipe?: string, flag = '', value = '') => {
+    if (recipe) return `“${PRESETS.find(({ name }) => name === recipe)?.goal ?? recipe}”`;
+    const control = CONTROLS[flag];
+    return control ? control + value : text;
+  });
 
 export const messageOf = (error: unknown) =>
   inPageWords(error instanceof Error ? error.message : String(error));

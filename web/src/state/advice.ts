@@ -9,8 +9,6 @@ import { NO_GOAL, sameSamples, type Request } from './request';
 import { startRun } from './runs';
 
 const MOST_INDEX_BITS = 7;
-/** Against the original, and long enough for the timing to be trusted. */
-const SLOW = { speed: 0.7, ms: 1 };
 
 export interface Advice {
   label: string;
@@ -111,16 +109,9 @@ export function adviceFor(model: Result): Advice | undefined {
     return step ?? (realOnly(model.samples) ? undefined : forUnproven(model));
   }
   if (isProven) {
-    const { speed = 1, ms = 0 } = model.runtime ?? {};
-    const isSlow =
-      request && (run.report.slowOps.length > 0 || (speed < SLOW.speed && ms > SLOW.ms));
+    const isSlow = request && run.report.slowOps.length > 0;
     return isSlow
-      ? withPreset(
-          model,
-          request,
-          'auto',
-          'It weighs speed too, and keeps the ops on the fast path.',
-        )
+      ? withPreset(model, request, 'auto', 'It keeps the ops on the fast path.')
       : undefined;
   }
   if (request?.samples?.holdout === 0) {

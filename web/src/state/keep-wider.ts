@@ -5,6 +5,7 @@ import {
   matchRules,
   quantize,
   readSamples,
+  validate,
 } from 'bitpress';
 import type { LayerReport, Recipe, Validation } from 'bitpress';
 import { formatDb } from '../lib/format';
@@ -14,10 +15,10 @@ import { costliestLayer, gainDb, producersOf, stepsFor, worthwhile } from '../li
 import type { Layer, NoiseOf } from '../lib/widening';
 import { startJob, type JobControls } from './jobs';
 import { tell } from './messages';
-import { replaceModel, type Result, type Run } from './models';
+import { addResult, replaceModel, type Result, type Run } from './models';
 import { chooseRecipe } from './recipe';
 import type { Request, Samples } from './request';
-import { quantizing, run, settledRequest, withRules } from './runs';
+import { makeResult, quantizing, settledRequest, withRules } from './runs';
 import { statisticsFor } from './statistics';
 
 const TRIAL_SAMPLES = 12;
@@ -37,6 +38,9 @@ function noiseIn({ outputs }: Validation): number {
   const heard = outputs.filter(({ silent }) => !silent);
   return sum(heard.map(({ snrDb }) => relativeError(snrDb) ** 2));
 }
+
+const isBetter = (after: Validation, before: Validation) =>
+  noiseIn(after) < noiseIn(before) && after.worstSnrDb >= before.worstSnrDb;
 
 /** Steps are chosen on samples that were not held out, so that the verdict stays honest. */
 async function trialSamples({ source, verdict }: Result, samples: Samples, controls: JobControls) {
@@ -59,19 +63,20 @@ async function trialsOf(model: Result, request: Request, samples: Samples, contr
   const { keepState } = samples.options;
   const statistics = await statisticsFor(model.setup, request, controls);
   const validation = await trialSamples(model, samples, controls);
+  const [{ file }, { links }, { signal }] = [model.source, request, controls];
   let done = 0;
   const noiseOf: NoiseOf = async (recipe) => {
     controls.onProgress({ stage: `trial ${++done}`, done: 0, total: 0 });
-    const { report } = await quantize(model.source.file, {
-      ...{ inputType, outputType, align, keepState, recipe, validation },
+    // Given the samples itself, `quantize` would also compare every layer and try other recipes.
+    const { model: trial } = await quantize(file, {
+      ...{ inputType, outputType, align, recipe, links, signal },
       statistics: statistics?.file,
-      links: request.links,
       target: request.target,
       allowDegraded: true,
       runtimeCheck: false,
-      signal: controls.signal,
     });
-    return report.validation ? noiseIn(report.validation) : Infinity;
+    const options = { keepState, links, signal, outputsOnly: true };
+    return noiseIn(await validate(file, trial, validation, options));
   };
   return noiseOf;
 }
@@ -124,18 +129,27 @@ export function keepWider(model: Result, from: Run, samples: Samples, wanted?: L
       const left = (await noiseOf(step.rules)) || Infinity;
       steps.push({ ...step, gainDb: gainDb(noise, left) });
     }
+    const giveUp = (text: string) => {
+      if (!wanted) replaceModel(model, { ...model, cannotWiden: true });
+      tell({ tone: 'info', title: `Keeping ${layer.shortName} wider does not help`, text });
+    };
     const step = worthwhile(steps);
     if (!step) {
       const best = Math.max(0, ...steps.map((tried) => tried.gainDb));
-      if (!wanted) replaceModel(model, { ...model, cannotWiden: true });
-      return tell({
-        tone: 'info',
-        title: `Keeping ${layer.shortName} wider does not help`,
-        text: `The outputs gain ${formatDb(best)} at most, so nothing was changed.`,
-      });
+      return giveUp(`The outputs gain ${formatDb(best)} at most, so nothing was changed.`);
     }
     const next = withRules(request, name, step.rules);
+    const widened = step.layers.map(({ shortName }) => shortName);
+    const made = await makeResult(source, next, controls, { widened });
+    if (!made) return;
+    // After edits by hand, the two results differ by more than this step.
+    const isComparable =
+      statistics === from.request.statistics &&
+      JSON.stringify(rules) === JSON.stringify(from.rules);
+    const [before, after] = [model.validation, made.validation];
+    if (isComparable && before && after && !made.run?.savedToDisk && !isBetter(after, before))
+      return giveUp('Its gain did not hold on the held-out samples, so nothing was changed.');
     chooseRecipe(setup, next.recipe, keepsEdits);
-    await run(source, next, controls, { widened: step.layers.map(({ shortName }) => shortName) });
+    await addResult(made, controls);
   });
 }

@@ -2,7 +2,7 @@ import { quantize, type CurvePoint, type Recipe } from 'bitpress';
 import { blobSink } from '../lib/blob-sink';
 import { LITERT } from '../lib/litert';
 import { startJob, type JobControls } from './jobs';
-import { addResult, type OpenModel, type Result, type Run } from './models';
+import { addResult, type NewResult, type OpenModel, type Result, type Run } from './models';
 import { resultFileName, resultLabel } from './naming';
 import { chooseRecipe } from './recipe';
 import { NO_GOAL, optionsOf, type Request } from './request';
@@ -31,14 +31,14 @@ async function chooseDestination({ setup }: OpenModel, fileName: string) {
 }
 
 /** Quantizes an opened file. `carried` is what the run takes over from the one that led to it. */
-export async function run(
+export async function makeResult(
   source: OpenModel,
   request: Request,
   controls: JobControls,
   carried: Partial<Pick<Run, 'curve' | 'widened'>> = {},
-): Promise<void> {
+): Promise<NewResult | undefined> {
   const destination = await chooseDestination(source, resultFileName(source, request));
-  if (!destination) return;
+  if (!destination) return undefined;
   const { output, blob, fileName, savedToDisk } = destination;
   const { samples, recipe } = request;
   const started = performance.now();
@@ -70,7 +70,12 @@ export async function run(
     ...carried,
   };
   const made = { label: resultLabel(request), fileName, file: await blob(), source };
-  await addResult({ ...made, samples, validation, verdict, runtime, run: finished }, controls);
+  return { ...made, samples, validation, verdict, runtime, run: finished };
+}
+
+async function run(...[source, request, controls, carried]: Parameters<typeof makeResult>) {
+  const made = await makeResult(source, request, controls, carried);
+  if (made) await addResult(made, controls);
 }
 
 export const startRun = (source: OpenModel, request: Request) =>

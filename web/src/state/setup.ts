@@ -1,8 +1,7 @@
 import { computed, signal, type ReadonlySignal } from '@preact/signals';
-import { describeData, matchRules, modelsInBundle } from 'bitpress';
+import { boundsOf, describeData, matchRules, modelsInBundle } from 'bitpress';
 import type { DataSummary, RuleMatches, TargetProfile } from 'bitpress';
 import { asyncSignal } from '../lib/async-signal';
-import { EXACT_DB } from '../lib/quality';
 import type { Outcome } from '../lib/use-async';
 import { AUTO, NO_GOAL } from './request';
 import type { DataSource, Holdout, Request, SampleOptions, Samples } from './request';
@@ -21,10 +20,16 @@ export interface SamplesSummary extends DataSummary {
 
 export const canSaveToDisk = 'showSaveFilePicker' in window;
 
-function faultOf({ minSnr = 0, maxBytes = 1, timeBudget = 1 }: Tuning) {
-  if (!(minSnr >= 0 && minSnr <= EXACT_DB)) return `The least SNR must be 0 to ${EXACT_DB} dB.`;
-  if (!(maxBytes > 0)) return 'The largest size must be above 0.';
-  return timeBudget > 0 ? undefined : 'The time to search must be above 0.';
+const BOUNDED = { minSnr: 'least SNR', maxBytes: 'largest size', timeBudget: 'time to search' };
+
+function faultOf(tuning: Tuning): string | undefined {
+  for (const name of Object.keys(BOUNDED) as (keyof typeof BOUNDED)[]) {
+    const { min, max = Infinity } = boundsOf(name);
+    const value = tuning[name];
+    if (value === undefined || (value >= min && value <= max)) continue;
+    return `The ${BOUNDED[name]} must be ${max < Number.MAX_SAFE_INTEGER ? `${min} to ${max}` : `at least ${min}`}.`;
+  }
+  return undefined;
 }
 
 /** What the controls say for one opened file. A run takes `request` once, and never looks back. */

@@ -2,7 +2,7 @@ import { useEffect, useRef, useState } from 'preact/hooks';
 import uPlot from 'uplot';
 import 'uplot/dist/uPlot.min.css';
 import { useSize } from '../lib/use-size';
-import { theme } from '../state/settings';
+import { theme } from '../lib/settings';
 import { Badge } from './badge';
 import { chartOptions, type ChartData } from './chart-options';
 

@@ -2,7 +2,7 @@ import type { Validation } from 'bitpress';
 import { useMemo } from 'preact/hooks';
 import { resolveColor } from '../../lib/colors';
 import { select, selection } from '../../state/selection';
-import { theme } from '../../state/settings';
+import { theme } from '../../lib/settings';
 import { Badge } from '../../ui/badge';
 import { legendOf, swatchesByError, swatchesByPrecision } from './coloring';
 import { nodeOf, type Diagram } from './diagram';

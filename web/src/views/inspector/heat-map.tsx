@@ -2,7 +2,7 @@ import { useEffect, useMemo, useRef } from 'preact/hooks';
 import { channelsOf, resolveColor } from '../../lib/colors';
 import { formatCount, formatNumber } from '../../lib/format';
 import { clamp, product } from '../../lib/numbers';
-import { theme } from '../../state/settings';
+import { theme } from '../../lib/settings';
 import { stridesOf, widestAxes } from './slicing';
 
 const MOST_COLUMNS = 336;

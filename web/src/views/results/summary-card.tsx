@@ -13,6 +13,9 @@ import { DegradedSwitch } from './degraded-switch';
 import { SummaryStats } from './summary-stats';
 import { runtimeFindingOf, statusOf, summaryOf } from './verdict-words';
 
+/** Warnings that repeat what the heading says. */
+const OF_THE_VERDICT = ['useless-output', 'runtime-fault'];
+
 /** A result that was made without real samples is measured as soon as there are some. */
 function useLateSamples(model: Result) {
   const { setup } = model;
@@ -46,9 +49,15 @@ export function SummaryCard({ model }: { model: Result }) {
   const { title, color, icon } = statusOf(model);
   const advice = adviceFor(model);
   const runtimeFinding = runtimeFindingOf(model);
-  const warnings = (run ?? compression)?.report.warnings ?? [];
+  const warnings = ((run ?? compression)?.report.warnings ?? []).filter(
+    ({ code }) => !OF_THE_VERDICT.includes(code),
+  );
   const heading = useRef<HTMLHeadingElement>(null);
-  useLayoutEffect(() => catchFocus(heading.current), []);
+  // A result starts at its verdict, wherever the one before was scrolled to.
+  useLayoutEffect(() => {
+    heading.current?.closest('main')?.scrollTo(0, 0);
+    catchFocus(heading.current);
+  }, []);
   useLateSamples(model);
   return (
     <section class="card summary" aria-label="Summary" style={{ '--grade': `var(--${color})` }}>

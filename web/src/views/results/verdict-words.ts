@@ -30,7 +30,7 @@ export const basisOf = ({ verdict }: Result) =>
 export function runtimeFindingOf({ runtime }: Result): string | undefined {
   if (runtime?.status !== 'pass' || runtime.snrDb === undefined) return undefined;
   const basis = plural(runtime.samples ?? 0, NOUNS[runtime.synthetic ? 'synthetic' : 'given']);
-  return `LiteRT ran both models in this browser: ${formatSnr(runtime.snrDb)} on ${basis}.`;
+  return `LiteRT ran both models in this browser: ${formatSnr(runtime.snrDb)} on ${basis}. Speed on a device can differ widely.`;
 }
 
 export function summaryOf({ verdict, runtime }: Result): string {

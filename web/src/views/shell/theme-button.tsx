@@ -1,4 +1,4 @@
-import { switchTheme, theme } from '../../state/settings';
+import { switchTheme, theme } from '../../lib/settings';
 import { Button } from '../../ui/button';
 
 export function ThemeButton() {
