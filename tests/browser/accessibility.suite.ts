@@ -1,6 +1,8 @@
 import axe from 'axe-core';
 import { describe, expect, test } from 'vitest';
-import { PHONE, textOf, visit, type Visit } from './visit.js';
+import { fileOf } from './files.js';
+import { denseSamples, outlierModel, SAMPLES } from './models.js';
+import { INT8, PHONE, textOf, visit, type Visit } from './visit.js';
 
 async function expectSound({ page }: Visit, view: string) {
   await page.getByRole('status', { name: 'Loading' }).first().waitFor({ state: 'detached' });
@@ -42,6 +44,20 @@ describe('accessibility', () => {
       await user.tab('Graph');
       await user.page.getByRole('application').press('ArrowDown');
       await expectSound(user, 'an op');
+
+      await user.open(
+        SAMPLES,
+        fileOf('hurt.tflite', await outlierModel()),
+        fileOf('x.npy', denseSamples(1)),
+      );
+      for (const preset of [INT8, /^More exact/]) {
+        if ('viewport' in size) await user.tab('Setup');
+        await user.quantize(preset);
+      }
+      await textOf(user.page.getByRole('main')).toMatch(
+        /^Refused[^]*Slower than[^]*Runs side by side/,
+      );
+      await expectSound(user, 'a refused and slow result beside another');
     },
   );
 

@@ -1,7 +1,8 @@
+import { readFileSync } from 'node:fs';
 import { calibrate } from 'bitpress';
 import { zipSync } from 'fflate';
 import { describe, expect, test } from 'vitest';
-import { denseFiles, fileOf } from './files.js';
+import { denseFiles, EXAMPLE_MODEL, examplePictures, fileOf } from './files.js';
 import { denseModel, denseSamples, pictureModel, SAMPLES } from './models.js';
 import { INT8, PHONE, textOf, visit } from './visit.js';
 
@@ -68,10 +69,11 @@ describe('finding things', () => {
     expect(await user.page.getByText('in place of calibrating').count()).toBe(0);
   });
 
-  test('a ZIP that holds the model and its samples works as the folder does', async () => {
-    const zip = zipSync({ 'net.tflite': await denseModel(1), 'samples/x.npy': denseSamples(1) });
+  test('a ZIP that holds the model and its images works as the folder does', async () => {
+    const zip = zipSync({ 'net.tflite': readFileSync(EXAMPLE_MODEL), images: examplePictures });
     const user = await visit();
-    await user.open(SAMPLES, fileOf('all.zip', zip));
+    await user.drop(fileOf('all.zip', zip));
+    await user.page.getByText('150 samples, labelled').waitFor();
     await user.button('Remove net.tflite').waitFor();
   });
 

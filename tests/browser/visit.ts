@@ -44,7 +44,7 @@ export class Visit {
     const session = await this.page.context().newCDPSession(this.page);
     const data = { items: [], files, dragOperationsMask: 1 };
     for (const type of ['dragEnter', 'dragOver', 'drop'] as const) {
-      await session.send('Input.dispatchDragEvent', { type, x: 600, y: 400, data });
+      await session.send('Input.dispatchDragEvent', { type, x: 200, y: 400, data });
     }
   }
 
