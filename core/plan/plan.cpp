@@ -125,7 +125,6 @@ void Planning::leave_in_float(OpRef ref, FloatReason reason) {
   form.reason = std::move(reason);
   form.weights.reset();
   form.unchecked = false;
-  form.inputs.assign(model[ref].inputs.size(), {});
 }
 
 Plan make_plan(const PlanRequest& request) {

@@ -93,9 +93,6 @@ class TensorPlanner {
   }
 
  private:
-  static constexpr const char* kNarrowOutput =
-      "its output is too narrow beside its inputs for the integer kernel";
-
   bool is_float(TensorIndex tensor) const { return planning_.is_float(index_, tensor); }
 
   TensorConfig config_of(OpIndex op) const {
@@ -254,6 +251,13 @@ class TensorPlanner {
     plan_.operators[index].inputs[1] = read_as(op.inputs[1], right);
   }
 
+  void give_up_narrow_output(OpIndex index) {
+    plan_.operators[index].inputs.assign(subgraph_.operators[index].inputs.size(), {});
+    planning_.leave_in_float({index_, index},
+                             {FloatCause::Operands,
+                              "its output is too narrow beside its inputs for the integer kernel"});
+  }
+
   /// Where no activation clamps the output, its inputs' rounding outweighs the coarser scale.
   /// Otherwise the op may have to stay in float, and false is returned.
   bool raise_output_scale(OpIndex index, Encoding& output, float first_scale, float second_scale) {
@@ -261,7 +265,7 @@ class TensorPlanner {
     const float limit = least_output_scale(op, output.type, first_scale, second_scale);
     if (limit > kMostCoarsening * output.scale && clamps_output(op) &&
         !planning_.request.target.integer_only) {
-      planning_.leave_in_float({index_, index}, {FloatCause::Operands, kNarrowOutput});
+      give_up_narrow_output(index);
       return false;
     }
     output = with_scale_above(output, limit);
@@ -315,7 +319,7 @@ class TensorPlanner {
     if (form.is_static() && clamps_output(op) &&
         outgrows_codes(planning_, {index_, index}, input, weight_scale, output.scale)) {
       output = {};
-      planning_.leave_in_float({index_, index}, {FloatCause::Operands, kNarrowOutput});
+      give_up_narrow_output(index);
     }
   }
 

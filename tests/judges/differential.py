@@ -105,14 +105,9 @@ class Expectation:
         def trials(place: int) -> np.ndarray:
             seen = litert.to_real(litert.to_stored(inputs[place], ports[place]), ports[place])
             mixed = random.choice([-1, 1], seen.shape)
-            signs = [
-                1,
-                -1,
-                (-1) ** place,
-                -((-1) ** place),
-                mixed,
-                -mixed,
-            ]
+            # Whole steps can cancel in a sum.
+            uneven = mixed * np.sqrt(np.linspace(0.5, 1, seen[0].size)).reshape(seen.shape[1:])
+            signs = [1, -1, (-1) ** place, -((-1) ** place), mixed, -mixed, uneven, -uneven]
             self.inputs.append(seen)
             step = step_of(inputs[place][:calibrated], input_levels)
             parts = [inputs[place][:calibrated], seen]
@@ -129,8 +124,9 @@ class Expectation:
 
     def problem(self, case: Case, actual: Arrays) -> str | None:
         for place in case["inputs"]:
-            if self.port_steps[place] > 2.01 * self.steps[place]:
-                return f"input {place} has the scale {self.port_steps[place]:.3g}, for steps of {self.steps[place]:.3g}"
+            scale, step = self.port_steps[place], self.steps[place]
+            if scale > 2.01 * step:
+                return f"input {place} has the scale {scale:.3g}, for steps of {step:.3g}"
         return next(
             filter(None, (self.output_problem(case, i, actual[i]) for i in case["outputs"])), None
         )
@@ -172,7 +168,8 @@ class Expectation:
         if not wrong.any():
             return None
         at = tuple(np.argwhere(wrong)[0])
-        return f"sample {at[0]} gives {actual[at]:.6g} for {expected[at]:.6g}, outside [{low[at]:.6g}, {high[at]:.6g}]"
+        bounds = f"[{low[at]:.6g}, {high[at]:.6g}]"
+        return f"sample {at[0]} gives {actual[at]:.6g} for {expected[at]:.6g}, outside {bounds}"
 
 
 def judge_cases(

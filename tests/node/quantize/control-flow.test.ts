@@ -148,3 +148,24 @@ test('a float counter, which int8 could not step, stays in float', async () => {
   expect(outcome.layer('FULLY_CONNECTED', 2).precision).toBe('int8');
   expect(await outcome.snrDb()).toBeGreaterThan(25);
 });
+
+test('a state stays in integers ahead of a float counter', async () => {
+  const one = (g: Graph, value: number) => g.constant([1], [value]);
+  const called = { cond_subgraph_index: 1, body_subgraph_index: 2 };
+  const subgraphs = [
+    subgraph(1, (g) => [
+      g.ops('WHILE', [dense(g, g.input(ROW)), one(g, 0)], [ROW, [1]], called)[0]!,
+    ]),
+    subgraph(2, (g) => {
+      g.input(ROW);
+      return [g.op('LESS', [g.input([1]), one(g, 3)], BOOL)];
+    }),
+    subgraph(3, (g) => [
+      g.op('TANH', [g.input(ROW)], ROW),
+      g.op('ADD', [g.input([1]), one(g, 1)], [1]),
+    ]),
+  ];
+  const outcome = await quantized(buildModel({ subgraphs }));
+  expect(outcome.operands('WHILE').map(({ type }) => type)[0]).toBe('int8');
+  expect(await outcome.snrDb()).toBeGreaterThan(30);
+});
