@@ -40,7 +40,7 @@ export function addCalibrateCommand(program: Command) {
       'after',
       examples(
         'calibrate model.tflite --calibration samples.npy -o stats.json',
-        'calibrate model.tflite --calibration photos --resume stats.json -o stats.json',
+        'calibrate model.tflite --calibration photos --image-range 0..1 --resume stats.json -o stats.json',
       ),
     )
     .action(run);
