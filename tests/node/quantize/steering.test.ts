@@ -60,7 +60,7 @@ test('an old runtime gets the forms that it has', async () => {
 
   const source = model((g) => g.op('EXP', [dense(g, g.input([1, 8]))], [1, 8]));
   expect((await quantized(source, { target })).layer('EXP').reason).toContain(
-    'needs runtime 2.12.0',
+    'needs runtime 2.13.0',
   );
 });
 

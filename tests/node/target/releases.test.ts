@@ -22,6 +22,7 @@ test.each<[Form, string, string]>([
   [{ op: 'CONV_2D', mode: 'dynamic', bits: 4 }, '2.18.0', '2.20.0'],
   [{ op: 'CONV_2D', mode: 'float16' }, '2.18.0', '2.20.0'],
   [{ op: 'TRANSPOSE_CONV', mode: 'dynamic' }, '2.14.0', '2.18.0'],
+  [{ op: 'EXP', mode: 'int8' }, '2.12.0', '2.13.0'],
   [{ op: 'DIV', mode: 'int8' }, '2.14.0', '2.20.0'],
   [{ op: 'SUM', mode: 'int16' }, '2.14.0', '2.20.0'],
   [{ op: 'ELU', mode: 'int8' }, '2.3.0', '2.7.0'],
