@@ -30,6 +30,7 @@ constexpr int64_t kMostMicroSoftmaxTerms = 511;
 /// In int16, even the smallest term adds a code to the sum, which makes 3% here.
 constexpr int64_t kMostWideSoftmaxTerms = 1024;
 
+constexpr int64_t kLongestOrdinarySum = 1 << 20;
 constexpr int64_t kUnknownTerms = INT64_MAX;
 constexpr int64_t kSumPieceElements = 1 << 14;
 
@@ -178,11 +179,14 @@ std::optional<std::string> why_sums_overflow(const Planning& planning, OpRef ref
   if (terms <= most) return std::nullopt;
   if (terms != kUnknownTerms)
     return concat("its sums of ", terms, " terms are too long for the integer kernel");
-  // An extent that is set at run time is taken to fit where only an int8 mean of millions, a
-  // softmax of thousands or a target without float is at stake.
-  if (planning.plan[ref].precision != OpPrecision::Int16 || planning.request.target.integer_only)
-    return std::nullopt;
-  return "its sums have no fixed length, and could overflow";
+  // In int8, an unknown length is taken to fit, unless the file hides even the shape and the limit
+  // is within an ordinary tensor's reach.
+  const Operator& op = planning.model[ref];
+  const bool is_at_risk = planning.plan[ref].precision == OpPrecision::Int16 ||
+                          (most < kLongestOrdinarySum &&
+                           planning.model[TensorRef{ref.subgraph, op.input(0)}].shape.empty());
+  if (!is_at_risk || planning.request.target.integer_only) return std::nullopt;
+  return "its sums have no known length, and could overflow";
 }
 
 }  // namespace

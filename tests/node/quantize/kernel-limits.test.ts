@@ -284,6 +284,13 @@ describe('long sums', () => {
     expect(await outcome.snrDb([[skewed]])).toBeGreaterThan(60);
   });
 
+  test('of an int8 L2_NORMALIZATION without a stored shape are right', async () => {
+    const g = new Graph();
+    const row = g.op('RESHAPE', [g.input([40000]), ints(g, [1, 40000])], []);
+    g.output(g.op('L2_NORMALIZATION', [row], []));
+    expect(await (await inRange(g, [0.9, 1])).snrDb()).toBeGreaterThan(40);
+  });
+
   test('of a dynamic CONV_2D are right', async () => {
     const g = new Graph();
     const weights = Float32Array.from({ length: 2 * 4096 }, (_, i) => (i < 4096 ? 1 : 2));
