@@ -27,7 +27,9 @@ Json kernel_json(const OpRow& row, TensorType type) {
   if (row.has_static_weights()) form.weights = TensorType::Int8;
   Json json;
   json["version"] = version;
-  json["runtime"] = first_runtime_with(row.code, version);
+  json["runtime"] = first_release_for(
+      {.code = row.code},
+      {.activations = type, .weights = form.weights.value_or(TensorType::Float32)});
   json["micro"] = !find_obstacle({.runtime = Runtime::Micro}, form);
   json["weights"] = formats_json(is_wide ? row.weights.with_int16 : row.weights.with_int8);
   return json;

@@ -41,7 +41,7 @@ GATHER_ND have weights where they read a [large constant](quantization.md#large-
 
 ## Activations
 
-Each cell gives the op version that the type needs and the first release of the runtime that has
+Each cell gives the op version that the type needs and the first release of the runtime that runs
 it; weights and options can raise both. [Quantization](quantization.md#constraints) explains the
 constraints.
 
