@@ -19,7 +19,7 @@ const sweep = new Sweep();
 const forms = (await sweepForms()).filter((form) => new RegExp(pattern).test(titleOf(form)));
 for (const form of forms) {
   for (let round = 0; round < Number(rounds); round++) {
-    for (const fault of await sweep.run(form, round, form.isLong ? 2 : 40)) {
+    for (const fault of await sweep.run(form, round, form.isLong ? 2 : 42)) {
       console.log(fault);
       process.exitCode = 1;
     }

@@ -21,6 +21,9 @@ const EXPONENTS: Record<string, Range> = {
   UNIDIRECTIONAL_SEQUENCE_LSTM: [-4, 3],
 };
 
+/** Beyond these, one step of an input swings an LSTM's gates, and a few trials bound nothing. */
+const GATE_EXPONENTS: Range = [-4, 1];
+
 export const CALIBRATED_SAMPLES = 4;
 
 /** The shape of WHERE's output counts its inputs other than zero, so none may round to that. */
@@ -96,7 +99,9 @@ class CaseGraph extends Graph {
   }
 
   private drawMagnitude() {
-    return 10 ** this.between(EXPONENTS[this.form.op] ?? USUAL_EXPONENTS);
+    const { op, spec } = this.form;
+    const isFloatLstm = op === 'UNIDIRECTIONAL_SEQUENCE_LSTM' && spec.mode !== 'int8';
+    return 10 ** this.between(isFloatLstm ? GATE_EXPONENTS : (EXPONENTS[op] ?? USUAL_EXPONENTS));
   }
 }
 
