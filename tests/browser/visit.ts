@@ -6,7 +6,7 @@ import { launchChromium, serveSite } from '../support/site.mjs';
 
 /** A heap of 512 MiB, as on a small phone, so that a test can really run out of memory. */
 const SMALL_HEAP = '--js-flags=--wasm-max-mem-pages=8192';
-export const PATIENCE = { timeout: Number(process.env.PAT ?? 90_000) };
+export const PATIENCE = { timeout: 90_000 };
 export const PHONE = { width: 390, height: 844 };
 export const INT8 = /^Small and fast/;
 export const INT4 = /^Smallest/;
