@@ -143,6 +143,7 @@ std::unique_ptr<Convolver> make_convolver(const Convolution& shape, const InputF
   if (!format && VectorConvolver::takes(shape))
     return std::make_unique<VectorConvolver>(shape, format);
   if (auto convolver = make_depthwise_convolver(shape, format)) return convolver;
+  if (auto convolver = make_winograd_convolver(shape, format)) return convolver;
   if (auto convolver = make_dense_convolver(shape, format)) return convolver;
   return make_convolver_reference(shape, format);
 }

@@ -8,6 +8,8 @@ namespace bitpress::kernels {
 
 std::unique_ptr<Convolver> make_depthwise_convolver(const Convolution& shape,
                                                     const InputFormat& format);
+std::unique_ptr<Convolver> make_winograd_convolver(const Convolution& shape,
+                                                   const InputFormat& format);
 std::unique_ptr<Convolver> make_dense_convolver(const Convolution& shape,
                                                 const InputFormat& format);
 

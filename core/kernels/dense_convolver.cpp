@@ -58,8 +58,6 @@ Extent extent_of(const Axis& axis, bool transposed) {
   return extent;
 }
 
-bool has_16_bits(const InputFormat& format) { return format && format->highest > UINT8_MAX; }
-
 /// Of the channels of one panel of int16 pairs.
 uint32_t largest_magnitude_sum(const uint8_t* panel, size_t words) {
   std::array<I32x4, kPanelWidth / 4> sums{};

@@ -25,7 +25,7 @@ struct SumBlock {
   size_t first_channel = 0;
   size_t channels = 0;
 
-  /// For each row, the index in the output of its pixel's channel 0. Ascending.
+  /// For each row, the index in the output of its pixel's channel 0. Batches come in order.
   std::span<const uint32_t> pixels;
 
   /// Up to `count` rows.

@@ -11,7 +11,7 @@ namespace bitpress::kernels {
 /// stays in cache and costs only as much as the largest of them needs.
 class Scratch {
  public:
-  enum class Use : uint8_t { Staged, Sums, Quantized, Transposed };
+  enum class Use : uint8_t { Staged, Sums, Quantized, Transformed, Transposed };
 
   Scratch() = default;
   Scratch(Use use, uint64_t size_bytes);

@@ -13,6 +13,8 @@ namespace bitpress::kernels {
 /// What a convolution reads: floats, or codes in this format.
 using InputFormat = std::optional<CodeFormat>;
 
+inline bool has_16_bits(const InputFormat& format) { return format && format->highest > UINT8_MAX; }
+
 /// The positions along an axis that some tap reads, padding included.
 struct Extent {
   int64_t first = 0;

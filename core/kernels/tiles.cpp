@@ -5,16 +5,11 @@
 namespace bitpress::kernels {
 namespace {
 
-// V8 has 15 vector registers on x64: for the sums, two vectors of weights, one of input and,
-// unless multiplying and adding is one instruction, a product.
-constexpr size_t kPairRows = 5;
-#ifdef __wasm_relaxed_simd__
-constexpr size_t kFloatRows = 6;
-#else
-constexpr size_t kFloatRows = 5;
-#endif
+// V8 has 15 vector registers on x64: for ten sums, two vectors of weights and three of input.
+constexpr size_t kTileRows = 5;
+constexpr size_t kRowsLoadedTogether = 3;
 constexpr size_t kWideRows = 2;
-static_assert(kStripRows % kFloatRows == 0 && kStripRows % kPairRows == 0);
+static_assert(kStripRows % kTileRows == 0 && kStripRows % (kTileRows - 1) == 0);
 
 /// One word of each of a panel's channels.
 constexpr size_t kWordBytes = 4 * kPanelWidth;
@@ -55,6 +50,9 @@ struct Tile {
         BITPRESS_UNROLL for (size_t i = 0; i < kVectors; ++i) factors[i] =
             simd::load(weights + word * kWordBytes + i * kVectorBytes);
         BITPRESS_UNROLL for (size_t i = 0; i < sums.size(); ++i) {
+          // Never taken. Node 20 does all loads between two branches first, and would spill.
+          if (kRows == kTileRows && i == kRowsLoadedTogether * kVectors && words == SIZE_MAX - word)
+            return;
           const I32x4 input = splat_integer(simd::load<int32_t>(rows[i / kVectors] + 4 * word));
           sums[i] = Words::add_product(sums[i], simd::bits_as<F32x4>(input), factors[i % kVectors]);
         }
@@ -90,19 +88,19 @@ struct Tile {
 
 /// Only the last vector of a row can be partial.
 template <size_t kVectors>
-[[gnu::always_inline]] inline void store_tile(const std::array<F32x4, kFloatRows * kVectors>& sums,
+[[gnu::always_inline]] inline void store_tile(const std::array<F32x4, kTileRows * kVectors>& sums,
                                               const uint32_t* row_offsets, size_t columns,
                                               float* output) {
   constexpr size_t kLast = kVectors - 1;
   if (columns >= 4 * kVectors) {
-    BITPRESS_UNROLL for (size_t row = 0; row < kFloatRows; ++row) {
+    BITPRESS_UNROLL for (size_t row = 0; row < kTileRows; ++row) {
       float* to = output + row_offsets[row];
       BITPRESS_UNROLL for (size_t i = 0; i < kVectors; ++i)
           simd::store(to + 4 * i, sums[row * kVectors + i]);
     }
     return;
   }
-  BITPRESS_UNROLL for (size_t row = 0; row < kFloatRows; ++row) {
+  BITPRESS_UNROLL for (size_t row = 0; row < kTileRows; ++row) {
     float* to = output + row_offsets[row];
     if constexpr (kVectors == 2) simd::store(to, sums[2 * row]);
     store_first(to + 4 * kLast, sums[row * kVectors + kLast], columns % 4 * sizeof(float));
@@ -112,7 +110,7 @@ template <size_t kVectors>
 template <size_t kVectors>
 [[gnu::noinline]] void assign_tiles(const Strip& strip, const Product& product, float* output,
                                     FloatFinish& finish) {
-  Tile<FloatWords, kFloatRows, kVectors>::for_each(
+  Tile<FloatWords, kTileRows, kVectors>::for_each(
       strip, product, [&] [[gnu::always_inline]] (auto& sums, size_t first, size_t column) {
         finish.apply(sums);
         store_tile<kVectors>(sums, &strip.output_elements[first], product.columns - column,
@@ -122,7 +120,7 @@ template <size_t kVectors>
 
 template <size_t kVectors>
 [[gnu::noinline]] void add_tiles(const Strip& strip, const Product& product, float* output) {
-  Tile<FloatWords, kFloatRows, kVectors>::for_each(
+  Tile<FloatWords, kTileRows, kVectors>::for_each(
       strip, product, [&] [[gnu::always_inline]] (auto& sums, size_t first, size_t column) {
         const size_t columns = product.columns - column;
         BITPRESS_UNROLL for (size_t i = 0; i < sums.size(); ++i) {
@@ -150,22 +148,42 @@ void split_columns(Product product, Whole whole, Half half) {
   half(product, first);
 }
 
-template <size_t kRows, size_t kVectors>
-[[gnu::noinline]] void pair_tiles(const Strip& strip, const Product& product, int32_t* output,
-                                  size_t stride) {
-  Tile<PairWords, kRows, kVectors>::for_each(
+template <class Words, size_t kRows, size_t kVectors, class Sum>
+[[gnu::noinline]] void sum_tiles(const Strip& strip, const Product& product, Sum* output,
+                                 size_t stride) {
+  Tile<Words, kRows, kVectors>::for_each(
       strip, product, [&] [[gnu::always_inline]] (const auto& sums, size_t first, size_t column) {
         BITPRESS_UNROLL for (size_t i = 0; i < 2 * kRows; ++i) {
-          const I32x4 four = i % 2 < kVectors ? sums[i / 2 * kVectors + i % 2] : I32x4{};
+          const auto four = sums[i / 2 * kVectors + i % 2 % kVectors];
           simd::store(output + (first + i / 2) * stride + column + i % 2 * 4, four);
         }
+      });
+}
+
+/// Whether lower tiles cover a short strip with so many fewer spare rows that they are quicker.
+bool suits_lower_tiles(size_t rows) {
+  const auto covered = [=](size_t height) { return (rows + height - 1) / height * height; };
+  return 9 * covered(kTileRows - 1) < 8 * covered(kTileRows);
+}
+
+template <class Words, class Sum>
+void multiply_to_sums(const Strip& strip, const Product& product, Sum* sums, size_t stride) {
+  if (suits_lower_tiles(strip.rows))
+    return sum_tiles<Words, kTileRows - 1, 2>(strip, product, sums, stride);
+  split_columns(
+      product,
+      [&](const Product& part, size_t first) {
+        sum_tiles<Words, kTileRows, 2>(strip, part, sums + first, stride);
+      },
+      [&](const Product& part, size_t first) {
+        sum_tiles<Words, kTileRows, 1>(strip, part, sums + first, stride);
       });
 }
 
 }  // namespace
 
 void Strip::fill_up() {
-  for (size_t row = rows; row < std::min(rows + kFloatRows, kStripRows); ++row) {
+  for (size_t row = rows; row < std::min(rows + kTileRows, kStripRows); ++row) {
     input_bytes[row] = input_bytes[rows - 1];
     output_elements[row] = output_elements[rows - 1];
   }
@@ -190,16 +208,13 @@ void multiply_and_add_floats(const Strip& strip, const Product& product, float* 
       [&](const Product& part, size_t first) { add_tiles<1>(strip, part, output + first); });
 }
 
+void multiply_floats(const Strip& strip, const Product& product, float* sums, size_t stride) {
+  multiply_to_sums<FloatWords>(strip, product, sums, stride);
+}
+
 void multiply_pairs(const Strip& strip, const Product& product, int32_t* sums, size_t stride) {
-  if (strip.rows == 1) return pair_tiles<1, 2>(strip, product, sums, stride);
-  split_columns(
-      product,
-      [&](const Product& part, size_t first) {
-        pair_tiles<kPairRows, 2>(strip, part, sums + first, stride);
-      },
-      [&](const Product& part, size_t first) {
-        pair_tiles<kPairRows, 1>(strip, part, sums + first, stride);
-      });
+  if (strip.rows == 1) return sum_tiles<PairWords, 1, 2>(strip, product, sums, stride);
+  multiply_to_sums<PairWords>(strip, product, sums, stride);
 }
 
 [[gnu::noinline]] void multiply_pairs(const Strip& strip, const Product& product, int64_t* sums,

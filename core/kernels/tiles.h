@@ -40,6 +40,7 @@ void multiply_floats(const Strip& strip, const Product& product, FloatFinish& fi
 void multiply_and_add_floats(const Strip& strip, const Product& product, float* output);
 
 /// `sums` takes kStripRows rows, `stride` apart, of whole panels. The 32-bit form wraps.
+void multiply_floats(const Strip& strip, const Product& product, float* sums, size_t stride);
 void multiply_pairs(const Strip& strip, const Product& product, int32_t* sums, size_t stride);
 void multiply_pairs(const Strip& strip, const Product& product, int64_t* sums, size_t stride);
 

@@ -1,9 +1,9 @@
 #include "core/validate/layer_comparer.h"
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
+#include <functional>
 
+#include "core/runtime/ops/numbers.h"
 #include "core/validate/gains.h"
 
 namespace bitpress {
@@ -33,31 +33,12 @@ void apply_gains(std::span<float> values, std::span<const float> gains, const Co
   }
 }
 
-template <class Code>
-void store_codes(std::span<const float> real, const Quantization& quantization, uint8_t* bytes) {
-  const float inverse = 1 / quantization.scales[0];
-  const auto zero_point = static_cast<float>(quantization.zero_points[0]);
-  constexpr float kLowest = std::numeric_limits<Code>::min();
-  constexpr float kHighest = std::numeric_limits<Code>::max();
-  auto* codes = reinterpret_cast<Code*>(bytes);
-  for (size_t index = 0; index < real.size(); ++index) {
-    const float code = std::rint(real[index] * inverse) + zero_point;
-    codes[index] = static_cast<Code>(code > kLowest ? std::min(code, kHighest) : kLowest);
-  }
-}
-
 /// Leaves a value of any other form as it is.
 void overwrite(const Value& value, std::span<const float> real) {
   if (value.is_constant || real.size() != value.elements) return;
-  if (value.type == TensorType::Float32) {
-    std::ranges::copy(real, reinterpret_cast<float*>(value.bytes));
-    return;
-  }
-  const Quantization& quantization = value.quantization();
-  if (quantization.scales.size() != 1) return;
-  if (value.type == TensorType::Int8) store_codes<int8_t>(real, quantization, value.bytes);
-  if (value.type == TensorType::Uint8) store_codes<uint8_t>(real, quantization, value.bytes);
-  if (value.type == TensorType::Int16) store_codes<int16_t>(real, quantization, value.bytes);
+  if (value.type != TensorType::Float32 && !has_plain_codes(value)) return;
+  Value same_bytes = value;
+  op_kernels::store_reals(real, same_bytes);
 }
 
 }  // namespace
@@ -110,15 +91,19 @@ void LayerComparer::record(Track& track, TensorRef ref, const Value& value) {
 void LayerComparer::compare(Track& track, MetricSums& sums, TensorRef ref, const Value& value) {
   if (track.compared == track.recorded) return;
   std::vector<float>& visit = track.visits[track.compared++];
-  expected_ = visit;
   read_real(candidate_, ref, value, found_);
   apply_gains(found_, track.gains, std::divides());
-  make_comparable(expected_, found_);
+  std::span<const float> expected = visit;
+  if (!are_comparable(visit, found_)) {
+    expected_ = visit;
+    make_comparable(expected_, found_);
+    expected = expected_;
+  }
   if (run_ == Run::Candidate) {
-    sums.add(expected_, found_);
+    sums.add(expected, found_);
     return;
   }
-  const Energy energy = energy_of(expected_, found_);
+  const Energy energy = energy_of(expected, found_);
   sums.own_signal += energy.signal;
   sums.own_noise += energy.noise;
   apply_gains(visit, track.gains, std::multiplies());

@@ -5,25 +5,17 @@
 #include <bit>
 #include <cmath>
 
+#include "core/kernels/convert.h"
+#include "core/kernels/differences.h"
 #include "core/model/decode.h"
+#include "core/runtime/compute/formats.h"
+#include "core/runtime/ops/numbers.h"
 
 namespace bitpress {
 namespace {
 
 constexpr double kSnrLimitDb = 200;
 constexpr float kStandInForNonFinite = 1e9F;
-
-double divergence_of(std::span<const float> reference, std::span<const float> candidate) {
-  constexpr float kEpsilon = 1e-9F;
-  double sum = 0;
-  for (size_t index = 0; index < reference.size(); ++index) {
-    const float p = reference[index];
-    if (p <= 0) continue;
-    const float ratio = (p + kEpsilon) / (std::max(candidate[index], 0.0F) + kEpsilon);
-    sum += double{p} * std::log(std::clamp(ratio, 1e-37F, 1e38F));
-  }
-  return sum;
-}
 
 /// Of values that are not negative, whose bits therefore sort as they do. Counting narrows the
 /// field to a bin or two in two passes, which is several times quicker than selecting among all.
@@ -54,10 +46,12 @@ double median_of(std::span<float> values) {
 
 bool is_ordinary(float value) { return std::abs(value) < kSentinelMagnitude; }
 
+/// As integers, magnitudes order with NaN last, and this loop vectorizes.
 bool all_ordinary(std::span<const float> values) {
-  uint32_t others = 0;
-  for (const float value : values) others |= is_ordinary(value) ? 0 : 1;
-  return others == 0;
+  int32_t largest = 0;
+  for (const float value : values)
+    largest = std::max(largest, std::bit_cast<int32_t>(value) & INT32_MAX);
+  return largest < std::bit_cast<int32_t>(kSentinelMagnitude);
 }
 
 }  // namespace
@@ -68,12 +62,22 @@ double snr_db(double signal, double noise) {
   return std::clamp(10 * std::log10(signal / noise), -kSnrLimitDb, kSnrLimitDb);
 }
 
+bool has_plain_codes(const Value& value) {
+  const Quantization& quantization = value.quantization();
+  return op_kernels::is_quantized(value) && quantization.scales.size() == 1 &&
+         quantization.zero_points.size() == 1 && std::isnormal(quantization.scales[0]) &&
+         quantization.scales[0] > 0 && quantization.zero_points[0] >= lowest_code(value.type) &&
+         quantization.zero_points[0] <= highest_code(value.type);
+}
+
 void read_real(const Model& model, TensorRef ref, const Value& value, std::vector<float>& real) {
   if (value.type == TensorType::Float32) {
     real.assign(value.as<float>().begin(), value.as<float>().end());
     return;
   }
   real.resize(value.elements);
+  if (has_plain_codes(value))
+    return kernels::dequantize(value.bytes, op_kernels::format_of(value), real);
   Dequantizer(model, ref, value.shape).decode(value.view(), 0, real);
 }
 
@@ -85,11 +89,15 @@ bool loses_finiteness(std::span<const float> reference, std::span<const float> c
   return false;
 }
 
+bool are_comparable(std::span<const float> reference, std::span<const float> candidate) {
+  return reference.size() == candidate.size() && all_ordinary(reference) && all_ordinary(candidate);
+}
+
 void make_comparable(std::vector<float>& reference, std::vector<float>& candidate) {
+  if (are_comparable(reference, candidate)) return;
   const size_t size = std::max(reference.size(), candidate.size());
   reference.resize(size);
   candidate.resize(size);
-  if (all_ordinary(reference) && all_ordinary(candidate)) return;
   for (size_t index = 0; index < size; ++index) {
     if (!is_ordinary(reference[index])) {
       reference[index] = candidate[index] = 0;
@@ -100,15 +108,8 @@ void make_comparable(std::vector<float>& reference, std::vector<float>& candidat
 }
 
 Energy energy_of(std::span<const float> reference, std::span<const float> candidate) {
-  Energy energy;
-  for (size_t index = 0; index < reference.size(); ++index) {
-    const double expected = reference[index];
-    const double found = candidate[index];
-    energy.signal += expected * expected;
-    energy.candidate += found * found;
-    energy.noise += (found - expected) * (found - expected);
-  }
-  return energy;
+  const kernels::SquareSums sums = kernels::sum_squares(reference, candidate);
+  return {.signal = sums.a, .noise = sums.difference, .candidate = sums.b};
 }
 
 double cosine_of(const Energy& energy) {
@@ -125,7 +126,7 @@ Energy MetricSums::add(std::span<const float> reference, std::span<float> candid
   signal += energy.signal;
   noise += energy.noise;
   cosine += cosine_of(energy);
-  divergence += divergence_of(reference, candidate);
+  divergence += kernels::sum_divergence(reference, candidate);
   for (size_t index = 0; index < reference.size(); ++index) {
     const float difference = std::abs(candidate[index] - reference[index]);
     candidate[index] = std::min(difference / (std::abs(reference[index]) + 1e-6F), 1e38F);

@@ -11,6 +11,9 @@ namespace bitpress {
 /// Clamped to 200 dB either way, so that JSON can hold it.
 double snr_db(double signal, double noise);
 
+/// Whether it holds 8- or 16-bit codes with one valid scale and zero point.
+bool has_plain_codes(const Value& value);
+
 /// The real values of a numeric tensor at run time.
 void read_real(const Model& model, TensorRef ref, const Value& value, std::vector<float>& real);
 
@@ -22,6 +25,9 @@ struct Energy {
 
 /// Whether the candidate has a NaN or an infinity where the reference has an ordinary number.
 bool loses_finiteness(std::span<const float> reference, std::span<const float> candidate);
+
+/// Whether make_comparable would leave both as they are.
+bool are_comparable(std::span<const float> reference, std::span<const float> candidate);
 
 /// Makes the two comparable: the shorter is padded with zeros, places where the reference has a
 /// sentinel or a NaN become zero in both, and the candidate's others become 1e9.

@@ -1,7 +1,6 @@
 #pragma once
 
-// The smooth functions that networks spend time in. The fast forms are within a few units of the
-// last place of the reference forms, which call the C library.
+// Smooth functions and sums of floats, in the form that a kernel path asks for.
 
 #include <cstddef>
 #include <cstdint>

@@ -6,6 +6,7 @@
 
 #include "core/kernels/extremes.h"
 #include "core/kernels/fixed_point.h"
+#include "core/kernels/smooth.h"
 #include "core/runtime/ops/curves.h"
 #include "core/runtime/ops/int16_curves.h"
 #include "core/runtime/ops/numbers.h"
@@ -44,9 +45,9 @@ Exponentials exponentiate(std::span<const float> from, std::span<float> to, floa
                           KernelPath path) {
   const float largest =
       (path == KernelPath::Fast ? kernels::extremes(from) : kernels::extremes_reference(from)).max;
-  for (size_t i = 0; i < from.size(); ++i) to[i] = (from[i] - largest) * beta;
-  exp_curve(path)(to, to.data());
-  return {largest, sum_of(to, path)};
+  const auto sum =
+      path == KernelPath::Fast ? kernels::sum_exponentials : kernels::sum_exponentials_reference;
+  return {largest, sum(from, largest, beta, to.data())};
 }
 
 /// One table gives e^x on [-10, 0], and another 1 / (1 + x) on [0, 1] for the normalized sum.

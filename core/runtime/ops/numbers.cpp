@@ -5,7 +5,9 @@
 #include <cstring>
 
 #include "core/base/half.h"
+#include "core/kernels/convert.h"
 #include "core/model/decode.h"
+#include "core/runtime/compute/formats.h"
 #include "core/runtime/ops/operands.h"
 
 namespace bitpress::op_kernels {
@@ -13,29 +15,13 @@ namespace {
 
 using enum TensorType;
 
-template <class Code>
-void dequantize(const Value& value, float* reals) {
-  const Affine affine = affine_of(value);
-  const std::span<const Code> codes = value.as<Code>();
-  for (size_t i = 0; i < codes.size(); ++i) {
-    reals[i] = static_cast<float>(codes[i] - affine.zero_point) * affine.scale;
-  }
-}
-
-template <class Code>
-void quantize(std::span<const float> reals, Value& value) {
-  const Affine affine = affine_of(value);
-  const auto lowest = static_cast<float>(std::numeric_limits<Code>::min() - affine.zero_point);
-  const auto highest = static_cast<float>(std::numeric_limits<Code>::max() - affine.zero_point);
-  // The float just under one half: adding it and truncating rounds ties away from zero.
-  constexpr float kAlmostHalf = 0x1.fffffep-2F;
-  Code* codes = value.as<Code>().data();
-  for (size_t i = 0; i < reals.size(); ++i) {
-    // In this order a NaN takes the lowest code.
-    const float steps = std::min(std::max(lowest, reals[i] / affine.scale), highest);
-    codes[i] = static_cast<Code>(static_cast<int32_t>(steps + std::copysign(kAlmostHalf, steps)) +
-                                 affine.zero_point);
-  }
+void quantize_value(std::span<const float> reals, Value& value) {
+  const kernels::CodeFormat format = format_of(value);
+  // The vector form would read past a ragged end, where `reals` need have no slack.
+  const size_t whole = reals.size() - reals.size() % 8;
+  kernels::quantize(reals.first(whole), format, value.bytes);
+  kernels::quantize_reference(reals.subspan(whole), format,
+                              value.bytes + whole * bytes_per_code(format.type));
 }
 
 template <class Stored, class Number, class Convert>
@@ -87,9 +73,9 @@ void store_reals(std::span<const float> reals, Value& value) {
     case Float64: return store_each<double>(reals, value, [](float x) { return double{x}; });
     case Float16: return store_each<uint16_t>(reals, value, float_to_float16);
     case Bfloat16: return store_each<uint16_t>(reals, value, float_to_bfloat16);
-    case Int8: return quantize<int8_t>(reals, value);
-    case Uint8: return quantize<uint8_t>(reals, value);
-    case Int16: return quantize<int16_t>(reals, value);
+    case Int8:
+    case Uint8:
+    case Int16: return quantize_value(reals, value);
     default: refuse_type(value);
   }
 }
@@ -123,11 +109,10 @@ std::span<const float> RealReader::read(const Value& value) {
   if (value.type == Float32) return value.as<float>();
   if (!is_float(value) && !is_quantized(value)) refuse_type(value);
   const std::span<float> copy = scratch_.resize(value.elements);
-  switch (value.type) {
-    case Int8: dequantize<int8_t>(value, copy.data()); break;
-    case Uint8: dequantize<uint8_t>(value, copy.data()); break;
-    case Int16: dequantize<int16_t>(value, copy.data()); break;
-    default: unpack_floats(value.type, value.view(), 0, copy);
+  if (is_quantized(value)) {
+    kernels::dequantize(value.bytes, format_of(value), copy);
+  } else {
+    unpack_floats(value.type, value.view(), 0, copy);
   }
   return copy;
 }

@@ -53,7 +53,23 @@ Convolution matrix_shape(Random& random) {
   return shape;
 }
 
+Convolution winograd_shape(Random& random) {
+  Convolution shape;
+  shape.batches = random.between(1, 2);
+  for (Axis* axis : {&shape.y, &shape.x}) {
+    const int32_t output = random.one_of({5, 6, 7, 12});
+    const int32_t padding = random.between(0, 1);
+    *axis = {output + 2 - 2 * padding, output, 3, 1, 1, padding};
+  }
+  shape.input_channels = random.one_of({16, 16, 20, 24});
+  shape.output_channels = random.one_of({16, 19, 22, 35});
+  shape.weights = {shape.terms(), shape.input_channels, 1};
+  return shape;
+}
+
 Convolution any_shape(Random& random) {
+  // Seldom, since the reference takes long on these.
+  if (random.between(0, 24) == 0) return winograd_shape(random);
   return random.one_of(
       {dense_shape, transposed_shape, depthwise_shape, depthwise_shape, matrix_shape})(random);
 }
@@ -141,6 +157,22 @@ TEST_CASE("dynamic-range convolutions equal the reference") {
       convolver(is_fast, shape, kWeightCodes, weights)->run(input.data(), stage, output);
     });
   });
+}
+
+TEST_CASE("the largest sums of 8-bit products are exact, at and past Winograd's depth") {
+  for (const size_t depth : {912, 920}) {
+    const Axis axis{7, 5, 3};
+    const Convolution shape{{1, axis, axis}, depth, 16, 1, {9 * depth, depth, 1}};
+    Random random(depth);
+    const Memory input = random.codes({CodeType::Uint8, 1, 0, 255, 255}, input_count(shape));
+    const Memory weights = random.codes({CodeType::Int16, 1, 0, 255, 255}, shape.weight_count());
+    const Requantizer stage({CodeType::Int32, 1, 0, INT32_MIN, INT32_MAX}, Rounding::Real, false,
+                            std::vector(shape.output_channels, 1.0));
+    std::vector<int32_t> sums(output_count(shape));
+    convolver(true, shape, CodeFormat{CodeType::Uint8, 1, 0, 0, 255}, weights)
+        ->run(input.data(), stage, sums.data());
+    REQUIRE(sums == std::vector(sums.size(), static_cast<int32_t>(shape.terms() * 255 * 255)));
+  }
 }
 
 TEST_CASE("sums of int16 products are exact past 32 bits") {

@@ -58,6 +58,8 @@ const TABLE: [op: string, forms: FormName[], layers: Record<string, Layer>][] = 
     pointwise: [[1, 7, 9, 21], [70, 1, 1, 21], [1, 7, 9, 70], window('VALID', 1, 1)],
     dilated: [[1, 9, 11, 5], [8, 3, 2, 5], [1, 5, 8, 8], window('VALID', 1, 1, DILATED)],
     deep: [[1, 3, 4, 250], [9, 3, 3, 250], [1, 3, 4, 9], window('SAME', 1, 1, RELU)],
+    'Winograd, odd edges': [[2, 11, 13, 16], [43, 3, 3, 16], [2, 11, 13, 43], window('SAME', 1, 1, RELU6)],
+    'Winograd, deep': [[1, 9, 10, 256], [16, 3, 3, 256], [1, 7, 8, 16], window('VALID', 1, 1)],
   }],
   ['CONV_2D', EVERYWHERE, {
     grouped: [[1, 6, 7, 9], [15, 3, 3, 3], [1, 6, 7, 15], window('SAME', 1, 1)],
