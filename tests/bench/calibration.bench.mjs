@@ -1,48 +1,50 @@
-// Calibration per sample on one worker in Chromium, beside one plain float inference of LiteRT.js
-// in the same page and beside AI Edge Quantizer's native calibration.
+// What one more sample adds to the CPU time of `bitpress calibrate` on one worker, reading included,
+// and to AI Edge Quantizer's native calibration on one thread, whose samples are in memory.
 // Arguments: the number of rounds, then the models.
-import { readFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { judge } from '../support/judge.mjs';
-import { withBrowser } from './support/browser.mjs';
-import { CNN_NAMES, loadEntry } from './support/cnn-entries.mjs';
+import { inScratchFolder, measureCommand } from './support/command.mjs';
+import { loadEntry, zooNames } from './support/entries.mjs';
 import { geometricMean, interleave, printTable } from './support/measure.mjs';
 
-const MEASUREMENT_MS = 400;
-const [rounds = '7', ...chosen] = process.argv.slice(2);
+const ZOO = ['resnet18', 'mobilenet_v3', 'efficientnet_b0', 'deit_tiny', 'minilm', 'distilbert'];
+const MEASUREMENT_MS = 2500;
 
-async function compare(name, { call, share }) {
+/** By then V8 has optimized the kernels. */
+const BASE_SAMPLES = 4;
+
+const [rounds = '5', ...chosen] = process.argv.slice(2);
+
+async function compare(name, folder) {
   const entry = await loadEntry(name);
-  await call('open', share(entry.float32), share(readFileSync(entry.calibration)));
-  await call('openPeer');
-  await judge('peer_speed.open_model', { model: entry.float32, samples: entry.calibration });
-  await call('peerInference', 8);
-  const count = Math.ceil(MEASUREMENT_MS / (await call('peerInference', 8)));
-  const { ours, liteRt, aeq } = await interleave(
-    {
-      ours: () => call('calibration', count),
-      liteRt: () => call('peerInference', count),
-      aeq: () => judge('peer_speed.calibration_ms', { count: Math.ceil(count / 3) }),
-    },
+  const model = join(folder, 'model.tflite');
+  writeFileSync(model, entry.float32);
+  const stored = await judge('peer_speed.open_model', { model, samples: entry.calibration });
+  const count = Math.ceil(MEASUREMENT_MS / (await judge('peer_speed.sample_ms')));
+  // The file is named as often as it takes to have enough samples.
+  const copies = Math.ceil((count + BASE_SAMPLES) / stored);
+  const flags = [
+    ...Array(copies).fill(['-c', entry.calibration]).flat(),
+    ...['-o', join(folder, 'statistics.json'), '--jobs', 1, '--max-samples'],
+  ];
+  const ourMs = async (samples) =>
+    1000 * (await measureCommand('calibrate', model, ...flags, samples)).cpuSeconds;
+  const aeqMs = (samples) => judge('peer_speed.calibration_ms', { count: samples });
+  const perSample = (ms) => async () =>
+    ((await ms(count + BASE_SAMPLES)) - (await ms(BASE_SAMPLES))) / count;
+  const { ours, aeq } = await interleave(
+    { ours: perSample(ourMs), aeq: perSample(aeqMs) },
     Number(rounds),
   );
-  return [name, ours, liteRt, ours / liteRt, aeq, aeq / ours];
+  return [name, ours, aeq, aeq / ours];
 }
 
-await withBrowser('tests/bench/support/inference-page.mjs', async (browser) => {
-  const rows = [];
-  for (const name of chosen.length > 0 ? chosen : CNN_NAMES)
-    rows.push(await compare(name, browser));
-  const mean = (column) => geometricMean(rows.map((row) => row[column]));
-  printTable(
-    `Milliseconds a sample, ${browser.version}, ${await browser.call('build')} build`,
-    [
-      'Model',
-      'Our calibration',
-      'LiteRT.js inference',
-      'Ours / LiteRT.js',
-      'AEQ calibration',
-      'AEQ / ours',
-    ],
-    [...rows, ['Geometric mean', '', '', mean(3), '', mean(5)]],
-  );
-});
+const rows = [];
+for (const name of chosen.length > 0 ? chosen : ['resnet8_large', ...zooNames(ZOO)])
+  rows.push(await inScratchFolder((folder) => compare(name, folder)));
+printTable(
+  `CPU milliseconds a sample, Node ${process.versions.node}`,
+  ['Model', 'Ours', 'AEQ', 'AEQ / ours'],
+  [...rows, ['Geometric mean', '', '', geometricMean(rows.map((row) => row[3]))]],
+);

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { buildModel, quantize } from 'bitpress';
 import { randomArray, seededRandom } from '../support/arrays.mjs';
 import { withBrowser } from './support/browser.mjs';
-import { CNN_NAMES, loadEntry } from './support/cnn-entries.mjs';
+import { CNN_NAMES, loadEntry } from './support/entries.mjs';
 import { geometricMean, interleave, printTable } from './support/measure.mjs';
 
 const PRODUCTS = [

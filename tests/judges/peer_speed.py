@@ -1,6 +1,7 @@
 """How long AI Edge Quantizer takes to calibrate."""
 
 import time
+from pathlib import Path
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
@@ -28,24 +29,28 @@ def with_signature(model):
     return bytes(builder.Output())
 
 
-def open_model(model, samples):
-    """`samples` is the path of an .npy file for the model's one input."""
-    model = with_signature(model)
-    ((key, signature),) = litert.load(model).get_signature_list().items()
+def open_model(model: str, samples: str) -> int:
+    """Takes the paths of a model and of an .npy or .npz file. Gives the number of samples there."""
+    content = with_signature(Path(model).read_bytes())
+    ((key, signature),) = litert.load(content).get_signature_list().items()
+    loaded = np.load(samples)
+    arrays = dict(loaded) if samples.endswith(".npz") else {signature["inputs"][0]: loaded}
     opened.update(
-        peer=quantizer.Quantizer(model, "static_wi8_ai8"),
+        peer=quantizer.Quantizer(content, "static_wi8_ai8"),
         key=key,
-        samples=[{signature["inputs"][0]: values[None]} for values in np.load(samples)[:8]],
+        samples=[{name: rows[i : i + 1].copy() for name, rows in arrays.items()} for i in range(8)],
     )
+    return len(next(iter(arrays.values())))
 
 
-def calibration_ms(count):
-    """What one more sample adds to a whole call, on one thread."""
+def calibration_ms(count: int) -> float:
+    """The CPU time of a whole call, on one thread."""
+    samples = [opened["samples"][i % len(opened["samples"])] for i in range(count)]
+    start = time.process_time()
+    opened["peer"].calibrate({opened["key"]: samples}, num_threads=1)
+    return (time.process_time() - start) * 1000
 
-    def seconds(length):
-        samples = [opened["samples"][i % len(opened["samples"])] for i in range(length)]
-        start = time.perf_counter()
-        opened["peer"].calibrate({opened["key"]: samples}, num_threads=1)
-        return time.perf_counter() - start
 
-    return (seconds(count + 2) - seconds(2)) / count * 1000
+def sample_ms() -> float:
+    """Roughly what a sample takes, for choosing how many to time."""
+    return calibration_ms(8) / 8

@@ -27,8 +27,9 @@ const ISOLATION = {
 };
 
 /**
- * Calls `use({ call, share, version })` and then closes the browser. `call(name, ...args)` runs an
- * export of `script`, a path in the project; `share(bytes)` gives a URL that the page can fetch.
+ * Calls `use({ call, share, cpuMs, version })` and then closes the browser. `call(name, ...args)` runs an
+ * export of `script`, a path in the project; `share(bytes)` gives a URL that the page can fetch;
+ * `cpuMs()` gives the CPU time of the page and its workers so far.
  */
 export async function withBrowser(script, use) {
   const shared = new Map([['/index.html', INDEX]]);
@@ -47,6 +48,7 @@ export async function withBrowser(script, use) {
   try {
     const page = await browser.newPage();
     await page.goto(`http://127.0.0.1:${server.address().port}/index.html`);
+    const session = await browser.newBrowserCDPSession();
     return await use({
       version: `Chromium ${browser.version()}`,
       // As text, since Vitest would rewrite the import() of a function. The arguments must be JSON.
@@ -54,6 +56,11 @@ export async function withBrowser(script, use) {
         page.evaluate(
           `import('/${script}').then((all) => all.${name}(...${JSON.stringify(args)}))`,
         ),
+      async cpuMs() {
+        const { processInfo } = await session.send('SystemInfo.getProcessInfo');
+        const renderers = processInfo.filter(({ type }) => type === 'renderer');
+        return 1000 * renderers.reduce((sum, { cpuTime }) => sum + cpuTime, 0);
+      },
       share(bytes) {
         const url = `/shared/${shared.size}`;
         shared.set(url, bytes);

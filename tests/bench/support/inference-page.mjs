@@ -1,6 +1,6 @@
-// The browser's side of the calibration and kernel benchmarks. Times are in milliseconds.
+// The engine's side of the inference and kernel benchmarks. Times are in milliseconds.
 import { loadAndCompile, loadLiteRt, Tensor } from '@litertjs/core';
-import { calibrate, engineInfo, readSamples, timeInference } from 'bitpress';
+import { engineInfo, readSamples, run, timeInference } from 'bitpress';
 import { multiplyAddRate } from './multiply-add.mjs';
 
 const DISTINCT_SAMPLES = 8;
@@ -11,12 +11,6 @@ let liteRt;
 let model;
 let samples;
 let peer;
-
-async function timed(work) {
-  const start = performance.now();
-  await work();
-  return performance.now() - start;
-}
 
 const repeatedSamples = (count) =>
   Array.from({ length: count }, (_, i) => samples[i % samples.length]);
@@ -35,22 +29,15 @@ export async function openPeer() {
   peer = await loadAndCompile(model, { accelerator: 'wasm', cpuOptions: { numThreads: 1 } });
 }
 
-/** One inference alone: its inputs are in the peer's memory already, and its outputs stay there. */
 export async function peerInference(count) {
-  let total = 0;
   for (const sample of repeatedSamples(count)) {
     const inputs = sample.map(({ data, shape }) => new Tensor(data, shape));
-    let outputs;
-    total += await timed(async () => (outputs = await peer.run(inputs)));
-    for (const tensor of [...inputs, ...outputs]) tensor.delete();
+    for (const tensor of [...inputs, ...(await peer.run(inputs))]) tensor.delete();
   }
-  return total / count;
 }
 
-/** What one more sample adds to a whole call, checking it and handing it to the worker included. */
-export async function calibration(count) {
-  const timeOf = (length) => timed(() => calibrate(model, repeatedSamples(length), { jobs: 1 }));
-  return ((await timeOf(count + 2)) - (await timeOf(2))) / count;
+export async function runAll(count) {
+  await run(model, repeatedSamples(count));
 }
 
 /** Of the open model, or of another with the same inputs. */
