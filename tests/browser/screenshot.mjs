@@ -11,11 +11,13 @@ const page = await browser.newPage({
   reducedMotion: 'reduce',
 });
 
+page.setDefaultTimeout(120_000);
 await page.goto(site.url);
 await page.getByRole('button', { name: 'Try an example' }).click();
 await page.getByText('150 samples').waitFor();
 await page.getByRole('button', { name: 'Quantize' }).click();
 await page.getByRole('img', { name: 'Size by layer' }).locator('canvas').waitFor();
+await page.getByRole('region', { name: 'Where they differ' }).getByRole('img').first().waitFor();
 await page.mouse.move(0, 0);
 
 const path = fileURLToPath(new URL('../../docs/screenshot.png', import.meta.url));

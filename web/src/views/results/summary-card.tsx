@@ -16,6 +16,17 @@ import { runtimeFindingOf, statusOf, summaryOf } from './verdict-words';
 /** Warnings that repeat what the heading says. */
 const OF_THE_VERDICT = ['useless-output', 'runtime-fault'];
 
+/** An original that is this accurate leaves no doubt about the order of the classes. */
+const CONFIRMING_ACCURACY = 0.95;
+
+function warningsOf({ run, compression, validation }: Result) {
+  const isOrderConfirmed = (validation?.accuracy?.reference ?? 0) >= CONFIRMING_ACCURACY;
+  return ((run ?? compression)?.report.warnings ?? []).filter(
+    ({ code }) =>
+      !OF_THE_VERDICT.includes(code) && !(isOrderConfirmed && code === 'class-order-assumed'),
+  );
+}
+
 /** A result that was made without real samples is measured as soon as there are some. */
 function useLateSamples(model: Result) {
   const { setup } = model;
@@ -45,13 +56,11 @@ function Handover({ model }: { model: Result }) {
 }
 
 export function SummaryCard({ model }: { model: Result }) {
-  const { file, source, run, compression } = model;
+  const { file, source, run } = model;
   const { title, color, icon } = statusOf(model);
   const advice = adviceFor(model);
   const runtimeFinding = runtimeFindingOf(model);
-  const warnings = ((run ?? compression)?.report.warnings ?? []).filter(
-    ({ code }) => !OF_THE_VERDICT.includes(code),
-  );
+  const warnings = warningsOf(model);
   const heading = useRef<HTMLHeadingElement>(null);
   // A result starts at its verdict, wherever the one before was scrolled to.
   useLayoutEffect(() => {
