@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/auto/proposals.h"
+#include "core/fit/layers.h"
 #include "core/model/writer.h"
 #include "core/recipe/parse.h"
-#include "core/search/layers.h"
 
 namespace bitpress {
 namespace {

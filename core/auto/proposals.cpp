@@ -4,11 +4,11 @@
 #include <map>
 #include <ranges>
 
+#include "core/fit/layers.h"
 #include "core/model/graph.h"
 #include "core/ops/op_rows.h"
 #include "core/recipe/parse.h"
 #include "core/recipe/support.h"
-#include "core/search/layers.h"
 #include "core/search/op_settings.h"
 #include "core/validate/watched_outputs.h"
 

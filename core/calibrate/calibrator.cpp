@@ -206,14 +206,15 @@ class Calibrator::State final : public Observer {
   }
 
   void want_moments(SubgraphIndex index, const Operator& op, Algorithm algorithm) {
-    if (algorithm != Algorithm::Gptq && algorithm != Algorithm::Oscar) return;
+    const AlgorithmRow& row = algorithm_row(algorithm);
+    if (!row.is_fitted && !row.reads_mean_squares) return;
     if (op.input(0) == kNoTensor || op.input(1) == kNoTensor) return;
     const Shape& weights = model_[TensorRef{index, op.input(1)}].shape;
     if (weights.empty() || weights.back() <= 0) return;
     auto& moments = slot_of({index, op.input(0)}).moments;
     if (!moments) moments = std::make_unique<Moments>(weights.back());
     has_moments_ = true;
-    if (algorithm == Algorithm::Gptq) {
+    if (row.is_fitted) {
       moments->want_hessian();
     } else {
       moments->want_mean_squares();

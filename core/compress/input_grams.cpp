@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/fit/patches.h"
 #include "core/kernels/gemm.h"
 #include "core/model/decode.h"
 #include "core/runtime/interpreter.h"
-#include "core/search/patches.h"
 
 namespace bitpress {
 namespace {

@@ -11,7 +11,7 @@
 
 #include "core/model/model.h"
 #include "core/ops/encoding.h"
-#include "core/recipe/recipe.h"
+#include "core/ops/setting.h"
 
 namespace bitpress {
 

@@ -60,6 +60,7 @@ ConstantIndex ConstantPool::weights(OpRef ref, size_t position, float input_scal
 
   const std::vector<float>& scales = planning_.plan.constants[shared].quantization.scales;
   const std::vector<float> floors = scale_floors(ref, input_scale, scales.size());
+  planning_.plan[ref].scale_floors = floors;
   if (floors.empty() || std::ranges::equal(scales, floors, std::greater_equal())) return shared;
   request.scale_floors = floors;
   ConstantIndex& widened = entry(
@@ -148,7 +149,8 @@ WeightRequest ConstantPool::request_for(OpRef ref, TensorRef weights) const {
       .format = *planning_.plan[ref].weights,
       .algorithm = planning_.plan[ref].halved.empty() ? setting.algorithm : Algorithm::FloatCasting,
       .skip_checks = setting.skip_checks};
-  if (setting.algorithm == Algorithm::Gptq || setting.algorithm == Algorithm::Oscar) {
+  if (const AlgorithmRow& row = algorithm_row(setting.algorithm);
+      row.is_fitted || row.reads_mean_squares) {
     request.input =
         planning_.ranges.statistics({ref.subgraph, op.input(op_row(op.code)->data_input)});
   }

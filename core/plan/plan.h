@@ -84,6 +84,7 @@ struct OpPlan {
   FloatReason reason;                   ///< For OpPrecision::Float32.
   std::optional<WeightFormat> weights;  ///< The format of its constant weights, if it has any.
   int weights_input = 0;                ///< Their position, or that of the first of several.
+  std::vector<float> scale_floors;      ///< Empty, or the least scales under which its sums fit.
   std::vector<int> halved;        ///< Constants that count as weights only to be stored in float16.
   std::vector<InputPlan> inputs;  ///< As many as the op has, or up to a new bias.
   std::vector<Intermediate> intermediates;  ///< Empty to leave the op's own as they are.

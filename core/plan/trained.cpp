@@ -105,8 +105,9 @@ void adopt_trained_ranges(Planning& planning) {
 std::optional<WeightChoice> trained_choice(const Tensor& tensor, const WeightRequest& request) {
   const std::vector<float>& bounds = tensor.quantization.max;
   const WeightFormat& format = request.format;
-  if (bounds.empty() || request.algorithm != Algorithm::MinMax || format.type != TensorType::Int8 ||
-      !format.symmetric || format.granularity == Granularity::Block) {
+  if (bounds.empty() || !algorithm_row(request.algorithm).is_plain() ||
+      format.type != TensorType::Int8 || !format.symmetric ||
+      format.granularity == Granularity::Block) {
     return std::nullopt;
   }
   const size_t count = format.granularity == Granularity::Channel ? tensor.shape[format.axis] : 1;

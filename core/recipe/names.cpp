@@ -34,9 +34,7 @@ std::string type_text(const TensorConfig& config) {
 
 }  // namespace
 
-std::string_view name_of(Algorithm algorithm) {
-  return kAlgorithmKeys[static_cast<int>(algorithm)];
-}
+std::string_view name_of(Algorithm algorithm) { return algorithm_row(algorithm).key; }
 
 std::string_view name_of(RangeMethod method) { return kRangeMethods[static_cast<int>(method)]; }
 
@@ -96,7 +94,7 @@ std::string setting_text(const OpSetting& setting) {
     text += weights.granularity == Granularity::Channel ? " per channel" : " per tensor";
   }
   if (setting.activations) text += concat(", ", type_text(*setting.activations), " activations");
-  if (setting.algorithm != Algorithm::MinMax && setting.algorithm != Algorithm::FloatCasting) {
+  if (!algorithm_row(setting.algorithm).is_plain()) {
     text += concat(", ", name_of(setting.algorithm));
   }
   return text;

@@ -2,6 +2,7 @@
 
 // How recipes spell things.
 
+#include <array>
 #include <optional>
 #include <span>
 #include <string>
@@ -18,16 +19,11 @@ inline constexpr std::string_view kInputOperation = "INPUT";
 inline constexpr std::string_view kOutputOperation = "OUTPUT";
 
 /// In the order of their enums.
-inline constexpr std::string_view kAlgorithmKeys[] = {"no_quantize",
-                                                      "min_max_uniform_quantize",
-                                                      "float_casting",
-                                                      "dequantized_weight_recovery",
-                                                      "OCTAV",
-                                                      "MSE",
-                                                      "GPTQ",
-                                                      "OSCAR",
-                                                      "HADAMARD_ROTATION",
-                                                      "DECOMPOSED_HADAMARD_ROTATION"};
+inline constexpr auto kAlgorithmKeys = [] {
+  std::array<std::string_view, std::size(kAlgorithmRows)> keys;
+  for (size_t row = 0; row < keys.size(); ++row) keys[row] = kAlgorithmRows[row].key;
+  return keys;
+}();
 inline constexpr std::string_view kRangeMethods[] = {"min_max", "percentile", "mse", "kl"};
 
 /// The `algorithm_key`.

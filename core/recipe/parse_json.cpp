@@ -184,15 +184,15 @@ TensorConfig read_tensor_config(const Fields& fields, bool for_weights) {
 }
 
 void check_algorithm(const Fields& fields, const OpSetting& setting) {
-  const Algorithm algorithm = setting.algorithm;
+  const AlgorithmRow& algorithm = algorithm_row(setting.algorithm);
   const Fields weights = fields.object("weight_tensor_config");
-  const std::string purpose = concat(" for ", name_of(algorithm));
-  if (algorithm == Algorithm::FloatCasting) {
+  const std::string purpose = concat(" for ", algorithm.key);
+  if (algorithm.stores == Stores::Float16) {
     if (!setting.weights.is_float) weights.refuse("dtype", "must be FLOAT" + purpose);
     if (setting.integer_compute) fields.refuse("compute_precision", "must be FLOAT" + purpose);
-  } else if (algorithm != Algorithm::MinMax) {
+  } else if (!algorithm.is_plain()) {
     if (setting.weights.bits > 8) weights.refuse("num_bits", "must be 8, 4 or 2" + purpose);
-    if (algorithm != Algorithm::Gptq && !setting.weights.symmetric) {
+    if (algorithm.scales != ScaleSearch::MinMax && !setting.weights.symmetric) {
       weights.refuse("symmetric", "must be true" + purpose);
     }
   }
@@ -240,7 +240,7 @@ Rule read_rule(const Json& json, int index, size_t& program_sizes) {
     fields.refuse("regex", concat("the regexes so far have over ", kLargestPrograms, " parts"));
   }
   rule.setting.algorithm = static_cast<Algorithm>(fields.choice("algorithm_key", kAlgorithmKeys));
-  if (rule.setting.algorithm == Algorithm::NoQuantize) return rule;
+  if (rule.setting.mode() == Mode::Float) return rule;
   read_op_config(fields.object("op_config"), rule.setting);
   if (rule.operation == kAnyOperation) return rule;
   if (const auto reason = why_passed_over(operation_named(rule.operation), rule.setting)) {
@@ -320,7 +320,7 @@ void to_json(Json& json, const Rule& rule) {
   json = {{"regex", rule.regex},
           {"operation", rule.operation},
           {"algorithm_key", name_of(setting.algorithm)}};
-  if (setting.algorithm == Algorithm::NoQuantize) return;
+  if (setting.mode() == Mode::Float) return;
   Json& config = json["op_config"];
   config = {{"weight_tensor_config", config_json(setting.weights)},
             {"compute_precision", kPrecisions[setting.integer_compute ? 1 : 0]},

@@ -2,63 +2,12 @@
 
 // A recipe in AI Edge Quantizer's language, as plain data. docs/recipes.md is the reference.
 
-#include <cstdint>
-#include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
+#include "core/ops/setting.h"
+
 namespace bitpress {
-
-enum class Algorithm : uint8_t {
-  NoQuantize,
-  MinMax,
-  FloatCasting,
-  WeightRecovery,
-  Octav,
-  Mse,
-  Gptq,
-  Oscar,
-  Hadamard,
-  DecomposedHadamard,
-};
-
-enum class Granularity : uint8_t { Tensor, Channel, Block };
-
-/// How an activation's range follows from its statistics.
-enum class RangeMethod : uint8_t { MinMax, Percentile, Mse, Kl };
-
-struct TensorConfig {
-  int bits = 8;
-  bool symmetric = true;
-  bool is_float = false;
-  bool is_unsigned = false;  ///< `dtype` UINT, which only INPUT and OUTPUT can take.
-  Granularity granularity = Granularity::Tensor;
-  int block_size = 0;
-  std::map<std::string, double> algorithm_params;
-  RangeMethod range_method = RangeMethod::MinMax;  ///< `algorithm_params.range_method`
-  bool operator==(const TensorConfig&) const = default;
-};
-
-enum class Mode : uint8_t { Float, WeightOnly, Dynamic, Static };
-
-/// What a rule asks of the ops that it applies to.
-struct OpSetting {
-  Algorithm algorithm = Algorithm::NoQuantize;
-  TensorConfig weights;
-  std::optional<TensorConfig> activations;
-  bool integer_compute = false;
-  bool explicit_dequantize = false;
-  bool skip_checks = false;
-  int64_t min_weight_elements = 0;
-
-  Mode mode() const {
-    if (algorithm == Algorithm::NoQuantize) return Mode::Float;
-    if (!integer_compute) return Mode::WeightOnly;
-    return activations ? Mode::Static : Mode::Dynamic;
-  }
-  bool operator==(const OpSetting&) const = default;
-};
 
 struct Rule {
   std::string regex;

@@ -172,15 +172,23 @@ ResolvedRecipe resolve_recipe(const Recipe& recipe, const Model& model) {
   return Resolver(recipe, model).run();
 }
 
+bool needs_ranges(const Recipe& recipe) {
+  return std::ranges::any_of(recipe.rules,
+                             [](const Rule& rule) { return rule.setting.mode() == Mode::Static; });
+}
+
+bool any_algorithm(const Recipe& recipe, bool AlgorithmRow::* trait) {
+  return std::ranges::any_of(
+      recipe.rules, [&](const Rule& rule) { return algorithm_row(rule.setting.algorithm).*trait; });
+}
+
 bool needs_calibration(const Recipe& recipe) {
-  const auto is_oscar = [](const Rule& rule) { return rule.setting.algorithm == Algorithm::Oscar; };
-  return fails_without_statistics(recipe) || std::ranges::any_of(recipe.rules, is_oscar);
+  return fails_without_statistics(recipe) ||
+         any_algorithm(recipe, &AlgorithmRow::reads_mean_squares);
 }
 
 bool fails_without_statistics(const Recipe& recipe) {
-  return std::ranges::any_of(recipe.rules, [](const Rule& rule) {
-    return rule.setting.mode() == Mode::Static || rule.setting.algorithm == Algorithm::Gptq;
-  });
+  return needs_ranges(recipe) || any_algorithm(recipe, &AlgorithmRow::is_fitted);
 }
 
 std::string scope_of(const Subgraph& subgraph, const std::vector<TensorIndex>& tensors) {

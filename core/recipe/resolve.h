@@ -58,6 +58,12 @@ bool needs_calibration(const Recipe& recipe);
 /// The same without OSCAR, which still clips when it has no statistics.
 bool fails_without_statistics(const Recipe& recipe);
 
+/// Whether some rule quantizes activations.
+bool needs_ranges(const Recipe& recipe);
+
+/// Whether some rule's algorithm has this trait.
+bool any_algorithm(const Recipe& recipe, bool AlgorithmRow::* trait);
+
 /// What a rule's regex is searched in: each output's name, followed by ";".
 std::string scope_of(const Subgraph& subgraph, const Operator& op);
 

@@ -21,25 +21,18 @@ bool has_weights(std::optional<OpCode> code) {
   return row && row->has_weights();
 }
 
-/// The same ops as in AI Edge Quantizer, so that a `*` rule leaves the same ops to earlier rules.
 bool serves(Algorithm algorithm, std::optional<OpCode> code) {
-  switch (algorithm) {
-    case Algorithm::FloatCasting: return has_weights(code);
-    case Algorithm::Mse:
-      return is_among(code,
-                      {FullyConnected, EmbeddingLookup, Conv2D, DepthwiseConv2D, TransposeConv});
-    case Algorithm::WeightRecovery:
-      return is_among(code, {FullyConnected, EmbeddingLookup, Conv2D});
-    case Algorithm::Hadamard:
-    case Algorithm::DecomposedHadamard: return is_among(code, {FullyConnected, EmbeddingLookup});
-    case Algorithm::Gptq:
-    case Algorithm::Oscar: return code == FullyConnected;
-    default: return true;
-  }
+  const ServedOps served = algorithm_row(algorithm).ops;
+  if (code == FullyConnected) return true;
+  if (code == EmbeddingLookup) return served >= ServedOps::AndEmbeddings;
+  if (code == Conv2D) return served >= ServedOps::AndConv2D;
+  if (is_among(code, {DepthwiseConv2D, TransposeConv}))
+    return served >= ServedOps::AndOtherConvolutions;
+  return served >= (has_weights(code) ? ServedOps::AllWithWeights : ServedOps::All);
 }
 
 std::optional<std::string> why_inconsistent(std::optional<OpCode> code, const OpSetting& setting) {
-  if (setting.algorithm == Algorithm::FloatCasting) return std::nullopt;
+  if (algorithm_row(setting.algorithm).stores == Stores::Float16) return std::nullopt;
   if (has_weights(code) && setting.weights.is_float) {
     return "float weights need the algorithm float_casting";
   }
@@ -61,7 +54,7 @@ std::optional<std::string> why_inconsistent(std::optional<OpCode> code, const Op
 bool peer_takes_weights(OpCode code, const OpSetting& setting) {
   const TensorConfig& weights = setting.weights;
   const Mode mode = setting.mode();
-  if (setting.algorithm == Algorithm::FloatCasting) return code != BatchMatmul;
+  if (algorithm_row(setting.algorithm).stores == Stores::Float16) return code != BatchMatmul;
   if ((!weights.symmetric && mode != Mode::WeightOnly) || weights.bits > 8) return false;
   if (mode == Mode::Static && code == EmbeddingLookup) return false;
   if (weights.granularity == Granularity::Block) {
@@ -98,7 +91,7 @@ bool peer_takes(OpCode code, const OpSetting& setting) {
 }  // namespace
 
 std::optional<std::string> why_passed_over(std::optional<OpCode> code, const OpSetting& setting) {
-  if (setting.algorithm == Algorithm::NoQuantize) return std::nullopt;
+  if (setting.mode() == Mode::Float) return std::nullopt;
   if (!serves(setting.algorithm, code)) {
     return concat(name_of(setting.algorithm), " does not apply to ",
                   code ? operation_name(*code) : "inputs and outputs");

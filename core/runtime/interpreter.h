@@ -39,6 +39,9 @@ struct InterpreterOptions {
 
   /// Passes over an op that is ErrorKind::Unsupported, and all that depends on it.
   bool skip_unsupported = false;
+  /// Reads an op's large constants each time that it runs, and drops them after. Memory then
+  /// follows the largest layer.
+  bool drops_weights = false;
 };
 
 struct SkippedOp {

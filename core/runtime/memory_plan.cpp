@@ -195,4 +195,11 @@ MemoryNeed estimate_memory(const Model& model, bool keep_all_tensors) {
   return need;
 }
 
+bool is_too_large_to_hold(const Model& model) {
+  constexpr uint64_t kHeldBytes = uint64_t{384} << 20;
+  uint64_t bytes = 0;
+  for (const Data& buffer : model.buffers) bytes += buffer.size();
+  return bytes > kHeldBytes;
+}
+
 }  // namespace bitpress

@@ -44,4 +44,7 @@ struct MemoryNeed {
 
 MemoryNeed estimate_memory(const Model& model, bool keep_all_tensors = false);
 
+/// Whether a job does better to run the model with InterpreterOptions::drops_weights.
+bool is_too_large_to_hold(const Model& model);
+
 }  // namespace bitpress

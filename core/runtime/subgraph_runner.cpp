@@ -49,6 +49,16 @@ void SubgraphRunner::run_one(OpIndex op_index) {
     }
   }
   if (environment_.observer != nullptr) show_results();
+  if (!environment_.options.drops_weights) return;
+  for (const TensorIndex input : op().inputs) {
+    // A kernel with a variable may hold state of its own.
+    if (input != kNoTensor && tensors_.plan().roles[input] == TensorRole::Variable) return;
+  }
+  for (const TensorIndex input : op().inputs) {
+    if (input == kNoTensor || !tensors_.drop_large_constant(input)) continue;
+    step.kernel.reset();
+    step.is_prepared = false;
+  }
 }
 
 /// False behind an op that was skipped.

@@ -101,9 +101,26 @@ void TensorStore::load_constant(TensorIndex tensor) {
          shape_text(stored.shape), " needs ", value.size_bytes, " bytes, but its buffer has ",
          memory->size());
   }
+  entries_[tensor].constant = memory;
   // Kernels are handed their inputs as const.
   value.bytes = const_cast<uint8_t*>(memory->data());
   value.is_available = true;
+}
+
+bool TensorStore::drop_large_constant(TensorIndex tensor) {
+  constexpr size_t kLargeBytes = 64 << 10;
+  Value& value = (*this)[tensor];
+  if (plan_.roles[tensor] != TensorRole::Constant || value.size_bytes < kLargeBytes ||
+      value.tensor->sparsity) {
+    return false;
+  }
+  value.bytes = nullptr;
+  value.is_available = false;
+  // Other tensors on this buffer keep it for as long as they are loaded.
+  entries_[tensor].constant.reset();
+  auto& memory = buffers_[value.tensor->buffer];
+  if (memory.use_count() == 1) memory.reset();
+  return true;
 }
 
 void TensorStore::load_variable(TensorIndex tensor) {

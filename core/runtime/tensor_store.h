@@ -45,10 +45,14 @@ class TensorStore {
 
   void reset_variables();
 
+  /// Frees a large constant until its next `load`. False for any other tensor.
+  bool drop_large_constant(TensorIndex tensor);
+
  private:
   struct Entry {
     Value value;
     uint64_t reshaped_at = 0;
+    std::shared_ptr<const Memory> constant;
   };
 
   void set_shape(TensorIndex tensor, const Shape& shape);

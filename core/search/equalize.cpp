@@ -4,10 +4,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/fit/layers.h"
 #include "core/model/decode.h"
 #include "core/search/channel_flow.h"
 #include "core/search/importance.h"
-#include "core/search/layers.h"
 #include "core/validate/gains.h"
 
 namespace bitpress {
@@ -185,7 +185,7 @@ class Equalizer {
   bool tie_layer(OpIndex op, const OpSetting& setting) {
     const auto found = candidates_.find({index_, op});
     // Recovery needs the weights on the grid that training left them on.
-    if (found == candidates_.end() || setting.algorithm == Algorithm::WeightRecovery) return false;
+    if (found == candidates_.end() || algorithm_row(setting.algorithm).keeps_values()) return false;
     const Layer& layer = found->second;
     const size_t inputs = channels_of(layer.input.tensor);
     if (inputs == 0 || layer.input_channels() % inputs != 0) return false;

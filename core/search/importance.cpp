@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "core/fit/layers.h"
 #include "core/search/channel_flow.h"
-#include "core/search/layers.h"
 
 namespace bitpress {
 namespace {

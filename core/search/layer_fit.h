@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/search/layers.h"
+#include "core/fit/layers.h"
 #include "core/search/search.h"
 
 namespace bitpress {

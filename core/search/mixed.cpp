@@ -4,14 +4,14 @@
 #include <cmath>
 #include <tuple>
 
+#include "core/fit/layers.h"
 #include "core/model/writer.h"
-#include "core/search/layers.h"
 #include "core/search/sensitivity.h"
 
 namespace bitpress {
 namespace {
 
-/// The multiplications that measuring all units may take, and the bounds on what that buys.
+/// The multiplications that measuring all units may take, and the bounds on the units and samples.
 constexpr double kProbeCost = 1.5e11;
 constexpr size_t kMostUnits = 32;
 constexpr double kFewestProbeSamples = 6;
@@ -28,7 +28,7 @@ constexpr double kCurveOffsetsDb[] = {-12, -6, 0, 6, 12, 24};
 
 /// One model that was built and run.
 struct Point {
-  std::optional<Purchase> purchase;  ///< None for the recipe as it was given.
+  std::optional<Allocation> allocation;  ///< None for the recipe as it was given.
   CurvePoint figures;
   double surplus_db = 0;
 };
@@ -36,34 +36,34 @@ struct Point {
 class Mixer {
  public:
   Mixer(const SearchRequest& request, std::span<const Sample> samples, const Tuner* tuner,
-        const Pace& pace)
+        const ProgressRange& progress)
       : request_(request),
         options_(request.options),
         tuner_(tuner),
         space_(request.model, request.recipe, request.target, kMostUnits),
-        scorer_(request.original, samples, request.state, ticks_of(pace.part(0, 0.05))) {
+        scorer_(request.original, samples, request.state, ticks_of(progress.part(0, 0.05))) {
     if (space_.unit_count() == 0) {
       fail(ErrorKind::Unchanged,
            "The recipe quantizes no op, so there are no precisions to choose among.");
     }
-    const Candidate start = tuner ? tuner->starting_point(request.recipe, pace.part(0.05, 0.15))
+    const Candidate start = tuner ? tuner->starting_point(request.recipe, progress.part(0.05, 0.15))
                                   : Candidate{request.model, request.recipe, request.statistics};
     const double one_sample =
         2 * static_cast<double>(space_.unit_count()) * inference_cost(request.model);
     const double sample_limit =
         std::clamp(kProbeCost / one_sample, kFewestProbeSamples, kMostProbeSamples);
-    const Offers all = measure_offers(space_, start, request, scorer_,
-                                      static_cast<size_t>(sample_limit), pace.part(0.15, 1));
+    const LevelOptions all = measure_levels(
+        space_, start, request, scorer_, static_cast<size_t>(sample_limit), progress.part(0.15, 1));
     // Time comes before bytes, unless no fast model can be as small as it must.
-    offers_ = fast_offers(all);
-    if (options_.max_bytes && size_of(spend(offers_, 0)) > *options_.max_bytes) offers_ = all;
-    // A model with no quantized op is no answer, so the dearest choice stops short of it.
-    dearest_ = spend(offers_, INFINITY);
-    if (space_.is_all_float(dearest_.assignment)) dearest_ = spend(offers_, dearest_.cost - 1);
+    levels_ = fast_levels(all);
+    if (options_.max_bytes && size_of(allocate(levels_, 0)) > *options_.max_bytes) levels_ = all;
+    // A model with no quantized op is no answer, so the largest choice stops short of it.
+    largest_ = allocate(levels_, INFINITY);
+    if (space_.is_all_float(largest_.assignment)) largest_ = allocate(levels_, largest_.cost - 1);
   }
 
-  void run(const Pace& pace) {
-    const Pace for_goal = pace.part(0, options_.curve ? 0.4 : 1);
+  void run(const ProgressRange& progress) {
+    const ProgressRange for_goal = progress.part(0, options_.curve ? 0.4 : 1);
     if (options_.has_quality_goal()) {
       reach_quality(for_goal.part(0, 0.85));
     } else if (options_.max_bytes) {
@@ -71,10 +71,10 @@ class Mixer {
     }
     // The estimates can mislead, so the recipe as given gets its chance too. `auto` has tried it.
     const bool is_answer = !options_.has_quality_goal() && !options_.max_bytes;
-    if (is_answer || (!options_.aim_margin_db && !pace.is_out_of_time())) {
+    if (is_answer || (!options_.aim_margin_db && !progress.is_out_of_time())) {
       measure(std::nullopt, for_goal.part(0.85, 1));
     }
-    if (options_.curve) trace_curve(pace.part(0.4, 1));
+    if (options_.curve) trace_curve(progress.part(0.4, 1));
   }
 
   std::optional<Tuned> finish(SearchResult& result) {
@@ -87,19 +87,19 @@ class Mixer {
   }
 
  private:
-  Point measure(const std::optional<Purchase>& purchase, const Pace& pace) {
+  Point measure(const std::optional<Allocation>& allocation, const ProgressRange& progress) {
     for (const Point& known : points_) {
-      if (purchase && known.purchase && known.purchase->assignment == purchase->assignment)
+      if (allocation && known.allocation && known.allocation->assignment == allocation->assignment)
         return known;
     }
-    const Recipe recipe = purchase ? space_.recipe_of(purchase->assignment) : request_.recipe;
-    Tuned tuned = tuner_ ? tuner_->tune(recipe, pace.part(0, 0.85))
+    const Recipe recipe = allocation ? space_.recipe_of(allocation->assignment) : request_.recipe;
+    Tuned tuned = tuner_ ? tuner_->tune(recipe, progress.part(0, 0.85))
                          : Tuned{{request_.model, recipe, request_.statistics}};
     const Model model = request_.build(tuned.candidate, false);
-    const Score score = score_of(model, scorer_, request_, pace.part(tuner_ ? 0.85 : 0, 1));
+    const Score score = score_of(model, scorer_, request_, progress.part(tuner_ ? 0.85 : 0, 1));
     // Tuning flatters the samples that it saw, so the held-out ones have their own say.
     points_.push_back(
-        {purchase,
+        {allocation,
          {written_size(model), score.mean_db, score.worst_db,
           count_slowed_ops(request_.model, model, request_.target),
           count_precisions(request_.model, resolve_recipe(recipe, request_.model)), recipe},
@@ -116,7 +116,7 @@ class Mixer {
   }
 
   bool is_better_answer(const Point& point) const {
-    if (!options_.has_quality_goal() && !options_.max_bytes) return !point.purchase;
+    if (!options_.has_quality_goal() && !options_.max_bytes) return !point.allocation;
     if (!fits(point) || point.figures.worst_snr_db < options_.min_snr_db.value_or(-INFINITY))
       return false;
     if (!chosen_) return true;
@@ -133,55 +133,56 @@ class Mixer {
                                         std::pair(held.figures.slow_ops, held.figures.bytes);
   }
 
-  Purchase buy(double budget) const {
-    return budget >= dearest_.cost ? dearest_ : spend(offers_, budget);
+  Allocation allocation_for(double budget) const {
+    return budget >= largest_.cost ? largest_ : allocate(levels_, budget);
   }
 
-  uint64_t size_of(const Purchase& purchase) const {
+  uint64_t size_of(const Allocation& allocation) const {
     return written_size(
-        request_.build({request_.model, space_.recipe_of(purchase.assignment)}, true));
+        request_.build({request_.model, space_.recipe_of(allocation.assignment)}, true));
   }
 
-  /// The dearest choice whose file, by its size without tuning, takes at most `bytes`.
-  Purchase dearest_within(double bytes) const {
-    if (static_cast<double>(size_of(dearest_)) <= bytes) return dearest_;
+  /// The largest choice whose file, by its size without tuning, takes at most `bytes`.
+  Allocation largest_within(double bytes) const {
+    if (static_cast<double>(size_of(largest_)) <= bytes) return largest_;
     double within = 0;
-    for (double beyond = dearest_.cost; beyond - within > std::max(bytes / 4096, 16.0);) {
+    for (double beyond = largest_.cost; beyond - within > std::max(bytes / 4096, 16.0);) {
       const double middle = (within + beyond) / 2;
-      (static_cast<double>(size_of(buy(middle))) <= bytes ? within : beyond) = middle;
+      (static_cast<double>(size_of(allocation_for(middle))) <= bytes ? within : beyond) = middle;
     }
-    return buy(within);
+    return allocation_for(within);
   }
 
   /// Noises only roughly add up, so each measurement corrects the estimate for the next, between
-  /// the dearest budget that failed and the cheapest that passed.
-  void reach_quality(const Pace& pace) {
-    const Purchase top =
-        options_.max_bytes ? dearest_within(static_cast<double>(*options_.max_bytes)) : dearest_;
+  /// the largest budget that failed and the smallest that passed.
+  void reach_quality(const ProgressRange& progress) {
+    const Allocation top =
+        options_.max_bytes ? largest_within(static_cast<double>(*options_.max_bytes)) : largest_;
     const size_t steps = tuner_ ? kMostTunedGoalSteps : kMostGoalSteps;
     double failed = -1;
     double passed = INFINITY;
-    double budget = budget_for(offers_, 1);
+    double budget = budget_for(levels_, 1);
     for (size_t step = 0; step < steps; ++step) {
       const bool is_last_chance =
-          std::isinf(passed) && (step + 1 == steps || pace.is_out_of_time());
+          std::isinf(passed) && (step + 1 == steps || progress.is_out_of_time());
       budget = is_last_chance ? top.cost : std::min(budget, top.cost);
-      const Point point = measure(budget == top.cost ? top : buy(budget), pace.step(step, steps));
+      const Point point =
+          measure(budget == top.cost ? top : allocation_for(budget), progress.step(step, steps));
       const double surplus_db = point.surplus_db;
       if (surplus_db >= 0) {
-        passed = point.purchase->cost;
+        passed = point.allocation->cost;
       } else {
         failed = budget;
       }
       const double gap = std::min(passed, top.cost) - failed;
       if (failed >= top.cost || passed == 0) break;
-      if (!std::isinf(passed) &&
-          (gap <= kCloseEnough * static_cast<double>(point.figures.bytes) || pace.is_out_of_time()))
+      if (!std::isinf(passed) && (gap <= kCloseEnough * static_cast<double>(point.figures.bytes) ||
+                                  progress.is_out_of_time()))
         break;
       // Until one passes, each miss aims further past the goal.
       const double caution_db = std::isinf(passed) ? 0.5 * std::pow(2.0, step) : 0.2;
-      budget =
-          budget_for(offers_, point.purchase->noise * std::pow(10, (surplus_db - caution_db) / 10));
+      budget = budget_for(levels_,
+                          point.allocation->noise * std::pow(10, (surplus_db - caution_db) / 10));
       if (std::isinf(passed)) {
         budget = std::max(budget, failed + gap / 64);
       } else if (budget < failed + gap / 8 || budget > passed - gap / 8) {
@@ -190,34 +191,34 @@ class Mixer {
     }
   }
 
-  void fill_bytes(const Pace& pace) {
+  void fill_bytes(const ProgressRange& progress) {
     constexpr size_t kSteps = 4;
     const auto limit = static_cast<double>(*options_.max_bytes);
     double room = limit;
     for (size_t step = 0; step + 1 < kSteps && !chosen_; ++step) {
-      const Purchase purchase = dearest_within(room);
-      const Point point = measure(purchase, pace.step(step, kSteps));
+      const Allocation allocation = largest_within(room);
+      const Point point = measure(allocation, progress.step(step, kSteps));
       // Tuning and the real weights add a little to the estimate.
       const double extra =
-          static_cast<double>(point.figures.bytes) - static_cast<double>(size_of(purchase));
-      room =
-          std::min(limit - extra, static_cast<double>(size_of(purchase)) - 1) - limit / 256 * step;
+          static_cast<double>(point.figures.bytes) - static_cast<double>(size_of(allocation));
+      room = std::min(limit - extra, static_cast<double>(size_of(allocation)) - 1) -
+             limit / 256 * step;
     }
-    if (!chosen_) measure(buy(0), pace.step(kSteps - 1, kSteps));
+    if (!chosen_) measure(allocation_for(0), progress.step(kSteps - 1, kSteps));
   }
 
-  void trace_curve(const Pace& pace) {
+  void trace_curve(const ProgressRange& progress) {
     double int8_noise = 0;
-    for (const auto& unit : offers_) {
-      const auto int8 = std::ranges::lower_bound(unit, Level::Int8, {}, &Offer::level);
+    for (const auto& unit : levels_) {
+      const auto int8 = std::ranges::lower_bound(unit, Level::Int8, {}, &LevelOption::level);
       if (int8 != unit.end()) int8_noise += int8->noise;
     }
     std::vector<double> budgets = {0};
     for (const double offset_db : kCurveOffsetsDb) {
-      budgets.push_back(budget_for(offers_, int8_noise * std::pow(10, -offset_db / 10)));
+      budgets.push_back(budget_for(levels_, int8_noise * std::pow(10, -offset_db / 10)));
     }
-    for (size_t step = 0; step < budgets.size() && !pace.is_out_of_time(); ++step) {
-      measure(buy(budgets[step]), pace.step(step, budgets.size()));
+    for (size_t step = 0; step < budgets.size() && !progress.is_out_of_time(); ++step) {
+      measure(allocation_for(budgets[step]), progress.step(step, budgets.size()));
     }
   }
 
@@ -246,8 +247,8 @@ class Mixer {
   const Tuner* tuner_;
   PrecisionSpace space_;
   Scorer scorer_;
-  Offers offers_;
-  Purchase dearest_;
+  LevelOptions levels_;
+  Allocation largest_;
   std::vector<Point> points_;
   std::optional<size_t> chosen_;
   Tuned chosen_candidate_;
@@ -256,10 +257,11 @@ class Mixer {
 }  // namespace
 
 std::optional<Tuned> mix_precisions(const SearchRequest& request, std::span<const Sample> samples,
-                                    const Tuner* tuner, const Pace& pace, SearchResult& result) {
+                                    const Tuner* tuner, const ProgressRange& progress,
+                                    SearchResult& result) {
   const double probing_share = tuner ? 0.25 : 0.55;
-  Mixer mixer(request, samples, tuner, pace.part(0, probing_share));
-  mixer.run(pace.part(probing_share, 1));
+  Mixer mixer(request, samples, tuner, progress.part(0, probing_share));
+  mixer.run(progress.part(probing_share, 1));
   return mixer.finish(result);
 }
 

@@ -12,6 +12,7 @@ namespace bitpress {
 /// `tuner` is null under `--effort fast`. Fills in the result's candidate and curve, and with a
 /// tuner gives how that candidate was tuned.
 std::optional<Tuned> mix_precisions(const SearchRequest& request, std::span<const Sample> samples,
-                                    const Tuner* tuner, const Pace& pace, SearchResult& result);
+                                    const Tuner* tuner, const ProgressRange& progress,
+                                    SearchResult& result);
 
 }  // namespace bitpress

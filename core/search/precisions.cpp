@@ -16,7 +16,8 @@ OpSetting integer_setting(OpSetting setting, int weight_bits, bool is_wide) {
     setting.weights.granularity = Granularity::Channel;
     setting.weights.block_size = 0;
   }
-  if (setting.algorithm == Algorithm::FloatCasting) setting.algorithm = Algorithm::MinMax;
+  if (algorithm_row(setting.algorithm).stores == Stores::Float16)
+    setting.algorithm = Algorithm::MinMax;
   setting.weights.bits = weight_bits;
   if (setting.mode() == Mode::Static && setting.activations->bits != (is_wide ? 16 : 8)) {
     setting.activations = TensorConfig{.bits = is_wide ? 16 : 8, .symmetric = is_wide};

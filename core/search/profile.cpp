@@ -132,16 +132,17 @@ class Profiler final : public Observer {
 
 }  // namespace
 
-Profile profile_model(const Model& model, std::span<const Sample> samples, const Pace& pace) {
+Profile profile_model(const Model& model, std::span<const Sample> samples,
+                      const ProgressRange& progress) {
   Interpreter interpreter(model);
   Profiler profiler;
   interpreter.set_observer(&profiler);
   for (size_t sample = 0; sample < samples.size(); ++sample) {
-    if (pace.is_out_of_time()) return {};
+    if (progress.is_out_of_time()) return {};
     interpreter.reset_state();
     feed_finite(interpreter, samples[sample]);
     interpreter.invoke(samples[sample].subgraph);
-    pace.step(sample, samples.size()).tell(1);
+    progress.step(sample, samples.size()).tell(1);
   }
   return profiler.finish();
 }

@@ -8,7 +8,7 @@
 
 #include "core/base/range.h"
 #include "core/runtime/sample.h"
-#include "core/search/pace.h"
+#include "core/search/progress_range.h"
 
 namespace bitpress {
 
@@ -28,6 +28,7 @@ struct Profile {
   std::map<OpRef, Range> deciding_logits;
 };
 
-Profile profile_model(const Model& model, std::span<const Sample> samples, const Pace& pace);
+Profile profile_model(const Model& model, std::span<const Sample> samples,
+                      const ProgressRange& progress);
 
 }  // namespace bitpress

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/search/pace.h"
+#include "core/search/progress_range.h"
 #include "core/search/search.h"
 #include "core/validate/scorer.h"
 
@@ -21,10 +21,10 @@ struct Score {
 
 /// Runs the candidate on the scorer's first `sample_limit` samples.
 Score score_of(const Model& candidate, const Scorer& scorer, const SearchRequest& request,
-               const Pace& pace, size_t sample_limit = SIZE_MAX);
+               const ProgressRange& progress, size_t sample_limit = SIZE_MAX);
 
-inline Scorer::Tick ticks_of(const Pace& pace) {
-  return [pace](double share) { pace.tell(share); };
+inline Scorer::Tick ticks_of(const ProgressRange& progress) {
+  return [progress](double share) { progress.tell(share); };
 }
 
 }  // namespace bitpress

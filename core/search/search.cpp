@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "core/fit/layers.h"
 #include "core/runtime/interpreter.h"
 #include "core/runtime/memory_plan.h"
-#include "core/search/layers.h"
 #include "core/search/mixed.h"
 
 namespace bitpress {
@@ -142,29 +142,29 @@ SearchResult search(const SearchRequest& request) {
     return result;
   }
 
-  Pace::Clock clock(request.progress, options.time_budget_seconds);
-  const Pace pace(clock);
-  pace.tell(0);
+  ProgressRange::Clock clock(request.progress, options.time_budget_seconds);
+  const ProgressRange progress(clock);
+  progress.tell(0);
   const Split parts = options.best ? split(samples) : Split{samples};
   result.report.fitted_samples = parts.fitted.size();
   result.report.held_out_samples = parts.held_out.size();
   const double start = !options.best ? 0 : options.mixes_precisions() ? 0.03 : 0.15;
   std::optional<Tuner> tuner;
-  if (options.best) tuner.emplace(request, parts.fitted, parts.held_out, pace.part(0, start));
+  if (options.best) tuner.emplace(request, parts.fitted, parts.held_out, progress.part(0, start));
 
   std::optional<Tuned> tuned;
   if (options.mixes_precisions()) {
     const bool is_in_order = is_stream(request.model, request.state);
     tuned = mix_precisions(request, is_in_order ? request.samples.first(affordable) : samples,
-                           tuner ? &*tuner : nullptr, pace.part(start, 1), result);
+                           tuner ? &*tuner : nullptr, progress.part(start, 1), result);
   } else if (tuner) {
-    tuned = tuner->tune(request.recipe, pace.part(start, 1));
+    tuned = tuner->tune(request.recipe, progress.part(start, 1));
     result.chosen = std::move(tuned->candidate);
   }
   if (tuned) report_tuning(*tuned, result.report);
   result.report.out_of_time = clock.cut_something_short();
   add_warnings(request, result);
-  pace.tell(1);
+  progress.tell(1);
   return result;
 }
 

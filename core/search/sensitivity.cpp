@@ -5,10 +5,10 @@
 #include <ranges>
 
 #include "core/base/half.h"
+#include "core/fit/layers.h"
 #include "core/model/edit.h"
 #include "core/model/writer.h"
 #include "core/rewrite/rewrite.h"
-#include "core/search/layers.h"
 
 namespace bitpress {
 namespace {
@@ -17,10 +17,10 @@ namespace {
 constexpr double kInt4NoiseRatio = (127.0 / 7) * (127.0 / 7);
 constexpr double kFloat16NoiseRatio = 1e-3;
 
-std::vector<Offer> from_cheapest(std::vector<Offer> offers) {
-  const double least = offers.front().cost;
-  for (Offer& offer : offers) offer.cost -= least;
-  return offers;
+std::vector<LevelOption> from_smallest(std::vector<LevelOption> levels) {
+  const double least = levels.front().cost;
+  for (LevelOption& option : levels) option.cost -= least;
+  return levels;
 }
 
 class Prober {
@@ -36,8 +36,8 @@ class Prober {
     int8_float_ops_ = count_float_ops(plan_of(space.uniform(Level::Int8), true));
   }
 
-  std::vector<Offer> priced_levels(size_t unit) const {
-    std::vector<Offer> offers;
+  std::vector<LevelOption> sized_levels(size_t unit) const {
+    std::vector<LevelOption> levels;
     for (auto number = static_cast<size_t>(narrowest_); number < kLevelCount; ++number) {
       const auto level = static_cast<Level>(number);
       if (is_repeat(unit, level)) continue;
@@ -48,24 +48,24 @@ class Prober {
       Rewritten rewritten = rewrite(start_.model, plan);
       const std::set<OpRef> slow = space_.fast_path().left_in(rewritten);
       compact(rewritten.model);
-      offers.push_back({.level = level,
+      levels.push_back({.level = level,
                         .cost = static_cast<double>(written_size(rewritten.model)),
                         .is_slow = std::ranges::any_of(
                             space_.ops_of(unit), [&](OpRef op) { return slow.contains(op); })});
     }
 
     // A narrower level must save bytes, but for integer arithmetic, which saves time.
-    std::vector<Offer> useful;
-    for (Offer offer : offers | std::views::reverse) {
-      if (!useful.empty() && offer.cost >= useful.back().cost) {
-        const bool is_quicker = offer.level >= Level::Int8 && space_.is_static(unit, offer.level);
-        if (!is_quicker && (offer.is_slow || !useful.back().is_slow)) continue;
-        offer.cost = useful.back().cost - 1;
+    std::vector<LevelOption> useful;
+    for (LevelOption option : levels | std::views::reverse) {
+      if (!useful.empty() && option.cost >= useful.back().cost) {
+        const bool is_quicker = option.level >= Level::Int8 && space_.is_static(unit, option.level);
+        if (!is_quicker && (option.is_slow || !useful.back().is_slow)) continue;
+        option.cost = useful.back().cost - 1;
       }
-      useful.push_back(offer);
+      useful.push_back(option);
     }
     std::ranges::reverse(useful);
-    return from_cheapest(std::move(useful));
+    return from_smallest(std::move(useful));
   }
 
   Model alone(size_t unit, Level level) const {
@@ -78,7 +78,7 @@ class Prober {
   }
 
  private:
-  /// Int8 is always on offer, and another level only where it differs from those before.
+  /// Int8 is always an option, and another level only where it differs from those before.
   bool is_repeat(size_t unit, Level level) const {
     if (level == Level::Int8) return false;
     for (const Level other : {Level::Int8, Level::Int8Wide, Level::Int4, Level::Float32}) {
@@ -148,15 +148,15 @@ struct UnitNoise {
 
 }  // namespace
 
-Offers measure_offers(const PrecisionSpace& space, const Candidate& start,
-                      const SearchRequest& request, const Scorer& scorer, size_t sample_limit,
-                      const Pace& pace) {
+LevelOptions measure_levels(const PrecisionSpace& space, const Candidate& start,
+                            const SearchRequest& request, const Scorer& scorer, size_t sample_limit,
+                            const ProgressRange& progress) {
   const Prober prober(space, start, request);
-  Offers offers;
+  LevelOptions levels;
   UnitNoise mean{1, 0.25};
   for (size_t unit = 0; unit < space.unit_count(); ++unit) {
-    const Pace part = pace.step(unit, space.unit_count());
-    const auto measure = [&](Level level, const Pace& half) {
+    const ProgressRange part = progress.step(unit, space.unit_count());
+    const auto measure = [&](Level level, const ProgressRange& half) {
       // A unit that rounds to the float results exactly on these samples is still not free.
       return score_of(prober.alone(unit, level), scorer, request, half, sample_limit)
                  .relative_noise +
@@ -164,7 +164,7 @@ Offers measure_offers(const PrecisionSpace& space, const Candidate& start,
     };
     // Out of time, the remaining units are taken to be like those before.
     UnitNoise noise = mean;
-    if (!pace.is_out_of_time()) {
+    if (!progress.is_out_of_time()) {
       noise.narrow = noise.wide = measure(Level::Int8, part.part(0, 0.5));
       if (!space.are_alike(unit, Level::Int8, Level::Int8Wide)) {
         noise.wide = std::min(measure(Level::Int8Wide, part.part(0.5, 1)), noise.narrow * 0.9);
@@ -172,60 +172,60 @@ Offers measure_offers(const PrecisionSpace& space, const Candidate& start,
       mean.narrow += (noise.narrow - mean.narrow) / static_cast<double>(unit + 1);
       mean.wide += (noise.wide - mean.wide) / static_cast<double>(unit + 1);
     }
-    offers.push_back(prober.priced_levels(unit));
+    levels.push_back(prober.sized_levels(unit));
     const bool is_exact = is_exact_in_float16(start.model, space.ops_of(unit));
-    for (Offer& offer : offers.back()) {
-      offer.noise = is_exact && offer.level == Level::Float16 ? 0 : noise.at(offer.level);
+    for (LevelOption& option : levels.back()) {
+      option.noise = is_exact && option.level == Level::Float16 ? 0 : noise.at(option.level);
     }
   }
-  return offers;
+  return levels;
 }
 
-Offers fast_offers(Offers offers) {
-  for (std::vector<Offer>& unit : offers) {
-    if (std::ranges::all_of(unit, &Offer::is_slow)) continue;
-    std::erase_if(unit, [](const Offer& offer) { return offer.is_slow; });
-    unit = from_cheapest(std::move(unit));
+LevelOptions fast_levels(LevelOptions levels) {
+  for (std::vector<LevelOption>& unit : levels) {
+    if (std::ranges::all_of(unit, &LevelOption::is_slow)) continue;
+    std::erase_if(unit, [](const LevelOption& option) { return option.is_slow; });
+    unit = from_smallest(std::move(unit));
   }
-  return offers;
+  return levels;
 }
 
-Purchase spend(const Offers& offers, double budget) {
-  std::vector<const Offer*> held;
-  for (const auto& unit : offers) held.push_back(&unit.front());
-  Purchase purchase;
+Allocation allocate(const LevelOptions& levels, double budget) {
+  std::vector<const LevelOption*> held;
+  for (const auto& unit : levels) held.push_back(&unit.front());
+  Allocation allocation;
   while (true) {
-    const Offer* best = nullptr;
+    const LevelOption* best = nullptr;
     size_t best_unit = 0;
     double best_rate = 0;
-    for (size_t unit = 0; unit < offers.size(); ++unit) {
-      for (const Offer& offer : offers[unit]) {
-        const double price = offer.cost - held[unit]->cost;
-        if (price <= 0 || purchase.cost + price > budget) continue;
-        const double rate = (held[unit]->noise - offer.noise) / price;
+    for (size_t unit = 0; unit < levels.size(); ++unit) {
+      for (const LevelOption& option : levels[unit]) {
+        const double added_bytes = option.cost - held[unit]->cost;
+        if (added_bytes <= 0 || allocation.cost + added_bytes > budget) continue;
+        const double rate = (held[unit]->noise - option.noise) / added_bytes;
         if (rate <= best_rate) continue;
-        best = &offer;
+        best = &option;
         best_unit = unit;
         best_rate = rate;
       }
     }
     if (!best) break;
-    purchase.cost += best->cost - held[best_unit]->cost;
+    allocation.cost += best->cost - held[best_unit]->cost;
     held[best_unit] = best;
   }
-  for (const Offer* offer : held) {
-    purchase.assignment.push_back(offer->level);
-    purchase.noise += offer->noise;
+  for (const LevelOption* option : held) {
+    allocation.assignment.push_back(option->level);
+    allocation.noise += option->noise;
   }
-  return purchase;
+  return allocation;
 }
 
-double budget_for(const Offers& offers, double noise) {
-  double enough = spend(offers, INFINITY).cost;
-  if (spend(offers, 0).noise <= noise) return 0;
+double budget_for(const LevelOptions& levels, double noise) {
+  double enough = allocate(levels, INFINITY).cost;
+  if (allocate(levels, 0).noise <= noise) return 0;
   for (double short_of = 0; enough - short_of > 1;) {
     const double middle = (short_of + enough) / 2;
-    (spend(offers, middle).noise <= noise ? enough : short_of) = middle;
+    (allocate(levels, middle).noise <= noise ? enough : short_of) = middle;
   }
   return enough;
 }

@@ -12,35 +12,35 @@
 
 namespace bitpress {
 
-struct Offer {
+struct LevelOption {
   Level level{};
-  double cost = 0;       ///< Bytes over the unit's cheapest level.
+  double cost = 0;       ///< Bytes over the unit's smallest level.
   double noise = 0;      ///< See Score::relative_noise.
   bool is_slow = false;  ///< It takes an op off the target's fast path.
 };
 
-/// For each unit, the levels that the target allows, cheapest first.
-using Offers = std::vector<std::vector<Offer>>;
+/// For each unit, the levels that the target allows, smallest first.
+using LevelOptions = std::vector<std::vector<LevelOption>>;
 
 /// Quantizes one unit of `start` at a time, leaving the rest in float, and runs that model on
 /// `sample_limit` of the scorer's samples.
-Offers measure_offers(const PrecisionSpace& space, const Candidate& start,
-                      const SearchRequest& request, const Scorer& scorer, size_t sample_limit,
-                      const Pace& pace);
+LevelOptions measure_levels(const PrecisionSpace& space, const Candidate& start,
+                            const SearchRequest& request, const Scorer& scorer, size_t sample_limit,
+                            const ProgressRange& progress);
 
 /// Those that stay on the fast path, for every unit that has any.
-Offers fast_offers(Offers offers);
+LevelOptions fast_levels(LevelOptions levels);
 
-struct Purchase {
+struct Allocation {
   Assignment assignment;
   double cost = 0;
   double noise = 0;
 };
 
-/// Spends up to `budget`, always on the step that removes the most noise a byte.
-Purchase spend(const Offers& offers, double budget);
+/// Allocates up to `budget` bytes, always to the step that removes the most noise a byte.
+Allocation allocate(const LevelOptions& levels, double budget);
 
 /// The least budget that brings the noise down to `noise`, or as near as can be.
-double budget_for(const Offers& offers, double noise);
+double budget_for(const LevelOptions& levels, double noise);
 
 }  // namespace bitpress

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/fit/patches.h"
+#include "core/fit/stream.h"
 #include "core/model/decode.h"
 #include "core/model/edit.h"
 #include "core/search/layer_fit.h"
-#include "core/search/patches.h"
-#include "core/search/stream.h"
 
 namespace bitpress {
 namespace {
@@ -62,16 +62,16 @@ class Sweep {
         exact_(candidate.model, subgraph, samples, nullptr),
         quantized_(candidate.model, subgraph, samples, &plan.subgraphs[subgraph]) {}
 
-  void run(const std::map<OpIndex, Layer>& layers, const Pace& pace) {
+  void run(const std::map<OpIndex, Layer>& layers, const ProgressRange& progress) {
     const size_t count = static_cast<size_t>(layers.rbegin()->first) + 1;
     for (const OpIndex op : IndexRange<OpIndex>(count)) {
-      if (pace.is_out_of_time()) return;
+      if (progress.is_out_of_time()) return;
       const auto layer = layers.find(op);
       if (layer == layers.end() || !fit(layer->second)) round_constants({subgraph_, op});
       if (op == layers.rbegin()->first) return;
       exact_.advance();
       quantized_.advance();
-      pace.step(static_cast<size_t>(op), count).tell(1);
+      progress.step(static_cast<size_t>(op), count).tell(1);
     }
   }
 
@@ -204,17 +204,17 @@ std::vector<Sample> samples_that_fit(const Model& model, SubgraphIndex subgraph,
 }  // namespace
 
 void fit_layers(Candidate& candidate, const ResolvedRecipe& settings, const Plan& plan,
-                std::span<const Sample> samples, Methods methods, const Pace& pace) {
+                std::span<const Sample> samples, Methods methods, const ProgressRange& progress) {
   std::map<SubgraphIndex, std::map<OpIndex, Layer>> layers;
   for (const auto& [op, layer] : changeable_layers(candidate.model)) {
     const std::optional<WeightFormat>& format = plan[op].weights;
     if (!format || !can_fit(layer, *format)) continue;
-    if (settings[op].setting.algorithm == Algorithm::WeightRecovery) continue;
+    if (algorithm_row(settings[op].setting.algorithm).keeps_values()) continue;
     layers[op.subgraph].emplace(op.op, layer);
   }
   size_t done = 0;
   for (const auto& [subgraph, its_layers] : layers) {
-    const Pace part = pace.step(done++, layers.size());
+    const ProgressRange part = progress.step(done++, layers.size());
     if (!can_stream(candidate.model.subgraphs[subgraph])) continue;
     const std::vector<Sample> chosen = samples_that_fit(candidate.model, subgraph, samples);
     if (!chosen.empty()) Sweep(candidate, plan, subgraph, chosen, methods).run(its_layers, part);

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "core/search/pace.h"
+#include "core/search/progress_range.h"
 #include "core/search/search.h"
 
 namespace bitpress {
@@ -11,6 +11,6 @@ namespace bitpress {
 /// it really give, by those of `methods` that concern weights and biases. `plan` is the
 /// candidate's own. Sets its weight overrides and biases.
 void fit_layers(Candidate& candidate, const ResolvedRecipe& settings, const Plan& plan,
-                std::span<const Sample> samples, Methods methods, const Pace& pace);
+                std::span<const Sample> samples, Methods methods, const ProgressRange& progress);
 
 }  // namespace bitpress

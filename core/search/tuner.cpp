@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/calibrate/calibrator.h"
+#include "core/fit/layers.h"
 #include "core/search/activation_ranges.h"
-#include "core/search/layers.h"
 #include "core/search/sweep.h"
 #include "core/weights/transforms.h"
 
@@ -63,8 +63,8 @@ class Tuner::Run {
         recipe_(recipe),
         settings_(resolve_recipe(recipe, tuner.model_)) {}
 
-  Tuned tune(const Pace& pace) {
-    consider({request_.model, recipe_, request_.statistics}, {}, pace.part(0, 0.05));
+  Tuned tune(const ProgressRange& progress) {
+    consider({request_.model, recipe_, request_.statistics}, {}, progress.part(0, 0.05));
     best_.fast_snr_db = best_.score.mean_db;
     const auto balances = balances_for(settings_, allowed_);
     const bool is_cheap =
@@ -72,8 +72,9 @@ class Tuner::Run {
         kCheapPassCost;
     for (size_t number = 0; number < balances.size(); ++number) {
       const bool has_gained = best_.score.mean_db >= best_.fast_snr_db + kClearGainDb;
-      if ((has_gained && !is_cheap) || pace.is_out_of_time()) break;
-      const Pace rest = is_cheap || number == 0 ? pace.part(0.05, 0.9) : pace.part(0.9, 1);
+      if ((has_gained && !is_cheap) || progress.is_out_of_time()) break;
+      const ProgressRange rest =
+          is_cheap || number == 0 ? progress.part(0.05, 0.9) : progress.part(0.9, 1);
       try_balance(balances[number],
                   is_cheap || number > 0 ? rest.step(number, balances.size()) : rest);
     }
@@ -81,14 +82,15 @@ class Tuner::Run {
     return std::move(best_);
   }
 
-  Candidate starting_point(const Pace& pace) const {
-    const auto candidate = prepared(balances_for(settings_, allowed_).front(), pace);
+  Candidate starting_point(const ProgressRange& progress) const {
+    const auto candidate = prepared(balances_for(settings_, allowed_).front(), progress);
     return candidate ? *candidate : Candidate{request_.model, recipe_, request_.statistics};
   }
 
  private:
   /// Nothing when this balance changes no channel, or time runs out.
-  std::optional<Candidate> prepared(std::optional<Balance> balance, const Pace& pace) const {
+  std::optional<Candidate> prepared(std::optional<Balance> balance,
+                                    const ProgressRange& progress) const {
     Candidate candidate{tuner_.model_, recipe_, request_.statistics};
     if (balance &&
         !equalize(candidate.model, tuner_.profile_, settings_, request_.statistics, *balance)) {
@@ -97,9 +99,9 @@ class Tuner::Run {
     if (!needs_calibration(recipe_)) return candidate;
     Calibrator calibrator(candidate.model, {.settings = &settings_, .all_histograms = true});
     for (size_t sample = 0; sample < tuner_.fitted_.size(); ++sample) {
-      if (pace.is_out_of_time()) return std::nullopt;
+      if (progress.is_out_of_time()) return std::nullopt;
       calibrator.add(tuner_.fitted_[sample]);
-      pace.step(sample, tuner_.fitted_.size()).tell(1);
+      progress.step(sample, tuner_.fitted_.size()).tell(1);
     }
     for (auto& [name, fresh] : calibrator.statistics().tensors) {
       TensorStatistics& entry = candidate.statistics.tensors[name];
@@ -108,8 +110,8 @@ class Tuner::Run {
     return candidate;
   }
 
-  void try_balance(std::optional<Balance> balance, const Pace& pace) {
-    std::optional<Candidate> candidate = prepared(balance, pace.part(0, 0.2));
+  void try_balance(std::optional<Balance> balance, const ProgressRange& progress) {
+    std::optional<Candidate> candidate = prepared(balance, progress.part(0, 0.2));
     if (!candidate) return;
     Methods methods = Methods().with(Method::Equalization, balance.has_value());
     if (any_setting(settings_,
@@ -118,23 +120,23 @@ class Tuner::Run {
                     .with(Method::Ranges, allowed_.has(Method::Ranges));
     }
     set_ranges(*candidate, methods, kFirstClippingWeight);
-    const double unfitted_db = consider(*candidate, methods, pace.part(0.2, 0.25));
+    const double unfitted_db = consider(*candidate, methods, progress.part(0.2, 0.25));
 
     Candidate fitted = *candidate;
-    const Methods fitted_methods = fit(fitted, methods, pace.part(0.25, 0.85));
+    const Methods fitted_methods = fit(fitted, methods, progress.part(0.25, 0.85));
     if (!fitted.overrides.weights.empty() &&
-        consider(fitted, fitted_methods, pace.part(0.85, 0.9)) >= unfitted_db) {
+        consider(fitted, fitted_methods, progress.part(0.85, 0.9)) >= unfitted_db) {
       candidate = std::move(fitted);
       methods = fitted_methods;
     }
     if (!methods.has(Method::Ranges)) return;
     for (size_t number = 0; number < std::size(kOtherClippingWeights); ++number) {
-      if (pace.is_out_of_time()) return;
+      if (progress.is_out_of_time()) return;
       const auto before = candidate->overrides.ranges;
       set_ranges(*candidate, methods, kOtherClippingWeights[number]);
       if (candidate->overrides.ranges == before) continue;
       consider(*candidate, methods,
-               pace.part(0.9, 1).step(number, std::size(kOtherClippingWeights)));
+               progress.part(0.9, 1).step(number, std::size(kOtherClippingWeights)));
     }
   }
 
@@ -146,19 +148,20 @@ class Tuner::Run {
   }
 
   /// Returns `methods` with those that it used.
-  Methods fit(Candidate& candidate, Methods methods, const Pace& pace) const {
+  Methods fit(Candidate& candidate, Methods methods, const ProgressRange& progress) const {
     const auto is_allowed = [&](Method method) { return allowed_.has(method); };
     if (std::ranges::none_of(kWeightMethods, is_allowed) || has_weight_transforms(settings_))
       return methods;
     const Plan plan = make_plan(
         {candidate.model, settings_, candidate.statistics, request_.target, &candidate.overrides});
-    fit_layers(candidate, settings_, plan, tuner_.fitted_, allowed_, pace);
+    fit_layers(candidate, settings_, plan, tuner_.fitted_, allowed_, progress);
     for (const Method method : kWeightMethods) methods = methods.with(method, is_allowed(method));
     return methods;
   }
 
-  double consider(const Candidate& candidate, Methods methods, const Pace& pace) {
-    const Score score = score_of(request_.build(candidate, false), tuner_.scorer_, request_, pace);
+  double consider(const Candidate& candidate, Methods methods, const ProgressRange& progress) {
+    const Score score =
+        score_of(request_.build(candidate, false), tuner_.scorer_, request_, progress);
     if (best_.trials.empty() || score.mean_db > best_.score.mean_db) {
       best_.candidate = candidate;
       best_.score = score;
@@ -179,21 +182,21 @@ class Tuner::Run {
 };
 
 Tuner::Tuner(const SearchRequest& request, std::span<const Sample> fitted,
-             std::span<const Sample> held_out, const Pace& pace)
+             std::span<const Sample> held_out, const ProgressRange& progress)
     : request_(request),
       fitted_(fitted),
       model_(request.model),
-      scorer_(request.original, held_out, {.keep_state = false}, ticks_of(pace.part(0, 0.2))),
-      profile_(profile_model(request.model, fitted, pace.part(0.2, 1))) {
+      scorer_(request.original, held_out, {.keep_state = false}, ticks_of(progress.part(0, 0.2))),
+      profile_(profile_model(request.model, fitted, progress.part(0.2, 1))) {
   separate_biases(model_);
 }
 
-Tuned Tuner::tune(const Recipe& recipe, const Pace& pace) const {
-  return Run(*this, recipe).tune(pace);
+Tuned Tuner::tune(const Recipe& recipe, const ProgressRange& progress) const {
+  return Run(*this, recipe).tune(progress);
 }
 
-Candidate Tuner::starting_point(const Recipe& recipe, const Pace& pace) const {
-  return Run(*this, recipe).starting_point(pace);
+Candidate Tuner::starting_point(const Recipe& recipe, const ProgressRange& progress) const {
+  return Run(*this, recipe).starting_point(progress);
 }
 
 }  // namespace bitpress

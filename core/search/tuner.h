@@ -25,13 +25,13 @@ class Tuner {
  public:
   /// The request and the samples must outlive it.
   Tuner(const SearchRequest& request, std::span<const Sample> fitted,
-        std::span<const Sample> held_out, const Pace& pace);
+        std::span<const Sample> held_out, const ProgressRange& progress);
 
   /// Depends on nothing but the recipe, the request and the samples.
-  Tuned tune(const Recipe& recipe, const Pace& pace) const;
+  Tuned tune(const Recipe& recipe, const ProgressRange& progress) const;
 
   /// The float model that tuning starts from, calibrated on the fitted samples.
-  Candidate starting_point(const Recipe& recipe, const Pace& pace) const;
+  Candidate starting_point(const Recipe& recipe, const ProgressRange& progress) const;
 
  private:
   class Run;

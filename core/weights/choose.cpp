@@ -135,24 +135,26 @@ void choose_by_min_max(const WeightRequest& request, const GroupLayout& layout, 
 }
 
 float searched_scale(const WeightRequest& request, const Group& group, const ScaleRules& rules) {
-  switch (request.algorithm) {
-    case Algorithm::Mse: return least_error_scale(group, rules);
-    case Algorithm::Oscar: return oscar_scale(group, rules);
-    case Algorithm::WeightRecovery:
+  switch (algorithm_row(request.algorithm).scales) {
+    case ScaleSearch::MinMax: break;
+    case ScaleSearch::Octav: return octav_scale(group, rules);
+    case ScaleSearch::LeastError: return least_error_scale(group, rules);
+    case ScaleSearch::Oscar: return oscar_scale(group, rules);
+    case ScaleSearch::Recovery:
       if (const auto scale = recovered_scale(group, rules)) return *scale;
       if (request.skip_checks) return least_error_scale(group, rules);
       fail(ErrorKind::BadRecipe, "dequantized_weight_recovery: tensor ",
            quoted_name(request.weight.name), " does not lie on a symmetric ",
            name_of(request.format.type), " grid at this granularity. Check the bits and the ",
            "granularity that it was trained with, or use min_max_uniform_quantize");
-    default:  // The rotations quantize their rotated weights with OCTAV.
-      return octav_scale(group, rules);
   }
+  return rules.for_peak(group.peak);
 }
 
 void choose_by_search(const WeightRequest& request, const GroupLayout& layout, Parameters& into) {
   std::vector<float> masses;
-  if (request.algorithm == Algorithm::Oscar && request.input && !request.weight.shape.empty() &&
+  if (algorithm_row(request.algorithm).reads_mean_squares && request.input &&
+      !request.weight.shape.empty() &&
       request.input->mu2.size() == static_cast<size_t>(request.weight.shape.back())) {
     masses = column_masses(request.input->mu2);
   }
@@ -197,10 +199,10 @@ AffineParameters affine_parameters(Range range, TensorType type, bool symmetric)
 WeightChoice choose_weight(const WeightRequest& request) {
   const WeightFormat& format = request.format;
   if (format.type == TensorType::Float16) return {};
-  if (request.algorithm == Algorithm::Gptq) return choose_with_gptq(request);
+  if (algorithm_row(request.algorithm).is_fitted) return choose_with_gptq(request);
   const GroupLayout layout(request.weight, format);
-  const bool searches =
-      request.algorithm != Algorithm::MinMax && format.symmetric && type_row(format.type).bits <= 8;
+  const bool searches = algorithm_row(request.algorithm).scales != ScaleSearch::MinMax &&
+                        format.symmetric && type_row(format.type).bits <= 8;
   Parameters parameters(request, layout);
   (searches ? choose_by_search : choose_by_min_max)(request, layout, parameters);
   return std::move(parameters).finish();

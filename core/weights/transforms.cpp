@@ -21,8 +21,7 @@ constexpr int32_t kLargestRotation = 1 << 16;
 
 bool transforms(const ResolvedSetting& resolved) {
   const Algorithm algorithm = resolved.setting.algorithm;
-  return algorithm == Algorithm::Hadamard || algorithm == Algorithm::DecomposedHadamard ||
-         algorithm == Algorithm::Oscar;
+  return algorithm_row(algorithm).transform != WeightTransform::None;
 }
 
 /// The largest power of two that divides a row, within the rule's `max_hadamard_size`.
@@ -136,7 +135,9 @@ class SubgraphTransformer {
           concat(name_of(setting.algorithm), " works on float activations, so ops such as ",
                  describe(shared_.model, ref), " are quantized dynamically."));
     }
-    setting.algorithm == Algorithm::Oscar ? scale(ref, op, setting) : rotate(ref, op, setting);
+    algorithm_row(setting.algorithm).transform == WeightTransform::ColumnScaling
+        ? scale(ref, op, setting)
+        : rotate(ref, op, setting);
   }
 
   void rotate(OpRef ref, Operator& op, const OpSetting& setting) {
@@ -149,7 +150,8 @@ class SubgraphTransformer {
     op.inputs[1] = inserter_.constant_like(weight, "_rotated", buffer->second);
 
     const TensorIndex original = activation_of(op);
-    const bool wants_custom_op = setting.algorithm == Algorithm::Hadamard;
+    const bool wants_custom_op =
+        algorithm_row(setting.algorithm).transform == WeightTransform::CustomRotation;
     const bool custom_op = wants_custom_op && inserter_.has_fixed_shape(original);
     if (custom_op != wants_custom_op) {
       shared_.warn(

@@ -49,7 +49,7 @@ struct WeightRequest {
   WeightFormat format;
   Algorithm algorithm = Algorithm::MinMax;
 
-  /// Of the op's data input. GPTQ refuses to go without its Hessian; OSCAR reads its `mu2`.
+  /// Of the op's data input. For an algorithm that reads its mean squares.
   const TensorStatistics* input = nullptr;
 
   /// Empty, or the least that each scale may be, so that a bias fits. Not for blocks.

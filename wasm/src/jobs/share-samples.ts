@@ -52,7 +52,7 @@ async function* batchesOf({ refs, feed }: SharedWork) {
 }
 
 /** The engines that are ready, and how many batches each has queued. */
-class Crew {
+class WorkerPool {
   readonly queued = new Map<Engine, number>();
   readonly starting: Promise<unknown>[] = [];
   private wake?: () => void;
@@ -82,8 +82,8 @@ export async function shareSamples(
   { jobs, onProgress }: SamplingOptions,
 ): Promise<{ helpers: Engine[]; samples: number }> {
   const { feed, stage, total, prepare } = work;
-  const crew = new Crew();
-  crew.add(first);
+  const pool = new WorkerPool();
+  pool.add(first);
   const startTime = performance.now();
   let [done, samples] = [0, 0];
   let mayGrow = prepare !== undefined;
@@ -96,9 +96,9 @@ export async function shareSamples(
       const engine = another();
       const ready = Promise.all([feed.openIn(engine), prepare?.(engine)]);
       // The first engine met any fault of the input. One more that cannot start is done without.
-      crew.starting.push(
+      pool.starting.push(
         ready.then(
-          () => crew.add(engine),
+          () => pool.add(engine),
           () => {},
         ),
       );
@@ -112,9 +112,9 @@ export async function shareSamples(
   }
 
   function send(engine: Engine, batch: SampleRef[]) {
-    crew.change(engine, 1);
+    pool.change(engine, 1);
     const reply = engine.callOnSamples(work.call, {}, { samples: feed.select(batch) });
-    reply.catch(() => (hasFailed = true)).finally(() => crew.change(engine, -1));
+    reply.catch(() => (hasFailed = true)).finally(() => pool.change(engine, -1));
     // Awaiting replies in order also makes the earliest bad sample the one reported.
     inOrder = inOrder.then(async () => {
       const { loaded, ...rest } = await reply;
@@ -127,14 +127,14 @@ export async function shareSamples(
   }
 
   onProgress?.({ stage, done, total });
-  if (mayGrow && jobs !== undefined) await grow().then(() => Promise.all(crew.starting));
+  if (mayGrow && jobs !== undefined) await grow().then(() => Promise.all(pool.starting));
   for await (const batch of batchesOf(work)) {
     if (mayGrow && isWorthGrowing()) await grow();
-    const engine = await crew.leastBusy();
+    const engine = await pool.leastBusy();
     if (hasFailed) break;
     send(engine, batch);
   }
   await inOrder;
   if (samples === 0) throw feed.noSamples();
-  return { helpers: [...crew.queued.keys()].slice(1), samples };
+  return { helpers: [...pool.queued.keys()].slice(1), samples };
 }

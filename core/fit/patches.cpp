@@ -1,4 +1,4 @@
-#include "core/search/patches.h"
+#include "core/fit/patches.h"
 
 #include <algorithm>
 

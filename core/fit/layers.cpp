@@ -1,4 +1,4 @@
-#include "core/search/layers.h"
+#include "core/fit/layers.h"
 
 #include <algorithm>
 

@@ -9,7 +9,7 @@ namespace bitpress {
 
 /// The search's progress and its time budget. Each step is handed the part of the whole that is
 /// its own.
-class Pace {
+class ProgressRange {
  public:
   class Clock {
    public:
@@ -18,7 +18,7 @@ class Pace {
     bool cut_something_short() const { return expired_; }
 
    private:
-    friend class Pace;
+    friend class ProgressRange;
     Progress progress_;
     std::optional<double> budget_seconds_;
     std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
@@ -26,10 +26,10 @@ class Pace {
     bool expired_ = false;
   };
 
-  explicit Pace(Clock& clock) : clock_(&clock) {}
+  explicit ProgressRange(Clock& clock) : clock_(&clock) {}
 
-  Pace part(double from, double to) const;
-  Pace step(size_t number, size_t count) const;
+  ProgressRange part(double from, double to) const;
+  ProgressRange step(size_t number, size_t count) const;
 
   /// Progress never goes back, and is told a thousand times at most.
   void tell(double share) const;

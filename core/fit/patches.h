@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "core/search/layers.h"
+#include "core/fit/layers.h"
 
 namespace bitpress {
 

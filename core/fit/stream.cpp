@@ -1,4 +1,4 @@
-#include "core/search/stream.h"
+#include "core/fit/stream.h"
 
 #include <algorithm>
 #include <cstring>

@@ -1,20 +1,20 @@
-#include "core/search/pace.h"
+#include "core/search/progress_range.h"
 
 namespace bitpress {
 
-Pace Pace::part(double from, double to) const {
-  Pace part = *this;
+ProgressRange ProgressRange::part(double from, double to) const {
+  ProgressRange part = *this;
   part.from_ = from_ + (to_ - from_) * from;
   part.to_ = from_ + (to_ - from_) * to;
   return part;
 }
 
-Pace Pace::step(size_t number, size_t count) const {
+ProgressRange ProgressRange::step(size_t number, size_t count) const {
   const auto steps = static_cast<double>(count);
   return part(static_cast<double>(number) / steps, static_cast<double>(number + 1) / steps);
 }
 
-void Pace::tell(double share) const {
+void ProgressRange::tell(double share) const {
   constexpr int kSteps = 1000;
   const auto done = static_cast<int>((from_ + (to_ - from_) * share) * kSteps);
   if (done <= clock_->told_) return;
@@ -22,7 +22,7 @@ void Pace::tell(double share) const {
   clock_->progress_("search", done, kSteps);
 }
 
-bool Pace::is_out_of_time() const {
+bool ProgressRange::is_out_of_time() const {
   if (!clock_->budget_seconds_) return false;
   const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - clock_->start_;
   clock_->expired_ = spent.count() >= *clock_->budget_seconds_;
