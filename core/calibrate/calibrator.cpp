@@ -4,11 +4,14 @@
 #include <cmath>
 #include <deque>
 
+#include "core/base/tasks.h"
 #include "core/calibrate/finite.h"
-#include "core/calibrate/moments.h"
 #include "core/model/graph.h"
 #include "core/model/short_names.h"
 #include "core/runtime/interpreter.h"
+#include "core/runtime/memory_plan.h"
+#include "core/statistics/gather.h"
+#include "core/statistics/moments.h"
 
 namespace bitpress {
 namespace {
@@ -23,6 +26,29 @@ struct Slot {
   std::shared_ptr<const std::string> furthest_origin;
   std::unique_ptr<Histogram> histogram;
   std::unique_ptr<Moments> moments;
+  int64_t moment_samples = 0;
+  bool wants_mean_squares = false;
+
+  /// Values that are not whole rows are passed over: the op itself will refuse them.
+  void add_moments(std::span<const float> values) {
+    if (!moments || values.empty() || values.size() % moments->columns() != 0) return;
+    moments->add(values);
+    ++moment_samples;
+  }
+
+  void write_moments(TensorStatistics& entry) const {
+    if (moment_samples == 0) return;
+    entry.moment_samples = moment_samples;
+    if (!moments->gram.empty()) {
+      auto hessian = std::make_shared<std::vector<float>>(moments->gram);
+      for (float& value : *hessian) value *= 2.0F / static_cast<float>(moment_samples);
+      entry.hessian = std::move(hessian);
+    }
+    if (!wants_mean_squares) return;
+    for (const double sum : moments->squares) {
+      entry.mu2.push_back(static_cast<float>(sum / static_cast<double>(moments->rows)));
+    }
+  }
 };
 
 bool wants_histograms(const OpSetting& setting) {
@@ -32,7 +58,9 @@ bool wants_histograms(const OpSetting& setting) {
 /// One way of running the samples: with the model's variables reset, or carried.
 struct CalibrationPass {
   CalibrationPass(const Model& model, const CalibrationOptions& options, bool carries)
-      : interpreter(model, {.path = options.path, .skip_unsupported = true}),
+      : interpreter(model, {.path = options.path,
+                            .skip_unsupported = true,
+                            .drops_weights = is_too_large_to_hold(model)}),
         feedback(model, options.state.links),
         is_carried(carries) {}
 
@@ -50,6 +78,7 @@ class Calibrator::State final : public Observer {
         moving_average_(options.moving_average),
         is_stream_(is_stream(model, options.state)),
         all_histograms_(options.all_histograms),
+        hessians_(options.hessians),
         earlier_(std::move(earlier)) {
     if (moving_average_ && !(*moving_average_ >= 0 && *moving_average_ <= 1)) {
       fail(ErrorKind::BadArgument, "The moving average's weight is ", *moving_average_,
@@ -85,7 +114,7 @@ class Calibrator::State final : public Observer {
       entry.range = slot.range;
       entry.rank = slot.rank;
       if (slot.histogram) entry.histogram = *slot.histogram;
-      if (slot.moments) slot.moments->write_to(entry);
+      slot.write_moments(entry);
     });
     Statistics all = earlier_;
     merge(all, fresh);
@@ -135,7 +164,7 @@ class Calibrator::State final : public Observer {
     slot.rank = rank;
     if (all_histograms_) want_histogram(slot);
     if (slot.histogram) slot.histogram->add(values);
-    if (slot.moments) slot.moments->add(values);
+    slot.add_moments(values);
   }
 
   void run(CalibrationPass& pass, const Sample& sample) {
@@ -207,18 +236,18 @@ class Calibrator::State final : public Observer {
 
   void want_moments(SubgraphIndex index, const Operator& op, Algorithm algorithm) {
     const AlgorithmRow& row = algorithm_row(algorithm);
-    if (!row.is_fitted && !row.reads_mean_squares) return;
+    const bool wants_hessian = row.is_fitted && hessians_;
+    if (!wants_hessian && !row.reads_mean_squares) return;
     if (op.input(0) == kNoTensor || op.input(1) == kNoTensor) return;
     const Shape& weights = model_[TensorRef{index, op.input(1)}].shape;
     if (weights.empty() || weights.back() <= 0) return;
-    auto& moments = slot_of({index, op.input(0)}).moments;
-    if (!moments) moments = std::make_unique<Moments>(weights.back());
-    has_moments_ = true;
-    if (row.is_fitted) {
-      moments->want_hessian();
-    } else {
-      moments->want_mean_squares();
+    Slot& slot = slot_of({index, op.input(0)});
+    if (!slot.moments || (wants_hessian && slot.moments->gram.empty())) {
+      slot.moments = std::make_unique<Moments>(
+          Moments::zero({.columns = static_cast<size_t>(weights.back()), .gram = wants_hessian}));
     }
+    slot.wants_mean_squares |= row.reads_mean_squares;
+    has_moments_ = true;
   }
 
   void seed_averages() {
@@ -258,6 +287,7 @@ class Calibrator::State final : public Observer {
   std::optional<float> moving_average_;
   bool is_stream_;
   bool all_histograms_;
+  bool hessians_;
   bool has_moments_ = false;
   Statistics earlier_;
   IndexedVector<SubgraphIndex, IndexedVector<TensorIndex, Slot>> slots_;
@@ -278,5 +308,19 @@ bool Calibrator::depends_on_order() const { return state_->depends_on_order(); }
 Statistics Calibrator::statistics() const { return state_->statistics(); }
 
 CalibrationNotes Calibrator::notes() const { return state_->notes(); }
+
+Statistics calibrate_all(const Model& model, const CalibrationOptions& options,
+                         std::span<const Sample> samples,
+                         const std::function<bool(double share)>& proceed) {
+  Calibrator calibrator(model, options);
+  const size_t parts = calibrator.depends_on_order() ? 1 : worker_count();
+  return gather_statistics(parts, [&](size_t part) {
+    for (size_t number = part; number < samples.size(); number += parts) {
+      if (!proceed(static_cast<double>(number) / static_cast<double>(samples.size()))) break;
+      calibrator.add(samples[number]);
+    }
+    return calibrator.statistics();
+  });
+}
 
 }  // namespace bitpress

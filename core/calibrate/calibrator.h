@@ -22,6 +22,8 @@ struct CalibrationOptions {
   /// Says which tensors need histograms, Hessians or mean squares. Null for ranges alone.
   const ResolvedRecipe* settings = nullptr;
   bool all_histograms = false;
+  /// For statistics that are saved. A job that has the samples fits one layer at a time instead.
+  bool hessians = false;
 
   /// Set for a moving average of each sample's range, to the weight of the past.
   std::optional<float> moving_average;
@@ -74,6 +76,11 @@ class Calibrator {
   class State;
   std::unique_ptr<State> state_;
 };
+
+/// A step of a shared job. `proceed` is told the share that is done, and can end the work early.
+Statistics calibrate_all(const Model& model, const CalibrationOptions& options,
+                         std::span<const Sample> samples,
+                         const std::function<bool(double share)>& proceed);
 
 void to_json(Json& json, const CalibrationNotes& notes);
 void from_json(const Json& json, CalibrationNotes& notes);

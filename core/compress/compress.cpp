@@ -4,9 +4,10 @@
 #include <cmath>
 
 #include "core/compress/candidates.h"
-#include "core/compress/input_grams.h"
 #include "core/compress/judge.h"
 #include "core/compress/tabulate.h"
+#include "core/compress/typical_inputs.h"
+#include "core/fit/whole_runs.h"
 #include "core/model/decode.h"
 #include "core/model/edit.h"
 #include "core/model/writer.h"
@@ -45,17 +46,16 @@ class Compressor {
     }
     for (const TensorRequest& request : options_.spec) choose_as_asked(request);
 
-    std::vector<OpRef> steered;
+    std::vector<Layer> steered;
     for (const Job& job : jobs_) {
-      if (const auto op = matrix_op(job)) steered.push_back(*op);
+      if (const auto layer = steering_layer(job)) steered.push_back(*layer);
     }
-    if (!samples.empty() && !steered.empty())
-      grams_ = measure_input_grams(model_, steered, samples, progress);
+    WholeRuns runs(model_, std::move(steered), samples, progress);
 
     LutsByTensor luts;
     for (const Job& job : jobs_) {
       progress("compress", static_cast<double>(luts.size()), static_cast<double>(jobs_.size()));
-      luts[job.candidate->tensor] = tabulate(job);
+      luts[job.candidate->tensor] = tabulate(job, runs);
     }
     return luts;
   }
@@ -149,25 +149,29 @@ class Compressor {
   }
 
   /// The op whose inputs steer a lossy job.
-  std::optional<OpRef> matrix_op(const Job& job) const {
+  std::optional<Layer> steering_layer(const Job& job) const {
     if (job.exact || !job.candidate->is_weight || job.candidate->uses.size() != 1)
       return std::nullopt;
     const OpRef op{job.candidate->tensor.subgraph, job.candidate->uses[0].op};
-    if (!has_input_gram(model_.subgraphs[op.subgraph], model_[op])) return std::nullopt;
-    return op;
+    if (model_[op].code != OpCode::Conv2D && model_[op].code != OpCode::FullyConnected)
+      return std::nullopt;
+    const std::optional<Layer> layer = matrix_at(model_, op);
+    return layer && layer->groups == 1 && layer->columns() <= kMostGramColumns ? layer
+                                                                               : std::nullopt;
   }
 
-  std::vector<float> input_gram(const Job& job) {
-    const auto op = matrix_op(job);
-    if (!op) return {};
-    if (auto measured = grams_.extract(*op)) return std::move(measured.mapped());
-    return typical_input_gram(model_.subgraphs[op->subgraph], model_[*op]);
+  Moments inputs_of(const Job& job, WholeRuns& runs) const {
+    const std::optional<Layer> layer = steering_layer(job);
+    if (!layer) return {};
+    Moments measured = runs.take(layer->op);
+    if (measured.rows == 0) return typical_inputs(model_, *layer);
+    return measured;
   }
 
-  Lut tabulate(const Job& job) {
+  Lut tabulate(const Job& job, WholeRuns& runs) {
     const TensorRef ref = job.candidate->tensor;
     Lut lut = job.exact ? *job.exact
-                        : clustered_lut(model_, model_[ref], job.index_bits, input_gram(job));
+                        : clustered_lut(model_, model_[ref], job.index_bits, inputs_of(job, runs));
     result_.tensors.push_back({.tensor = ref,
                                .name = model_[ref].name,
                                .index_bits = lut.index_bits,
@@ -183,7 +187,6 @@ class Compressor {
   Compression& result_;
   std::vector<Constant> candidates_;
   std::vector<Job> jobs_;
-  std::map<OpRef, std::vector<float>> grams_;
 };
 
 }  // namespace

@@ -6,8 +6,8 @@
 #include <cstring>
 
 #include "core/compress/cluster.h"
+#include "core/fit/rounding.h"
 #include "core/model/decode.h"
-#include "core/weights/gptq.h"
 
 namespace bitpress {
 namespace {
@@ -15,9 +15,6 @@ namespace {
 /// An element's bytes, little-endian. Comparing these keeps -0 apart from 0, and NaNs as they are.
 using Pattern = uint64_t;
 using Tables = std::vector<std::vector<Pattern>>;
-
-/// A column that the samples never excite still counts for this share of an average one.
-constexpr double kLeastImportance = 0.01;
 
 Lut assemble(const Tensor& tensor, const Tables& tables, std::span<const uint8_t> indices) {
   size_t stride = 1;
@@ -45,19 +42,6 @@ Pattern pattern_of(double value, TensorType type) {
   return static_cast<Pattern>(static_cast<int64_t>(std::clamp(value, -highest - 1, highest)));
 }
 
-std::vector<double> column_importance(std::span<const float> gram) {
-  const auto columns = static_cast<size_t>(std::lround(std::sqrt(gram.size())));
-  double trace = 0;
-  for (size_t column = 0; column < columns; ++column) trace += gram[column * (columns + 1)];
-  if (!(trace > 0) || !std::isfinite(trace)) return {};
-  std::vector<double> importance(columns);
-  for (size_t column = 0; column < columns; ++column) {
-    importance[column] =
-        kLeastImportance + gram[column * (columns + 1)] / trace * static_cast<double>(columns);
-  }
-  return importance;
-}
-
 }  // namespace
 
 std::optional<Lut> exact_lut(const Model& model, const Tensor& tensor, int max_index_bits) {
@@ -78,12 +62,13 @@ std::optional<Lut> exact_lut(const Model& model, const Tensor& tensor, int max_i
   return assemble(tensor, tables, indices);
 }
 
-Lut clustered_lut(const Model& model, const Tensor& tensor, int index_bits,
-                  std::span<const float> input_gram) {
+Lut clustered_lut(const Model& model, const Tensor& tensor, int index_bits, const Moments& inputs) {
   const TableLayout layout(tensor.shape, runtime_table_axis(tensor));
   std::vector<float> values(layout.elements());
   unpack_floats(tensor.type, model.data_of(tensor).load()->as<uint8_t>(), 0, values);
-  const std::vector<double> importance = column_importance(input_gram);
+  std::optional<Rounder> rounder;
+  if (inputs.rows > 0) rounder.emplace(inputs, kUsualDamping);
+  const std::span<const float> importance = rounder ? rounder->powers() : std::span<const float>();
   const size_t columns = importance.size();
 
   std::vector<std::vector<double>> centers;
@@ -106,14 +91,13 @@ Lut clustered_lut(const Model& model, const Tensor& tensor, int index_bits,
     indices[element] = static_cast<uint8_t>(nearest_center(table, value));
     return static_cast<float>(table[indices[element]]);
   };
-  if (columns == 0) {
+  if (!rounder) {
     for (size_t element = 0; element < values.size(); ++element) round(element, values[element]);
   } else {
-    GptqSolver(input_gram, columns)
-        .sweep(values, [&](size_t column, size_t first_row, std::span<float> part) {
-          for (size_t row = 0; row < part.size(); ++row)
-            part[row] = round((first_row + row) * columns + column, part[row]);
-        });
+    rounder->round(values, [&](size_t column, size_t first_row, std::span<float> part) {
+      for (size_t row = 0; row < part.size(); ++row)
+        part[row] = round((first_row + row) * columns + column, part[row]);
+    });
   }
   return assemble(tensor, tables, indices);
 }

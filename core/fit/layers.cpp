@@ -10,9 +10,6 @@
 namespace bitpress {
 namespace {
 
-/// Smaller weights may be equal by chance and merged for it, and a second copy costs little.
-constexpr uint64_t kSharedOnPurposeBytes = 1024;
-
 bool has_float_values(const Model& model, const Tensor& tensor) {
   return is_float_constant(model, tensor) && !tensor.sparsity && element_count(tensor.shape) > 0;
 }
@@ -35,18 +32,6 @@ bool find_geometry(const Model& model, Layer& layer) {
          layer.rows % layer.groups == 0;
 }
 
-/// How many operands and outputs each tensor is.
-std::map<TensorRef, int> use_counts(const Model& model) {
-  std::map<TensorRef, int> counts;
-  for (const SubgraphIndex index : model.subgraphs.indices()) {
-    for (const Operator& op : model.subgraphs[index].operators) {
-      for (const TensorIndex input : op.inputs) ++counts[{index, input}];
-    }
-    for (const TensorIndex output : model.subgraphs[index].outputs) ++counts[{index, output}];
-  }
-  return counts;
-}
-
 std::vector<Layer> all_layers(const Model& model) {
   std::vector<Layer> layers;
   for (const SubgraphIndex subgraph : model.subgraphs.indices()) {
@@ -59,7 +44,18 @@ std::vector<Layer> all_layers(const Model& model) {
 
 }  // namespace
 
-std::optional<Layer> layer_at(const Model& model, OpRef ref) {
+std::map<TensorRef, int> use_counts(const Model& model) {
+  std::map<TensorRef, int> counts;
+  for (const SubgraphIndex index : model.subgraphs.indices()) {
+    for (const Operator& op : model.subgraphs[index].operators) {
+      for (const TensorIndex input : op.inputs) ++counts[{index, input}];
+    }
+    for (const TensorIndex output : model.subgraphs[index].outputs) ++counts[{index, output}];
+  }
+  return counts;
+}
+
+std::optional<Layer> matrix_at(const Model& model, OpRef ref) {
   const Operator& op = model[ref];
   if (op.code != OpCode::Conv2D && op.code != OpCode::DepthwiseConv2D &&
       op.code != OpCode::TransposeConv && op.code != OpCode::FullyConnected) {
@@ -75,10 +71,21 @@ std::optional<Layer> layer_at(const Model& model, OpRef ref) {
               .weights = {ref.subgraph, weights},
               .weights_position = row.weights.input,
               .is_depthwise = op.code == OpCode::DepthwiseConv2D};
+  if (element_count(model[layer.weights].shape) <= 0 || !find_geometry(model, layer))
+    return std::nullopt;
+  return layer;
+}
+
+std::optional<Layer> layer_at(const Model& model, OpRef ref) {
+  const std::optional<Layer> matrix = matrix_at(model, ref);
+  if (!matrix) return std::nullopt;
+  Layer layer = *matrix;
   if (model[layer.input].type != TensorType::Float32 || model.is_constant(model[layer.input]) ||
-      !has_float_values(model, model[layer.weights]) || !find_geometry(model, layer)) {
+      !has_float_values(model, model[layer.weights])) {
     return std::nullopt;
   }
+  const Operator& op = model[ref];
+  const OpRow& row = *op_row(op.code);
   if (op.input(row.weights.bias) == kNoTensor) return layer;
   layer.bias = {ref.subgraph, op.input(row.weights.bias)};
   const Tensor& bias = model[*layer.bias];

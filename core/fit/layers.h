@@ -1,6 +1,6 @@
 #pragma once
 
-// The ops whose weights the search may change, seen as matrices.
+// The ops whose weights can be fitted, seen as matrices.
 
 #include <map>
 #include <optional>
@@ -33,6 +33,15 @@ struct Layer {
 
 /// Null for any other op, and for one whose operands do not fit together.
 std::optional<Layer> layer_at(const Model& model, OpRef op);
+
+/// The same with weights of any type, and without a look at the bias, which it leaves out.
+std::optional<Layer> matrix_at(const Model& model, OpRef op);
+
+/// How many operands and outputs each tensor is.
+std::map<TensorRef, int> use_counts(const Model& model);
+
+/// Smaller weights may be equal by chance and merged for it, and a second copy costs little.
+inline constexpr uint64_t kSharedOnPurposeBytes = 1024;
 
 /// The layers that share their weights and bias with no other op, so that they can change alone.
 std::map<OpRef, Layer> changeable_layers(const Model& model);

@@ -1,6 +1,9 @@
 #include "core/fit/patches.h"
 
 #include <algorithm>
+#include <cmath>
+
+#include "core/statistics/moments.h"
 
 namespace bitpress {
 
@@ -66,6 +69,29 @@ void Patches::gather(std::span<const float> input, size_t position, float* into,
       for (const float* values : pixels_) patch = std::copy_n(values + group * depth, depth, patch);
     }
   }
+}
+
+void Patches::pick(std::span<const float> input, size_t sample, size_t picks, float* into,
+                   size_t group_stride) {
+  const double stride = static_cast<double>(count_) / static_cast<double>(picks);
+  for (size_t row = 0; row < picks; ++row) {
+    // The golden ratio keeps them from lining up with the image's columns.
+    const double turns = static_cast<double>(sample * picks + row + 1) * 0.6180339887;
+    const auto position =
+        static_cast<size_t>((static_cast<double>(row) + turns - std::floor(turns)) * stride);
+    gather(input, std::min(position, count_ - 1), into + row * layer_.columns(), group_stride);
+  }
+}
+
+size_t wanted_patches(const Layer& layer) {
+  constexpr size_t kUsualElements = size_t{8} << 20;
+  const size_t columns = layer.columns();
+  const size_t enough = layer.is_depthwise ? 2048 : std::max<size_t>(8192, 24 * columns);
+  // A Gram matrix needs a few times as many rows as it has columns, whatever that costs.
+  const size_t fewest = layer.groups == 1 && columns <= kMostGramColumns
+                            ? std::min<size_t>(4 * columns, kMostGramColumns)
+                            : 1;
+  return std::min(std::max(kUsualElements / layer.groups / columns, fewest), enough);
 }
 
 }  // namespace bitpress

@@ -16,10 +16,14 @@ class Patches {
 
   size_t count() const { return count_; }
 
-  /// Writes patch `position` of each group in turn, `group_stride` elements apart.
-  void gather(std::span<const float> input, size_t position, float* into, size_t group_stride);
+  /// Writes `picks` of the patches, at most `count()`, as rows of each group's matrix. The matrices
+  /// lie `group_stride` elements apart. The picks are spread evenly, and differ with `sample`.
+  void pick(std::span<const float> input, size_t sample, size_t picks, float* into,
+            size_t group_stride);
 
  private:
+  void gather(std::span<const float> input, size_t position, float* into, size_t group_stride);
+
   struct Axis {
     int64_t input = 1;
     int64_t output = 1;
@@ -40,5 +44,8 @@ class Patches {
   std::vector<float> zeros_;
   std::vector<const float*> pixels_;
 };
+
+/// How many patches, of all samples together, tell enough about a layer.
+size_t wanted_patches(const Layer& layer);
 
 }  // namespace bitpress

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "core/base/simd.h"
 #include "core/runtime/interpreter.h"
@@ -153,7 +154,7 @@ Encoding Stream::written_as(TensorIndex tensor) const {
   return plan_ ? plan_->tensors[tensor] : Encoding();
 }
 
-void Stream::advance() {
+void Stream::advance(const std::map<TensorIndex, Data>& constants) {
   const OpIndex index{next_++};
   const Operator& op = operators_[index];
   // The subgraph is cut down to this one op, which then runs like any model.
@@ -166,7 +167,13 @@ void Stream::advance() {
       subgraph.inputs.push_back(input);
     }
   }
+  std::map<TensorIndex, BufferIndex> own_buffers;
+  for (const auto& [tensor, data] : constants) {
+    own_buffers[tensor] = std::exchange(subgraph.tensors[tensor].buffer, model_.buffers.add(data));
+  }
   run(op, index);
+  for (const auto& [tensor, own] : own_buffers)
+    model_.buffers[std::exchange(subgraph.tensors[tensor].buffer, own)] = {};
   std::erase_if(live_, [&](const auto& entry) { return last_readers_[entry.first] < next_; });
 }
 
@@ -191,7 +198,7 @@ void Stream::run(const Operator& op, OpIndex index) {
   }
 }
 
-uint64_t peak_stream_bytes(const Model& model, SubgraphIndex index) {
+uint64_t peak_stream_bytes(const Model& model, SubgraphIndex index, OpIndex end) {
   const Subgraph& subgraph = model.subgraphs[index];
   const auto last_readers = last_readers_in(subgraph);
   std::vector<uint64_t> freed_after(subgraph.operators.size() + 1);
@@ -204,7 +211,7 @@ uint64_t peak_stream_bytes(const Model& model, SubgraphIndex index) {
   };
   for (const TensorIndex input : subgraph.inputs) hold(input, 0);
   uint64_t peak = held;
-  for (const OpIndex op : subgraph.operators.indices()) {
+  for (const OpIndex op : IndexRange<OpIndex>(static_cast<size_t>(end))) {
     for (const TensorIndex output : subgraph.operators[op].outputs)
       hold(output, static_cast<int32_t>(op));
     held -= freed_after[static_cast<size_t>(op)];

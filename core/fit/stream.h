@@ -40,17 +40,17 @@ class Stream {
   Stream(Model model, SubgraphIndex subgraph, std::span<const Sample> samples,
          const SubgraphPlan* plan);
 
-  /// For changing the constants of ops that are still to run.
-  Model& model() { return model_; }
-
   /// Whether the tensor was written and is still to be read. No op writes a variable.
   bool holds(TensorIndex tensor) const { return live_.contains(tensor); }
 
   /// A tensor that it holds, by sample.
   const std::vector<Snapshot>& snapshots(TensorIndex tensor) const { return live_.at(tensor); }
 
-  /// Runs the next op, and forgets what no later op reads.
-  void advance();
+  /// Runs the next op, and forgets what no later op reads. The op reads `constants` in place of
+  /// its own.
+  void advance(const std::map<TensorIndex, Data>& constants = {});
+
+  OpIndex next_op() const { return OpIndex{next_}; }
 
  private:
   Encoding written_as(TensorIndex tensor) const;
@@ -66,7 +66,7 @@ class Stream {
   std::map<TensorIndex, std::vector<Snapshot>> live_;
 };
 
-/// The most bytes that a float Stream holds for one sample, by the declared shapes.
-uint64_t peak_stream_bytes(const Model& model, SubgraphIndex subgraph);
+/// The most bytes that a float Stream holds for one sample before op `end`, by the declared shapes.
+uint64_t peak_stream_bytes(const Model& model, SubgraphIndex subgraph, OpIndex end);
 
 }  // namespace bitpress

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/fit/fit.h"
 #include "core/model/edit.h"
 #include "core/pipeline/layers.h"
 #include "core/rewrite/rewrite.h"
@@ -34,8 +35,28 @@ ResolvedRecipe settings_for(const Candidate& candidate, const QuantizeOptions& o
   return settings;
 }
 
-Built plan_and_rewrite(const PlanRequest& request, const OpOrigins& origins, BuildDetail detail) {
-  Plan plan = make_plan(request);
+Plan plan_with_fitted_weights(const PlanRequest& request, const QuantizeOptions& options) {
+  const PlanOverrides& known = *request.overrides;
+  if (request.sizes_only || !has_unfitted_weights(request.model, request.settings, known))
+    return make_plan(request);
+  PlanRequest own = request;
+  own.progress = ignore_progress;
+  own.choose = choose_weight;
+  const std::vector<Sample> samples =
+      with_linked_state(request.model, options.state.links, options.fitting_samples);
+  PlanOverrides overrides = known;
+  overrides.weights.merge(
+      fit_recipe_weights({request.model, request.settings, make_plan(own), samples}, known,
+                         request.statistics, request.progress)
+          .weights);
+  PlanRequest fitted = request;
+  fitted.overrides = &overrides;
+  return make_plan(fitted);
+}
+
+Built plan_and_rewrite(const PlanRequest& request, const QuantizeOptions& options,
+                       const OpOrigins& origins, BuildDetail detail) {
+  Plan plan = plan_with_fitted_weights(request, options);
   Rewritten rewritten = rewrite(request.model, plan);
   Built built{.warnings = request.settings.warnings, .conversions = rewritten.conversions};
   if (detail == BuildDetail::Report)
@@ -61,7 +82,7 @@ Built build(const Candidate& candidate, const QuantizeOptions& options, BuildDet
                           const OpOrigins& origins) {
     return plan_and_rewrite({model, settings, statistics, options.target, &candidate.overrides,
                              sizes_only, progress, options.choose},
-                            origins, detail);
+                            options, origins, detail);
   };
   // A size estimate may come without the statistics that a transform would read.
   const bool can_transform = !sizes_only || !candidate.statistics.tensors.empty() ||

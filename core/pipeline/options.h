@@ -26,6 +26,9 @@ struct QuantizeOptions {
   /// Hands out a result that fails its verdict, with a warning.
   bool allow_degraded = false;
 
+  /// What the algorithms that fit weights go by, where the statistics hold no Hessians.
+  std::span<const Sample> fitting_samples;
+
   WeightChooser choose = choose_weight;
 };
 

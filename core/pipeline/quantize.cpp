@@ -83,7 +83,11 @@ void warn_if_not_smaller(Report& report) {
 
 bool needs_statistics(const std::optional<Recipe>& recipe, const QuantizeOptions& options) {
   return (recipe ? fails_without_statistics(*recipe) : requires_integers(options.target)) ||
-         is_integer_port(options.input_type) || is_integer_port(options.output_type);
+         has_integer_ports(options);
+}
+
+bool has_integer_ports(const QuantizeOptions& options) {
+  return is_integer_port(options.input_type) || is_integer_port(options.output_type);
 }
 
 Quantized quantize(const Model& original, uint64_t original_bytes,
@@ -93,7 +97,10 @@ Quantized quantize(const Model& original, uint64_t original_bytes,
   const Normalized normalized = normalize(original);
   Report report{.original_bytes = original_bytes, .warnings = normalized.warnings};
   Candidate start{normalized.model, recipe.value_or(Recipe()), job.statistics};
-  if (needs_statistics(recipe, options) || (!recipe && !job.statistics.tensors.empty())) {
+  const bool fits_to_samples = recipe && !needs_ranges(*recipe) && !options.fitting_samples.empty();
+  const bool needs_any =
+      fits_to_samples ? has_integer_ports(options) : needs_statistics(recipe, options);
+  if (needs_any || (!recipe && !job.statistics.tensors.empty())) {
     prepare_statistics(start, options, report.warnings);
   }
 

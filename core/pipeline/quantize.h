@@ -29,6 +29,8 @@ struct Quantized {
   Model as_judged;  ///< The model with the batch size of the samples.
 };
 
+bool has_integer_ports(const QuantizeOptions& options);
+
 /// No recipe stands for `auto`, here and below.
 bool needs_statistics(const std::optional<Recipe>& recipe, const QuantizeOptions& options);
 

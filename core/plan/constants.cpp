@@ -38,19 +38,27 @@ std::vector<float> bias_values(const Model& model, TensorRef ref) {
   return values;
 }
 
+/// The tensors on one buffer, in any signature, are given one block of codes, and so share it.
+const void* identity_of(const FixedWeight& fixed) {
+  if (fixed.choice.codes.empty()) return &fixed;
+  return fixed.choice.codes.load().get();
+}
+
 }  // namespace
 
 ConstantIndex ConstantPool::weights(OpRef ref, size_t position, float input_scale) {
   const TensorRef tensor{ref.subgraph, planning_.model[ref].input(position)};
   WeightRequest request = request_for(ref, tensor);
   const FixedWeight* fixed = override_for(tensor, request.format);
-  const void* steered_by = fixed != nullptr ? static_cast<const void*>(fixed) : request.input;
+  const void* steered_by = fixed != nullptr ? identity_of(*fixed) : request.input;
   const bool is_read_by_kernel = planning_.plan[ref].precision != OpPrecision::WeightOnly;
   const int axis = is_read_by_kernel ? channel_axis(planning_.model[ref],
                                                     static_cast<int>(request.weight.shape.size()))
                                      : 0;
+  // Numbers that were chosen beforehand serve all readers alike, whatever their own algorithms.
+  const Algorithm algorithm = fixed != nullptr ? Algorithm::MinMax : request.algorithm;
   ConstantIndex& shared =
-      entry(tensor, {request.weight.shape, request.format, request.algorithm, axis, steered_by});
+      entry(tensor, {request.weight.shape, request.format, algorithm, axis, steered_by});
   if (shared == kNoConstant) {
     shared = store(request.weight, request.format,
                    fixed != nullptr ? fixed->choice : first_choice(tensor, request));
@@ -149,8 +157,7 @@ WeightRequest ConstantPool::request_for(OpRef ref, TensorRef weights) const {
       .format = *planning_.plan[ref].weights,
       .algorithm = planning_.plan[ref].halved.empty() ? setting.algorithm : Algorithm::FloatCasting,
       .skip_checks = setting.skip_checks};
-  if (const AlgorithmRow& row = algorithm_row(setting.algorithm);
-      row.is_fitted || row.reads_mean_squares) {
+  if (algorithm_row(setting.algorithm).reads_mean_squares) {
     request.input =
         planning_.ranges.statistics({ref.subgraph, op.input(op_row(op.code)->data_input)});
   }

@@ -5,10 +5,17 @@
 #include <set>
 
 #include "core/base/simd.h"
+#include "core/base/tasks.h"
 #include "core/calibrate/finite.h"
 #include "core/runtime/interpreter.h"
+#include "core/runtime/memory_plan.h"
 
 namespace bitpress {
+
+inline auto fields_of(ChannelProfile& profile) {
+  return std::tie(profile.lowest, profile.highest, profile.nonzeros, profile.rows);
+}
+
 namespace {
 
 /// No layer reads more channels than this, so a wider last axis is some other kind of extent.
@@ -52,6 +59,13 @@ struct Spread {
     squares += double{value} * value;
   }
 
+  void merge(const Spread& more) {
+    range.include(more.range);
+    count += more.count;
+    sum += more.sum;
+    squares += more.squares;
+  }
+
   /// Room for rows further out than those seen: more, the fewer those were.
   float allowance() const {
     const double variance = std::max(squares / count - sum * sum / (count * count), 0.0);
@@ -73,6 +87,14 @@ Range deciding_range(const Logits& logits) {
   return {logits.best.range.min - logits.best.allowance() - gap,
           logits.runner_up.range.max + logits.runner_up.allowance() + gap};
 }
+
+/// The samples are dealt into this many tasks however many workers there are, so that their sums
+/// always add up in the same order.
+constexpr size_t kProfileShards = 8;
+
+/// What one task saw: channels, irregular tensors and logits.
+using ProfileShard = std::tuple<std::vector<std::pair<TensorRef, ChannelProfile>>,
+                                std::vector<TensorRef>, std::vector<std::pair<OpRef, Logits>>>;
 
 class Profiler final : public Observer {
  public:
@@ -110,6 +132,38 @@ class Profiler final : public Observer {
     }
   }
 
+  ProfileShard take() {
+    ProfileShard shard{{profile_.channels.begin(), profile_.channels.end()},
+                       {irregular_.begin(), irregular_.end()},
+                       {logits_.begin(), logits_.end()}};
+    profile_.channels.clear();
+    irregular_.clear();
+    logits_.clear();
+    return shard;
+  }
+
+  void merge(const ProfileShard& shard) {
+    const auto& [channels, irregular, logits] = shard;
+    for (const auto& [ref, more] : channels) {
+      const auto [entry, is_new] = profile_.channels.try_emplace(ref, more);
+      if (is_new) continue;
+      ChannelProfile& all = entry->second;
+      for (size_t channel = 0; channel < all.lowest.size(); ++channel) {
+        all.lowest[channel] = std::min(all.lowest[channel], more.lowest[channel]);
+        all.highest[channel] = std::max(all.highest[channel], more.highest[channel]);
+        all.nonzeros[channel] += more.nonzeros[channel];
+      }
+      all.rows += more.rows;
+    }
+    irregular_.insert(irregular.begin(), irregular.end());
+    for (const auto& [op, more] : logits) {
+      const auto [entry, is_new] = logits_.try_emplace(op, more);
+      if (is_new) continue;
+      entry->second.best.merge(more.best);
+      entry->second.runner_up.merge(more.runner_up);
+    }
+  }
+
   Profile finish() {
     std::erase_if(profile_.channels, [&](const auto& entry) {
       const auto& [ref, channels] = entry;
@@ -134,17 +188,23 @@ class Profiler final : public Observer {
 
 Profile profile_model(const Model& model, std::span<const Sample> samples,
                       const ProgressRange& progress) {
-  Interpreter interpreter(model);
+  Interpreter interpreter(model, {.drops_weights = is_too_large_to_hold(model)});
   Profiler profiler;
   interpreter.set_observer(&profiler);
-  for (size_t sample = 0; sample < samples.size(); ++sample) {
-    if (progress.is_out_of_time()) return {};
-    interpreter.reset_state();
-    feed_finite(interpreter, samples[sample]);
-    interpreter.invoke(samples[sample].subgraph);
-    progress.step(sample, samples.size()).tell(1);
-  }
-  return profiler.finish();
+  const auto run_shard = [&](size_t shard) {
+    for (size_t sample = shard; sample < samples.size() && !progress.is_out_of_time();
+         sample += kProfileShards) {
+      interpreter.reset_state();
+      feed_finite(interpreter, samples[sample]);
+      interpreter.invoke(samples[sample].subgraph);
+    }
+    progress.step(shard, kProfileShards).tell(1);
+    return profiler.take();
+  };
+  Profiler all;
+  run_tasks(kProfileShards, run_shard,
+            [&](size_t, const ProfileShard& shard) { all.merge(shard); });
+  return progress.is_out_of_time() ? Profile() : all.finish();
 }
 
 }  // namespace bitpress

@@ -1,5 +1,7 @@
 #include "core/search/progress_range.h"
 
+#include "core/base/tasks.h"
+
 namespace bitpress {
 
 ProgressRange ProgressRange::part(double from, double to) const {
@@ -25,7 +27,7 @@ void ProgressRange::tell(double share) const {
 bool ProgressRange::is_out_of_time() const {
   if (!clock_->budget_seconds_) return false;
   const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - clock_->start_;
-  clock_->expired_ = spent.count() >= *clock_->budget_seconds_;
+  clock_->expired_ = on_any_worker(spent.count() >= *clock_->budget_seconds_);
   return clock_->expired_;
 }
 

@@ -34,8 +34,15 @@ class ProgressRange {
   /// Progress never goes back, and is told a thousand times at most.
   void tell(double share) const;
 
-  /// Ask only before work that is then left out.
+  /// Ask only before work that is then left out. Under a time budget this is a step of a shared
+  /// job, so that all workers leave out the same.
   bool is_out_of_time() const;
+
+  /// Tells the share that is done. False when time is out.
+  bool proceed(double share) const {
+    tell(share);
+    return !is_out_of_time();
+  }
 
  private:
   Clock* clock_;

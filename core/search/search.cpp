@@ -23,8 +23,8 @@ constexpr double kPassCost = 4e10;
 /// For the float outputs that every candidate is compared with.
 constexpr double kOutputBytes = 256 << 20;
 
-/// The search holds the model a few times over: as it was, equalized, and as it runs.
-constexpr uint64_t kModelBytes = uint64_t{1} << 30;
+/// What one run of the model may take.
+constexpr uint64_t kRunBytes = uint64_t{3} << 29;
 
 size_t affordable_samples(const Model& model) {
   double output_bytes = 1;
@@ -35,7 +35,7 @@ size_t affordable_samples(const Model& model) {
   const double by_time =
       std::clamp(kPassCost / (inference_cost(model) + 1), kMostSamplesOfCostlyModel, kMostSamples);
   return std::max(static_cast<size_t>(std::min(by_time, kOutputBytes / output_bytes)),
-                  kFewestSamples);
+                  kAdvisedSamples);
 }
 
 /// Samples often come sorted by class or by time. Ordering them by the golden ratio makes every
@@ -79,16 +79,22 @@ void check_request(const SearchRequest& request) {
          kFewestSamples, "; there are ", request.samples.size(),
          ". Saved statistics are not enough.");
   }
-  if (const uint64_t bytes = estimate_memory(request.model).total_bytes(); bytes > kModelBytes) {
+  const MemoryNeed need = estimate_memory(request.model);
+  // A layer's weights are held as stored, as decoded and as packed.
+  const uint64_t bytes = is_too_large_to_hold(request.model)
+                             ? need.activation_bytes + 3 * need.largest_block_bytes
+                             : need.total_bytes();
+  if (bytes > kRunBytes) {
     fail(ErrorKind::Limit, job, " must run the model, which takes ", bytes,
-         " bytes of memory; the limit is ", kModelBytes, ".");
+         " bytes of memory; the limit is ", kRunBytes, ".");
   }
 }
 
 /// Why the float model cannot run, if it cannot.
 std::optional<std::string> obstacle_to_running(const Model& model,
                                                std::span<const Sample> samples) {
-  Interpreter interpreter(model, {.skip_unsupported = true});
+  Interpreter interpreter(model,
+                          {.skip_unsupported = true, .drops_weights = is_too_large_to_hold(model)});
   std::vector<SubgraphIndex> tried;
   for (const Sample& sample : samples) {
     if (std::ranges::contains(tried, sample.subgraph)) continue;

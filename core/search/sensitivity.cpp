@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "core/base/half.h"
+#include "core/base/tasks.h"
 #include "core/fit/layers.h"
 #include "core/model/edit.h"
 #include "core/model/writer.h"
@@ -152,9 +153,11 @@ LevelOptions measure_levels(const PrecisionSpace& space, const Candidate& start,
                             const SearchRequest& request, const Scorer& scorer, size_t sample_limit,
                             const ProgressRange& progress) {
   const Prober prober(space, start, request);
-  LevelOptions levels;
-  UnitNoise mean{1, 0.25};
-  for (size_t unit = 0; unit < space.unit_count(); ++unit) {
+  // Nothing stands for a noise that there was no time to measure.
+  using Probed = std::pair<std::vector<LevelOption>, std::optional<UnitNoise>>;
+  const auto probe = [&](size_t unit) {
+    Probed probed{prober.sized_levels(unit), std::nullopt};
+    if (progress.is_out_of_time()) return probed;
     const ProgressRange part = progress.step(unit, space.unit_count());
     const auto measure = [&](Level level, const ProgressRange& half) {
       // A unit that rounds to the float results exactly on these samples is still not free.
@@ -162,22 +165,26 @@ LevelOptions measure_levels(const PrecisionSpace& space, const Candidate& start,
                  .relative_noise +
              1e-12;
     };
+    const double narrow = measure(Level::Int8, part.part(0, 0.5));
+    const bool is_wider = !space.are_alike(unit, Level::Int8, Level::Int8Wide);
+    probed.second = {
+        narrow,
+        is_wider ? std::min(measure(Level::Int8Wide, part.part(0.5, 1)), narrow * 0.9) : narrow};
+    return probed;
+  };
+  LevelOptions levels;
+  UnitNoise mean{1, 0.25};
+  const auto merge = [&](size_t unit, Probed probed) {
     // Out of time, the remaining units are taken to be like those before.
-    UnitNoise noise = mean;
-    if (!progress.is_out_of_time()) {
-      noise.narrow = noise.wide = measure(Level::Int8, part.part(0, 0.5));
-      if (!space.are_alike(unit, Level::Int8, Level::Int8Wide)) {
-        noise.wide = std::min(measure(Level::Int8Wide, part.part(0.5, 1)), noise.narrow * 0.9);
-      }
-      mean.narrow += (noise.narrow - mean.narrow) / static_cast<double>(unit + 1);
-      mean.wide += (noise.wide - mean.wide) / static_cast<double>(unit + 1);
-    }
-    levels.push_back(prober.sized_levels(unit));
+    const UnitNoise noise = probed.second.value_or(mean);
+    mean.narrow += (noise.narrow - mean.narrow) / static_cast<double>(unit + 1);
+    mean.wide += (noise.wide - mean.wide) / static_cast<double>(unit + 1);
     const bool is_exact = is_exact_in_float16(start.model, space.ops_of(unit));
-    for (LevelOption& option : levels.back()) {
+    for (LevelOption& option : levels.emplace_back(std::move(probed.first))) {
       option.noise = is_exact && option.level == Level::Float16 ? 0 : noise.at(option.level);
     }
-  }
+  };
+  run_tasks(space.unit_count(), probe, merge, {.tasks_a_round = space.unit_count()});
   return levels;
 }
 

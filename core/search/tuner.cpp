@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/calibrate/calibrator.h"
+#include "core/fit/fit.h"
 #include "core/fit/layers.h"
 #include "core/search/activation_ranges.h"
-#include "core/search/sweep.h"
 #include "core/weights/transforms.h"
 
 namespace bitpress {
@@ -97,13 +97,11 @@ class Tuner::Run {
       return std::nullopt;
     }
     if (!needs_calibration(recipe_)) return candidate;
-    Calibrator calibrator(candidate.model, {.settings = &settings_, .all_histograms = true});
-    for (size_t sample = 0; sample < tuner_.fitted_.size(); ++sample) {
-      if (progress.is_out_of_time()) return std::nullopt;
-      calibrator.add(tuner_.fitted_[sample]);
-      progress.step(sample, tuner_.fitted_.size()).tell(1);
-    }
-    for (auto& [name, fresh] : calibrator.statistics().tensors) {
+    Statistics seen =
+        calibrate_all(candidate.model, {.settings = &settings_, .all_histograms = true},
+                      tuner_.fitted_, [&](double share) { return progress.proceed(share); });
+    if (progress.is_out_of_time()) return std::nullopt;
+    for (auto& [name, fresh] : seen.tensors) {
       TensorStatistics& entry = candidate.statistics.tensors[name];
       if (!entry.pinned) entry = std::move(fresh);
     }
@@ -154,7 +152,13 @@ class Tuner::Run {
       return methods;
     const Plan plan = make_plan(
         {candidate.model, settings_, candidate.statistics, request_.target, &candidate.overrides});
-    fit_layers(candidate, settings_, plan, tuner_.fitted_, allowed_, progress);
+    Fitted fitted = fit_layers({candidate.model, settings_, plan, tuner_.fitted_},
+                               {is_allowed(Method::Clipping), is_allowed(Method::Rounding),
+                                is_allowed(Method::Refit), is_allowed(Method::BiasCorrection)},
+                               [&](double share) { return progress.proceed(share); });
+    candidate.overrides.weights = std::move(fitted.weights);
+    for (const auto& [tensor, bias] : fitted.biases)
+      replace_constant(candidate.model, tensor, bias);
     for (const Method method : kWeightMethods) methods = methods.with(method, is_allowed(method));
     return methods;
   }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/base/error.h"
+#include "core/base/tasks.h"
 #include "core/normalize/normalize.h"
 #include "core/runtime/memory_plan.h"
 #include "core/validate/synthetic.h"
@@ -89,11 +90,17 @@ Verdict Check::verdict(const Measurement& measurement, const Thresholds& thresho
 
 std::vector<TensorComparison> Check::compare_layers(const Model& result) const {
   if (estimate_memory(original_, true).total_bytes() > 2 * kLargeModelBytes) return {};
-  Validator validator(original_, result, {.state = request_.state, .skip_unsupported = true});
-  for (const Sample& sample : samples().first(std::min(samples().size(), kLayerSamples))) {
-    validator.add(sample);
-  }
-  return validator.result().tensors;
+  const ValidationOptions options{.state = request_.state, .skip_unsupported = true};
+  Validator one(original_, result, options);
+  Validator all(original_, result, options);
+  const auto sums_of = [&](size_t number) {
+    one.add(samples()[number]);
+    return one.take_sums();
+  };
+  run_tasks(std::min(samples().size(), kLayerSamples), sums_of,
+            [&](size_t, const std::vector<double>& sums) { all.merge(sums); },
+            {.is_sequential = is_stream(original_, request_.state)});
+  return all.result().tensors;
 }
 
 Warning excuse_synthetic_collapse(Verdict& verdict) {

@@ -6,6 +6,7 @@
 #include "core/calibrate/finite.h"
 #include "core/model/decode.h"
 #include "core/model/graph.h"
+#include "core/runtime/memory_plan.h"
 #include "core/validate/metrics.h"
 
 namespace bitpress {
@@ -27,7 +28,9 @@ Array float_array(const Shape& shape, std::span<const float> real) {
 Runner::Runner(const Model& reference, const Model& model, const RunOptions& options)
     : reference_(reference),
       model_(with_stand_ins_kept(model)),
-      interpreter_(model_, {.path = options.path, .skip_unsupported = options.skip_unsupported}),
+      interpreter_(model_, {.path = options.path,
+                            .skip_unsupported = options.skip_unsupported,
+                            .drops_weights = is_too_large_to_hold(reference)}),
       carries_variables_(options.carries_variables),
       entries_(pair_entries(reference, model)),
       feedback_(reference, options.links) {

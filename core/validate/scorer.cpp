@@ -2,18 +2,32 @@
 
 #include <algorithm>
 
+#include "core/base/tasks.h"
+#include "core/runtime/memory_plan.h"
 #include "core/validate/output_sums.h"
 
 namespace bitpress {
+
+inline auto fields_of(OutputValues& output) { return std::tie(output.shape, output.real); }
+
 namespace {
 
 constexpr uint64_t kHeldOutputBytes = 512 << 20;
+constexpr uint64_t kHeldOutputBytesOfLargeModel = 128 << 20;
+/// For the outputs that one worker finds before the workers merge them.
+constexpr uint64_t kRoundBytes = 16 << 20;
 constexpr size_t kFirstLookSamples = 8;
 
 uint64_t bytes_held(const Outputs& outputs) {
   uint64_t bytes = 0;
   for (const auto& output : outputs) bytes += output ? output->real.size() * sizeof(float) : 0;
   return bytes;
+}
+
+Sharing sharing_of(const RunOptions& options, uint64_t sample_bytes) {
+  return {.tasks_a_round =
+              static_cast<size_t>(std::clamp<uint64_t>(kRoundBytes / (sample_bytes + 1), 1, 32)),
+          .is_sequential = options.carries_variables || !options.links.empty()};
 }
 
 }  // namespace
@@ -23,15 +37,29 @@ Scorer::Scorer(const Model& reference, std::span<const Sample> samples, const St
     : reference_(reference), samples_(samples) {
   const std::vector<bool> carries = variable_passes(reference, state.keep_state);
   const auto total = static_cast<double>(carries.size() * samples.size());
+  const uint64_t most_bytes =
+      is_too_large_to_hold(reference) ? kHeldOutputBytesOfLargeModel : kHeldOutputBytes;
   uint64_t bytes = 0;
   double done = 0;
   for (const bool is_carried : carries) {
     Pass& pass = passes_.emplace_back(
         RunOptions{state.links, is_carried, KernelPath::Fast, /*skip_unsupported=*/true});
     Runner runner(reference, reference, pass.options);
-    for (size_t number = 0; number < samples.size() && bytes < kHeldOutputBytes; ++number) {
-      bytes += bytes_held(pass.expected.emplace_back(runner.run(samples[number])));
-      tick(++done / total);
+    while (pass.expected.size() < samples.size() && bytes < most_bytes) {
+      // The largest outputs so far tell how many more samples there is room for.
+      const size_t first = pass.expected.size();
+      const uint64_t room = first == 0 ? 1 : (most_bytes - bytes) / (sample_bytes_ + 1) + 1;
+      run_tasks(
+          static_cast<size_t>(
+              std::min<uint64_t>({room, samples.size() - first, first + kFirstLookSamples})),
+          [&](size_t task) { return runner.run(samples[first + task]); },
+          [&](size_t, Outputs outputs) {
+            const uint64_t held = bytes_held(pass.expected.emplace_back(std::move(outputs)));
+            sample_bytes_ = std::max(sample_bytes_, held);
+            bytes += held;
+            tick(++done / total);
+          },
+          sharing_of(pass.options, sample_bytes_));
     }
     // A stream cannot be taken up in the middle.
     const bool is_stream = is_carried || !state.links.empty();
@@ -56,19 +84,28 @@ Validation Scorer::compare(const Model& candidate, const Tick& tick,
       return all.result();
     };
     size_t compared = 0;
-    while (compared < count) {
-      const Sample& sample = samples_[compared];
-      if (compared < pass.expected.size()) {
-        sums.add(sample, pass.expected[compared], runner.run(sample));
-      } else {
+    const auto compare_up_to = [&](size_t end) {
+      const size_t first = compared;
+      const auto run = [&](size_t task) {
+        const Sample& sample = samples_[first + task];
+        if (first + task < pass.expected.size()) return std::pair(Outputs(), runner.run(sample));
         if (!reference) reference.emplace(reference_, reference_, pass.options);
-        sums.add(sample, reference->run(sample), runner.run(sample));
-      }
-      tick(++done / static_cast<double>(count * passes_.size()));
-      if (++compared == kFirstLookSamples && compared < count && shortcuts.is_hopeless &&
-          shortcuts.is_hopeless(result_after(compared))) {
-        break;
-      }
+        return std::pair(reference->run(sample), runner.run(sample));
+      };
+      const auto add = [&](size_t, std::pair<Outputs, Outputs> found) {
+        sums.add(samples_[compared],
+                 compared < pass.expected.size() ? pass.expected[compared] : found.first,
+                 std::move(found.second));
+        ++compared;
+        tick(++done / static_cast<double>(count * passes_.size()));
+      };
+      run_tasks(end - first, run, add, sharing_of(pass.options, sample_bytes_));
+    };
+    if (shortcuts.is_hopeless && count > kFirstLookSamples) {
+      compare_up_to(kFirstLookSamples);
+      if (!shortcuts.is_hopeless(result_after(compared))) compare_up_to(count);
+    } else {
+      compare_up_to(count);
     }
     add_pass(validation, result_after(compared), pass.options.carries_variables);
   }

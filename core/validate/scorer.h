@@ -40,6 +40,7 @@ class Scorer {
   const Model& reference_;
   std::span<const Sample> samples_;
   std::vector<Pass> passes_;
+  uint64_t sample_bytes_ = 0;  ///< The most that the outputs of one sample took.
 };
 
 }  // namespace bitpress

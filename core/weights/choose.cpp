@@ -7,7 +7,6 @@
 #include "core/kernels/extremes.h"
 #include "core/model/short_names.h"
 #include "core/statistics/statistics.h"
-#include "core/weights/gptq_choice.h"
 #include "core/weights/groups.h"
 #include "core/weights/oscar.h"
 #include "core/weights/scales.h"
@@ -134,21 +133,14 @@ void choose_by_min_max(const WeightRequest& request, const GroupLayout& layout, 
   for (size_t group = 0; group < ranges.size(); ++group) into.set_range(group, ranges[group]);
 }
 
-float searched_scale(const WeightRequest& request, const Group& group, const ScaleRules& rules) {
-  switch (algorithm_row(request.algorithm).scales) {
-    case ScaleSearch::MinMax: break;
-    case ScaleSearch::Octav: return octav_scale(group, rules);
-    case ScaleSearch::LeastError: return least_error_scale(group, rules);
-    case ScaleSearch::Oscar: return oscar_scale(group, rules);
-    case ScaleSearch::Recovery:
-      if (const auto scale = recovered_scale(group, rules)) return *scale;
-      if (request.skip_checks) return least_error_scale(group, rules);
-      fail(ErrorKind::BadRecipe, "dequantized_weight_recovery: tensor ",
-           quoted_name(request.weight.name), " does not lie on a symmetric ",
-           name_of(request.format.type), " grid at this granularity. Check the bits and the ",
-           "granularity that it was trained with, or use min_max_uniform_quantize");
-  }
-  return rules.for_peak(group.peak);
+float scale_for(const WeightRequest& request, const Group& group, const ScaleRules& rules) {
+  const AlgorithmRow& row = algorithm_row(request.algorithm);
+  if (const auto scale = searched_scale(row.scales, group, rules)) return *scale;
+  if (request.skip_checks) return least_error_scale(group, rules);
+  fail(ErrorKind::BadRecipe, row.key, ": tensor ", quoted_name(request.weight.name),
+       " does not lie on a symmetric ", name_of(request.format.type),
+       " grid at this granularity. Check the bits and the ",
+       "granularity that it was trained with, or use min_max_uniform_quantize");
 }
 
 void choose_by_search(const WeightRequest& request, const GroupLayout& layout, Parameters& into) {
@@ -168,7 +160,7 @@ void choose_by_search(const WeightRequest& request, const GroupLayout& layout, P
       const size_t block = index % (masses.size() / values.size());
       group.masses = group.masses.subspan(block * values.size(), values.size());
     }
-    into.set_scale(index, searched_scale(request, group, into.rules()));
+    into.set_scale(index, scale_for(request, group, into.rules()));
   });
 }
 
@@ -199,7 +191,6 @@ AffineParameters affine_parameters(Range range, TensorType type, bool symmetric)
 WeightChoice choose_weight(const WeightRequest& request) {
   const WeightFormat& format = request.format;
   if (format.type == TensorType::Float16) return {};
-  if (algorithm_row(request.algorithm).is_fitted) return choose_with_gptq(request);
   const GroupLayout layout(request.weight, format);
   const bool searches = algorithm_row(request.algorithm).scales != ScaleSearch::MinMax &&
                         format.symmetric && type_row(format.type).bits <= 8;

@@ -18,6 +18,9 @@ using simd::I32x4;
 constexpr float kSmallestBound = 1e-9F;
 constexpr float kLargestBlockScale = 65280;  // The last bfloat16 below float16's infinity.
 
+/// They end at about a 64th of the peak.
+constexpr int kMostWeightedSteps = 100;
+
 /// Sums run in float32 over this many values, then move to a double.
 constexpr size_t kChunk = 4096;
 
@@ -98,11 +101,13 @@ class BestScale {
  public:
   BestScale(const Group& group, const ScaleRules& rules) : group_(group), rules_(rules) {}
 
-  void consider(float scale) {
+  /// Gives its error over the least so far.
+  double consider(float scale) {
     scale = rules_.storable(scale);
-    if (scale == best_.scale) return;
+    if (scale == best_.scale) return 1;
     const Fit candidate = fit(group_, rules_.limits, scale);
     if (candidate.error < best_.error || best_.scale == 0) best_ = candidate;
+    return candidate.error / best_.error;
   }
 
   /// Lloyd's iteration: fit the scale to the codes, then the codes to the scale.
@@ -217,9 +222,15 @@ float least_error_scale(const Group& group, const ScaleRules& rules) {
   BestScale best(group, rules);
   best.consider(rms * (highest > 7 ? 0.05408F : highest > 1 ? 0.37755F : 1.0F));
   // The fewer the codes, the more it pays to clip.
-  const float step = highest > 7 ? 0.98F : highest > 1 ? 0.92F : 0.84F;
+  const bool is_weighted = !group.masses.empty();
+  const float step = is_weighted ? 0.96F : highest > 7 ? 0.98F : highest > 1 ? 0.92F : 0.84F;
   float clip = group.peak;
-  for (int i = 0; i < 10; ++i, clip *= step) best.consider(rules.for_peak(clip));
+  for (int i = 0; i < (is_weighted ? kMostWeightedSteps : 10); ++i, clip *= step) {
+    // Masses can make the largest values count for little. Clipping then pays until its error takes
+    // over.
+    const double excess = best.consider(rules.for_peak(clip));
+    if (i >= 9 && !(excess < 3)) break;
+  }
   best.refine(3);
   return best.scale();
 }
@@ -247,6 +258,18 @@ std::optional<float> recovered_scale(const Group& group, const ScaleRules& rules
   if (!found) return std::nullopt;
   best.refine(1);
   return best.scale();
+}
+
+std::optional<float> searched_scale(ScaleSearch search, const Group& group,
+                                    const ScaleRules& rules) {
+  switch (search) {
+    case ScaleSearch::MinMax: break;
+    case ScaleSearch::LeastError: return least_error_scale(group, rules);
+    case ScaleSearch::Octav: return octav_scale(group, rules);
+    case ScaleSearch::Oscar: return oscar_scale(group, rules);
+    case ScaleSearch::Recovery: return recovered_scale(group, rules);
+  }
+  return rules.for_peak(group.peak);
 }
 
 }  // namespace bitpress

@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 
+#include "core/ops/algorithms.h"
 #include "core/weights/rounding.h"
 
 namespace bitpress {
@@ -49,5 +50,9 @@ float least_error_scale(const Group& group, const ScaleRules& rules);
 
 /// The scale of values that were quantized once and stored as floats; nothing if they were not.
 std::optional<float> recovered_scale(const Group& group, const ScaleRules& rules);
+
+/// One of the above, as an algorithm's row names it.
+std::optional<float> searched_scale(ScaleSearch search, const Group& group,
+                                    const ScaleRules& rules);
 
 }  // namespace bitpress

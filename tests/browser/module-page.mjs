@@ -27,3 +27,5 @@ export async function checkInPage(original, result, data, wasmFolder) {
 
 export const refusalOfPath = () =>
   quantize('model.tflite').catch(({ kind, message }) => ({ kind, message }));
+
+export const canSuspend = () => 'Suspending' in WebAssembly;

@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { quantize, readSamples, toNpy } from 'bitpress';
 import { expect, test } from 'vitest';
 import { withBrowser } from '../bench/support/browser.mjs';
+import { unevenChain } from '../node/accuracy/networks.ts';
 import {
   largestDifference,
   named,
@@ -61,5 +62,17 @@ test('the official runtime checks a result, once the page says where it is', asy
     expect(await check(original, folder)).toMatchObject({ status: 'pass', snrDb: 200 });
     expect(await check(wrong, folder)).toMatchObject({ status: 'fail', cause: 'disagreement' });
     expect(await check(wrong)).toMatchObject({ status: 'skipped', cause: 'not-installed' });
+  });
+});
+
+test('two workers share a search, and give the bytes of one', async () => {
+  const model = await unevenChain();
+  const options = { recipe: 'static_wi8_ai8', calibration: { random: 12 }, allowDegraded: true };
+  await withBrowser(PAGE, async ({ call, share }: any) => {
+    const search = (jobs: number) =>
+      call('quantizeToFileHandle', share(model), { ...options, effort: 'best', jobs });
+    const alone = await search(1);
+    expect(await call('canSuspend')).toBe(true);
+    expect(await search(2)).toEqual(alone);
   });
 });

@@ -26,6 +26,7 @@ void open_calibrator(Call& call) {
   job.model = normalize(*call.model()).model;
   refuse_if_quantized(job.model);
   CalibrationOptions options{.all_histograms = call.flag("histograms"),
+                             .hessians = call.flag("hessians", true),
                              .state = call.options().get<StateOptions>()};
   const Json average = call.options().value("movingAverage", Json());
   if (average.is_number()) options.moving_average = average.get<float>();

@@ -1,8 +1,13 @@
+#include <emscripten/em_macros.h>
+
 #include "core/auto/proposals.h"
 #include "core/base/json.h"
+#include "core/base/tasks.h"
 #include "core/normalize/normalize.h"
 #include "core/pipeline/sections.h"
 #include "core/recipe/parse.h"
+#include "core/statistics/gather.h"
+#include "wasm/bindings/peers.h"
 #include "wasm/bindings/shared_weights.h"
 #include "wasm/bindings/verdicts.h"
 
@@ -37,11 +42,16 @@ void quantize_file(Call& call) {
     const auto text = call.file("statistics").load();
     loaded = parse_statistics({reinterpret_cast<const char*>(text->data()), text->size()});
   }
+  // Only the first worker holds what calibration found.
+  const bool is_kept = call.flag("calibrated") && worker_count() == 1;
+  if (call.flag("calibrated") && !is_kept)
+    loaded = gather_statistics(1, [&](size_t) { return call.kept<Statistics>(); });
   const std::vector<Sample> search_samples = call.samples();
   const std::vector<Sample> validation_samples = call.samples("validation");
   auto options = call.options().get<QuantizeOptions>();
   options.choose = choose;
-  QuantizeJob job{options,        call.flag("calibrated") ? call.kept<Statistics>() : loaded,
+  options.fitting_samples = search_samples;
+  QuantizeJob job{options,        is_kept ? call.kept<Statistics>() : loaded,
                   search_samples, validation_samples,
                   basis_of(call), call.progress()};
   // The weights of that first run are partly made up.
@@ -71,13 +81,21 @@ void ask_for_calibration(Call& call) {
   const auto options = call.options().get<QuantizeOptions>();
   const auto needs = [&](const Json& json) {
     const std::optional<Recipe> recipe = named_recipe(json);
+    if (!call.flag("hasSamples")) return needs_statistics(recipe, options);
+    if (recipe)
+      return needs_ranges(*recipe) || has_integer_ports(options) ||
+             any_algorithm(*recipe, &AlgorithmRow::reads_mean_squares);
     if (needs_statistics(recipe, options)) return true;
-    if (!call.flag("hasSamples")) return false;
-    if (recipe) return needs_calibration(*recipe);
     return !is_container(call.file("model")) && is_convolutional(normalize(*call.model()).model);
   };
   call.reply(recipes.is_object() ? std::any_of(recipes.begin(), recipes.end(), needs)
                                  : needs(recipes));
+}
+
+void ask_for_fitting(Call& call) {
+  const Json& json = recipe_json(call);
+  const std::optional<Recipe> recipe = json.is_object() ? std::nullopt : named_recipe(json);
+  call.reply(recipe && any_algorithm(*recipe, &AlgorithmRow::is_fitted));
 }
 
 void estimate(Call& call) {
@@ -87,10 +105,13 @@ void estimate(Call& call) {
 
 }  // namespace
 
+extern "C" EMSCRIPTEN_KEEPALIVE void quantize_together() { run_shared_call(quantize_file); }
+
 EMSCRIPTEN_BINDINGS(quantize) {
   export_call<quantize_file>("quantize");
   export_call<choose_weights>("chooseWeights");
   export_call<ask_for_calibration>("needsCalibration");
+  export_call<ask_for_fitting>("fitsWeights");
   export_call<estimate>("estimateSize");
 }
 

@@ -15,6 +15,7 @@ import {
   wantsSearch,
 } from '../jobs/quantization.js';
 import { RuntimeGate } from '../jobs/runtime-gate.js';
+import { findHelpers } from '../jobs/share-steps.js';
 import { shareWeights } from '../jobs/share-weights.js';
 import { checkOptions, plainOptions } from '../options/option.js';
 import { QUANTIZE } from '../options/schema.js';
@@ -35,13 +36,16 @@ async function quantizeModel<Options extends QuantizeOptions>(
   request: QuantizeRequest,
   options: Options,
 ): Promise<QuantizeResult<Options>> {
-  const [engine] = engines;
+  const [engine, another] = engines;
   const { model } = request.files;
   const gate = await RuntimeGate.open(engine, model, options);
-  const prepared = await prepareSamples(engines, model, request, options);
+  const started: Engine[] = [];
+  const start = () => started[started.push(another()) - 1];
+  const prepared = await prepareSamples([engine, start], model, request, options);
+  prepared.helpers = await findHelpers(engines, started, model, prepared, options);
   const { calibrated } = prepared;
   // Only the first engine has what calibration and a search find.
-  const canShare = !calibrated && !wantsSearch(options) && !isAuto(options);
+  const canShare = !calibrated && !prepared.fits && !wantsSearch(options) && !isAuto(options);
   const writers = canShare ? await shareWeights(engines, request, options.jobs) : [];
   const helpers = writers.slice(1);
   const asking = (more: QuantizeRequest['options']) => ({

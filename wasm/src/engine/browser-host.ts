@@ -1,5 +1,6 @@
 import { BitpressError, ioError } from '../errors.js';
 import type { Host, Thread } from './host.js';
+import { jspi } from './suspending.js';
 
 const blobKeys = new WeakMap<Blob, number>();
 let nextBlobKey = 0;
@@ -19,7 +20,7 @@ function threadOf<To, From>(
   worker.onmessage = (event) => onMessage(event.data);
   worker.onerror = (event) => onCrash(new Error(event.message ?? 'its script did not load'));
   return {
-    post: (message) => worker.postMessage(message),
+    post: (message, ports = []) => worker.postMessage(message, ports),
     setBusy() {},
     terminate: () => worker.terminate(),
   };
@@ -27,6 +28,7 @@ function threadOf<To, From>(
 
 export const host: Host = {
   cores: navigator.hardwareConcurrency,
+  canWait: jspi !== undefined,
 
   async compile(build) {
     // Spelled out, since bundlers find assets by this exact form.

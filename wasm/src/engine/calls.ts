@@ -95,7 +95,11 @@ export interface Calls {
   opSupport: Call<never, undefined, OpSupport[]>;
 
   isStream: Call<'model', State, boolean>;
-  calibratorOpen: Call<'model' | 'statistics', WithRecipe<CalibrateOptions>, { ordered: boolean }>;
+  calibratorOpen: Call<
+    'model' | 'statistics',
+    WithRecipe<CalibrateOptions> & { hessians?: boolean },
+    { ordered: boolean }
+  >;
   calibratorAdd: Call;
   calibratorTake: Call;
   calibratorMerge: Call;
@@ -108,6 +112,7 @@ export interface Calls {
   suggestAlignments: Call<'model', State, SignaturePorts[]>;
 
   needsCalibration: Quantizing<{ hasSamples: boolean }, boolean>;
+  fitsWeights: Call<never, WithRecipe, boolean>;
   chooseWeights: Quantizing<{ share: number; shares: number }>;
   takeWeightChoices: Call;
   addWeightChoices: Call;

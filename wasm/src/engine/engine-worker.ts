@@ -65,7 +65,11 @@ export class EngineWorker {
     if (this.stopped) throw this.stopped.reason;
     return new Promise<Awaited<ReturnType<Tasks[Name]>>>((resolve, reject) => {
       const id = this.nextId++;
-      this.thread.post({ id, task, args });
+      const ports = (args as unknown[])
+        .filter(Array.isArray)
+        .flat()
+        .filter((arg) => arg instanceof MessagePort);
+      this.thread.post({ id, task, args }, ports);
       this.pending.set(id, { resolve, reject });
     });
   }

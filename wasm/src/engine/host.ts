@@ -3,7 +3,7 @@ import type { FileOutput } from '../types/common.js';
 import type { Build, FromWorker, PostedFile, ToWorker } from './protocol.js';
 
 export interface Thread<Message = ToWorker> {
-  post(message: Message): void;
+  post(message: Message, ports?: MessagePort[]): void;
   /** Whether the thread keeps the process alive. */
   setBusy(busy: boolean): void;
   terminate(): void;
@@ -19,6 +19,8 @@ export interface Destination {
 /** What differs between Node and browsers on the caller's thread. Imported as '#host'. */
 export interface Host {
   cores: number;
+  /** Whether a worker can wait for another in the middle of a call. */
+  canWait: boolean;
   compile(build: Build): Promise<WebAssembly.Module>;
   startThread(onMessage: (message: FromWorker) => void, onCrash: (error: Error) => void): Thread;
   startLiteRt(

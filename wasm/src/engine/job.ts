@@ -1,6 +1,7 @@
 // How the API calls the engine. `callEngine` and `callEngineForFile` serve most features.
 import { host } from '#host';
 import { withOwnBuffer } from '../arrays.js';
+import type { BitpressError } from '../errors.js';
 import type {
   FileInput,
   JobOptions,
@@ -110,6 +111,34 @@ export class Engine {
   ) {
     const reply = await this.run('callOnSamples', name, await postRequest(request), sets);
     return reply as typeof reply & EngineReply<ResultOf<Name>>;
+  }
+
+  /** The call `quantize`, with its steps shared with `helpers`. This engine's reply stands for all. */
+  async quantizeWith(
+    helpers: Engine[],
+    request: EngineRequest<'quantize'>,
+    sets: Record<string, Selection>,
+  ) {
+    const engines = [this, ...helpers];
+    const posted = await postRequest(request);
+    const ports = engines.map(() => engines.map((): MessagePort | undefined => undefined));
+    for (let one = 0; one < engines.length; one++) {
+      for (let other = 0; other < one; other++) {
+        ({ port1: ports[one][other], port2: ports[other][one] } = new MessageChannel());
+      }
+    }
+    const faults: unknown[] = [];
+    const replies = engines.map((engine, rank) =>
+      engine.run('quantizeTogether', posted, sets, ports[rank]).catch((error) => {
+        faults.push(error);
+        // A worker that has died cannot tell the others to stop waiting.
+        if (!engine.worker.alive) for (const { worker } of engines) worker.stop(faults[0]);
+      }),
+    );
+    const [reply] = await Promise.all(replies);
+    if (!reply)
+      throw faults.find((fault) => (fault as BitpressError).kind !== 'internal') ?? faults[0];
+    return reply as typeof reply & EngineReply<ResultOf<'quantize'>>;
   }
 }
 

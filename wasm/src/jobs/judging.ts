@@ -47,6 +47,8 @@ export interface SampleSets {
   sets: Record<string, Selection>;
   feeds: Feed[];
   basis: Basis;
+  /** Other engines that have the feeds open, and share the steps of `quantize`. */
+  helpers?: Engine[];
 }
 
 /** What is held out of a feed judges the result. With nothing held out, some of the rest must. */
@@ -69,10 +71,12 @@ export async function callJudged<Name extends 'quantize' | 'compress'>(
   engine: Engine,
   name: Name,
   request: EngineRequest<Name>,
-  { sets, feeds, basis }: SampleSets,
+  { sets, feeds, basis, helpers = [] }: SampleSets,
 ): Promise<Judged<ResultOf<Name>['report']>> {
   const options = { ...request.options, basis };
-  const reply = await engine.callOnSamples(name, { ...request, options }, sets);
+  const reply = await (helpers.length > 0
+    ? engine.quantizeWith(helpers, { ...request, options } as EngineRequest<'quantize'>, sets)
+    : engine.callOnSamples(name, { ...request, options }, sets));
   Object.values(sets).forEach(({ dataset, refs }, at) => {
     const feed = feeds.find(({ id }) => id === dataset);
     feed?.note(reply.loaded[at]);

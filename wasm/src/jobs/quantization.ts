@@ -25,6 +25,8 @@ export type QuantizeRequest = EngineRequest<'quantize'> & { files: { model: File
 
 export interface Prepared extends SampleSets {
   calibrated: boolean;
+  /** The recipe has an algorithm that fits weights to the samples. */
+  fits: boolean;
   warnings: Warning[];
 }
 
@@ -65,7 +67,10 @@ export async function prepareSamples(
   const [engine] = engines;
   const { calibration, validation, validationSamples, statistics } = options;
   const calibrated = await needsCalibration(engine, request, options);
-  const prepared: Prepared = { calibrated, sets: {}, feeds: [], basis: 'none', warnings: [] };
+  const fits =
+    calibration !== undefined &&
+    (await engine.call('fitsWeights', { options: request.options })).result;
+  const prepared: Prepared = { calibrated, fits, sets: {}, feeds: [], basis: 'none', warnings: [] };
   const labels = validation === undefined ? options.labels : undefined;
   const sets = [
     ...(calibration === undefined ? [] : [{ input: calibration, options: { ...options, labels } }]),
@@ -88,7 +93,7 @@ export async function prepareSamples(
   const { asked, auto } = SEARCH_SAMPLES;
   const search = new Spread(
     feed,
-    wantsSearch(options) ? asked : isAuto(options) ? auto : 0,
+    wantsSearch(options) || fits ? asked : isAuto(options) ? auto : 0,
     inOrder,
   );
   const fitted = new Spread(feed, validationSamples ?? CHECK_SAMPLES.calibration, inOrder);
@@ -100,7 +105,12 @@ export async function prepareSamples(
     }
   }
   if (calibrated) {
-    const opening = { files: { model }, options: request.options, save: false, random };
+    const opening = {
+      files: { model },
+      options: { ...request.options, hessians: false },
+      save: false,
+      random,
+    };
     const data = { feed, refs: refs(), total: split.fittedCount };
     prepared.warnings = (await runCalibration(engines, opening, data, options)).warnings;
   } else {

@@ -4,8 +4,10 @@ import createSimd from '#engine/simd';
 import { arrayClassOf, bytesOf } from '../arrays.js';
 import type { CallName, ResultOf } from '../engine/calls.js';
 import type { Build, EngineReply, PostedFile, PostedRequest } from '../engine/protocol.js';
+import { jspi } from '../engine/suspending.js';
 import { BitpressError, type ErrorKind } from '../errors.js';
 import type { NdArray } from '../types/common.js';
+import type { Peers } from './peers.js';
 import { bytesReader, openFile, type Reader, type WorkerHost } from './reader.js';
 
 const PROGRESS_INTERVAL_MS = 50;
@@ -18,7 +20,22 @@ interface Answer {
   errorMessage: string;
 }
 
-type Exports = Record<CallName, (request: object) => Answer>;
+type Exports = Record<CallName, (request: object) => Answer> & {
+  /** These two are described in wasm/bindings/peers.h. */
+  _quantize_together: () => void;
+  sharedCall?: Peers & { request: object; answer?: Answer };
+};
+
+/** The linker shortens the names of imports, so the one that waits is known by what it calls. */
+function suspendWaiting(imports: WebAssembly.Imports) {
+  for (const functions of Object.values(imports)) {
+    for (const [name, imported] of Object.entries(functions)) {
+      if (jspi && typeof imported === 'function' && String(imported).includes('waitForPeer')) {
+        functions[name] = new jspi.Suspending(imported);
+      }
+    }
+  }
+}
 
 function mapValues<From, To>(record: Record<string, From> = {}, convert: (value: From) => To) {
   return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, convert(value)]));
@@ -37,6 +54,7 @@ export class Core {
   static async start(host: WorkerHost, build: Build, module: WebAssembly.Module): Promise<Core> {
     const exports = await (build === 'relaxed' ? createRelaxed : createSimd)({
       instantiateWasm(imports: WebAssembly.Imports, receive: (made: WebAssembly.Instance) => void) {
+        suspendWaiting(imports);
         receive(new WebAssembly.Instance(module, imports));
       },
     });
@@ -47,8 +65,24 @@ export class Core {
     name: Name,
     request: PostedRequest = {},
   ): EngineReply<ResultOf<Name>> {
+    return this.replyOf(this.exports[name](this.lendRequest(request)));
+  }
+
+  /** The call `quantize`, which all the peers make at once. */
+  async quantizeTogether(request: PostedRequest, peers: Peers) {
+    const { exports } = this;
+    exports.sharedCall = Object.assign(peers, { request: this.lendRequest(request) });
+    try {
+      await (jspi?.promising(exports._quantize_together) ?? exports._quantize_together)();
+      return this.replyOf<'quantize'>(exports.sharedCall.answer as Answer);
+    } finally {
+      exports.sharedCall = undefined;
+    }
+  }
+
+  private lendRequest(request: PostedRequest) {
     this.readFailure = undefined;
-    const answer = this.exports[name]({
+    return {
       files: mapValues(request.files, (file) => this.lendFile(file)),
       options: request.options ?? '{}',
       arrays: request.arrays?.map(this.lendArray),
@@ -56,7 +90,10 @@ export class Core {
         samples.map((sample) => ({ ...sample, inputs: sample.inputs.map(this.lendArray) })),
       ),
       progress: this.progress,
-    });
+    };
+  }
+
+  private replyOf<Name extends CallName>(answer: Answer): EngineReply<ResultOf<Name>> {
     if (this.readFailure) throw this.readFailure;
     if (answer.errorKind) throw new BitpressError(answer.errorKind, answer.errorMessage);
     return {

@@ -1,8 +1,13 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
-import { parentPort } from 'node:worker_threads';
+import {
+  type MessagePort as NodePort,
+  parentPort,
+  receiveMessageOnPort,
+} from 'node:worker_threads';
 import type { PostedFile } from '../engine/protocol.js';
 import { ioError } from '../errors.js';
 import { decodeImage } from './node-images.js';
+import type { Inbox } from './peers.js';
 import type { Reader } from './reader.js';
 import { serve } from './serve.js';
 
@@ -34,11 +39,30 @@ function openPath({ path, name, descriptor: held }: Extract<PostedFile, { path: 
   };
 }
 
+/** How long to sleep between two looks at a port: short at first, as most waits are. */
+const SLEEP_MS = { least: 0.05, most: 2 };
+const neverNotified = new Int32Array(new SharedArrayBuffer(4));
+
+function listen(port: MessagePort): Inbox {
+  let received: { message: Uint8Array } | undefined;
+  return {
+    wait() {
+      let ms = SLEEP_MS.least;
+      while (!(received = receiveMessageOnPort(port as unknown as NodePort))) {
+        Atomics.wait(neverNotified, 0, 0, ms);
+        ms = Math.min(1.2 * ms, SLEEP_MS.most);
+      }
+    },
+    take: () => received?.message ?? new Uint8Array(),
+  };
+}
+
 parentPort?.on(
   'message',
   serve({
     post: (message, transfer) => parentPort?.postMessage(message, transfer),
     open: (file) => openPath(file as Parameters<typeof openPath>[0]),
     decodeImage,
+    listen,
   }),
 );

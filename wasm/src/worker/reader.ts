@@ -1,4 +1,5 @@
 import type { PostedFile } from '../engine/protocol.js';
+import type { Inbox } from './peers.js';
 
 /** A file read synchronously, by range. */
 export interface Reader {
@@ -21,6 +22,7 @@ export interface WorkerHost {
   /** Opens a path in Node, and a Blob in a browser. */
   open(file: PostedFile): Reader;
   decodeImage(bytes: Uint8Array<ArrayBuffer>): Promise<Pixels>;
+  listen(port: MessagePort): Inbox;
 }
 
 export function bytesReader(bytes: Uint8Array): Reader {

@@ -4,11 +4,12 @@ import { Dataset, type Loaded } from '../data/dataset.js';
 import type { PostedData, SampleRef } from '../data/protocol.js';
 import { readRange } from '../data/source.js';
 import type { CallName } from '../engine/calls.js';
-import type { PostedFile, PostedRequest } from '../engine/protocol.js';
+import type { EngineReply, PostedFile, PostedRequest } from '../engine/protocol.js';
 import { BitpressError } from '../errors.js';
 import type { LoadedSample } from '../types/data.js';
 import { classify } from './classify.js';
 import type { Core } from './core.js';
+import { Peers } from './peers.js';
 import { openFile, type Reader } from './reader.js';
 import { runSamples } from './run-samples.js';
 
@@ -33,6 +34,7 @@ function refuseContainer(model: Reader) {
 /** All that the caller's thread can ask of a worker. */
 export function createTasks(core: Core) {
   const datasets = new Map<number, Dataset>();
+  const links: Peers[] = [];
   const datasetOf = (id: number) => datasets.get(id) as Dataset;
 
   function datasetFor(model: PostedFile, data: PostedData) {
@@ -41,22 +43,43 @@ export function createTasks(core: Core) {
     return new Dataset(core.host, model, result, data);
   }
 
+  /** Samples are loaded here, so that they never cross threads. */
+  async function withSamples(
+    request: PostedRequest,
+    sets: Record<string, Selection>,
+    call: (request: PostedRequest) => EngineReply | Promise<EngineReply>,
+  ) {
+    const loaded: Record<string, Loaded> = {};
+    for (const [set, { dataset, refs }] of Object.entries(sets)) {
+      loaded[set] = await datasetOf(dataset).load(refs);
+    }
+    const sampleSets = Object.fromEntries(
+      Object.entries(loaded).map(([set, { samples }]) => [set, samples]),
+    );
+    return {
+      ...(await call({ ...request, sampleSets })),
+      loaded: Object.values(loaded).map((set) => ({ ...set, samples: set.samples.length })),
+    };
+  }
+
   return {
     call: (name: CallName, request: PostedRequest) => core.call(name, request),
 
-    /** A call whose `call.samples(set)` are loaded here, so that they never cross threads. */
-    async callOnSamples(name: CallName, request: PostedRequest, sets: Record<string, Selection>) {
-      const loaded: Record<string, Loaded> = {};
-      for (const [set, { dataset, refs }] of Object.entries(sets)) {
-        loaded[set] = await datasetOf(dataset).load(refs);
+    callOnSamples: (name: CallName, request: PostedRequest, sets: Record<string, Selection>) =>
+      withSamples(request, sets, (whole) => core.call(name, whole)),
+
+    async quantizeTogether(
+      request: PostedRequest,
+      sets: Record<string, Selection>,
+      ports: (MessagePort | undefined)[],
+    ) {
+      const peers = new Peers(core.host, ports);
+      links.push(peers);
+      try {
+        return await withSamples(request, sets, (whole) => core.quantizeTogether(whole, peers));
+      } finally {
+        peers.leave();
       }
-      const sampleSets = Object.fromEntries(
-        Object.entries(loaded).map(([set, { samples }]) => [set, samples]),
-      );
-      return {
-        ...core.call(name, { ...request, sampleSets }),
-        loaded: Object.values(loaded).map((set) => ({ ...set, samples: set.samples.length })),
-      };
     },
 
     sizeOf: (file: PostedFile) => core.open(file).size,
@@ -108,6 +131,7 @@ export function createTasks(core: Core) {
     endJob() {
       for (const dataset of datasets.values()) dataset.close();
       datasets.clear();
+      for (const peers of links.splice(0)) peers.close();
       return core.endJob();
     },
   };

@@ -1,5 +1,6 @@
 // A recipe's rules in the terms that the page's controls use.
 import type { AlgorithmKey, Granularity, OpConfig, Rule } from 'bitpress';
+import schema from '../../../recipes/recipe.schema.json';
 import type { Choice } from '../ui/choice';
 
 export type Mode = 'int8' | 'int16' | 'dynamic' | 'weight-only' | 'float16' | 'float32';
@@ -23,16 +24,18 @@ export const GRANULARITIES: Choice<Granularity>[] = [
 
 const MIN_MAX = 'min_max_uniform_quantize';
 
-export const ALGORITHMS: Choice<AlgorithmKey>[] = [
-  [MIN_MAX, 'Min/max'],
-  ['OCTAV', 'OCTAV'],
-  ['MSE', 'MSE'],
-  ['GPTQ', 'GPTQ'],
-  ['OSCAR', 'OSCAR'],
-  ['HADAMARD_ROTATION', 'Hadamard'],
-  ['DECOMPOSED_HADAMARD_ROTATION', 'Decomposed Hadamard'],
-  ['dequantized_weight_recovery', 'Weight recovery'],
-];
+/** Any other goes by its key. */
+const ALGORITHM_LABELS: Partial<Record<AlgorithmKey, string>> = {
+  [MIN_MAX]: 'Min/max',
+  HADAMARD_ROTATION: 'Hadamard',
+  DECOMPOSED_HADAMARD_ROTATION: 'Decomposed Hadamard',
+  dequantized_weight_recovery: 'Weight recovery',
+};
+
+/** The two that are left out are modes here. */
+export const ALGORITHMS = (schema.definitions.rule.properties.algorithm_key.enum as AlgorithmKey[])
+  .filter((key) => key !== 'no_quantize' && key !== 'float_casting')
+  .map((key): Choice<AlgorithmKey> => [key, ALGORITHM_LABELS[key] ?? key]);
 
 export function modeOf({ algorithm_key: algorithm, op_config: config }: Rule): Mode {
   if (algorithm === 'no_quantize' || !config) return 'float32';

@@ -6,6 +6,7 @@ const STAGE_NAMES: Record<string, string | undefined> = {
   auto: 'Trying recipes',
   calibrate: 'Measuring ranges on the samples',
   compress: 'Building tables',
+  fit: 'Fitting the layers',
   plan: 'Choosing scales',
   search: 'Trying methods',
   validate: 'Comparing with the original',

@@ -1,4 +1,4 @@
-#include "core/weights/gptq.h"
+#include "core/fit/gptq.h"
 
 #include <algorithm>
 #include <catch2/catch_test_macros.hpp>

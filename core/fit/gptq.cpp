@@ -4,7 +4,7 @@
 //   target[k] = weight[k] + sum over j > k of E[j] * R[k][j] / R[k][k].
 // This equals GPTQ's updates and needs no inverse. The columns with the largest inputs go first.
 
-#include "core/weights/gptq.h"
+#include "core/fit/gptq.h"
 
 #include <algorithm>
 #include <cmath>
@@ -12,69 +12,12 @@
 #include <utility>
 
 #include "core/base/error.h"
-#include "core/base/simd.h"
+#include "core/fit/cholesky.h"
 #include "core/kernels/gemm.h"
 #include "core/weights/rounding.h"
 
 namespace bitpress {
 namespace {
-
-/// Halving stops here, where a matrix product no longer beats adding rows one by one.
-constexpr size_t kLeafRows = 8;
-
-/// Rows of the factor that are brought up to date by one product with all the rows above.
-constexpr size_t kBandRows = 128;
-
-void add_scaled(float* into, const float* from, float factor, size_t count) {
-  size_t i = 0;
-  for (; i + 4 <= count; i += 4) {
-    simd::store(into + i, simd::load(into + i) + simd::load(from + i) * factor);
-  }
-  for (; i < count; ++i) into[i] += from[i] * factor;
-}
-
-/// Turns the upper triangle of a symmetric matrix into its Cholesky factor.
-struct Cholesky {
-  float* matrix;
-  size_t order;
-
-  float* at(size_t row, size_t column) const { return matrix + row * order + column; }
-
-  /// Takes the finished rows [from, begin) out of the rows [begin, end).
-  void eliminate(size_t from, size_t begin, size_t end) const {
-    const kernels::Matrix left{at(from, begin), begin - from, end - begin, order};
-    const kernels::Matrix right{at(from, begin), begin - from, order - begin, order};
-    kernels::gemm(left.transposed(), right, at(begin, begin), order, kernels::Update::Subtract);
-  }
-
-  bool finish_rows(size_t begin, size_t end) const {
-    if (end - begin > kLeafRows) {
-      const size_t middle = std::midpoint(begin, end);
-      if (!finish_rows(begin, middle)) return false;
-      eliminate(begin, middle, end);
-      return finish_rows(middle, end);
-    }
-    for (size_t row = begin; row < end; ++row) {
-      for (size_t above = begin; above < row; ++above) {
-        add_scaled(at(row, row), at(above, row), -*at(above, row), order - row);
-      }
-      if (!(*at(row, row) > 0)) return false;
-      const float inverse_root = 1 / std::sqrt(*at(row, row));
-      for (size_t column = row; column < order; ++column) *at(row, column) *= inverse_root;
-    }
-    return true;
-  }
-
-  /// False if the matrix is not positive definite.
-  bool run() const {
-    for (size_t begin = 0; begin < order; begin += kBandRows) {
-      const size_t end = std::min(order, begin + kBandRows);
-      if (begin > 0) eliminate(0, begin, end);
-      if (!finish_rows(begin, end)) return false;
-    }
-    return true;
-  }
-};
 
 /// Some rows of the matrix, transposed so that each column is contiguous.
 struct Panel {
@@ -146,7 +89,7 @@ GptqSolver::GptqSolver(std::span<const float> hessian, size_t columns, float dam
       }
       into[row] += damping;
     }
-    if (Cholesky{feedback_.data(), columns}.run()) break;
+    if (factor_cholesky(feedback_.data(), columns)) break;
   }
   for (size_t row = 0; row < columns; ++row) {
     float* factor = &feedback_[row * columns];

@@ -42,9 +42,12 @@ class GptqSolver {
   /// The same with any rounding. Each value passes through `rounding` once, in no promised order.
   void sweep(std::span<const float> matrix, const ColumnRounding& rounding) const;
 
+  /// By column: what its rounding error costs, once the other columns have made up for it.
+  std::span<const float> pivots() const { return pivots_; }
+
  private:
   size_t columns_;
-  std::vector<float> pivots_;  ///< By column: what its rounding error costs once the rest made up.
+  std::vector<float> pivots_;
   std::vector<uint32_t> order_;  ///< The columns, from the last to be rounded to the first.
   std::vector<float>
       feedback_;  ///< The Hessian's upper Cholesky factor, rows scaled to start at 1.

@@ -1,0 +1,34 @@
+#pragma once
+
+// Fits a model's weights to its samples, one layer at a time. Each layer is measured on the inputs
+// that the quantized layers before it really give, then fitted, and its moments are dropped.
+
+#include <functional>
+#include <span>
+
+#include "core/fit/sweep.h"
+
+namespace bitpress {
+
+struct FitRequest {
+  const Model& model;  ///< Float and normalized.
+  const ResolvedRecipe& settings;
+  const Plan& plan;  ///< Of that model under those settings.
+  std::span<const Sample> samples;
+};
+
+/// For a search: fits every layer that it can, by `methods`. `proceed` is told the share that is
+/// done, and can end the work early.
+Fitted fit_layers(const FitRequest& request, FitMethods methods,
+                  const std::function<bool(double share)>& proceed);
+
+/// Whether some op's algorithm is a fitted one, and `known` has no choice for its weights.
+bool has_unfitted_weights(const Model& model, const ResolvedRecipe& settings,
+                          const PlanOverrides& known);
+
+/// For a recipe: fits those weights, or fails. Hessians among the `saved` statistics take the place
+/// of samples. `progress` is told the stage "fit", in weights.
+Fitted fit_recipe_weights(const FitRequest& request, const PlanOverrides& known,
+                          const Statistics& saved, const Progress& progress);
+
+}  // namespace bitpress

@@ -1,0 +1,54 @@
+#pragma once
+
+// Takes the samples through one subgraph, op by op, and measures what each layer reads once all
+// before it are quantized. Each worker keeps the activations of its own samples.
+
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/fit/layer_fit.h"
+#include "core/fit/stream.h"
+
+namespace bitpress {
+
+/// The constants that have been fitted so far.
+struct Fitted {
+  std::map<TensorRef, FixedWeight> weights;
+  std::map<TensorRef, std::vector<float>> biases;
+};
+
+class Sweep {
+ public:
+  /// No layer lies past op `last`. Takes as many of the subgraph's samples as fit in memory. The
+  /// model, the plan and `fitted` must outlive it.
+  Sweep(const Model& model, const Plan& plan, const Fitted& fitted, OpRef last,
+        std::span<const Sample> samples, bool follows_float);
+
+  size_t sample_count() const { return sample_count_; }
+
+  /// A step that adds the moments of the layer's input to `sums`, unless the samples cannot reach
+  /// it. Layers come in run order. `matrix` is read if errors are wanted.
+  void measure(const Layer& layer, const Data& matrix, const Moments::Wanted& wanted,
+               std::span<GroupMoments> sums);
+
+ private:
+  void run_up_to(OpIndex op);
+  std::map<TensorIndex, Data> rounded_constants(OpRef ref) const;
+  std::vector<Moments> measure_shard(size_t shard, const Layer& layer, const Data& matrix,
+                                     const Moments::Wanted& wanted) const;
+
+  const Model& model_;
+  const Plan& plan_;
+  const Fitted& fitted_;
+  SubgraphIndex subgraph_;
+  bool follows_float_;
+  size_t sample_count_ = 0;
+  std::vector<Sample> own_samples_;
+  std::vector<size_t> own_numbers_;  ///< Their places among all.
+  std::optional<Stream> quantized_;
+  std::optional<Stream> exact_;
+};
+
+}  // namespace bitpress
