@@ -101,6 +101,7 @@ test('a linked state is fed back, and has one range', async () => {
   ]);
 
   const { report } = await quantize(model, {
+    recipe: 'static_wi8_ai8',
     calibration: data,
     links,
     effort: 'best',
@@ -114,6 +115,7 @@ test('the percentile method keeps that share on each side', async () => {
   const result = await quantize(model, {
     calibration: samples,
     recipe: await recipeWith('percentile'),
+    allowDegraded: true,
   });
   const { tensors } = (await describeModel(result.model)).subgraphs[0];
   const [scale] = tensors.find(({ name }) => name === 'third')!.quantization!.scales!;

@@ -16,7 +16,7 @@ async function searched(model: Uint8Array, options: QuantizeOptions) {
 test('a minimum SNR holds on unseen samples, and a higher one costs more bytes', async () => {
   const model = await unevenChain();
   const sizes = [];
-  for (const minSnr of [12, 28, 45]) {
+  for (const minSnr of [28, 38, 48]) {
     const { bytes, snrDb } = await searched(model, { minSnr });
     expect(snrDb).toBeGreaterThan(minSnr);
     sizes.push(bytes.length);
@@ -24,6 +24,11 @@ test('a minimum SNR holds on unseen samples, and a higher one costs more bytes',
   expect(sizes[0]).toBeLessThan(sizes[1]);
   expect(sizes[1]).toBeLessThan(sizes[2]);
   expect(sizes[2]).toBeLessThan(model.length * 0.7);
+});
+
+test('a low minimum SNR still gives a model that passes the verdict', async () => {
+  const options = { minSnr: 5, allowDegraded: false, validation: unseen };
+  expect((await searched(await unevenChain(), options)).report.verdict.status).toBe('pass');
 });
 
 test('only the layers that hurt are widened', async () => {
