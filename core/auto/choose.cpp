@@ -1,6 +1,7 @@
 #include "core/auto/choose.h"
 
 #include <algorithm>
+#include <exception>
 
 #include "core/auto/proposals.h"
 #include "core/fit/layers.h"
@@ -203,7 +204,16 @@ class Chooser {
         return false;
       }
     }
-    const Model model = request_.build(choice.result.chosen);
+    Model model;
+    try {
+      model = request_.build(choice.result.chosen);
+    } catch (const Error& error) {
+      // Tuning may rewrite the ops that have no integer form.
+      if (error.kind() != ErrorKind::Unsupported || !request_.target.integer_only) throw;
+      refusal_ = std::current_exception();
+      entry.finding = "some of its ops have no integer form";
+      return false;
+    }
     entry.bytes = written_size(model);
     entry.finding = objection_to(step, model, *entry.bytes);
     if (!entry.finding.empty()) return false;
@@ -259,6 +269,7 @@ class Chooser {
   }
 
   [[noreturn]] void refuse() const {
+    if (refusal_) std::rethrow_exception(refusal_);
     fail(request_.feedback.ruled_out.empty() ? ErrorKind::Unchanged : ErrorKind::Degraded,
          "Nothing is both good and smaller than this model (", findings(), ").",
          check_.can_run() ? "" : concat(" Narrower types cannot be checked. ", check_.obstacle()),
@@ -273,6 +284,7 @@ class Chooser {
   SearchOptions tuning_;
   std::vector<AutoCandidate> candidates_;
   std::optional<Kept> best_;
+  std::exception_ptr refusal_;
 };
 
 }  // namespace

@@ -15,9 +15,9 @@
 namespace bitpress {
 namespace {
 
-/// The smallest layers stay wide while that adds no more than this share to the weights. They are
-/// often the first and the last, whose errors count most.
-constexpr double kSparedShare = 0.02;
+/// The smallest layers stay in float32 while that adds no more than this share to the weights. They
+/// are often the first and the last, whose errors count most. LiteRT.js runs float16 ones slowly.
+constexpr double kSparedShare = 0.05;
 constexpr double kLeastDynamicShare = 0.1;
 /// From static to weight-only to float16 to float32.
 constexpr int kMostDemotions = 3;
@@ -144,12 +144,12 @@ void Proposals::spare_small_layers(ResolvedRecipe& settings) const {
     allowance += kSparedShare * bytes.int8;
     // Of a recurrent op's many weights, only the first is counted.
     if (op_row(model_[layers.front()].code)->constraint == Constraint::Recurrent) continue;
-    by_growth.emplace(std::min(bytes.float16, bytes.float32) - bytes.int8, &layers);
+    by_growth.emplace(bytes.float32 - bytes.int8, &layers);
   }
   for (const auto& [growth, layers] : by_growth) {
     allowance -= std::max(growth, 0.0);
     if (allowance < 0) break;
-    for (const OpRef layer : *layers) settings[layer].setting = smallest_float(model_, layer);
+    for (const OpRef layer : *layers) settings[layer].setting = {};
   }
 }
 

@@ -257,6 +257,8 @@ class LayerFitter {
 }  // namespace
 
 bool can_fit(const Layer& layer, const WeightFormat& format) {
+  // One factor a channel is held exactly, and a gate's copy must not follow values that saturate.
+  if (layer.is_depthwise && layer.taps == 1) return false;
   if (format.type != TensorType::Int8 && format.type != TensorType::Int4 &&
       format.type != TensorType::Int2)
     return false;

@@ -107,6 +107,19 @@ std::vector<LayerReport> describe_layers(const Model& model, const Plan& plan,
   return layers;
 }
 
+void trace_to_original(std::vector<LayerReport>& layers, const Model& tuned, const Model& original) {
+  std::map<SubgraphIndex, Connections> connections;
+  for (LayerReport& layer : layers) {
+    if (layer.float_index == kInsertedOp) continue;
+    const SubgraphIndex subgraph = layer.place.subgraph;
+    const auto& outputs = tuned[OpRef{subgraph, layer.float_index}].outputs;
+    if (outputs.empty()) continue;
+    const auto& writers =
+        connections.try_emplace(subgraph, original.subgraphs[subgraph]).first->second.producer;
+    layer.float_index = writers.contains(outputs[0]) ? writers[outputs[0]] : kInsertedOp;
+  }
+}
+
 void describe_ports(const Model& model, Report& report) {
   for (const SubgraphIndex index : entry_subgraphs(model)) {
     const Subgraph& subgraph = model.subgraphs[index];

@@ -16,4 +16,7 @@ void describe_ports(const Model& model, Report& report);
 void describe_slow_ops(const Model& original, const Model& result, const Target& target,
                        Report& report);
 
+/// Turns the layers' places in a tuned model, which may have other ops, into the original's.
+void trace_to_original(std::vector<LayerReport>& layers, const Model& tuned, const Model& original);
+
 }  // namespace bitpress

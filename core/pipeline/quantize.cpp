@@ -129,6 +129,7 @@ Quantized quantize(const Model& original, uint64_t original_bytes,
   }
   report.warnings.append_range(built.warnings);
   report.layers = std::move(built.layers);
+  trace_to_original(report.layers, candidate.model, normalized.model);
   report.conversions = built.conversions;
   report.recipe = std::move(candidate.recipe);
   require_sound(normalized.model, built, report);

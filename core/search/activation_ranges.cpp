@@ -6,6 +6,7 @@
 #include "core/calibrate/range_methods.h"
 #include "core/model/graph.h"
 #include "core/ops/op_rows.h"
+#include "core/validate/gains.h"
 #include "core/plan/ranges.h"
 
 namespace bitpress {
@@ -93,6 +94,49 @@ Range within(Range range, Range bounds) {
   return common.min < common.max ? common : range;
 }
 
+/// A gate's input may saturate in every channel whose gate is shut by then.
+float lowest_before_gate(const ChannelProfile& profile, const std::vector<float>& gains) {
+  float lowest = 0;
+  for (size_t channel = 0; channel < profile.lowest.size(); ++channel) {
+    lowest = std::min(lowest, profile.lowest[channel] * (gains.empty() ? 1 : gains[channel]));
+  }
+  return lowest;
+}
+
+/// Changes the range of a tensor, and of those whose scale it inherits.
+template <class Change>
+void change_from_source(const Subgraph& subgraph, const Connections& connections, TensorRef ref,
+                        std::map<TensorRef, Range>& ranges, const Change& change) {
+  while (ranges.contains(ref)) {
+    change(ranges[ref]);
+    if (connections.producer[ref.tensor] == kNoOp) return;
+    const Operator& writer = subgraph.operators[connections.producer[ref.tensor]];
+    const OpRow* row = op_row(writer.code);
+    if (!row || row->constraint != Constraint::SameAsInput) return;
+    ref.tensor = writer.input(row->data_input);
+  }
+}
+
+void suit_attention(const Subgraph& subgraph, SubgraphIndex index, const Configs& configs,
+                    const Profile& profile, std::map<TensorRef, Range>& ranges) {
+  const Connections connections(subgraph);
+  // Logits in the scale of their masked sum are rounded only once.
+  for (const auto& [sum, logits] : profile.masked_logits) {
+    if (sum.subgraph != index || !ranges.contains(sum)) continue;
+    change_from_source(subgraph, connections, {index, logits}, ranges,
+                       [wanted = ranges[sum]](Range& range) { range = wanted; });
+  }
+  // XNNPACK multiplies two activations only if the right one has its zero point at 0.
+  for (const Operator& op : subgraph.operators) {
+    if (op.code != OpCode::BatchMatmul || !ranges.contains({index, op.input(1)})) continue;
+    if (configs[op.input(1)]->bits != 8 || configs[op.input(1)]->symmetric) continue;
+    change_from_source(subgraph, connections, {index, op.input(1)}, ranges, [](Range& range) {
+      const float step = std::max(range.min / -128, range.max / 127);
+      range = {-128 * step, 127 * step};
+    });
+  }
+}
+
 /// Some of the values that the samples give an input.
 std::vector<float> input_values(const Model& model, TensorRef input,
                                 std::span<const Sample> samples) {
@@ -151,6 +195,7 @@ std::map<TensorRef, Range> choose_activation_ranges(const Candidate& candidate,
                                                     std::span<const Sample> samples,
                                                     const RangeChoice& choice) {
   const Model& model = candidate.model;
+  const ChannelGains gains(model);
   std::map<TensorRef, Range> ranges;
   for (const SubgraphIndex index : model.subgraphs.indices()) {
     const Subgraph& subgraph = model.subgraphs[index];
@@ -161,7 +206,11 @@ std::map<TensorRef, Range> choose_activation_ranges(const Candidate& candidate,
       const TensorStatistics* seen = candidate.statistics.find(subgraph.tensors[tensor].name);
       if (!config || !seen || seen->pinned || !seen->histogram) continue;
       if (subgraph.tensors[tensor].is_variable || !(seen->range.min < seen->range.max)) continue;
-      const Range bounds = choice.follows_consumers ? used[tensor] : kEverything;
+      Range bounds = choice.follows_consumers ? used[tensor] : kEverything;
+      if (choice.follows_consumers && profile.gated.contains({index, tensor})) {
+        bounds.min = lowest_before_gate(profile.channels.at({index, tensor}),
+                                        gains.of(subgraph.tensors[tensor]));
+      }
       const Range extremes = within(seen->range, bounds);
       Range& range = ranges[{index, tensor}];
       if (!choice.clipping_weight) {
@@ -178,6 +227,7 @@ std::map<TensorRef, Range> choose_activation_ranges(const Candidate& candidate,
         if (!values.empty()) range = fitted_to_grid(range, extremes, values, config->symmetric);
       }
     }
+    if (choice.follows_consumers) suit_attention(subgraph, index, configs, profile, ranges);
   }
   return ranges;
 }

@@ -3,7 +3,7 @@
 #include <map>
 #include <span>
 
-#include "core/search/profile.h"
+#include "core/gains/profile.h"
 #include "core/search/search.h"
 
 namespace bitpress {

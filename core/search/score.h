@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/search/progress_range.h"
+#include "core/base/progress_range.h"
 #include "core/search/search.h"
 #include "core/validate/scorer.h"
 

@@ -19,6 +19,9 @@
 namespace bitpress {
 
 enum class Method : uint8_t {
+  Gates,
+  Norms,
+  Masks,
   Equalization,
   ConsumerRanges,
   Ranges,
@@ -35,6 +38,7 @@ class Methods {
   static Methods all() { return Methods(Bits().set()); }
 
   Methods() = default;
+  bool operator==(const Methods&) const = default;
   bool has(Method method) const { return bits_[static_cast<size_t>(method)]; }
   Methods with(Method method, bool present = true) const {
     return Methods(Bits(bits_).set(static_cast<size_t>(method), present));
@@ -65,7 +69,7 @@ struct SearchOptions {
 
 /// All that decides a quantized model.
 struct Candidate {
-  /// Float, with the original's ops, tensor indices and names. Its constants may differ.
+  /// Float, with the original's tensor indices and names. Its constants and ops may differ.
   Model model;
   Recipe recipe;
   Statistics statistics;

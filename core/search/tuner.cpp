@@ -1,11 +1,16 @@
 #include "core/search/tuner.h"
 
 #include <algorithm>
+#include <cmath>
+#include <exception>
 
 #include "core/calibrate/calibrator.h"
 #include "core/fit/fit.h"
 #include "core/fit/layers.h"
+#include "core/gains/open_graph.h"
+#include "core/recipe/parse.h"
 #include "core/search/activation_ranges.h"
+#include "core/search/op_settings.h"
 #include "core/weights/transforms.h"
 
 namespace bitpress {
@@ -17,11 +22,13 @@ namespace {
 constexpr double kFirstClippingWeight = 8;
 constexpr double kOtherClippingWeights[] = {1000, 1};
 
-/// Up to this many multiplications for one pass over the samples, every balance is tried.
+/// Up to this many multiplications for one pass over the samples, every start is fitted.
 constexpr double kCheapPassCost = 6e9;
+/// A larger model fits only the better of this many.
+constexpr size_t kStartsOfCostlyModel = 2;
 
-/// A larger model goes on to the next balance only while it has gained less than this.
-constexpr double kClearGainDb = 2;
+/// By how much a trial with added ops must lead. Less is within the held-out samples' noise.
+constexpr double kAddedOpsLeadDb = 0.5;
 
 constexpr Method kWeightMethods[] = {Method::Clipping, Method::Rounding, Method::Refit,
                                      Method::BiasCorrection};
@@ -35,6 +42,8 @@ bool any_setting(const ResolvedRecipe& settings, const Predicate& holds) {
   });
 }
 
+bool is_static(const OpSetting& setting) { return setting.mode() == Mode::Static; }
+
 /// The ways to equalize, the most promising first. Nothing stands for leaving the model as it is.
 std::vector<std::optional<Balance>> balances_for(const ResolvedRecipe& settings, Methods methods) {
   if (!methods.has(Method::Equalization) || has_weight_transforms(settings)) return {std::nullopt};
@@ -43,12 +52,44 @@ std::vector<std::optional<Balance>> balances_for(const ResolvedRecipe& settings,
   if (any_setting(settings, [](const OpSetting& setting) { return setting.weights.bits < 8; })) {
     std::swap(balances[0], balances[1]);
   }
+  if (any_setting(settings, is_static)) balances.insert(balances.begin(), Balance::Joint);
   if (any_setting(settings, [](const OpSetting& setting) {
         return setting.weights.granularity == Granularity::Tensor && !setting.weights.is_float;
       })) {
-    balances.insert(balances.end() - 1, Balance::Weights);
+    balances.insert(balances.begin() + 1, Balance::Weights);
   }
   return balances;
+}
+
+/// A float model that computes the original's function, with what tuning must know of it.
+struct Graph {
+  Model model;
+  Profile profile;
+  Recipe recipe;
+  ResolvedRecipe settings;
+  Methods methods;
+};
+
+/// A candidate on its way through the methods.
+struct Start {
+  const Graph* graph = nullptr;
+  Candidate candidate;
+  Methods methods;
+  double merit_db = 0;
+};
+
+/// The new ops compute in int8, and the old ones as they did.
+ResolvedRecipe settings_after(const OpenedGraph& opened, ResolvedRecipe settings) {
+  const OpSetting int8 = built_in_recipe("static_wi8_ai8").rules.front().setting;
+  for (const SubgraphIndex index : opened.model.subgraphs.indices()) {
+    const Subgraph& subgraph = opened.model.subgraphs[index];
+    for (const OpIndex op : subgraph.operators.indices()) {
+      const auto& outputs = subgraph.operators[op].outputs;
+      OpSetting& setting = settings[OpRef{index, op}].setting;
+      if (!outputs.empty() && opened.added.contains({index, outputs[0]})) setting = int8;
+    }
+  }
+  return settings;
 }
 
 }  // namespace
@@ -60,45 +101,77 @@ class Tuner::Run {
       : tuner_(tuner),
         request_(tuner.request_),
         allowed_(request_.options.methods),
-        recipe_(recipe),
-        settings_(resolve_recipe(recipe, tuner.model_)) {}
+        plain_{tuner.model_, tuner.profile_, recipe, resolve_recipe(recipe, tuner.model_)} {}
 
   Tuned tune(const ProgressRange& progress) {
-    consider({request_.model, recipe_, request_.statistics}, {}, progress.part(0, 0.05));
-    best_.fast_snr_db = best_.score.mean_db;
-    const auto balances = balances_for(settings_, allowed_);
+    consider({request_.model, plain_.recipe, request_.statistics}, {}, progress.part(0, 0.04));
+    if (!best_.trials.empty()) best_.fast_snr_db = best_.score.mean_db;
+
+    const auto balances = balances_for(plain_.settings, allowed_);
+    std::vector<std::pair<const Graph*, std::optional<Balance>>> ways;
+    const std::optional<Graph> opened = opened_graph(progress.part(0.04, 0.1));
+    if (opened) ways.emplace_back(&*opened, balances.front());
+    for (const auto& balance : balances) ways.emplace_back(&plain_, balance);
+
     const bool is_cheap =
-        inference_cost(tuner_.model_) * static_cast<double>(tuner_.fitted_.size()) <=
-        kCheapPassCost;
-    for (size_t number = 0; number < balances.size(); ++number) {
-      const bool has_gained = best_.score.mean_db >= best_.fast_snr_db + kClearGainDb;
-      if ((has_gained && !is_cheap) || progress.is_out_of_time()) break;
-      const ProgressRange rest =
-          is_cheap || number == 0 ? progress.part(0.05, 0.9) : progress.part(0.9, 1);
-      try_balance(balances[number],
-                  is_cheap || number > 0 ? rest.step(number, balances.size()) : rest);
+        inference_cost(plain_.model) * static_cast<double>(tuner_.fitted_.size()) <= kCheapPassCost;
+    const size_t wanted = is_cheap ? ways.size() : kStartsOfCostlyModel;
+    std::vector<Start> starts;
+    for (const auto& [graph, balance] : ways) {
+      if (starts.size() == wanted || progress.is_out_of_time()) break;
+      auto start = started(*graph, balance, progress.part(0.1, 0.4).step(starts.size(), wanted));
+      if (start) starts.push_back(std::move(*start));
     }
+    std::ranges::stable_sort(starts, std::greater(), &Start::merit_db);
+    if (!is_cheap && starts.size() > 1) starts.resize(1);
+    for (size_t number = 0; number < starts.size() && !progress.is_out_of_time(); ++number) {
+      refine(starts[number], is_cheap, progress.part(0.4, 1).step(number, starts.size()));
+    }
+    if (best_.trials.empty()) std::rethrow_exception(refusal_);
     best_.trials[kept_trial_].kept = true;
     return std::move(best_);
   }
 
   Candidate starting_point(const ProgressRange& progress) const {
-    const auto candidate = prepared(balances_for(settings_, allowed_).front(), progress);
-    return candidate ? *candidate : Candidate{request_.model, recipe_, request_.statistics};
+    const auto balance = balances_for(plain_.settings, allowed_).front();
+    return prepared(plain_, balance, progress)
+        .value_or(Candidate{request_.model, plain_.recipe, request_.statistics});
   }
 
  private:
-  /// Nothing when this balance changes no channel, or time runs out.
-  std::optional<Candidate> prepared(std::optional<Balance> balance,
+  /// Nothing when no rewrite applies.
+  std::optional<Graph> opened_graph(const ProgressRange& progress) const {
+    if (has_weight_transforms(plain_.settings)) return std::nullopt;
+    OpenedGraph opened = open_graph(plain_.model, plain_.settings, plain_.profile,
+                                    request_.statistics,
+                                    {.gates = allowed_.has(Method::Gates),
+                                     .norms = allowed_.has(Method::Norms),
+                                     .masks = allowed_.has(Method::Masks)});
+    const auto [gates, norms, masks] = opened.done;
+    if (!gates && !norms && !masks) return std::nullopt;
+    const ResolvedRecipe given = resolve_recipe(plain_.recipe, opened.model);
+    Recipe recipe =
+        recipe_with_exceptions(opened.model, plain_.recipe, given, settings_after(opened, given));
+    ResolvedRecipe settings = resolve_recipe(recipe, opened.model);
+    Profile profile = profile_model(opened.model, tuner_.fitted_, progress);
+    opened.complete(profile);
+    return Graph{
+        std::move(opened.model), std::move(profile), std::move(recipe), std::move(settings),
+        Methods().with(Method::Gates, gates).with(Method::Norms, norms).with(Method::Masks, masks)};
+  }
+
+  /// Nothing when this balance changes no channel of the plain graph, or time runs out.
+  std::optional<Candidate> prepared(const Graph& graph, std::optional<Balance> balance,
                                     const ProgressRange& progress) const {
-    Candidate candidate{tuner_.model_, recipe_, request_.statistics};
+    Candidate candidate{graph.model, graph.recipe, request_.statistics};
     if (balance &&
-        !equalize(candidate.model, tuner_.profile_, settings_, request_.statistics, *balance)) {
+        !equalize(candidate.model, graph.profile, graph.settings, request_.statistics, *balance) &&
+        &graph == &plain_) {
       return std::nullopt;
     }
-    if (!needs_calibration(recipe_)) return candidate;
+    if (!needs_calibration(graph.recipe)) return candidate;
     Statistics seen =
-        calibrate_all(candidate.model, {.settings = &settings_, .all_histograms = true},
+        calibrate_all(candidate.model, {.settings = &graph.settings, .all_histograms = true},
                       tuner_.fitted_, [&](double share) { return progress.proceed(share); });
     if (progress.is_out_of_time()) return std::nullopt;
     for (auto& [name, fresh] : seen.tensors) {
@@ -108,81 +181,113 @@ class Tuner::Run {
     return candidate;
   }
 
-  void try_balance(std::optional<Balance> balance, const ProgressRange& progress) {
-    std::optional<Candidate> candidate = prepared(balance, progress.part(0, 0.2));
-    if (!candidate) return;
-    Methods methods = Methods().with(Method::Equalization, balance.has_value());
-    if (any_setting(settings_,
-                    [](const OpSetting& setting) { return setting.mode() == Mode::Static; })) {
-      methods = methods.with(Method::ConsumerRanges, allowed_.has(Method::ConsumerRanges))
-                    .with(Method::Ranges, allowed_.has(Method::Ranges));
+  /// Equalizes, and chooses ranges.
+  std::optional<Start> started(const Graph& graph, std::optional<Balance> balance,
+                               const ProgressRange& progress) {
+    std::optional<Candidate> candidate = prepared(graph, balance, progress.part(0, 0.75));
+    if (!candidate) return std::nullopt;
+    Start start{&graph, std::move(*candidate),
+                graph.methods.with(Method::Equalization, balance.has_value())};
+    if (any_setting(graph.settings, is_static)) {
+      for (const Method method : {Method::ConsumerRanges, Method::Ranges}) {
+        start.methods = start.methods.with(method, allowed_.has(method));
+      }
     }
-    set_ranges(*candidate, methods, kFirstClippingWeight);
-    const double unfitted_db = consider(*candidate, methods, progress.part(0.2, 0.25));
+    set_ranges(start, kFirstClippingWeight);
+    start.merit_db = consider(start.candidate, start.methods, progress.part(0.75, 1));
+    return std::isinf(start.merit_db) ? std::nullopt : std::optional(std::move(start));
+  }
 
-    Candidate fitted = *candidate;
-    const Methods fitted_methods = fit(fitted, methods, progress.part(0.25, 0.85));
-    if (!fitted.overrides.weights.empty() &&
-        consider(fitted, fitted_methods, progress.part(0.85, 0.9)) >= unfitted_db) {
-      candidate = std::move(fitted);
-      methods = fitted_methods;
+  /// Fits the weights, and then tries other ranges.
+  void refine(Start start, bool is_cheap, const ProgressRange& progress) {
+    std::vector<Methods> fits = {allowed_};
+    // Refit and bias correction can learn the samples' noise, so they must beat doing without.
+    const Methods plainer = allowed_.with(Method::Refit, false).with(Method::BiasCorrection, false);
+    if (is_cheap && plainer != allowed_) fits.insert(fits.begin(), plainer);
+    const Start unfitted = start;
+    for (size_t number = 0; number < fits.size(); ++number) {
+      const ProgressRange part = progress.part(0, 0.85).step(number, fits.size());
+      Start fitted = unfitted;
+      fit(fitted, fits[number], part.part(0, 0.9));
+      if (fitted.candidate.overrides.weights.empty()) continue;
+      fitted.merit_db = consider(fitted.candidate, fitted.methods, part.part(0.9, 1));
+      if (fitted.merit_db >= start.merit_db) start = std::move(fitted);
     }
-    if (!methods.has(Method::Ranges)) return;
+    try_other_ranges(start, progress.part(0.85, 1));
+  }
+
+  void try_other_ranges(const Start& start, const ProgressRange& progress) {
+    if (!start.methods.has(Method::Ranges)) return;
     for (size_t number = 0; number < std::size(kOtherClippingWeights); ++number) {
       if (progress.is_out_of_time()) return;
-      const auto before = candidate->overrides.ranges;
-      set_ranges(*candidate, methods, kOtherClippingWeights[number]);
-      if (candidate->overrides.ranges == before) continue;
-      consider(*candidate, methods,
-               progress.part(0.9, 1).step(number, std::size(kOtherClippingWeights)));
+      Start other = start;
+      set_ranges(other, kOtherClippingWeights[number]);
+      if (other.candidate.overrides.ranges == start.candidate.overrides.ranges) continue;
+      consider(other.candidate, other.methods,
+               progress.step(number, std::size(kOtherClippingWeights)));
     }
   }
 
-  void set_ranges(Candidate& candidate, Methods methods, double clipping_weight) const {
-    RangeChoice choice{.follows_consumers = methods.has(Method::ConsumerRanges)};
-    if (methods.has(Method::Ranges)) choice.clipping_weight = clipping_weight;
-    candidate.overrides.ranges =
-        choose_activation_ranges(candidate, settings_, tuner_.profile_, tuner_.fitted_, choice);
+  void set_ranges(Start& start, double clipping_weight) const {
+    RangeChoice choice{.follows_consumers = start.methods.has(Method::ConsumerRanges)};
+    if (start.methods.has(Method::Ranges)) choice.clipping_weight = clipping_weight;
+    start.candidate.overrides.ranges = choose_activation_ranges(
+        start.candidate, start.graph->settings, start.graph->profile, tuner_.fitted_, choice);
   }
 
-  /// Returns `methods` with those that it used.
-  Methods fit(Candidate& candidate, Methods methods, const ProgressRange& progress) const {
-    const auto is_allowed = [&](Method method) { return allowed_.has(method); };
-    if (std::ranges::none_of(kWeightMethods, is_allowed) || has_weight_transforms(settings_))
-      return methods;
+  void fit(Start& start, Methods methods, const ProgressRange& progress) const {
+    const ResolvedRecipe& settings = start.graph->settings;
+    const auto is_wanted = [&](Method method) { return methods.has(method); };
+    if (std::ranges::none_of(kWeightMethods, is_wanted) || has_weight_transforms(settings)) return;
+    Candidate& candidate = start.candidate;
     const Plan plan = make_plan(
-        {candidate.model, settings_, candidate.statistics, request_.target, &candidate.overrides});
-    Fitted fitted = fit_layers({candidate.model, settings_, plan, tuner_.fitted_},
-                               {is_allowed(Method::Clipping), is_allowed(Method::Rounding),
-                                is_allowed(Method::Refit), is_allowed(Method::BiasCorrection)},
+        {candidate.model, settings, candidate.statistics, request_.target, &candidate.overrides});
+    Fitted fitted = fit_layers({candidate.model, settings, plan, tuner_.fitted_},
+                               {is_wanted(Method::Clipping), is_wanted(Method::Rounding),
+                                is_wanted(Method::Refit), is_wanted(Method::BiasCorrection)},
                                [&](double share) { return progress.proceed(share); });
     candidate.overrides.weights = std::move(fitted.weights);
-    for (const auto& [tensor, bias] : fitted.biases)
+    for (const auto& [tensor, bias] : fitted.biases) {
       replace_constant(candidate.model, tensor, bias);
-    for (const Method method : kWeightMethods) methods = methods.with(method, is_allowed(method));
-    return methods;
+    }
+    for (const Method method : kWeightMethods) {
+      start.methods = start.methods.with(method, is_wanted(method));
+    }
   }
 
+  /// Keeps the candidate if it is the best so far, and gives its merit.
   double consider(const Candidate& candidate, Methods methods, const ProgressRange& progress) {
-    const Score score =
-        score_of(request_.build(candidate, false), tuner_.scorer_, request_, progress);
-    if (best_.trials.empty() || score.mean_db > best_.score.mean_db) {
+    Model model;
+    try {
+      model = request_.build(candidate, false);
+    } catch (const Error& error) {
+      // An integer-only target may take the rewritten graph alone.
+      if (error.kind() != ErrorKind::Unsupported) throw;
+      if (!refusal_) refusal_ = std::current_exception();
+      return -INFINITY;
+    }
+    const Score score = score_of(model, tuner_.scorer_, request_, progress);
+    const bool adds_ops = methods.has(Method::Gates) || methods.has(Method::Norms);
+    const double merit_db = score.mean_db - (adds_ops ? kAddedOpsLeadDb : 0);
+    if (best_.trials.empty() || merit_db > best_merit_db_) {
       best_.candidate = candidate;
       best_.score = score;
       best_.methods = methods;
+      best_merit_db_ = merit_db;
       kept_trial_ = best_.trials.size();
     }
     best_.trials.push_back({methods, score.mean_db});
-    return score.mean_db;
+    return merit_db;
   }
 
   const Tuner& tuner_;
   const SearchRequest& request_;
   Methods allowed_;
-  const Recipe& recipe_;
-  ResolvedRecipe settings_;
+  Graph plain_;
   Tuned best_;
+  double best_merit_db_ = 0;
   size_t kept_trial_ = 0;
+  std::exception_ptr refusal_;
 };
 
 Tuner::Tuner(const SearchRequest& request, std::span<const Sample> fitted,

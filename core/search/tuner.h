@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "core/search/equalize.h"
+#include "core/gains/equalize.h"
 #include "core/search/score.h"
 #include "core/search/search.h"
 
@@ -17,7 +17,7 @@ struct Tuned {
   Candidate candidate;
   Score score;  ///< On the held-out samples.
   Methods methods;
-  double fast_snr_db = 0;
+  std::optional<double> fast_snr_db;  ///< None if the target refuses that model.
   std::vector<Trial> trials;
 };
 

@@ -8,7 +8,9 @@ import { folderWith } from '../support/data.js';
 async function scored(name: string, options: QuantizeOptions) {
   const { model, calibration } = await exportEntry(name);
   const output = join(folderWith(), `${name}.tflite`);
-  await quantize(model, { recipe: 'static_wi8_ai8', calibration, output, ...options });
+  // The peers calibrate on every sample.
+  const usual = { recipe: 'static_wi8_ai8', calibration, output, holdout: 0 };
+  await quantize(model, { ...usual, allowDegraded: true, ...options });
   return score(name, output);
 }
 
@@ -16,7 +18,7 @@ test('best leads the better peer by a median of 3 dB, and never trails it', asyn
   const leads = [];
   for (const name of ['resnet8', 'vww', 'kws', 'mnist_cnn', 'mnist_lstm', 'sine']) {
     const lead = (await scored(name, { effort: 'best' })).snr_db - betterPeerSnrDb[name];
-    expect(lead, name).toBeGreaterThanOrEqual(-0.3);
+    expect(lead, name).toBeGreaterThanOrEqual(0);
     leads.push(lead);
   }
   expect(median(leads)).toBeGreaterThanOrEqual(3);
@@ -27,7 +29,7 @@ test.for(['resnet8', 'kws'])('int4 weights cost %s at most 2.5 points', async (n
   expect(top1_float - top1).toBeLessThanOrEqual(2.5);
 });
 
-test('a minimum SNR holds on the evaluation split of resnet8', async () => {
+test('a minimum SNR of 28 dB holds on the evaluation split of resnet8', async () => {
   const { snr_db } = await scored('resnet8', { minSnr: 28 });
-  expect(snr_db).toBeGreaterThanOrEqual(26);
+  expect(snr_db).toBeGreaterThanOrEqual(28);
 });

@@ -81,6 +81,7 @@ test('min/max recipes give the peer’s bytes, scales and zero points', async ()
         recipe,
         statistics: new TextEncoder().encode(statistics),
         allowDegraded: true,
+        runtimeCheck: false,
       };
       const [theirs, ours] = await Promise.all([
         judge('peer.quantize', { model, recipe, statistics }).catch(failed),

@@ -49,6 +49,7 @@ describe.each(models)('$name', ({ name, path }) => {
       recipe,
       calibration,
       allowDegraded: true,
+      runtimeCheck: false,
       jobs: 1,
     }).catch((error: unknown) => error as BitpressError);
 

@@ -14,6 +14,9 @@ import {
 } from './networks.js';
 
 const METHODS: Method[] = [
+  'gates',
+  'norms',
+  'masks',
   'equalization',
   'consumerRanges',
   'ranges',

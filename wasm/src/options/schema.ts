@@ -163,6 +163,9 @@ export const SEARCH = under('Searching for accuracy:', {
   without: flag(
     listOf(
       oneOf(
+        'gates',
+        'norms',
+        'masks',
         'equalization',
         'consumerRanges',
         'ranges',

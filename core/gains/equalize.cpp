@@ -1,4 +1,6 @@
-#include "core/search/equalize.h"
+#include "core/gains/joint_gains.h"
+#include "core/gains/noise_terms.h"
+#include "core/gains/equalize.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,8 +8,8 @@
 
 #include "core/fit/layers.h"
 #include "core/model/decode.h"
-#include "core/search/channel_flow.h"
-#include "core/search/importance.h"
+#include "core/gains/channel_flow.h"
+#include "core/gains/importance.h"
 #include "core/validate/gains.h"
 
 namespace bitpress {
@@ -17,8 +19,7 @@ namespace {
 /// gain little, and the room left over keeps a rarely used channel from clipping on new data.
 constexpr double kEnoughShare = 0.5;
 
-/// A channel is taken to reach 1 + this / sqrt(n) times as far as the n values seen of it.
-constexpr double kUnseenReach = 8;
+constexpr double kLargestJointGain = 1024;
 
 /// How much further than in calibration a channel must be free to go before a ReLU6 stops it, where
 /// no int8 range would stop it anyway.
@@ -60,7 +61,7 @@ std::vector<double> filled_shares(const ChannelProfile& profile) {
   for (size_t channel = 0; channel < profile.lowest.size(); ++channel) {
     const double seen = std::max(-profile.lowest[channel] / std::max(below, least_side),
                                  profile.highest[channel] / std::max(above, least_side));
-    shares.push_back(seen * (1 + kUnseenReach / std::sqrt(profile.nonzeros[channel] + 1.0)));
+    shares.push_back(seen * profile.reach(channel));
   }
   return shares;
 }
@@ -77,6 +78,7 @@ class Equalizer {
         sets_(number_channels()) {}
 
   void tie_channels(const SubgraphSettings& settings, const Statistics& statistics) {
+    const Connections connections(subgraph_);
     for (const TensorIndex tensor : subgraph_.inputs) freeze(tensor);
     for (const TensorIndex tensor : subgraph_.outputs) freeze(tensor);
     for (const TensorIndex tensor : subgraph_.tensors.indices()) {
@@ -85,7 +87,9 @@ class Equalizer {
     }
     for (const OpIndex op : subgraph_.operators.indices()) {
       const OpSetting& setting = settings.operators[op].setting;
-      if (!tie_layer(op, setting) && !tie_flows(op)) freeze_operands(op, {});
+      if (!tie_layer(op, setting) && !tie_constant(op, connections) && !tie_flows(op)) {
+        freeze_operands(op, {});
+      }
       const bool is_int8 = setting.mode() == Mode::Static && setting.activations->bits <= 8;
       keep_below_clamp(subgraph_.operators[op], is_int8 ? 1 : kClampHeadroom);
     }
@@ -106,6 +110,20 @@ class Equalizer {
         const double share = std::sqrt(shares[channel] * shares[channel] + enough);
         sets_.limit(node(tensor, channel), std::pow(share, -strength));
       }
+    }
+  }
+
+  void balance_jointly(const SubgraphSettings& settings) {
+    std::vector<double> limits(first_nodes_.back());
+    for (size_t set = 0; set < limits.size(); ++set) {
+      limits[set] = std::min(sets_.limit_of(set), kLargestJointGain);
+    }
+    const std::vector<NoiseTerm> terms = noise_terms(
+        {model_, index_, settings, profile_, layers_,
+         [&](TensorIndex tensor, size_t channel) { return sets_.set_of(node(tensor, channel)); }});
+    const std::vector<double> gains = least_noise_gains(terms, limits);
+    for (size_t set = 0; set < gains.size(); ++set) {
+      if (sets_.set_of(set) == set) sets_.limit(set, gains[set]);
     }
   }
 
@@ -141,6 +159,13 @@ class Equalizer {
     }
     for (const Layer& layer : layers_) {
       rescale(layer, gains[layer.input.tensor], gains[layer.output.tensor]);
+    }
+    for (const auto& [constant, output] : constants_) {
+      const std::vector<float>& factors = gains[output];
+      if (std::ranges::max(factors) == 1) continue;
+      std::vector<float> values = real_values(model_, {index_, constant});
+      for (size_t at = 0; at < values.size(); ++at) values[at] *= factors[at % factors.size()];
+      replace_constant(model_, {index_, constant}, values);
     }
     return changed;
   }
@@ -193,6 +218,27 @@ class Equalizer {
     if (!has_linear_pieces(subgraph_.operators[op])) freeze(layer.output.tensor);
     layers_.push_back(layer);
     return true;
+  }
+
+  /// Whether the op only looks rows up. A constant that others read too cannot take gains.
+  bool tie_constant(OpIndex index, const Connections& connections) {
+    const Operator& op = subgraph_.operators[index];
+    const TensorIndex constant = scaled_constant(model_, {index_, index});
+    if (constant == kNoTensor || op.outputs.size() != 1) return false;
+    const Tensor& tensor = subgraph_.tensors[constant];
+    const auto is_on_buffer = [&](const Subgraph& subgraph) {
+      return std::ranges::count(subgraph.tensors, tensor.buffer, &Tensor::buffer);
+    };
+    const bool is_own = connections.consumers[constant].size() == 1 &&
+                        !is_output(subgraph_, constant) &&
+                        std::ranges::count_if(model_.subgraphs, is_on_buffer) == 1 &&
+                        is_on_buffer(subgraph_) == 1;
+    if (is_own && channels_of(op.outputs[0]) == tensor.shape.back()) {
+      constants_.emplace_back(constant, op.outputs[0]);
+    } else {
+      freeze(op.outputs[0]);
+    }
+    return op.code != OpCode::Add && op.code != OpCode::Sub;
   }
 
   bool tie_flows(OpIndex op) {
@@ -268,6 +314,7 @@ class Equalizer {
   std::vector<size_t> first_nodes_;  ///< By tensor, and then the count of all.
   GainSets sets_;
   std::vector<Layer> layers_;
+  std::vector<std::pair<TensorIndex, TensorIndex>> constants_;  ///< With their ops' outputs.
 };
 
 }  // namespace
@@ -282,6 +329,8 @@ bool equalize(Model& model, const Profile& profile, const ResolvedRecipe& settin
     equalizer.tie_channels(settings.subgraphs[index], statistics);
     if (balance == Balance::Weights) {
       equalizer.balance_weights();
+    } else if (balance == Balance::Joint) {
+      equalizer.balance_jointly(settings.subgraphs[index]);
     } else {
       equalizer.balance_activations(balance == Balance::Halfway ? 0.5 : 1);
     }

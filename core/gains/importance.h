@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/search/profile.h"
+#include "core/gains/profile.h"
 
 namespace bitpress {
 

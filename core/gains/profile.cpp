@@ -1,4 +1,4 @@
-#include "core/search/profile.h"
+#include "core/gains/profile.h"
 
 #include <algorithm>
 #include <cmath>
@@ -13,7 +13,7 @@
 namespace bitpress {
 
 inline auto fields_of(ChannelProfile& profile) {
-  return std::tie(profile.lowest, profile.highest, profile.nonzeros, profile.rows);
+  return std::tie(profile.lowest, profile.highest, profile.nonzeros, profile.squares, profile.rows);
 }
 
 namespace {
@@ -26,6 +26,7 @@ void add_rows(ChannelProfile& profile, std::span<const float> values) {
   float* const lowest = profile.lowest.data();
   float* const highest = profile.highest.data();
   float* const nonzeros = profile.nonzeros.data();
+  float* const squares = profile.squares.data();
   for (const float* row = values.data(); row != values.data() + values.size(); row += channels) {
     size_t channel = 0;
     for (; channel + 4 <= channels; channel += 4) {
@@ -34,11 +35,13 @@ void add_rows(ChannelProfile& profile, std::span<const float> values) {
       simd::store(highest + channel, simd::max(simd::load(highest + channel), value));
       const simd::F32x4 one_if_nonzero = value != 0 ? simd::splat(1) : simd::splat(0);
       simd::store(nonzeros + channel, simd::load(nonzeros + channel) + one_if_nonzero);
+      simd::store(squares + channel, simd::load(squares + channel) + value * value);
     }
     for (; channel < channels; ++channel) {
       lowest[channel] = std::min(lowest[channel], row[channel]);
       highest[channel] = std::max(highest[channel], row[channel]);
       nonzeros[channel] += row[channel] != 0 ? 1 : 0;
+      squares[channel] += row[channel] * row[channel];
     }
   }
   profile.rows += static_cast<double>(values.size()) / static_cast<double>(channels);
@@ -110,6 +113,7 @@ class Profiler final : public Observer {
     channels.lowest.resize(declared.back());
     channels.highest.resize(declared.back());
     channels.nonzeros.resize(declared.back());
+    channels.squares.resize(declared.back());
     add_rows(channels, value.as<float>());
   }
 
@@ -152,6 +156,7 @@ class Profiler final : public Observer {
         all.lowest[channel] = std::min(all.lowest[channel], more.lowest[channel]);
         all.highest[channel] = std::max(all.highest[channel], more.highest[channel]);
         all.nonzeros[channel] += more.nonzeros[channel];
+        all.squares[channel] += more.squares[channel];
       }
       all.rows += more.rows;
     }
@@ -185,6 +190,18 @@ class Profiler final : public Observer {
 };
 
 }  // namespace
+
+void Profile::shut_below(TensorRef gate_input, float floor) {
+  const auto found = channels.find(gate_input);
+  if (found == channels.end()) return;
+  gated.insert(gate_input);
+  ChannelProfile& profile = found->second;
+  for (size_t channel = 0; channel < profile.lowest.size(); ++channel) {
+    const float extent = std::max(-floor, profile.highest[channel]);
+    profile.lowest[channel] = std::max(profile.lowest[channel], floor);
+    profile.squares[channel] = std::min<float>(profile.squares[channel], profile.rows * extent * extent);
+  }
+}
 
 Profile profile_model(const Model& model, std::span<const Sample> samples,
                       const ProgressRange& progress) {

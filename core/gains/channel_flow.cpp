@@ -1,9 +1,10 @@
-#include "core/search/channel_flow.h"
+#include "core/gains/channel_flow.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "core/model/decode.h"
+#include "core/plan/ranges.h"
 
 namespace bitpress {
 namespace {
@@ -13,7 +14,7 @@ using Flows = std::optional<std::vector<ChannelFlow>>;
 class FlowFinder {
  public:
   FlowFinder(const Model& model, OpRef ref)
-      : model_(model), subgraph_(model.subgraphs[ref.subgraph]), op_(model[ref]) {}
+      : model_(model), subgraph_(model.subgraphs[ref.subgraph]), op_(model[ref]), constant_(scaled_constant(model, ref)) {}
 
   Flows find() const {
     if (op_.outputs.size() != 1 || output_channels() == 0 || !has_linear_pieces(op_)) return {};
@@ -29,7 +30,7 @@ class FlowFinder {
       case OpCode::SpaceToBatchNd:
       case OpCode::BatchToSpaceNd: return straight({0});
       case OpCode::Add:
-      case OpCode::Sub:
+      case OpCode::Sub: return through_sum();
       case OpCode::Maximum:
       case OpCode::Minimum: return straight({0, 1});
       case OpCode::Mul: return through_product();
@@ -42,6 +43,7 @@ class FlowFinder {
       case OpCode::ExpandDims:
       case OpCode::SpaceToDepth: return through_reshape();
       case OpCode::Pad: return through_pad();
+      case OpCode::Slice:
       case OpCode::MirrorPad: return straight({0});
       case OpCode::Concatenation: return through_concatenation();
       default: return {};
@@ -77,6 +79,11 @@ class FlowFinder {
       flows.push_back({op_.input(position), 0, output_channels()});
     }
     return flows;
+  }
+
+  Flows through_sum() const {
+    if (constant_ == kNoTensor) return straight({0, 1});
+    return constant_ == op_.input(0) ? straight({1}) : straight({0});
   }
 
   /// The factor goes with the larger operand; the other is a gate or a constant.
@@ -132,12 +139,39 @@ class FlowFinder {
   const Model& model_;
   const Subgraph& subgraph_;
   const Operator& op_;
+  TensorIndex constant_;
 };
 
 }  // namespace
 
 std::optional<std::vector<ChannelFlow>> channel_flows(const Model& model, OpRef op) {
   return FlowFinder(model, op).find();
+}
+
+TensorIndex looked_up_table(const Model& model, SubgraphIndex subgraph, const Operator& op) {
+  const bool gathers_rows = op.code == OpCode::Gather && op.options.integer("axis") == 0;
+  if (op.code != OpCode::EmbeddingLookup && !gathers_rows) return kNoTensor;
+  const TensorIndex index = op.input(gathers_rows ? 0 : 1);
+  if (index == kNoTensor) return kNoTensor;
+  const Tensor& table = model[TensorRef{subgraph, index}];
+  return is_float_constant(model, table) && table.shape.size() == 2 ? index : kNoTensor;
+}
+
+TensorIndex scaled_constant(const Model& model, OpRef ref) {
+  const Operator& op = model[ref];
+  if ((op.code != OpCode::Add && op.code != OpCode::Sub) || op.outputs.size() != 1) {
+    return looked_up_table(model, ref.subgraph, op);
+  }
+  const Shape& sum = model[TensorRef{ref.subgraph, op.outputs[0]}].shape;
+  for (const TensorIndex input : op.inputs) {
+    if (input == kNoTensor) continue;
+    const Tensor& term = model[TensorRef{ref.subgraph, input}];
+    if (is_float_constant(model, term) && !term.shape.empty() && !sum.empty() &&
+        term.shape.back() == sum.back() && sum.back() > 1) {
+      return input;
+    }
+  }
+  return kNoTensor;
 }
 
 float clamp_of(const Operator& op) {

@@ -5,7 +5,7 @@
 // dividing by it in those that read it, computes the same function with the codes better used.
 
 #include "core/recipe/resolve.h"
-#include "core/search/profile.h"
+#include "core/gains/profile.h"
 #include "core/statistics/statistics.h"
 
 namespace bitpress {
@@ -13,6 +13,7 @@ namespace bitpress {
 enum class Balance : uint8_t {
   Activations,  ///< Each channel fills its tensor's range.
   Halfway,      ///< The square root of those gains, which asks less of coarse weights.
+  Joint,        ///< The least noise over all activations and weights that share the gains.
   Weights,      ///< A writer's rows match its readers' columns, for weights with one scale.
 };
 

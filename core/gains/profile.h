@@ -2,13 +2,15 @@
 
 // What the float model's activations look like in more detail than calibration keeps.
 
+#include <cmath>
 #include <map>
+#include <set>
 #include <span>
 #include <vector>
 
 #include "core/base/range.h"
 #include "core/runtime/sample.h"
-#include "core/search/progress_range.h"
+#include "core/base/progress_range.h"
 
 namespace bitpress {
 
@@ -17,7 +19,11 @@ struct ChannelProfile {
   std::vector<float> lowest;
   std::vector<float> highest;
   std::vector<float> nonzeros;
+  std::vector<float> squares;  ///< Summed over the rows.
   double rows = 0;
+
+  /// How many times as far a channel is taken to reach as the values seen of it.
+  double reach(size_t channel) const { return 1 + 8 / std::sqrt(nonzeros[channel] + 1.0); }
 };
 
 struct Profile {
@@ -26,6 +32,14 @@ struct Profile {
 
   /// For each SOFTMAX, the logits outside which clipping would not change its int8 output.
   std::map<OpRef, Range> deciding_logits;
+
+  /// The inputs of gates. Their `lowest` stop where the gate is shut, as nothing below counts.
+  std::set<TensorRef> gated;
+
+  /// Sums of logits and a bounded mask, with the logits.
+  std::map<TensorRef, TensorIndex> masked_logits;
+
+  void shut_below(TensorRef gate_input, float floor);
 };
 
 Profile profile_model(const Model& model, std::span<const Sample> samples,

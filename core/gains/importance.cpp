@@ -1,9 +1,9 @@
-#include "core/search/importance.h"
+#include "core/gains/importance.h"
 
 #include <algorithm>
 
 #include "core/fit/layers.h"
-#include "core/search/channel_flow.h"
+#include "core/gains/channel_flow.h"
 
 namespace bitpress {
 namespace {

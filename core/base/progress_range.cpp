@@ -1,4 +1,4 @@
-#include "core/search/progress_range.h"
+#include "core/base/progress_range.h"
 
 #include "core/base/tasks.h"
 

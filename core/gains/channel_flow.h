@@ -21,6 +21,13 @@ struct ChannelFlow {
 /// not listed must keep its values. A clamp such as ReLU6's counts as passing: see `clamp_of`.
 std::optional<std::vector<ChannelFlow>> channel_flows(const Model& model, OpRef op);
 
+/// The float32 matrix whose rows the op picks, or kNoTensor.
+TensorIndex looked_up_table(const Model& model, SubgraphIndex subgraph, const Operator& op);
+
+/// The constant, if any, whose last axis must take the same factors as the op's output: a table, or
+/// a term of a sum.
+TensorIndex scaled_constant(const Model& model, OpRef op);
+
 /// The magnitude at which the op or its fused activation clamps; infinity where it does not.
 float clamp_of(const Operator& op);
 
