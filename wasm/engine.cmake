@@ -2,7 +2,7 @@
 
 # Everything else is compiled for size, which keeps the page's first load small.
 set(HOT_UNITS ${CORE_UNITS})
-list(FILTER HOT_UNITS INCLUDE REGEX "/units/core/(runtime|weights|calibrate|validate|search|gains)")
+list(FILTER HOT_UNITS INCLUDE REGEX "/units/core/(runtime|weights|calibrate|validate|search|gains|fit)")
 set_source_files_properties(${HOT_UNITS} ${KERNEL_SOURCES} PROPERTIES COMPILE_OPTIONS -O2)
 
 add_library(kernels_relaxed OBJECT ${KERNEL_SOURCES})

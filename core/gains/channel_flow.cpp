@@ -14,7 +14,10 @@ using Flows = std::optional<std::vector<ChannelFlow>>;
 class FlowFinder {
  public:
   FlowFinder(const Model& model, OpRef ref)
-      : model_(model), subgraph_(model.subgraphs[ref.subgraph]), op_(model[ref]), constant_(scaled_constant(model, ref)) {}
+      : model_(model),
+        subgraph_(model.subgraphs[ref.subgraph]),
+        op_(model[ref]),
+        constant_(scaled_constant(model, ref)) {}
 
   Flows find() const {
     if (op_.outputs.size() != 1 || output_channels() == 0 || !has_linear_pieces(op_)) return {};

@@ -1,5 +1,3 @@
-#include "core/gains/joint_gains.h"
-#include "core/gains/noise_terms.h"
 #include "core/gains/equalize.h"
 
 #include <algorithm>
@@ -7,9 +5,12 @@
 #include <numeric>
 
 #include "core/fit/layers.h"
-#include "core/model/decode.h"
 #include "core/gains/channel_flow.h"
 #include "core/gains/importance.h"
+#include "core/gains/joint_gains.h"
+#include "core/gains/noise_terms.h"
+#include "core/model/decode.h"
+#include "core/model/graph.h"
 #include "core/validate/gains.h"
 
 namespace bitpress {
@@ -229,10 +230,9 @@ class Equalizer {
     const auto is_on_buffer = [&](const Subgraph& subgraph) {
       return std::ranges::count(subgraph.tensors, tensor.buffer, &Tensor::buffer);
     };
-    const bool is_own = connections.consumers[constant].size() == 1 &&
-                        !is_output(subgraph_, constant) &&
-                        std::ranges::count_if(model_.subgraphs, is_on_buffer) == 1 &&
-                        is_on_buffer(subgraph_) == 1;
+    const bool is_own =
+        connections.consumers[constant].size() == 1 && !is_output(subgraph_, constant) &&
+        std::ranges::count_if(model_.subgraphs, is_on_buffer) == 1 && is_on_buffer(subgraph_) == 1;
     if (is_own && channels_of(op.outputs[0]) == tensor.shape.back()) {
       constants_.emplace_back(constant, op.outputs[0]);
     } else {

@@ -4,8 +4,8 @@
 // range is left few codes. Multiplying that channel by a gain in the layer that writes it, and
 // dividing by it in those that read it, computes the same function with the codes better used.
 
-#include "core/recipe/resolve.h"
 #include "core/gains/profile.h"
+#include "core/recipe/resolve.h"
 #include "core/statistics/statistics.h"
 
 namespace bitpress {

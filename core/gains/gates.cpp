@@ -79,9 +79,9 @@ class GateOpener {
   /// Whether `tensor` is a function of `x` alone, value by value. Notes where it reads `x`.
   bool follows(TensorIndex tensor, TensorIndex x, std::vector<Use>& reads, int& ops_left) const {
     using enum OpCode;
-    constexpr OpCode kPointwise[] = {Add,     Sub,  Mul,      Div,  Pow,   Square,  Minimum,
-                                     Maximum, Exp,  Log,      Tanh, Relu,  Relu6,   Relu0To1,
-                                     Neg,     Abs,  Logistic};
+    constexpr OpCode kPointwise[] = {Add,     Sub,      Mul, Div, Pow,     Square,
+                                     Minimum, Maximum,  Exp, Log, Tanh,    Relu,
+                                     Relu6,   Relu0To1, Neg, Abs, Logistic};
     const Operator* op = graph_.producer(tensor);
     if (!op || !std::ranges::contains(kPointwise, op->code) || --ops_left < 0) return false;
     for (int position = 0; position < op->inputs.size(); ++position) {
@@ -102,8 +102,8 @@ class GateOpener {
     std::vector<Use> reads;
     int ops_left = kMostGateOps;
     if (!channels_of(x) || !follows(gate, x, reads, ops_left) || reads.empty()) return false;
-    const bool is_silu = graph_.producer(gate)->code == OpCode::Logistic &&
-                         graph_.producer(gate)->input(0) == x;
+    const bool is_silu =
+        graph_.producer(gate)->code == OpCode::Logistic && graph_.producer(gate)->input(0) == x;
     if (!is_uneven(x, is_silu ? kLogisticFloor : -INFINITY)) return false;
 
     graph_.insert_after(graph_.writer(x));

@@ -61,7 +61,8 @@ class GraphEditor {
   /// The same values as [1, ..., 1, rows, 1, ..., 1, channels], with `rank` axes.
   TensorIndex as_rows(TensorIndex from, size_t rank, size_t row_axis);
 
-  /// Orders the ops, and drops those that nothing reads any more. Gives the outputs of the new ones.
+  /// Orders the ops, and drops those that nothing reads any more. Gives the outputs of the new
+  /// ones.
   std::vector<TensorIndex> commit();
 
  private:

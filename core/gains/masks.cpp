@@ -1,5 +1,5 @@
-// An attention mask holds minus infinity, or a number nearly as large. In int8 it needs a value just
-// low enough for the softmax to give zero.
+// An attention mask holds minus infinity, or a number nearly as large. In int8 it needs a value
+// just low enough for the softmax to give zero.
 
 #include <algorithm>
 
@@ -23,8 +23,9 @@ struct MaskSearch {
 
 bool carries_masks(OpCode code) {
   using enum OpCode;
-  constexpr OpCode kCarriers[] = {Add,     Mul,        Select,      SelectV2, Reshape, Slice,
-                                  Squeeze, ExpandDims, BroadcastTo, Tile,     Gather,  StridedSlice};
+  constexpr OpCode kCarriers[] = {Add,         Mul,   Select,  SelectV2,
+                                  Reshape,     Slice, Squeeze, ExpandDims,
+                                  BroadcastTo, Tile,  Gather,  StridedSlice};
   return std::ranges::contains(kCarriers, code);
 }
 

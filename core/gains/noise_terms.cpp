@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/gains/channel_flow.h"
+#include "core/gains/importance.h"
 #include "core/model/decode.h"
 #include "core/model/graph.h"
 #include "core/ops/op_rows.h"
-#include "core/gains/channel_flow.h"
-#include "core/gains/importance.h"
 
 namespace bitpress {
 namespace {
@@ -36,8 +36,9 @@ class NoiseEstimate {
     const OpSetting& setting = request_.settings.operators[index].setting;
     const OpRow* row = op_row(op.code);
     const TensorIndex table = looked_up_table(request_.model, request_.subgraph, op);
-    if (op.outputs.empty() || importance_[op.outputs[0]].empty() || setting.mode() != Mode::Static ||
-        !row || (row->constraint == Constraint::SameAsInput && table == kNoTensor)) {
+    if (op.outputs.empty() || importance_[op.outputs[0]].empty() ||
+        setting.mode() != Mode::Static || !row ||
+        (row->constraint == Constraint::SameAsInput && table == kNoTensor)) {
       return;
     }
     const TensorIndex tensor = op.outputs[0];
@@ -54,7 +55,8 @@ class NoiseEstimate {
     ChannelProfile profile = profile_of(tensor);
     if (table != kNoTensor) include_table(profile, table);
     const double least = least_extent(profile);
-    const double unit = step_power(setting.activations->bits) / total_of(importance_[tensor]) / signal;
+    const double unit =
+        step_power(setting.activations->bits) / total_of(importance_[tensor]) / signal;
     NoiseTerm& term = terms.emplace_back();
     for (size_t channel = 0; channel < profile.lowest.size(); ++channel) {
       term.channels.push_back({request_.gain_of(tensor, channel),

@@ -2,10 +2,10 @@
 
 #include <functional>
 
-#include "core/gains/joint_gains.h"
-#include "core/recipe/resolve.h"
 #include "core/fit/layers.h"
+#include "core/gains/joint_gains.h"
 #include "core/gains/profile.h"
+#include "core/recipe/resolve.h"
 
 namespace bitpress {
 

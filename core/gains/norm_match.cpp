@@ -237,7 +237,7 @@ class NormMatcher {
 void collect_sources(const GraphEditor& graph, TensorIndex tensor, int ops_left,
                      std::multimap<int, TensorIndex>& sources) {
   using enum OpCode;
-  constexpr OpCode kSteps[] = {Add, Sub,  Mul, Div,     Pow,        Square, SquaredDifference,
+  constexpr OpCode kSteps[] = {Add, Sub,  Mul,     Div,     Pow,       Square, SquaredDifference,
                                Sum, Mean, Reshape, Squeeze, ExpandDims};
   if (graph.has_channels(tensor)) sources.emplace(ops_left, tensor);
   const Operator* op = graph.producer(tensor);

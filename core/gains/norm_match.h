@@ -21,7 +21,7 @@ struct Norm {
   TensorIndex input{};
   bool is_centered = false;
   double epsilon = 0;
-  TensorIndex variance{};    ///< With epsilon, times `variance_unit`.
+  TensorIndex variance{};  ///< With epsilon, times `variance_unit`.
   double variance_unit = 1;
   std::vector<Result> results;  ///< In run order. Those that only lead to others are left out.
 };

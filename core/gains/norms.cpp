@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/gains/channel_flow.h"
 #include "core/gains/norm_match.h"
 #include "core/gains/open_graph.h"
-#include "core/gains/channel_flow.h"
 
 namespace bitpress {
 namespace {
@@ -52,10 +52,13 @@ class NormOpener {
   /// Whether the result is the normalized value itself, and only layers read it.
   bool is_plain(const Norm::Result& result) const {
     return result.factors.size() == 1 && std::abs(result.factors[0] - 1) < 1e-6F &&
-           result.offsets == std::vector<float>{0} && !is_output(graph_.subgraph(), result.tensor) &&
-           std::ranges::all_of(graph_.readers(result.tensor), [&](const Use& use) {
-             return is_weighted_layer(graph_, graph_.subgraph().operators[use.op]);
-           });
+           result.offsets == std::vector<float>{0} &&
+           !is_output(graph_.subgraph(), result.tensor) &&
+           std::ranges::all_of(
+               graph_.readers(result.tensor),
+               [&](const Use& use) {
+                 return is_weighted_layer(graph_, graph_.subgraph().operators[use.op]);
+               });
   }
 
   bool reads_own_table(const Operator& op) const {
@@ -111,11 +114,12 @@ class NormOpener {
     TensorIndex variance =
         graph_.binary(OpCode::BatchMatmul, rows, rows, graph_.like(rows, "variance", 1));
     if (offset > 0) {
-      variance =
-          graph_.binary(OpCode::Add, variance, graph_.constant(x, {1}, {static_cast<float>(offset)}),
-                        graph_.like(variance, "offset"));
+      variance = graph_.binary(OpCode::Add, variance,
+                               graph_.constant(x, {1}, {static_cast<float>(offset)}),
+                               graph_.like(variance, "offset"));
     }
-    const TensorIndex inverse = graph_.unary(OpCode::Rsqrt, variance, graph_.like(variance, "root"));
+    const TensorIndex inverse =
+        graph_.unary(OpCode::Rsqrt, variance, graph_.like(variance, "root"));
     return graph_.binary(OpCode::Mul, carrier,
                          graph_.reshape(inverse, graph_.like(x, "inverse", 1)), to);
   }
@@ -159,7 +163,8 @@ bool open_norms(Opening& opening) {
       const Operator& writer = *opening.graph.producer(result.tensor);
       // DIV and POW have no sound int8 form, so no recipe gives them one.
       return (opening.is_int8(opening.graph.writer(result.tensor)) ||
-              (writer.code == OpCode::Div && opening.is_int8(opening.graph.writer(norm->variance)))) &&
+              (writer.code == OpCode::Div &&
+               opening.is_int8(opening.graph.writer(norm->variance)))) &&
              results.insert(result.tensor).second;
     };
     if (std::ranges::all_of(norm->results, can_replace)) norms.push_back(std::move(*norm));

@@ -7,8 +7,8 @@
 #include <set>
 
 #include "core/gains/graph_editor.h"
-#include "core/recipe/resolve.h"
 #include "core/gains/profile.h"
+#include "core/recipe/resolve.h"
 #include "core/statistics/statistics.h"
 
 namespace bitpress {

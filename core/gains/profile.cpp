@@ -199,7 +199,8 @@ void Profile::shut_below(TensorRef gate_input, float floor) {
   for (size_t channel = 0; channel < profile.lowest.size(); ++channel) {
     const float extent = std::max(-floor, profile.highest[channel]);
     profile.lowest[channel] = std::max(profile.lowest[channel], floor);
-    profile.squares[channel] = std::min<float>(profile.squares[channel], profile.rows * extent * extent);
+    profile.squares[channel] =
+        std::min<float>(profile.squares[channel], profile.rows * extent * extent);
   }
 }
 

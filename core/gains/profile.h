@@ -8,9 +8,9 @@
 #include <span>
 #include <vector>
 
+#include "core/base/progress_range.h"
 #include "core/base/range.h"
 #include "core/runtime/sample.h"
-#include "core/base/progress_range.h"
 
 namespace bitpress {
 

@@ -107,7 +107,8 @@ std::vector<LayerReport> describe_layers(const Model& model, const Plan& plan,
   return layers;
 }
 
-void trace_to_original(std::vector<LayerReport>& layers, const Model& tuned, const Model& original) {
+void trace_to_original(std::vector<LayerReport>& layers, const Model& tuned,
+                       const Model& original) {
   std::map<SubgraphIndex, Connections> connections;
   for (LayerReport& layer : layers) {
     if (layer.float_index == kInsertedOp) continue;

@@ -6,8 +6,8 @@
 #include "core/calibrate/range_methods.h"
 #include "core/model/graph.h"
 #include "core/ops/op_rows.h"
-#include "core/validate/gains.h"
 #include "core/plan/ranges.h"
+#include "core/validate/gains.h"
 
 namespace bitpress {
 namespace {

@@ -10,7 +10,8 @@ namespace bitpress {
 namespace {
 
 constexpr std::array<std::string_view, kMethodCount> kMethodNames = {
-    "gates", "norms", "masks", "equalization", "consumerRanges", "ranges", "clipping", "rounding", "refit", "biasCorrection"};
+    "gates",  "norms",    "masks",    "equalization", "consumerRanges",
+    "ranges", "clipping", "rounding", "refit",        "biasCorrection"};
 
 [[noreturn]] void refuse(const char* key, const Json& value, std::string_view expected) {
   fail(ErrorKind::BadArgument, "The option `", key, "` is ", json_text(value), "; it must be ",

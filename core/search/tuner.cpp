@@ -142,11 +142,11 @@ class Tuner::Run {
   /// Nothing when no rewrite applies.
   std::optional<Graph> opened_graph(const ProgressRange& progress) const {
     if (has_weight_transforms(plain_.settings)) return std::nullopt;
-    OpenedGraph opened = open_graph(plain_.model, plain_.settings, plain_.profile,
-                                    request_.statistics,
-                                    {.gates = allowed_.has(Method::Gates),
-                                     .norms = allowed_.has(Method::Norms),
-                                     .masks = allowed_.has(Method::Masks)});
+    OpenedGraph opened =
+        open_graph(plain_.model, plain_.settings, plain_.profile, request_.statistics,
+                   {.gates = allowed_.has(Method::Gates),
+                    .norms = allowed_.has(Method::Norms),
+                    .masks = allowed_.has(Method::Masks)});
     const auto [gates, norms, masks] = opened.done;
     if (!gates && !norms && !masks) return std::nullopt;
     const ResolvedRecipe given = resolve_recipe(plain_.recipe, opened.model);

@@ -44,7 +44,12 @@ test.each(
   '%s in %s runs in TFLite Micro as in our interpreter, within its estimated arena',
   async (file, recipe) => {
     const { model: path, calibration } = await trained(file);
-    const { model, report } = await quantize(path, { recipe, calibration, target: 'micro', allowDegraded: true });
+    const { model, report } = await quantize(path, {
+      recipe,
+      calibration,
+      target: 'micro',
+      allowDegraded: true,
+    });
     expect(report.precisions[recipe.endsWith('16') ? 'int16' : 'int8']).toBeGreaterThan(0);
 
     const samples = (await readSamples(path, calibration, { count: 4 })).map(
@@ -65,7 +70,8 @@ test.each(
 
 test('resnet8_large with 4-bit tables is under 65% of int8 and loses at most 3 points', async () => {
   const { model: path, calibration } = await exportEntry('resnet8_large');
-  const int8 = (await quantize(path, { recipe: 'static_wi8_ai8', calibration, target: 'micro' })).model;
+  const int8 = (await quantize(path, { recipe: 'static_wi8_ai8', calibration, target: 'micro' }))
+    .model;
   const { model } = await compress(int8, { bits: 4 });
   expect(model.length / int8.length).toBeLessThan(0.65);
 

@@ -3,7 +3,14 @@ import { type Method, type NdArray, quantize, type QuantizeOptions } from 'bitpr
 import { expect, test } from 'vitest';
 import { judge } from '../../support/judge.mjs';
 import { joinOutputs, outputsOnLiteRt, worstSnrDb } from '../../support/quantizing.js';
-import { GATES, gatedBlock, maskedAttention, NORMS, sequencesOf, transformerBlock } from './blocks.js';
+import {
+  GATES,
+  gatedBlock,
+  maskedAttention,
+  NORMS,
+  sequencesOf,
+  transformerBlock,
+} from './blocks.js';
 import { judgedSnrDb, samplesOf } from './networks.js';
 
 type Samples = (count: number, seed: number) => NdArray[][];

@@ -213,7 +213,10 @@ test('a metric steers the choice, and has the last word in every verdict', async
   expect((await refusalOf(quantize(source, { ...STATIC, metric }))).message).toContain(
     'the metric',
   );
-  const coarse = { calibration, recipe: recipeOf({ mode: 'weight-only', bits: 4, granularity: 'TENSORWISE' }) };
+  const coarse = {
+    calibration,
+    recipe: recipeOf({ mode: 'weight-only', bits: 4, granularity: 'TENSORWISE' }),
+  };
   await refusalOf(quantize(source, coarse));
   await quantize(source, { ...coarse, metric: closeShare(1) });
 });
