@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "core/model/graph.h"
 #include "core/model/writer.h"
 #include "core/pipeline/gates.h"
 #include "core/recipe/parse.h"
 #include "core/search/fast_path.h"
+#include "core/validate/watched_outputs.h"
 
 namespace bitpress {
 namespace {
@@ -40,6 +42,18 @@ void warn_of_coarse_weights(Report& report) {
               kPoorWeightSnrDb, " dB; those of ", in_quotes(worst->short_name), " keep ",
               decibels(*worst->weight_snr_db),
               ". Give samples to see what that does to the outputs.")});
+}
+
+/// Names the first op whose results cannot be computed here.
+std::string stop_text(const Model& model) {
+  for (const SubgraphIndex subgraph : model.subgraphs.indices()) {
+    const auto is_past = ops_past_comparison(model.subgraphs[subgraph], false);
+    for (const OpIndex op : is_past.indices()) {
+      if (is_past[op])
+        return concat(" The rest lies behind ", describe(model, OpRef{subgraph, op}), ".");
+    }
+  }
+  return {};
 }
 
 /// The first built-in recipe that passes where the result failed.
@@ -96,7 +110,9 @@ std::optional<std::string> judge_quality(const Judgement& judgement, const Model
   }
   if (judgement.was_given_samples && (!report.validation || report.validation->is_partial) &&
       verdict.status != Verdict::Status::Fail) {
-    report.warnings.push_back({"not-validated", verdict.summary});
+    report.warnings.push_back(
+        {"not-validated",
+         concat(verdict.summary, report.validation ? stop_text(check.original()) : "")});
   }
   if (verdict.status != Verdict::Status::Fail) return std::nullopt;
 

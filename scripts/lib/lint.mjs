@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { checkIncludeOrder } from './include-order.mjs';
 import { buildCore } from './native.mjs';
 import { root, run, runDuring, runPackage } from './process.mjs';
 import { compiler, judges, nativeTools } from './toolchain.mjs';
@@ -57,6 +58,7 @@ export function format() {
 function lintSources() {
   run(clangTool('clang-format'), ['--dry-run', '--Werror', ...cppFiles()]);
   checkTypeNames(cppFiles());
+  checkIncludeOrder(cppFiles());
   run(join(judges(), 'ruff'), ['format', '--check']);
   run(join(judges(), 'ruff'), ['check']);
   runPackage('prettier', ['--check', '.']);

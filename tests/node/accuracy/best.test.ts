@@ -125,7 +125,7 @@ describe('equalization', () => {
     const shown = source(net, input);
     const bent = net.graph.op('TANH', [source(net, input)], FEATURES);
     const model = await net.build(shown, sink(net, shown), sink(net, bent));
-    const { report } = await quantize(model, { calibration, ...only('equalization') });
+    const { report } = await quantize(model, { ...STATIC, ...only('equalization') });
     const tried = report.search!.trials.flatMap(({ methods }) => methods);
     expect(tried).not.toContain('equalization');
   });

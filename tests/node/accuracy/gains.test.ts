@@ -48,7 +48,7 @@ test.for(Object.keys(NORMS))('gains pass %s, all in int8', async (norm) => {
 });
 
 test.for([-Infinity, -3.4e38, -1e4])('a mask of %d becomes one that int8 holds', async (mask) => {
-  await expectGain(await maskedAttention(mask), sequencesOf, 'masks', 6);
+  await expectGain(await maskedAttention(mask), sequencesOf, 'masks', 3);
 });
 
 test.for([

@@ -13,7 +13,7 @@ import {
 } from 'bitpress';
 import { expect, test } from 'vitest';
 import { judge } from '../../support/judge.mjs';
-import { outputsOnLiteRt, recipeOf } from '../../support/quantizing.js';
+import { outputsOnLiteRt } from '../../support/quantizing.js';
 import { samplesOf } from '../accuracy/networks.js';
 import {
   accumulator,
@@ -213,12 +213,9 @@ test('a metric steers the choice, and has the last word in every verdict', async
   expect((await refusalOf(quantize(source, { ...STATIC, metric }))).message).toContain(
     'the metric',
   );
-  const coarse = {
-    calibration,
-    recipe: recipeOf({ mode: 'weight-only', bits: 4, granularity: 'TENSORWISE' }),
-  };
-  await refusalOf(quantize(source, coarse));
-  await quantize(source, { ...coarse, metric: closeShare(1) });
+  const coarse = { calibration, recipe: 'weight_only_wi4_afp32' };
+  await refusalOf(quantize(await classifier(), coarse));
+  await quantize(await classifier(), { ...coarse, metric: closeShare(1) });
 });
 
 test('compress holds samples out, and refuses by the same verdict', async () => {

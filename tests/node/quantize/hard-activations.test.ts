@@ -219,7 +219,7 @@ describe('ops without an integer kernel', () => {
           : [undefined, 'no-weights', undefined],
       );
       expect(outcome.layer('Mystery').reason).toBe("'Mystery' is a custom op");
-      expect(outcome.warning('not-validated')).toContain('Only the part');
+      expect(outcome.warning('not-validated')).toMatch(/Only the part.*lies behind op \d/);
     },
   );
 });
