@@ -25,7 +25,7 @@ export type QuantizeRequest = EngineRequest<'quantize'> & { files: { model: File
 
 export interface Prepared extends SampleSets {
   calibrated: boolean;
-  /** The recipe has an algorithm that fits weights to the samples. */
+  /** The recipe has an algorithm that fits weights to their inputs. */
   fits: boolean;
   warnings: Warning[];
 }
@@ -68,7 +68,7 @@ export async function prepareSamples(
   const { calibration, validation, validationSamples, statistics } = options;
   const calibrated = await needsCalibration(engine, request, options);
   const fits =
-    calibration !== undefined &&
+    (calibration ?? statistics) !== undefined &&
     (await engine.call('fitsWeights', { options: request.options })).result;
   const prepared: Prepared = { calibrated, fits, sets: {}, feeds: [], basis: 'none', warnings: [] };
   const labels = validation === undefined ? options.labels : undefined;
