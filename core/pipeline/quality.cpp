@@ -112,7 +112,7 @@ std::optional<std::string> judge_quality(const Judgement& judgement, const Model
       verdict.status != Verdict::Status::Fail) {
     report.warnings.push_back(
         {"not-validated",
-         concat(verdict.summary, report.validation ? stop_text(check.original()) : "")});
+         concat(verdict.summary, check.can_run() ? stop_text(check.original()) : "")});
   }
   if (verdict.status != Verdict::Status::Fail) return std::nullopt;
 

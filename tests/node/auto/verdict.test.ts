@@ -213,9 +213,8 @@ test('a metric steers the choice, and has the last word in every verdict', async
   expect((await refusalOf(quantize(source, { ...STATIC, metric }))).message).toContain(
     'the metric',
   );
-  const coarse = { calibration, recipe: 'weight_only_wi4_afp32' };
-  await refusalOf(quantize(await classifier(), coarse));
-  await quantize(await classifier(), { ...coarse, metric: closeShare(1) });
+  await refusalOf(quantize(await unlikeUnits(), STATIC));
+  await quantize(await unlikeUnits(), { ...STATIC, metric: closeShare(1e4) });
 });
 
 test('compress holds samples out, and refuses by the same verdict', async () => {
