@@ -7,7 +7,10 @@ import { bitpress, exampleFiles } from '../../support/command.ts';
 import { folderWith } from '../../support/data.ts';
 
 const examples = await exampleFiles();
-const coarse = await quantize(examples['model.tflite'], { recipe: 'dynamic_wi2c_afp32' });
+const coarse = await quantize(examples['model.tflite'], {
+  recipe: 'dynamic_wi2c_afp32',
+  runtimeCheck: false,
+});
 const files = { ...examples, 'coarse.tflite': coarse.model };
 const QUANTIZE = 'quantize model.tflite -o out.tflite -c samples.npy --json --report report.json';
 
