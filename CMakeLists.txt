@@ -35,12 +35,12 @@ else()
 endif()
 
 # Defines the target `generated`.
-include(core/model/schema/generate.cmake)
-include(core/lut/generate.cmake)
-include(core/recipe/embed.cmake)
+include(core/format/model/schema/generate.cmake)
+include(core/format/lut/generate.cmake)
+include(core/rules/recipe/embed.cmake)
 
 file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS core/*.cpp)
-file(GLOB_RECURSE KERNEL_SOURCES CONFIGURE_DEPENDS core/kernels/*.cpp)
+file(GLOB_RECURSE KERNEL_SOURCES CONFIGURE_DEPENDS core/run/kernels/*.cpp)
 
 list(REMOVE_ITEM CORE_SOURCES ${KERNEL_SOURCES})
 

@@ -1,8 +1,8 @@
-# The two WebAssembly modules. They differ only in how core/kernels is compiled.
+# The two WebAssembly modules. They differ only in how core/run/kernels is compiled.
 
 # Everything else is compiled for size, which keeps the page's first load small.
 set(HOT_UNITS ${CORE_UNITS})
-list(FILTER HOT_UNITS INCLUDE REGEX "/units/core/(runtime|weights|calibrate|validate|search|gains|fit)")
+list(FILTER HOT_UNITS INCLUDE REGEX "/(runtime|weights|calibrate|validate|search|gains|fit)(/[a-z_/]+)?[.]cpp$")
 set_source_files_properties(${HOT_UNITS} ${KERNEL_SOURCES} PROPERTIES COMPILE_OPTIONS -O2)
 
 add_library(kernels_relaxed OBJECT ${KERNEL_SOURCES})

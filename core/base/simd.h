@@ -76,7 +76,8 @@ template <class To, class From>
 #endif
 }
 
-/// a * b + c, fused in the relaxed build. Only for core/kernels, which is compiled once per build.
+/// a * b + c, fused in the relaxed build. Only for core/run/kernels, which is compiled once per
+/// build.
 [[gnu::always_inline]] inline F32x4 multiply_add(F32x4 a, F32x4 b, F32x4 c) {
 #ifdef __wasm_relaxed_simd__
   return __builtin_wasm_relaxed_madd_f32x4(a, b, c);

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/kernels/gemm.h"
+#include "core/run/kernels/gemm.h"
 
 namespace bitpress {
 namespace {

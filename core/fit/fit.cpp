@@ -6,8 +6,8 @@
 #include "core/fit/readers.h"
 #include "core/fit/rounding.h"
 #include "core/fit/whole_runs.h"
-#include "core/model/decode.h"
-#include "core/model/short_names.h"
+#include "core/format/model/decode.h"
+#include "core/format/model/short_names.h"
 
 namespace bitpress {
 namespace {

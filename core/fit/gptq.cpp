@@ -13,8 +13,8 @@
 
 #include "core/base/error.h"
 #include "core/fit/cholesky.h"
-#include "core/kernels/gemm.h"
-#include "core/weights/rounding.h"
+#include "core/quantize/weights/rounding.h"
+#include "core/run/kernels/gemm.h"
 
 namespace bitpress {
 namespace {

@@ -8,7 +8,7 @@
 #include "core/base/tasks.h"
 #include "core/fit/regression.h"
 #include "core/fit/rounding.h"
-#include "core/weights/groups.h"
+#include "core/quantize/weights/groups.h"
 
 namespace bitpress {
 namespace {

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "core/fit/layers.h"
-#include "core/statistics/moments.h"
-#include "core/weights/weights.h"
+#include "core/quantize/weights/weights.h"
+#include "core/run/statistics/moments.h"
 
 namespace bitpress {
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/model/decode.h"
-#include "core/model/edit.h"
-#include "core/ops/op_rows.h"
-#include "core/plan/ranges.h"
+#include "core/format/model/decode.h"
+#include "core/format/model/edit.h"
+#include "core/quantize/plan/ranges.h"
+#include "core/rules/ops/op_rows.h"
 
 namespace bitpress {
 namespace {

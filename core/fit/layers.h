@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "core/model/model.h"
+#include "core/format/model/model.h"
 
 namespace bitpress {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/statistics/moments.h"
+#include "core/run/statistics/moments.h"
 
 namespace bitpress {
 

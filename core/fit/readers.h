@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/fit/layers.h"
-#include "core/plan/plan.h"
+#include "core/quantize/plan/plan.h"
 
 namespace bitpress {
 

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/fit/cholesky.h"
-#include "core/kernels/gemm.h"
+#include "core/run/kernels/gemm.h"
 
 namespace bitpress {
 namespace {

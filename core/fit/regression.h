@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "core/statistics/moments.h"
+#include "core/run/statistics/moments.h"
 
 namespace bitpress {
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "core/fit/gptq.h"
-#include "core/statistics/moments.h"
-#include "core/weights/scales.h"
+#include "core/quantize/weights/scales.h"
+#include "core/run/statistics/moments.h"
 
 namespace bitpress {
 

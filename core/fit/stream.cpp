@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/base/simd.h"
-#include "core/runtime/interpreter.h"
+#include "core/run/runtime/interpreter.h"
 
 namespace bitpress {
 namespace {

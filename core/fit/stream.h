@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
-#include "core/plan/plan.h"
-#include "core/runtime/sample.h"
+#include "core/quantize/plan/plan.h"
+#include "core/run/runtime/sample.h"
 
 namespace bitpress {
 

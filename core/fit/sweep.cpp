@@ -5,9 +5,9 @@
 
 #include "core/base/tasks.h"
 #include "core/fit/patches.h"
-#include "core/kernels/gemm.h"
-#include "core/model/decode.h"
-#include "core/model/edit.h"
+#include "core/format/model/decode.h"
+#include "core/format/model/edit.h"
+#include "core/run/kernels/gemm.h"
 
 namespace bitpress {
 namespace {

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "core/fit/patches.h"
-#include "core/model/decode.h"
-#include "core/runtime/interpreter.h"
-#include "core/runtime/memory_plan.h"
+#include "core/format/model/decode.h"
+#include "core/run/runtime/interpreter.h"
+#include "core/run/runtime/memory_plan.h"
 
 namespace bitpress {
 namespace {

@@ -9,8 +9,8 @@
 
 #include "core/base/progress.h"
 #include "core/fit/layers.h"
-#include "core/runtime/sample.h"
-#include "core/statistics/moments.h"
+#include "core/run/runtime/sample.h"
+#include "core/run/statistics/moments.h"
 
 namespace bitpress {
 

@@ -5,9 +5,9 @@
 #include <map>
 
 #include "core/base/error.h"
-#include "core/model/graph.h"
-#include "core/model/short_names.h"
-#include "core/runtime/interpreter.h"
+#include "core/format/model/graph.h"
+#include "core/format/model/short_names.h"
+#include "core/run/runtime/interpreter.h"
 
 namespace bitpress {
 namespace {

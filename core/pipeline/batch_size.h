@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/model.h"
+#include "core/format/model/model.h"
 
 namespace bitpress {
 

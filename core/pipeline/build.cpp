@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "core/fit/fit.h"
-#include "core/model/edit.h"
+#include "core/format/model/edit.h"
 #include "core/pipeline/layers.h"
-#include "core/rewrite/rewrite.h"
-#include "core/weights/transforms.h"
+#include "core/quantize/rewrite/rewrite.h"
+#include "core/quantize/weights/transforms.h"
 
 namespace bitpress {
 namespace {

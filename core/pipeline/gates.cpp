@@ -4,9 +4,9 @@
 #include <map>
 #include <set>
 
-#include "core/model/check.h"
-#include "core/target/check.h"
-#include "core/verify/verify.h"
+#include "core/format/model/check.h"
+#include "core/graph/verify/verify.h"
+#include "core/rules/target/check.h"
 
 namespace bitpress {
 namespace {

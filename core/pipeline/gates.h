@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "core/normalize/normalize.h"
+#include "core/graph/normalize/normalize.h"
 #include "core/pipeline/build.h"
 
 namespace bitpress {

@@ -1,9 +1,9 @@
 #include "core/pipeline/layers.h"
 
-#include "core/model/decode.h"
-#include "core/model/graph.h"
-#include "core/model/short_names.h"
-#include "core/search/fast_path.h"
+#include "core/format/model/decode.h"
+#include "core/format/model/graph.h"
+#include "core/format/model/short_names.h"
+#include "core/propose/search/fast_path.h"
 #include "core/validate/metrics.h"
 
 namespace bitpress {

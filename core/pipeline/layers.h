@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/pipeline/report.h"
-#include "core/rewrite/rewrite.h"
-#include "core/weights/transforms.h"
+#include "core/quantize/rewrite/rewrite.h"
+#include "core/quantize/weights/transforms.h"
 
 namespace bitpress {
 

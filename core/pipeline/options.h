@@ -3,9 +3,9 @@
 #include <optional>
 #include <vector>
 
-#include "core/auto/choose.h"
 #include "core/base/json_fwd.h"
-#include "core/target/target.h"
+#include "core/propose/auto/choose.h"
+#include "core/rules/target/target.h"
 
 namespace bitpress {
 

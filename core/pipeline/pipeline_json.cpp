@@ -3,9 +3,9 @@
 #include "core/base/json.h"
 #include "core/pipeline/options.h"
 #include "core/pipeline/report.h"
-#include "core/recipe/parse.h"
-#include "core/target/target_json.h"
-#include "core/weights/transforms.h"
+#include "core/quantize/weights/transforms.h"
+#include "core/rules/recipe/parse.h"
+#include "core/rules/target/target_json.h"
 
 namespace bitpress {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "core/model/graph.h"
-#include "core/model/writer.h"
+#include "core/format/model/graph.h"
+#include "core/format/model/writer.h"
 #include "core/pipeline/gates.h"
-#include "core/recipe/parse.h"
-#include "core/search/fast_path.h"
+#include "core/propose/search/fast_path.h"
+#include "core/rules/recipe/parse.h"
 #include "core/validate/watched_outputs.h"
 
 namespace bitpress {

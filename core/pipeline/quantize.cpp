@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "core/model/writer.h"
-#include "core/ops/versions.h"
+#include "core/format/model/writer.h"
 #include "core/pipeline/batch_size.h"
 #include "core/pipeline/gates.h"
 #include "core/pipeline/layers.h"
 #include "core/pipeline/statistics_use.h"
+#include "core/rules/ops/versions.h"
 
 namespace bitpress {
 namespace {

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "core/auto/choose.h"
 #include "core/base/json_fwd.h"
-#include "core/plan/plan.h"
+#include "core/propose/auto/choose.h"
+#include "core/quantize/plan/plan.h"
 
 namespace bitpress {
 

@@ -1,7 +1,7 @@
 #include "core/pipeline/sections.h"
 
-#include "core/model/reader.h"
-#include "core/ops/versions.h"
+#include "core/format/model/reader.h"
+#include "core/rules/ops/versions.h"
 
 namespace bitpress {
 namespace {

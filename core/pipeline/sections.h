@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "core/container/litertlm.h"
+#include "core/format/container/litertlm.h"
 #include "core/pipeline/quantize.h"
 
 namespace bitpress {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/inspect/task_metadata.h"
-#include "core/model/short_names.h"
-#include "core/recipe/names.h"
-#include "core/statistics/align.h"
+#include "core/format/model/short_names.h"
+#include "core/graph/inspect/task_metadata.h"
+#include "core/rules/recipe/names.h"
+#include "core/run/statistics/align.h"
 
 namespace bitpress {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "core/base/error.h"
 #include "core/base/tasks.h"
-#include "core/normalize/normalize.h"
-#include "core/runtime/memory_plan.h"
+#include "core/graph/normalize/normalize.h"
+#include "core/run/runtime/memory_plan.h"
 #include "core/validate/synthetic.h"
 
 namespace bitpress {

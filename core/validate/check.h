@@ -8,7 +8,7 @@
 
 #include "core/base/error.h"
 #include "core/base/progress.h"
-#include "core/statistics/statistics.h"
+#include "core/run/statistics/statistics.h"
 #include "core/validate/scorer.h"
 #include "core/validate/verdict.h"
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "core/model/edit.h"
+#include "core/format/model/edit.h"
 
 namespace bitpress {
 namespace {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/model/model.h"
+#include "core/format/model/model.h"
 
 namespace bitpress {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "core/runtime/ops/numbers.h"
+#include "core/run/runtime/ops/numbers.h"
 #include "core/validate/gains.h"
 
 namespace bitpress {

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "core/runtime/interpreter.h"
+#include "core/run/runtime/interpreter.h"
 #include "core/validate/metrics.h"
 #include "core/validate/pairing.h"
 

@@ -5,11 +5,11 @@
 #include <bit>
 #include <cmath>
 
-#include "core/kernels/convert.h"
-#include "core/kernels/differences.h"
-#include "core/model/decode.h"
-#include "core/runtime/compute/formats.h"
-#include "core/runtime/ops/numbers.h"
+#include "core/format/model/decode.h"
+#include "core/run/kernels/convert.h"
+#include "core/run/kernels/differences.h"
+#include "core/run/runtime/compute/formats.h"
+#include "core/run/runtime/ops/numbers.h"
 
 namespace bitpress {
 namespace {

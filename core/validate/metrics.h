@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "core/runtime/value.h"
+#include "core/run/runtime/value.h"
 #include "core/validate/validate.h"
 
 namespace bitpress {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/model/short_names.h"
+#include "core/format/model/short_names.h"
 
 namespace bitpress {
 namespace {

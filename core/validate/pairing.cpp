@@ -7,9 +7,9 @@
 #include <set>
 
 #include "core/base/error.h"
-#include "core/model/decode.h"
-#include "core/model/graph.h"
-#include "core/model/short_names.h"
+#include "core/format/model/decode.h"
+#include "core/format/model/graph.h"
+#include "core/format/model/short_names.h"
 
 namespace bitpress {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "core/model/model.h"
+#include "core/format/model/model.h"
 
 namespace bitpress {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "core/base/error.h"
-#include "core/calibrate/finite.h"
-#include "core/model/decode.h"
-#include "core/model/graph.h"
-#include "core/runtime/memory_plan.h"
+#include "core/format/model/decode.h"
+#include "core/format/model/graph.h"
+#include "core/run/calibrate/finite.h"
+#include "core/run/runtime/memory_plan.h"
 #include "core/validate/metrics.h"
 
 namespace bitpress {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/runtime/interpreter.h"
+#include "core/run/runtime/interpreter.h"
 #include "core/validate/pairing.h"
 #include "core/validate/watched_outputs.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/base/tasks.h"
-#include "core/runtime/memory_plan.h"
+#include "core/run/runtime/memory_plan.h"
 #include "core/validate/output_sums.h"
 
 namespace bitpress {

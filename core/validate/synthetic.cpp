@@ -6,11 +6,11 @@
 #include <set>
 
 #include "core/base/error.h"
-#include "core/inspect/task_metadata.h"
-#include "core/model/decode.h"
-#include "core/model/graph.h"
-#include "core/model/short_names.h"
-#include "core/runtime/ops/custom_options.h"
+#include "core/format/model/decode.h"
+#include "core/format/model/graph.h"
+#include "core/format/model/short_names.h"
+#include "core/graph/inspect/task_metadata.h"
+#include "core/run/runtime/ops/custom_options.h"
 #include "core/validate/watched_outputs.h"
 
 namespace bitpress {

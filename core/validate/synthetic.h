@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "core/runtime/sample.h"
-#include "core/statistics/statistics.h"
+#include "core/run/runtime/sample.h"
+#include "core/run/statistics/statistics.h"
 
 namespace bitpress {
 

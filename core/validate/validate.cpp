@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/base/error.h"
-#include "core/model/graph.h"
-#include "core/model/short_names.h"
+#include "core/format/model/graph.h"
+#include "core/format/model/short_names.h"
 #include "core/validate/layer_comparer.h"
 #include "core/validate/output_sums.h"
 

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "core/base/json_fwd.h"
-#include "core/calibrate/state_links.h"
-#include "core/runtime/kernel.h"
-#include "core/runtime/sample.h"
+#include "core/run/calibrate/state_links.h"
+#include "core/run/runtime/kernel.h"
+#include "core/run/runtime/sample.h"
 
 namespace bitpress {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "core/model/decode.h"
-#include "core/model/graph.h"
-#include "core/runtime/kernel_table.h"
+#include "core/format/model/decode.h"
+#include "core/format/model/graph.h"
+#include "core/run/runtime/kernel_table.h"
 
 namespace bitpress {
 namespace {

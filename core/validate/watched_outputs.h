@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "core/calibrate/state_links.h"
-#include "core/model/model.h"
+#include "core/format/model/model.h"
+#include "core/run/calibrate/state_links.h"
 
 namespace bitpress {
 

@@ -1,7 +1,7 @@
 // A .litertlm file, read and written again with each model that it holds.
 
-#include "core/container/litertlm.h"
-#include "core/model/reader.h"
+#include "core/format/container/litertlm.h"
+#include "core/format/model/reader.h"
 #include "tests/fuzz/attempt.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {

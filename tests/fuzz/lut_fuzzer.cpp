@@ -1,9 +1,9 @@
 // A model with look-up tables, through all that reads them for a microcontroller.
 
-#include "core/firmware/arena.h"
-#include "core/lut/stored.h"
-#include "core/model/reader.h"
-#include "core/target/check.h"
+#include "core/format/lut/stored.h"
+#include "core/format/model/reader.h"
+#include "core/graph/firmware/arena.h"
+#include "core/rules/target/check.h"
 #include "tests/fuzz/attempt.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {

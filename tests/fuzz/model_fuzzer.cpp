@@ -4,16 +4,16 @@
 #include <algorithm>
 
 #include "core/base/json.h"
-#include "core/inspect/inspect.h"
-#include "core/interface/interface.h"
-#include "core/lut/stored.h"
-#include "core/model/edit.h"
-#include "core/model/reader.h"
-#include "core/model/writer.h"
-#include "core/normalize/normalize.h"
+#include "core/format/lut/stored.h"
+#include "core/format/model/edit.h"
+#include "core/format/model/reader.h"
+#include "core/format/model/writer.h"
+#include "core/graph/inspect/inspect.h"
+#include "core/graph/interface/interface.h"
+#include "core/graph/normalize/normalize.h"
 #include "core/pipeline/quantize.h"
-#include "core/recipe/parse.h"
-#include "core/runtime/interpreter.h"
+#include "core/rules/recipe/parse.h"
+#include "core/run/runtime/interpreter.h"
 #include "tests/fuzz/attempt.h"
 
 namespace bitpress {

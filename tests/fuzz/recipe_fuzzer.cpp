@@ -1,9 +1,9 @@
 // A recipe: parsed, matched against a model's names, and written again.
 
 #include "core/base/json.h"
-#include "core/model/edit.h"
-#include "core/recipe/parse.h"
-#include "core/recipe/resolve.h"
+#include "core/format/model/edit.h"
+#include "core/rules/recipe/parse.h"
+#include "core/rules/recipe/resolve.h"
 #include "tests/fuzz/attempt.h"
 
 namespace bitpress {

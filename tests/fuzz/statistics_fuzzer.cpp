@@ -1,6 +1,6 @@
 // Saved statistics: parsed, written again and merged.
 
-#include "core/statistics/statistics.h"
+#include "core/run/statistics/statistics.h"
 #include "tests/fuzz/attempt.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {

@@ -1,7 +1,7 @@
 #include "core/base/json.h"
-#include "core/calibrate/calibrator.h"
-#include "core/normalize/normalize.h"
-#include "core/recipe/parse.h"
+#include "core/graph/normalize/normalize.h"
+#include "core/rules/recipe/parse.h"
+#include "core/run/calibrate/calibrator.h"
 #include "wasm/bindings/call.h"
 
 namespace bitpress::bindings {

@@ -17,7 +17,7 @@
 
 #include "core/base/json_fwd.h"
 #include "core/base/progress.h"
-#include "core/runtime/sample.h"
+#include "core/run/runtime/sample.h"
 
 namespace bitpress::bindings {
 

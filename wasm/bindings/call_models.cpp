@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/model/reader.h"
-#include "core/model/writer.h"
+#include "core/format/model/reader.h"
+#include "core/format/model/writer.h"
 #include "wasm/bindings/call.h"
 
 namespace bitpress::bindings {

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "core/base/json.h"
-#include "core/compress/compress.h"
-#include "core/lut/stored_json.h"
+#include "core/format/lut/stored_json.h"
+#include "core/propose/compress/compress.h"
 #include "wasm/bindings/verdicts.h"
 
 namespace bitpress::bindings {

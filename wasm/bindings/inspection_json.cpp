@@ -2,9 +2,9 @@
 
 #include "core/base/json.h"
 #include "core/base/limits.h"
-#include "core/inspect/inspect.h"
-#include "core/model/reader.h"
-#include "core/model/short_names.h"
+#include "core/format/model/reader.h"
+#include "core/format/model/short_names.h"
+#include "core/graph/inspect/inspect.h"
 #include "wasm/bindings/call.h"
 
 namespace bitpress::bindings {

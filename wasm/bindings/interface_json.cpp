@@ -1,10 +1,10 @@
 #include "core/base/json.h"
-#include "core/inspect/inspect.h"
-#include "core/interface/interface.h"
-#include "core/model/edit.h"
-#include "core/model/reader.h"
-#include "core/model/writer.h"
-#include "core/ops/versions.h"
+#include "core/format/model/edit.h"
+#include "core/format/model/reader.h"
+#include "core/format/model/writer.h"
+#include "core/graph/inspect/inspect.h"
+#include "core/graph/interface/interface.h"
+#include "core/rules/ops/versions.h"
 #include "wasm/bindings/call.h"
 
 namespace bitpress::bindings {

@@ -1,7 +1,7 @@
 #include "core/base/json.h"
-#include "core/describe/description.h"
-#include "core/model/reader.h"
-#include "core/model/writer.h"
+#include "core/format/describe/description.h"
+#include "core/format/model/reader.h"
+#include "core/format/model/writer.h"
 #include "wasm/bindings/call.h"
 
 namespace bitpress::bindings {

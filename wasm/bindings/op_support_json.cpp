@@ -1,7 +1,7 @@
 #include "core/base/json.h"
-#include "core/ops/op_rows.h"
-#include "core/ops/versions.h"
-#include "core/target/profile.h"
+#include "core/rules/ops/op_rows.h"
+#include "core/rules/ops/versions.h"
+#include "core/rules/target/profile.h"
 #include "wasm/bindings/call.h"
 
 namespace bitpress::bindings {

@@ -1,12 +1,12 @@
 #include <emscripten/em_macros.h>
 
-#include "core/auto/proposals.h"
 #include "core/base/json.h"
 #include "core/base/tasks.h"
-#include "core/normalize/normalize.h"
+#include "core/graph/normalize/normalize.h"
 #include "core/pipeline/sections.h"
-#include "core/recipe/parse.h"
-#include "core/statistics/gather.h"
+#include "core/propose/auto/proposals.h"
+#include "core/rules/recipe/parse.h"
+#include "core/run/statistics/gather.h"
 #include "wasm/bindings/peers.h"
 #include "wasm/bindings/shared_weights.h"
 #include "wasm/bindings/verdicts.h"

@@ -1,11 +1,11 @@
 #include <utility>
 
 #include "core/base/json.h"
-#include "core/normalize/normalize.h"
-#include "core/ops/op_rows.h"
-#include "core/recipe/names.h"
-#include "core/recipe/parse.h"
-#include "core/recipe/resolve.h"
+#include "core/graph/normalize/normalize.h"
+#include "core/rules/ops/op_rows.h"
+#include "core/rules/recipe/names.h"
+#include "core/rules/recipe/parse.h"
+#include "core/rules/recipe/resolve.h"
 #include "wasm/bindings/call.h"
 
 namespace bitpress::bindings {

@@ -5,11 +5,11 @@
 #include <map>
 
 #include "core/base/json.h"
-#include "core/lut/stored.h"
-#include "core/model/decode.h"
-#include "core/model/short_names.h"
-#include "core/runtime/interpreter.h"
-#include "core/runtime/kernel_table.h"
+#include "core/format/lut/stored.h"
+#include "core/format/model/decode.h"
+#include "core/format/model/short_names.h"
+#include "core/run/runtime/interpreter.h"
+#include "core/run/runtime/kernel_table.h"
 #include "wasm/bindings/call.h"
 
 namespace bitpress::bindings {

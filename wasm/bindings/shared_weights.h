@@ -4,7 +4,7 @@
 // options `share` and `shares`, and chooses only its own weights. They then exchange their choices,
 // and a second run finds every one ready. wasm/src/jobs/share-weights.ts conducts this.
 
-#include "core/plan/plan.h"
+#include "core/quantize/plan/plan.h"
 #include "wasm/bindings/call.h"
 
 namespace bitpress::bindings {

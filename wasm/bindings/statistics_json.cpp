@@ -1,7 +1,7 @@
 #include "core/base/json.h"
-#include "core/calibrate/state_links.h"
-#include "core/normalize/normalize.h"
-#include "core/statistics/align.h"
+#include "core/graph/normalize/normalize.h"
+#include "core/run/calibrate/state_links.h"
+#include "core/run/statistics/align.h"
 #include "wasm/bindings/call.h"
 
 namespace bitpress::bindings {

@@ -1,7 +1,7 @@
 #include "core/base/json.h"
-#include "core/firmware/firmware.h"
-#include "core/target/stored_op.h"
-#include "core/target/target_json.h"
+#include "core/graph/firmware/firmware.h"
+#include "core/rules/target/stored_op.h"
+#include "core/rules/target/target_json.h"
 #include "wasm/bindings/call.h"
 
 namespace bitpress::bindings {

@@ -1,6 +1,6 @@
 #include "core/base/json.h"
-#include "core/lut/stored.h"
-#include "core/normalize/normalize.h"
+#include "core/format/lut/stored.h"
+#include "core/graph/normalize/normalize.h"
 #include "wasm/bindings/verdicts.h"
 
 namespace bitpress::bindings {

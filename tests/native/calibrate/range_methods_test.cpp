@@ -1,11 +1,11 @@
-#include "core/calibrate/range_methods.h"
+#include "core/run/calibrate/range_methods.h"
 
 #include <algorithm>
 #include <catch2/catch_test_macros.hpp>
 #include <cmath>
 #include <random>
 
-#include "core/kernels/extremes.h"
+#include "core/run/kernels/extremes.h"
 
 using namespace bitpress;
 

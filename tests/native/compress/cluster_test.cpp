@@ -1,4 +1,4 @@
-#include "core/compress/cluster.h"
+#include "core/propose/compress/cluster.h"
 
 #include <algorithm>
 #include <catch2/catch_test_macros.hpp>

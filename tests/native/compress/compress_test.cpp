@@ -1,13 +1,13 @@
-#include "core/compress/compress.h"
+#include "core/propose/compress/compress.h"
 
 #include <algorithm>
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <numeric>
 
-#include "core/model/edit.h"
-#include "core/model/graph.h"
-#include "core/normalize/normalize.h"
+#include "core/format/model/edit.h"
+#include "core/format/model/graph.h"
+#include "core/graph/normalize/normalize.h"
 
 namespace bitpress {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/lut/lut.h"
+#include "core/format/lut/lut.h"
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>

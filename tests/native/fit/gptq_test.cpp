@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "core/base/error.h"
-#include "core/kernels/gemm.h"
+#include "core/run/kernels/gemm.h"
 #include "tests/native/weights/random_values.h"
 
 using namespace bitpress;

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "core/fit/cholesky.h"
-#include "core/kernels/gemm.h"
+#include "core/run/kernels/gemm.h"
 
 using namespace bitpress;
 using kernels::Matrix;

@@ -1,9 +1,9 @@
-#include "core/interface/interface.h"
+#include "core/graph/interface/interface.h"
 
 #include <catch2/catch_test_macros.hpp>
 
-#include "core/model/edit.h"
-#include "core/model/graph.h"
+#include "core/format/model/edit.h"
+#include "core/format/model/graph.h"
 
 namespace bitpress {
 

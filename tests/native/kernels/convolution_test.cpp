@@ -1,8 +1,8 @@
-#include "core/kernels/convolution.h"
+#include "core/run/kernels/convolution.h"
 
 #include <vector>
 
-#include "core/kernels/gemm.h"
+#include "core/run/kernels/gemm.h"
 #include "tests/native/kernels/twins.h"
 
 using namespace twins;

@@ -1,8 +1,8 @@
-#include "core/kernels/elementwise.h"
+#include "core/run/kernels/elementwise.h"
 
 #include <numeric>
 
-#include "core/kernels/convert.h"
+#include "core/run/kernels/convert.h"
 #include "tests/native/kernels/twins.h"
 
 using namespace twins;

@@ -1,5 +1,5 @@
-#include "core/kernels/bilinear.h"
-#include "core/kernels/pool.h"
+#include "core/run/kernels/bilinear.h"
+#include "core/run/kernels/pool.h"
 #include "tests/native/kernels/twins.h"
 
 using namespace twins;

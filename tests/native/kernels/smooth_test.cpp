@@ -1,8 +1,8 @@
-#include "core/kernels/smooth.h"
+#include "core/run/kernels/smooth.h"
 
 #include <vector>
 
-#include "core/kernels/differences.h"
+#include "core/run/kernels/differences.h"
 #include "tests/native/kernels/twins.h"
 
 using namespace twins;

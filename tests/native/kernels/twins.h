@@ -11,9 +11,9 @@
 #include <type_traits>
 
 #include "core/base/memory.h"
-#include "core/kernels/codes.h"
-#include "core/kernels/extremes.h"
-#include "core/kernels/window.h"
+#include "core/run/kernels/codes.h"
+#include "core/run/kernels/extremes.h"
+#include "core/run/kernels/window.h"
 
 namespace twins {
 

@@ -1,10 +1,10 @@
-#include "core/model/decode.h"
+#include "core/format/model/decode.h"
 
 #include <algorithm>
 #include <catch2/catch_test_macros.hpp>
 
 #include "core/base/error.h"
-#include "core/model/edit.h"
+#include "core/format/model/edit.h"
 
 namespace bitpress {
 

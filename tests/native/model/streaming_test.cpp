@@ -3,10 +3,10 @@
 #include <catch2/catch_test_macros.hpp>
 #include <memory>
 
-#include "core/model/edit.h"
-#include "core/model/reader.h"
-#include "core/model/writer.h"
-#include "core/normalize/normalize.h"
+#include "core/format/model/edit.h"
+#include "core/format/model/reader.h"
+#include "core/format/model/writer.h"
+#include "core/graph/normalize/normalize.h"
 
 namespace bitpress {
 namespace {

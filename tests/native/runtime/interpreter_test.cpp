@@ -1,10 +1,10 @@
-#include "core/runtime/interpreter.h"
+#include "core/run/runtime/interpreter.h"
 
 #include <catch2/catch_test_macros.hpp>
 
 #include "core/base/error.h"
-#include "core/model/edit.h"
-#include "core/runtime/memory_plan.h"
+#include "core/format/model/edit.h"
+#include "core/run/runtime/memory_plan.h"
 
 namespace bitpress {
 namespace {

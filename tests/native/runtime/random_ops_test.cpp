@@ -5,10 +5,10 @@
 #include <random>
 
 #include "core/base/error.h"
-#include "core/model/decode.h"
-#include "core/model/edit.h"
-#include "core/runtime/interpreter.h"
-#include "core/runtime/kernel_table.h"
+#include "core/format/model/decode.h"
+#include "core/format/model/edit.h"
+#include "core/run/runtime/interpreter.h"
+#include "core/run/runtime/kernel_table.h"
 
 namespace bitpress {
 namespace {

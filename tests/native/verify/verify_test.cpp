@@ -1,10 +1,10 @@
-#include "core/verify/verify.h"
+#include "core/graph/verify/verify.h"
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <limits>
 
-#include "core/ops/versions.h"
+#include "core/rules/ops/versions.h"
 
 namespace bitpress {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/weights/weights.h"
+#include "core/quantize/weights/weights.h"
 
 namespace bitpress {
 

@@ -1,10 +1,10 @@
-#include "core/weights/rounding.h"
+#include "core/quantize/weights/rounding.h"
 
 #include <catch2/catch_test_macros.hpp>
 #include <cmath>
 
 #include "core/base/half.h"
-#include "core/kernels/hadamard.h"
+#include "core/run/kernels/hadamard.h"
 #include "tests/native/weights/random_values.h"
 
 using namespace bitpress;

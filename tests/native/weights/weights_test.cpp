@@ -1,4 +1,4 @@
-#include "core/weights/weights.h"
+#include "core/quantize/weights/weights.h"
 
 #include <algorithm>
 #include <catch2/catch_test_macros.hpp>
@@ -6,7 +6,7 @@
 
 #include "core/base/error.h"
 #include "core/base/half.h"
-#include "core/weights/rounding.h"
+#include "core/quantize/weights/rounding.h"
 #include "tests/native/weights/random_values.h"
 
 using namespace bitpress;

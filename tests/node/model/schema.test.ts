@@ -11,7 +11,7 @@ interface Facts {
 }
 
 const source = (path: string) =>
-  readFileSync(new URL(`../../../core/model/${path}`, import.meta.url), 'utf8');
+  readFileSync(new URL(`../../../core/format/model/${path}`, import.meta.url), 'utf8');
 const text = (source('schema/options.fbs') + source('schema/tflite.fbs')).replace(/\/\/.*/g, '');
 const official = () => judge('schema.facts') as Promise<Facts>;
 

@@ -4,7 +4,7 @@ import { BitpressError, messageOf } from '../errors.js';
 import type { FileInput } from '../types/common.js';
 import type { CompressionSpec } from '../types/compression.js';
 
-/** `TensorRequest` of core/compress/compress.h. */
+/** `TensorRequest` of core/propose/compress/compress.h. */
 interface TensorRequest {
   subgraph: number;
   tensor: number;

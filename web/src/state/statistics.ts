@@ -72,6 +72,8 @@ export async function measureStatistics(
 export async function statisticsFor(setup: Setup, request: Request, controls: JobControls) {
   const { statistics, samples, recipe } = request;
   if (statistics || !samples || recipe.rules === 'auto' || !setup.isOneModel) return statistics;
+  // Saved Hessians would take the place of fitting layer by layer.
+  if (statisticsNeeds(recipe.rules).includes('"GPTQ"')) return undefined;
   const { needsCalibration } = await matchRules(setup.file, recipe.rules, controls);
   return needsCalibration ? measureStatistics(setup, request, samples, controls) : undefined;
 }

@@ -1,0 +1,69 @@
+#pragma once
+
+// The recipe `auto`: tries candidates from the cheapest on, and keeps the first that is good.
+// docs/recipes.md lists them.
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/propose/search/search.h"
+#include "core/validate/check.h"
+
+namespace bitpress {
+
+struct AutoCandidate {
+  std::string name;
+  std::string finding;  ///< A clause.
+  std::optional<uint64_t> bytes;
+  bool chosen = false;
+};
+
+struct AutoReport {
+  std::string summary;
+  std::vector<AutoCandidate> candidates;
+  bool is_tuned = false;  ///< The recipe gives this result only with the best effort.
+};
+
+/// What the caller has found out about candidates, by their names, since an earlier try.
+struct AutoFeedback {
+  std::vector<std::string> ruled_out;
+  std::map<std::string, MetricScores> metric_scores;
+};
+
+struct AutoRequest {
+  const Model& model;  ///< Normalized.
+  const Statistics& statistics;
+  uint64_t original_bytes = 0;
+  Target target;
+  bool integer_inputs = false;
+  bool integer_outputs = false;
+  /// One of a language model's container, whose runtime is made for dynamic weights.
+  bool is_section = false;
+  SearchOptions options;
+  Thresholds thresholds;
+  AutoFeedback feedback;
+  const Check& check;
+
+  std::function<Model(const Candidate& candidate)> build;
+  /// On samples other than the check's, where there are any.
+  std::function<SearchResult(const Recipe& recipe, const SearchOptions& options)> search;
+};
+
+struct AutoChoice {
+  SearchResult result;
+  bool was_searched = false;
+  std::optional<Measurement> measurement;
+  Thresholds thresholds;  ///< With this candidate's metric.
+  AutoReport report;
+};
+
+bool requires_integers(const Target& target);
+
+/// When no candidate passes, the choice is the nearest, for the verdict to refuse. Fails as
+/// ErrorKind::Unchanged when none is smaller.
+AutoChoice choose_automatically(const AutoRequest& request);
+
+}  // namespace bitpress

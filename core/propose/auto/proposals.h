@@ -1,0 +1,43 @@
+#pragma once
+
+// The recipes that `auto` tries, each fitted to the model's graph and kept on the fast path.
+
+#include "core/propose/search/fast_path.h"
+
+namespace bitpress {
+
+/// Whether convolutions do most of the model's work. Only they need integer activations to compute
+/// in integers: a FULLY_CONNECTED op does so dynamically, with a scale for each row of its input.
+bool is_convolutional(const Model& model);
+
+/// Whether enough of its work is in ops that gain speed from dynamic quantization.
+bool gains_from_dynamic(const Model& model);
+
+class Proposals {
+ public:
+  /// The normalized model must outlive it.
+  Proposals(const Model& model, const Target& target);
+
+  /// int8 from the first layer to the last but one. What feeds a logarithm stays wide, and with
+  /// `wide_outputs` so do the last layer and all behind it, where values of unlike size meet.
+  Recipe static_int8(const Statistics& statistics, bool wide_outputs) const;
+
+  /// Dynamic int8 products, and int8 weights in float convolutions, whose dynamic form has one
+  /// scale for a whole image.
+  Recipe dynamic() const;
+  Recipe weight_only() const;
+  Recipe float16() const;
+
+ private:
+  ResolvedRecipe weight_settings(const ResolvedRecipe& base, bool dynamic_products) const;
+  void spare_small_layers(ResolvedRecipe& settings) const;
+  Recipe finish(const Recipe& recipe, const ResolvedRecipe& base, ResolvedRecipe settings,
+                const Statistics* statistics) const;
+
+  const Model& model_;
+  bool is_for_gpu_;
+  FastPath fast_path_;
+  std::vector<OpRef> layers_;  ///< The ops with constant weights.
+};
+
+}  // namespace bitpress

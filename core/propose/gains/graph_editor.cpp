@@ -1,0 +1,193 @@
+#include "core/propose/gains/graph_editor.h"
+
+#include <algorithm>
+
+#include "core/base/error.h"
+#include "core/format/model/decode.h"
+
+namespace bitpress {
+namespace {
+
+bool has_open_extent(const Tensor& tensor) {
+  return std::ranges::contains(tensor.shape_signature, -1);
+}
+
+std::string options_table_of(OpCode code) {
+  switch (code) {
+    case OpCode::Add: return "AddOptions";
+    case OpCode::Sub: return "SubOptions";
+    case OpCode::Mul: return "MulOptions";
+    default: return "BatchMatMulOptions";
+  }
+}
+
+}  // namespace
+
+GraphEditor::GraphEditor(Model& model, SubgraphIndex subgraph, NameSet& names)
+    : model_(model),
+      index_(subgraph),
+      names_(names),
+      connections_(model.subgraphs[subgraph]),
+      is_replaced_(model.subgraphs[subgraph].operators.size(), false) {}
+
+const Operator* GraphEditor::producer(TensorIndex tensor) const {
+  const bool is_known = tensor != kNoTensor && connections_.producer.contains(tensor);
+  return is_known && writer(tensor) != kNoOp ? &subgraph().operators[writer(tensor)] : nullptr;
+}
+
+std::vector<float> GraphEditor::small_constant(TensorIndex index, size_t most) const {
+  if (index == kNoTensor || tensor(index).type != TensorType::Float32 || !is_constant(index) ||
+      tensor(index).is_variable || element_count(tensor(index).shape) > most) {
+    return {};
+  }
+  return real_values(model_, {index_, index});
+}
+
+bool GraphEditor::has_channels(TensorIndex index) const {
+  if (index == kNoTensor) return false;
+  const Tensor& found = tensor(index);
+  const Shape& open = found.shape_signature;
+  return found.type == TensorType::Float32 && !is_constant(index) && !found.is_variable &&
+         found.shape.size() > 1 && found.shape.back() > 1 && element_count(found.shape) > 0 &&
+         (open.empty() || (open.size() == found.shape.size() && open.back() > 0 &&
+                           std::ranges::count(open, -1) <= 1));
+}
+
+void GraphEditor::replace(OpIndex op) {
+  is_replaced_[op] = true;
+  place_ = op;
+}
+
+void GraphEditor::set_input(Use use, TensorIndex tensor) {
+  model_[OpRef{index_, use.op}].inputs[use.position] = tensor;
+}
+
+TensorIndex GraphEditor::add_tensor(Tensor added, TensorIndex namesake, std::string_view suffix) {
+  added.name = names_.claim(concat(tensor(namesake).name, "/", suffix));
+  added.has_rank = true;
+  return model_.subgraphs[index_].tensors.add(std::move(added));
+}
+
+TensorIndex GraphEditor::like(TensorIndex like, std::string_view suffix, int32_t channels) {
+  Tensor added{.shape = tensor(like).shape, .shape_signature = tensor(like).shape_signature};
+  if (channels > 0) {
+    added.shape.back() = channels;
+    if (!added.shape_signature.empty()) added.shape_signature.back() = channels;
+  }
+  return add_tensor(std::move(added), like, suffix);
+}
+
+TensorIndex GraphEditor::constant(TensorIndex namesake, Shape shape,
+                                  const std::vector<float>& values) {
+  const BufferIndex buffer = model_.buffers.add(Data::copy_of(bytes_of(values)));
+  return add_tensor({.shape = std::move(shape), .buffer = buffer}, namesake, "constant");
+}
+
+TensorIndex GraphEditor::add_op(OpCode code, std::vector<TensorIndex> inputs, TensorIndex to,
+                                Options options) {
+  added_[place_].push_back(
+      {.code = code, .inputs = std::move(inputs), .outputs = {to}, .options = std::move(options)});
+  return to;
+}
+
+TensorIndex GraphEditor::unary(OpCode code, TensorIndex from, TensorIndex to) {
+  return add_op(code, {from}, to, {});
+}
+
+TensorIndex GraphEditor::binary(OpCode code, TensorIndex first, TensorIndex second,
+                                TensorIndex to) {
+  Options options{options_table_of(code)};
+  if (code == OpCode::BatchMatmul) options.set("adj_y", int64_t{1});
+  return add_op(code, {first, second}, to, std::move(options));
+}
+
+TensorIndex GraphEditor::reshape(TensorIndex from, TensorIndex to) {
+  const Shape wanted = has_open_extent(tensor(to)) ? tensor(to).shape_signature : tensor(to).shape;
+  const TensorIndex shape =
+      add_tensor({.type = TensorType::Int32,
+                  .shape = {static_cast<int32_t>(wanted.size())},
+                  .buffer = model_.buffers.add(Data::copy_of(bytes_of(wanted)))},
+                 to, "shape");
+  return add_op(OpCode::Reshape, {from, shape}, to, {});
+}
+
+TensorIndex GraphEditor::as_rows(TensorIndex from, size_t rank, size_t row_axis) {
+  const Shape& shape = tensor(from).shape;
+  Tensor rows{.shape = Shape(rank, 1)};
+  rows.shape.back() = shape.back();
+  rows.shape[row_axis] = static_cast<int32_t>(element_count(shape) / shape.back());
+  if (has_open_extent(tensor(from))) {
+    rows.shape_signature = rows.shape;
+    rows.shape_signature[row_axis] = -1;
+  }
+  return reshape(from, add_tensor(std::move(rows), from, "rows"));
+}
+
+TensorIndex GraphEditor::uniform_layer(TensorIndex from, float weight, TensorIndex to) {
+  const int32_t columns = tensor(from).shape.back();
+  const int32_t rows = tensor(to).shape.back();
+  const TensorIndex weights =
+      constant(to, {rows, columns}, std::vector(static_cast<size_t>(rows) * columns, weight));
+  const TensorIndex bias = constant(to, {rows}, std::vector<float>(rows));
+  Options options{"FullyConnectedOptions"};
+  options.set("keep_num_dims", int64_t{tensor(from).shape.size() > 2 ? 1 : 0});
+  return add_op(OpCode::FullyConnected, {from, weights, bias}, to, std::move(options));
+}
+
+TensorIndex GraphEditor::scale_channels(TensorIndex from, TensorIndex to,
+                                        std::vector<float> factors, std::vector<float> offsets,
+                                        Activation activation) {
+  const int32_t channels = tensor(from).shape.back();
+  for (auto* values : {&factors, &offsets}) values->resize(channels, float{values->front()});
+  const bool is_image = tensor(from).shape.size() == 4 && tensor(to).shape == tensor(from).shape;
+  const TensorIndex input = is_image ? from : as_rows(from, 4, 2);
+  const TensorIndex output = is_image ? to : like(input, "scaled");
+  Options options{"DepthwiseConv2DOptions"};
+  options.set("padding", static_cast<int64_t>(Padding::Valid));
+  options.set("fused_activation_function", static_cast<int64_t>(activation));
+  for (const char* name :
+       {"stride_w", "stride_h", "depth_multiplier", "dilation_w_factor", "dilation_h_factor"}) {
+    options.set(name, int64_t{1});
+  }
+  const TensorIndex weights = constant(to, {1, 1, 1, channels}, factors);
+  const TensorIndex bias = constant(to, {channels}, offsets);
+  add_op(OpCode::DepthwiseConv2D, {input, weights, bias}, output, std::move(options));
+  return is_image ? to : reshape(output, to);
+}
+
+std::vector<TensorIndex> GraphEditor::commit() {
+  Subgraph& edited = model_.subgraphs[index_];
+  std::vector<TensorIndex> written;
+  std::vector<Operator> ordered;
+  const auto take_added = [&](OpIndex place) {
+    for (Operator& op : added_[place]) {
+      written.push_back(op.outputs[0]);
+      ordered.push_back(std::move(op));
+    }
+  };
+  take_added(kNoOp);
+  for (const OpIndex op : edited.operators.indices()) {
+    if (!is_replaced_[op]) ordered.push_back(std::move(edited.operators[op]));
+    take_added(op);
+  }
+
+  IndexedVector<TensorIndex, bool> is_read(edited.tensors.size(), false);
+  for (const TensorIndex output : edited.outputs) is_read[output] = true;
+  edited.operators.clear();
+  for (size_t position = ordered.size(); position-- > 0;) {
+    Operator& op = ordered[position];
+    // An op that had no reader before is there for what it does besides.
+    if (op.outputs.size() == 1 && !is_read[op.outputs[0]] && called_subgraphs(op).empty() &&
+        connections_.consumers.contains(op.outputs[0]) && !readers(op.outputs[0]).empty()) {
+      continue;
+    }
+    for (const TensorIndex input : op.inputs) {
+      if (input != kNoTensor) is_read[input] = true;
+    }
+    edited.operators.push_back(std::move(op));
+  }
+  std::ranges::reverse(edited.operators);
+  return written;
+}
+
+}  // namespace bitpress

@@ -1,0 +1,81 @@
+#pragma once
+
+// Builds float ops into a subgraph. Old tensors keep their indices, and old ops theirs until
+// `commit`.
+
+#include <map>
+#include <string_view>
+#include <vector>
+
+#include "core/format/model/edit.h"
+#include "core/format/model/graph.h"
+
+namespace bitpress {
+
+class GraphEditor {
+ public:
+  GraphEditor(Model& model, SubgraphIndex subgraph, NameSet& names);
+
+  const Model& model() const { return model_; }
+  SubgraphIndex index() const { return index_; }
+  const Subgraph& subgraph() const { return model_.subgraphs[index_]; }
+  const Tensor& tensor(TensorIndex index) const { return subgraph().tensors[index]; }
+
+  /// These three answer for the old tensors, as the subgraph was.
+  OpIndex writer(TensorIndex tensor) const { return connections_.producer[tensor]; }
+  const Operator* producer(TensorIndex tensor) const;
+  const std::vector<Use>& readers(TensorIndex tensor) const {
+    return connections_.consumers[tensor];
+  }
+
+  bool is_constant(TensorIndex index) const { return model_.is_constant(tensor(index)); }
+  /// The values of a float32 constant of at most `most` elements; else none.
+  std::vector<float> small_constant(TensorIndex index, size_t most) const;
+  /// Whether `scale_channels` and `reshape` can take the tensor.
+  bool has_channels(TensorIndex index) const;
+
+  /// The ops made next run after this one, or first of all for kNoOp.
+  void insert_after(OpIndex op) { place_ = op; }
+  /// The ops made next run in this one's place.
+  void replace(OpIndex op);
+  void set_input(Use use, TensorIndex tensor);
+
+  /// An activation shaped and named after `like`, with `channels` if given.
+  TensorIndex like(TensorIndex like, std::string_view suffix, int32_t channels = 0);
+  TensorIndex constant(TensorIndex namesake, Shape shape, const std::vector<float>& values);
+
+  /// Each returns `to`.
+  TensorIndex unary(OpCode code, TensorIndex from, TensorIndex to);
+  TensorIndex binary(OpCode code, TensorIndex first, TensorIndex second, TensorIndex to);
+  TensorIndex reshape(TensorIndex from, TensorIndex to);
+  /// A FULLY_CONNECTED op whose weights all equal `weight`.
+  TensorIndex uniform_layer(TensorIndex from, float weight, TensorIndex to);
+
+  /// factor * from + offset, each with one value or one a channel. It is a 1x1 depthwise
+  /// convolution, whose int8 form holds every factor exactly where a MUL's constant would be
+  /// rounded, and which takes gains like any layer.
+  TensorIndex scale_channels(TensorIndex from, TensorIndex to, std::vector<float> factors = {1},
+                             std::vector<float> offsets = {0},
+                             Activation activation = Activation::None);
+
+  /// The same values as [1, ..., 1, rows, 1, ..., 1, channels], with `rank` axes.
+  TensorIndex as_rows(TensorIndex from, size_t rank, size_t row_axis);
+
+  /// Orders the ops, and drops those that nothing reads any more. Gives the outputs of the new
+  /// ones.
+  std::vector<TensorIndex> commit();
+
+ private:
+  TensorIndex add_tensor(Tensor added, TensorIndex namesake, std::string_view suffix);
+  TensorIndex add_op(OpCode code, std::vector<TensorIndex> inputs, TensorIndex to, Options options);
+
+  Model& model_;
+  SubgraphIndex index_;
+  NameSet& names_;
+  Connections connections_;
+  OpIndex place_ = kNoOp;
+  std::map<OpIndex, std::vector<Operator>> added_;
+  IndexedVector<OpIndex, bool> is_replaced_;
+};
+
+}  // namespace bitpress

@@ -1,0 +1,67 @@
+#include "core/propose/gains/joint_gains.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace bitpress {
+namespace {
+
+constexpr int kRounds = 60;
+
+/// A range is taken as the 6-norm of its channels' extents, not their maximum. That makes the noise
+/// smooth and convex in the gains' logarithms, and leaves small channels room for unseen values.
+double sixth_power(double value) { return value * value * value * value * value * value; }
+
+/// How much of the noise would grow with each gain, and how much would shrink.
+struct Slopes {
+  std::vector<double> growing;
+  std::vector<double> shrinking;
+};
+
+void add_slopes(const NoiseTerm& term, std::span<const double> gains, Slopes& slopes) {
+  const auto factor_of = [&](const NoiseTerm::Channel& channel) {
+    return term.is_divided ? 1 / gains[channel.gain] : gains[channel.gain];
+  };
+  double below = 1e-300;
+  double above = 1e-300;
+  double weight = 0;
+  for (const NoiseTerm::Channel& channel : term.channels) {
+    const double factor = factor_of(channel);
+    below += sixth_power(channel.below * factor);
+    above += sixth_power(channel.above * factor);
+    weight += channel.weight / (factor * factor);
+  }
+  const double low = std::cbrt(std::sqrt(below));
+  const double high = std::cbrt(std::sqrt(above));
+  const double range = low + high;
+  auto& by_range = term.is_divided ? slopes.shrinking : slopes.growing;
+  auto& by_weight = term.is_divided ? slopes.growing : slopes.shrinking;
+  for (const NoiseTerm::Channel& channel : term.channels) {
+    const double factor = factor_of(channel);
+    by_range[channel.gain] += weight * range *
+                              (low * (sixth_power(channel.below * factor) / below) +
+                               high * (sixth_power(channel.above * factor) / above));
+    by_weight[channel.gain] += range * range * channel.weight / (factor * factor);
+  }
+}
+
+}  // namespace
+
+std::vector<double> least_noise_gains(std::span<const NoiseTerm> terms,
+                                      std::span<const double> limits) {
+  std::vector<double> gains(limits.size(), 1);
+  for (int round = 0; round < kRounds; ++round) {
+    Slopes slopes{std::vector<double>(gains.size()), std::vector<double>(gains.size())};
+    for (const NoiseTerm& term : terms) add_slopes(term, gains, slopes);
+    for (size_t index = 0; index < gains.size(); ++index) {
+      const double ratio = slopes.shrinking[index] / slopes.growing[index];
+      if (!(ratio > 0) || std::isinf(ratio)) continue;
+      // Each side changes with at most the 6th power, so this step never overshoots.
+      const double moved = gains[index] * std::cbrt(std::sqrt(std::sqrt(ratio)));
+      gains[index] = std::max(std::min(moved, limits[index]), 1.0);
+    }
+  }
+  return gains;
+}
+
+}  // namespace bitpress

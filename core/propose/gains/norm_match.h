@@ -1,0 +1,32 @@
+#pragma once
+
+// Finds LayerNorm and RMSNorm by what their ops compute, since each converter spells them its own
+// way.
+
+#include <optional>
+#include <vector>
+
+#include "core/propose/gains/graph_editor.h"
+
+namespace bitpress {
+
+struct Norm {
+  /// factors * normalized + offsets, each with one value or one a channel.
+  struct Result {
+    TensorIndex tensor{};
+    std::vector<float> factors;
+    std::vector<float> offsets;
+  };
+
+  TensorIndex input{};
+  bool is_centered = false;
+  double epsilon = 0;
+  TensorIndex variance{};  ///< With epsilon, times `variance_unit`.
+  double variance_unit = 1;
+  std::vector<Result> results;  ///< In run order. Those that only lead to others are left out.
+};
+
+/// The norm over the last axis whose root this op takes, if it is one.
+std::optional<Norm> norm_rooted_at(const GraphEditor& graph, OpIndex root);
+
+}  // namespace bitpress

@@ -1,0 +1,228 @@
+#include "core/propose/gains/profile.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "core/base/simd.h"
+#include "core/base/tasks.h"
+#include "core/run/calibrate/finite.h"
+#include "core/run/runtime/interpreter.h"
+#include "core/run/runtime/memory_plan.h"
+
+namespace bitpress {
+
+inline auto fields_of(ChannelProfile& profile) {
+  return std::tie(profile.lowest, profile.highest, profile.nonzeros, profile.squares, profile.rows);
+}
+
+namespace {
+
+/// No layer reads more channels than this, so a wider last axis is some other kind of extent.
+constexpr int32_t kMostChannels = 1 << 17;
+
+void add_rows(ChannelProfile& profile, std::span<const float> values) {
+  const size_t channels = profile.lowest.size();
+  float* const lowest = profile.lowest.data();
+  float* const highest = profile.highest.data();
+  float* const nonzeros = profile.nonzeros.data();
+  float* const squares = profile.squares.data();
+  for (const float* row = values.data(); row != values.data() + values.size(); row += channels) {
+    size_t channel = 0;
+    for (; channel + 4 <= channels; channel += 4) {
+      const simd::F32x4 value = simd::load(row + channel);
+      simd::store(lowest + channel, simd::min(simd::load(lowest + channel), value));
+      simd::store(highest + channel, simd::max(simd::load(highest + channel), value));
+      const simd::F32x4 one_if_nonzero = value != 0 ? simd::splat(1) : simd::splat(0);
+      simd::store(nonzeros + channel, simd::load(nonzeros + channel) + one_if_nonzero);
+      simd::store(squares + channel, simd::load(squares + channel) + value * value);
+    }
+    for (; channel < channels; ++channel) {
+      lowest[channel] = std::min(lowest[channel], row[channel]);
+      highest[channel] = std::max(highest[channel], row[channel]);
+      nonzeros[channel] += row[channel] != 0 ? 1 : 0;
+      squares[channel] += row[channel] * row[channel];
+    }
+  }
+  profile.rows += static_cast<double>(values.size()) / static_cast<double>(channels);
+}
+
+/// The spread of one figure over the rows of a softmax.
+struct Spread {
+  Range range;
+  double count = 0;
+  double sum = 0;
+  double squares = 0;
+
+  void add(float value) {
+    if (!(std::abs(value) < kSentinelMagnitude)) return;
+    range.include({value, value});
+    count += 1;
+    sum += value;
+    squares += double{value} * value;
+  }
+
+  void merge(const Spread& more) {
+    range.include(more.range);
+    count += more.count;
+    sum += more.sum;
+    squares += more.squares;
+  }
+
+  /// Room for rows further out than those seen: more, the fewer those were.
+  float allowance() const {
+    const double variance = std::max(squares / count - sum * sum / (count * count), 0.0);
+    return static_cast<float>(std::sqrt(variance) * 2 / std::log(count + 1));
+  }
+};
+
+struct Logits {
+  Spread best;
+  Spread runner_up;
+  float beta = 1;
+  size_t classes = 0;
+};
+
+/// A logit far below its row's best gives zero however far, and a best far above its runner-up
+/// gives one.
+Range deciding_range(const Logits& logits) {
+  const float gap = (4 + std::log(static_cast<float>(logits.classes))) / logits.beta;
+  return {logits.best.range.min - logits.best.allowance() - gap,
+          logits.runner_up.range.max + logits.runner_up.allowance() + gap};
+}
+
+/// The samples are dealt into this many tasks however many workers there are, so that their sums
+/// always add up in the same order.
+constexpr size_t kProfileShards = 8;
+
+/// What one task saw: channels, irregular tensors and logits.
+using ProfileShard = std::tuple<std::vector<std::pair<TensorRef, ChannelProfile>>,
+                                std::vector<TensorRef>, std::vector<std::pair<OpRef, Logits>>>;
+
+class Profiler final : public Observer {
+ public:
+  void on_value(TensorRef ref, const Value& value) override {
+    if (value.type != TensorType::Float32 || value.elements == 0) return;
+    const Shape& declared = value.tensor->shape;
+    if (declared.empty() || value.shape.empty() || declared.back() != value.shape.back() ||
+        declared.back() > kMostChannels) {
+      irregular_.insert(ref);
+      return;
+    }
+    ChannelProfile& channels = profile_.channels[ref];
+    channels.lowest.resize(declared.back());
+    channels.highest.resize(declared.back());
+    channels.nonzeros.resize(declared.back());
+    channels.squares.resize(declared.back());
+    add_rows(channels, value.as<float>());
+  }
+
+  void on_op(OpContext& context) override {
+    if (context.op().code != OpCode::Softmax) return;
+    const Value& input = context.input(0);
+    if (input.type != TensorType::Float32 || input.shape.empty() || input.shape.back() < 2) return;
+    Logits& logits = logits_[context.ref()];
+    logits.beta = context.options().real("beta");
+    logits.classes = input.shape.back();
+    for (size_t first = 0; first < input.elements; first += logits.classes) {
+      float best = -INFINITY;
+      float runner_up = -INFINITY;
+      for (const float logit : input.as<float>().subspan(first, logits.classes)) {
+        runner_up = std::max(runner_up, std::min(best, logit));
+        best = std::max(best, logit);
+      }
+      logits.best.add(best);
+      logits.runner_up.add(runner_up);
+    }
+  }
+
+  ProfileShard take() {
+    ProfileShard shard{{profile_.channels.begin(), profile_.channels.end()},
+                       {irregular_.begin(), irregular_.end()},
+                       {logits_.begin(), logits_.end()}};
+    profile_.channels.clear();
+    irregular_.clear();
+    logits_.clear();
+    return shard;
+  }
+
+  void merge(const ProfileShard& shard) {
+    const auto& [channels, irregular, logits] = shard;
+    for (const auto& [ref, more] : channels) {
+      const auto [entry, is_new] = profile_.channels.try_emplace(ref, more);
+      if (is_new) continue;
+      ChannelProfile& all = entry->second;
+      for (size_t channel = 0; channel < all.lowest.size(); ++channel) {
+        all.lowest[channel] = std::min(all.lowest[channel], more.lowest[channel]);
+        all.highest[channel] = std::max(all.highest[channel], more.highest[channel]);
+        all.nonzeros[channel] += more.nonzeros[channel];
+        all.squares[channel] += more.squares[channel];
+      }
+      all.rows += more.rows;
+    }
+    irregular_.insert(irregular.begin(), irregular.end());
+    for (const auto& [op, more] : logits) {
+      const auto [entry, is_new] = logits_.try_emplace(op, more);
+      if (is_new) continue;
+      entry->second.best.merge(more.best);
+      entry->second.runner_up.merge(more.runner_up);
+    }
+  }
+
+  Profile finish() {
+    std::erase_if(profile_.channels, [&](const auto& entry) {
+      const auto& [ref, channels] = entry;
+      return irregular_.contains(ref) || std::ranges::min(channels.lowest) <= -kSentinelMagnitude ||
+             std::ranges::max(channels.highest) >= kSentinelMagnitude;
+    });
+    for (const auto& [op, logits] : logits_) {
+      if (logits.beta > 0 && logits.runner_up.count > 1) {
+        profile_.deciding_logits[op] = deciding_range(logits);
+      }
+    }
+    return std::move(profile_);
+  }
+
+ private:
+  Profile profile_;
+  std::set<TensorRef> irregular_;
+  std::map<OpRef, Logits> logits_;
+};
+
+}  // namespace
+
+void Profile::shut_below(TensorRef gate_input, float floor) {
+  const auto found = channels.find(gate_input);
+  if (found == channels.end()) return;
+  gated.insert(gate_input);
+  ChannelProfile& profile = found->second;
+  for (size_t channel = 0; channel < profile.lowest.size(); ++channel) {
+    const float extent = std::max(-floor, profile.highest[channel]);
+    profile.lowest[channel] = std::max(profile.lowest[channel], floor);
+    profile.squares[channel] =
+        std::min<float>(profile.squares[channel], profile.rows * extent * extent);
+  }
+}
+
+Profile profile_model(const Model& model, std::span<const Sample> samples,
+                      const ProgressRange& progress) {
+  Interpreter interpreter(model, {.drops_weights = is_too_large_to_hold(model)});
+  Profiler profiler;
+  interpreter.set_observer(&profiler);
+  const auto run_shard = [&](size_t shard) {
+    for (size_t sample = shard; sample < samples.size() && !progress.is_out_of_time();
+         sample += kProfileShards) {
+      interpreter.reset_state();
+      feed_finite(interpreter, samples[sample]);
+      interpreter.invoke(samples[sample].subgraph);
+    }
+    progress.step(shard, kProfileShards).tell(1);
+    return profiler.take();
+  };
+  Profiler all;
+  run_tasks(kProfileShards, run_shard,
+            [&](size_t, const ProfileShard& shard) { all.merge(shard); });
+  return progress.is_out_of_time() ? Profile() : all.finish();
+}
+
+}  // namespace bitpress

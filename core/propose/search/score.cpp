@@ -1,0 +1,51 @@
+#include "core/propose/search/score.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/validate/metrics.h"
+
+namespace bitpress {
+namespace {
+
+/// Other samples vary as much as these, and a search favours the models that were lucky here.
+constexpr double kMarginErrors = 2;
+/// For the same reason, a search for an SNR stays this far inside the verdict's limits.
+constexpr double kPassMarginDb = 2;
+
+double power_of(double db) { return std::pow(10, db / 10); }
+
+}  // namespace
+
+Score score_of(const Model& candidate, const Scorer& scorer, const SearchRequest& request,
+               const ProgressRange& progress, size_t sample_limit) {
+  const SearchOptions& options = request.options;
+  const Validation validation = scorer.compare(candidate, ticks_of(progress), {sample_limit});
+  const Verdict verdict = judge(validation, request.basis, request.thresholds,
+                                options.aim_margin_db ? kAimLimits : kPassLimits);
+  const double margin_db = options.aim_margin_db.value_or(kPassMarginDb);
+
+  const double flawless = snr_db(1, 0);
+  Score score{flawless, flawless, verdict.margin_db - margin_db};
+  double count = 0;
+  for (const OutputVerdict& output : verdict.outputs) {
+    const OutputFigures& figures = output.figures;
+    if (figures.kind >= OutputKind::State) continue;
+    score.mean_db += (figures.snr_db - score.mean_db) / ++count;
+    score.worst_db = std::min(score.worst_db, figures.snr_db);
+    if (!options.has_quality_goal()) {
+      score.relative_noise += power_of(-figures.snr_db);
+      continue;
+    }
+    double shortfall_db = margin_db - output.smooth_margin_db;
+    if (const auto& least_db = options.min_snr_db) {
+      shortfall_db = std::max(shortfall_db, *least_db - figures.snr_db);
+      score.surplus_db = std::min(
+          score.surplus_db, figures.snr_db - kMarginErrors * figures.snr_error_db - *least_db);
+    }
+    score.relative_noise += power_of(shortfall_db);
+  }
+  return score;
+}
+
+}  // namespace bitpress

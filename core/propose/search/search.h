@@ -1,0 +1,140 @@
+#pragma once
+
+// Measuring and searching: `--effort best`, `--min-snr` and `--max-bytes`. docs/accuracy.md
+// describes the methods.
+
+#include <bitset>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/base/json_fwd.h"
+#include "core/quantize/plan/plan.h"
+#include "core/run/runtime/sample.h"
+#include "core/validate/verdict.h"
+
+namespace bitpress {
+
+enum class Method : uint8_t {
+  Gates,
+  Norms,
+  Masks,
+  Equalization,
+  ConsumerRanges,
+  Ranges,
+  Clipping,
+  Rounding,
+  Refit,
+  BiasCorrection,
+};
+
+inline constexpr size_t kMethodCount = static_cast<size_t>(Method::BiasCorrection) + 1;
+
+class Methods {
+ public:
+  static Methods all() { return Methods(Bits().set()); }
+
+  Methods() = default;
+  bool operator==(const Methods&) const = default;
+  bool has(Method method) const { return bits_[static_cast<size_t>(method)]; }
+  Methods with(Method method, bool present = true) const {
+    return Methods(Bits(bits_).set(static_cast<size_t>(method), present));
+  }
+
+ private:
+  using Bits = std::bitset<kMethodCount>;
+  explicit Methods(Bits bits) : bits_(bits) {}
+
+  Bits bits_;
+};
+
+struct SearchOptions {
+  bool best = false;
+  std::optional<double> min_snr_db;
+  std::optional<uint64_t> max_bytes;
+  bool curve = false;
+  std::optional<double> time_budget_seconds;
+  Methods methods = Methods::all();
+
+  /// For `auto`: finds a small model of 8 bits or more that is this far inside kAimLimits.
+  std::optional<double> aim_margin_db;
+
+  bool has_quality_goal() const { return min_snr_db || aim_margin_db; }
+  bool mixes_precisions() const { return has_quality_goal() || max_bytes || curve; }
+  bool is_wanted() const { return best || mixes_precisions(); }
+};
+
+/// All that decides a quantized model.
+struct Candidate {
+  /// Float, with the original's tensor indices and names. Its constants and ops may differ.
+  Model model;
+  Recipe recipe;
+  Statistics statistics;
+  PlanOverrides overrides;
+};
+
+struct SearchRequest {
+  const Model& model;  ///< Normalized.
+  const Recipe& recipe;
+  const Statistics& statistics;     ///< As a plain run would use them; may be empty.
+  std::span<const Sample> samples;  ///< Calibration samples. Too few are refused.
+  Target target;
+  SearchOptions options;
+
+  /// What the verdict will go by.
+  const Model& original;
+  StateOptions state;
+  Basis basis = Basis::Calibration;
+  Thresholds thresholds;
+
+  /// The model exactly as the pipeline would write it. See PlanRequest::sizes_only.
+  std::function<Model(const Candidate& candidate, bool sizes_only)> build;
+
+  Progress progress = ignore_progress;  ///< Told the stage "search".
+};
+
+struct Trial {
+  Methods methods;
+  double snr_db = 0;
+  bool kept = false;
+};
+
+struct CurvePoint {
+  uint64_t bytes = 0;
+  double snr_db = 0;
+  double worst_snr_db = 0;
+  size_t slow_ops = 0;
+  std::map<std::string, int> precisions;
+  Recipe recipe;
+  bool chosen = false;
+};
+
+struct SearchReport {
+  size_t fitted_samples = 0;
+  size_t held_out_samples = 0;
+  std::optional<double> fast_snr_db;
+  std::optional<double> best_snr_db;
+  Methods methods;
+  std::vector<Trial> trials;
+  std::vector<CurvePoint> curve;
+  bool out_of_time = false;
+};
+
+struct SearchResult {
+  Candidate chosen;  ///< To be built, and then judged against the original model.
+  SearchReport report;
+  std::vector<Warning> warnings;
+};
+
+/// Fails as ErrorKind::GoalNotMet, saying how near it came, when no model meets the goal.
+SearchResult search(const SearchRequest& request);
+
+/// `SearchOptions` and `SearchReport` of wasm/src/types/search.ts. The options are read out of the
+/// object that holds all of `quantize`'s.
+void from_json(const Json& json, SearchOptions& options);
+void to_json(Json& json, const SearchReport& report);
+
+}  // namespace bitpress

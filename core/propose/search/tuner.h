@@ -1,0 +1,46 @@
+#pragma once
+
+// `--effort best`: builds candidates from the fitted samples, and keeps the one that the held-out
+// samples score highest.
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/propose/gains/equalize.h"
+#include "core/propose/search/score.h"
+#include "core/propose/search/search.h"
+
+namespace bitpress {
+
+struct Tuned {
+  Candidate candidate;
+  Score score;  ///< On the held-out samples.
+  Methods methods;
+  std::optional<double> fast_snr_db;  ///< None if the target refuses that model.
+  std::vector<Trial> trials;
+};
+
+class Tuner {
+ public:
+  /// The request and the samples must outlive it.
+  Tuner(const SearchRequest& request, std::span<const Sample> fitted,
+        std::span<const Sample> held_out, const ProgressRange& progress);
+
+  /// Depends on nothing but the recipe, the request and the samples.
+  Tuned tune(const Recipe& recipe, const ProgressRange& progress) const;
+
+  /// The float model that tuning starts from, calibrated on the fitted samples.
+  Candidate starting_point(const Recipe& recipe, const ProgressRange& progress) const;
+
+ private:
+  class Run;
+
+  const SearchRequest& request_;
+  std::span<const Sample> fitted_;
+  Model model_;
+  Scorer scorer_;
+  Profile profile_;
+};
+
+}  // namespace bitpress

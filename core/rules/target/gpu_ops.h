@@ -1,0 +1,26 @@
+#pragma once
+
+// What LiteRT's GPU accelerator takes. It computes in floats whatever the stored types, and tells
+// forms apart mostly by op version.
+
+#include <optional>
+
+#include "core/rules/ops/versions.h"
+#include "core/rules/target/fast_path.h"
+#include "core/rules/target/profile.h"
+#include "core/rules/target/stored_op.h"
+
+namespace bitpress {
+
+/// Why the GPU refuses or miscomputes this quantized form of an op that it takes in float. If `op`
+/// is the DEQUANTIZE of a constant, `reader` is the op that it feeds.
+std::optional<Obstacle> gpu_obstacle(const Operator& op, const OperandTypes& types, OpCode reader);
+std::optional<Obstacle> gpu_obstacle(const StoredOp& stored);
+
+/// Why the GPU would miscompute the op in int8, whatever its types are now.
+std::optional<Obstacle> gpu_int8_obstacle(const StoredOp& stored);
+
+/// Those with an obstacle, and those that the GPU lacks in any form.
+std::vector<SlowOp> ops_off_gpu(const Model& model, SubgraphIndex subgraph);
+
+}  // namespace bitpress

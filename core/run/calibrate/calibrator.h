@@ -1,0 +1,88 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/base/json_fwd.h"
+#include "core/rules/recipe/resolve.h"
+#include "core/run/calibrate/state_links.h"
+#include "core/run/runtime/kernel.h"
+#include "core/run/runtime/sample.h"
+#include "core/run/statistics/statistics.h"
+
+namespace bitpress {
+
+/// AI Edge Quantizer's weight of the past.
+inline constexpr float kUsualMovingAverage = 0.95F;
+
+struct CalibrationOptions {
+  /// Says which tensors need histograms, Hessians or mean squares. Null for ranges alone.
+  const ResolvedRecipe* settings = nullptr;
+  bool all_histograms = false;
+  /// For statistics that are saved. A job that has the samples fits one layer at a time instead.
+  bool hessians = false;
+
+  /// Set for a moving average of each sample's range, to the weight of the past.
+  std::optional<float> moving_average;
+
+  StateOptions state;
+  KernelPath path = KernelPath::Fast;
+};
+
+/// How far one tensor reached in the two samples that took it furthest.
+struct Reach {
+  TensorRef tensor;
+  float first = 0;
+  float second = 0;
+  std::string origin;  ///< Of the first.
+};
+
+/// What calibration saw besides the statistics. It merges across workers as they do.
+struct CalibrationNotes {
+  int64_t samples = 0;
+  std::vector<Reach> reaches;
+  std::vector<Warning> warnings;
+};
+
+void merge(CalibrationNotes& into, const CalibrationNotes& more);
+
+/// The notes' own warnings, a sample that alone sets a range, and tensors that no sample reached.
+std::vector<Warning> calibration_warnings(const Model& model, const Statistics& statistics,
+                                          const CalibrationNotes& notes);
+
+/// Runs a normalized model on one sample after another, in constant memory. The model must outlive
+/// it; the options need not.
+class Calibrator {
+ public:
+  /// `earlier` is where an earlier run left off.
+  Calibrator(const Model& model, const CalibrationOptions& options, Statistics earlier = {});
+  Calibrator(const Calibrator&) = delete;
+  Calibrator& operator=(const Calibrator&) = delete;
+  ~Calibrator();
+
+  /// Refuses a NaN or an infinity in an input as ErrorKind::BadData, and then has changed nothing.
+  void add(const Sample& sample);
+
+  /// Whether the order of samples, or a split over workers, could change any bit of the result.
+  bool depends_on_order() const;
+
+  Statistics statistics() const;
+  CalibrationNotes notes() const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+/// A step of a shared job. `proceed` is told the share that is done, and can end the work early.
+Statistics calibrate_all(const Model& model, const CalibrationOptions& options,
+                         std::span<const Sample> samples,
+                         const std::function<bool(double share)>& proceed);
+
+void to_json(Json& json, const CalibrationNotes& notes);
+void from_json(const Json& json, CalibrationNotes& notes);
+
+}  // namespace bitpress
