@@ -37,6 +37,7 @@ const ownFiles = ['static_wi4_ai8', 'static_wi4_ai16', 'float16'].map((name) =>
 );
 const recipes = [...minMaxFiles, ...named, ...ownFiles];
 
+const WEIGHTED = /CONV|FULLY_CONNECTED|BATCH_MATMUL|EMBEDDING/;
 const SMALLEST_NORMAL_FLOAT16 = 2 ** -14;
 
 /** Each cause, with the differences that it explains. `all` are those of the same case. */
@@ -58,6 +59,15 @@ const DELIBERATE: Record<string, (d: Difference, all: Difference[]) => boolean> 
   'int2 blocks per channel': (d) =>
     d.what === 'granularity' && d.type === 'INT2' && d.op === 'FULLY_CONNECTED',
   'DIV left in float': (d) => d.op === 'DIV' && d.ours === 'FLOAT32',
+  'other large constants in float16': (d) =>
+    d.constant && d.ours === 'FLOAT16' && d.theirs === 'FLOAT32' && !WEIGHTED.test(d.op),
+  'GATHER tables in int8': (d) =>
+    d.op.startsWith('GATHER') && d.ours === 'INT8' && d.theirs === 'FLOAT32',
+  'one scale for equal operands': (d) => /^(NOT_)?EQUAL$/.test(d.op) && d.what === 'scale',
+  'int16 equality or sum left in float': (d, all) =>
+    d.ours === 'FLOAT32' &&
+    d.theirs === 'INT16' &&
+    all.every(({ op }) => /^(INPUT|OUTPUT|SUM|(NOT_)?EQUAL)$/.test(op)),
   'unread input quantized': (d) => d.op === 'INPUT' && d.unread,
   'usable scale for a constant activation': (d) =>
     d.what === 'scale' && !d.constant && Number(d.theirs) < 1e-11,

@@ -10,6 +10,8 @@ const RECIPES = ['static_wi8_ai8', 'static_wi8_ai16', 'dynamic_wi8_afp32', 'weig
 
 /** Any other refusal of a model that LiteRT runs is a failure. */
 const TRUE_REASONS = ['already', 'no float32 op', 'no weights', 'kernel for', 'never reached'];
+/** For models of one op, whose integer form would be wrong or save nothing. */
+const LIMITS = ['round more coarsely', 'could overflow', 'table has only'];
 
 interface Survey {
   /** Why LiteRT cannot run the model as shipped on made-up numbers. */
@@ -63,6 +65,8 @@ describe.each(models)('$name', ({ name, path }) => {
     expect(result.kind, result.message).not.toBe('internal');
     if (survey.error)
       return note('refused; LiteRT could not run the original either', name, recipe);
+    const limit = LIMITS.find((text) => result.message.includes(text));
+    if (limit && name.startsWith('aeq/single_')) return note(`refused: ${limit}`, name, recipe);
     const reason = TRUE_REASONS.find((text) => result.message.includes(text));
     expect({ kind: result.kind, reason }, result.message).toEqual({
       kind: 'unchanged',

@@ -74,11 +74,16 @@ class Graph:
             if self.name_of(op).startswith("RELU") and op.inputs[0] in products
         ]
 
+    def is_guard(self, op):
+        """Bitpress adds an op to keep the operand of a root or a quotient in its domain."""
+        name = self.subgraph.tensors[op.outputs[0]].name
+        return self.name_of(op) in ("MAXIMUM", "MINIMUM") and b"_bounded" in name
+
     def operands(self):
         """By (position, op, role). Conversions are left out: only their effect is compared."""
         ops = [op for op in self.subgraph.operators if self.name_of(op) not in CONVERSIONS]
         unfused = self.unfused_activations()
-        ops = [op for op in ops if op not in unfused]
+        ops = [op for op in ops if op not in unfused and not self.is_guard(op)]
         sides = [(-1, "INPUT", "output", self.subgraph.inputs)]
         for position, op in enumerate(ops):
             sides.append((position, self.name_of(op), "input", op.inputs))
