@@ -30,7 +30,7 @@ async function measure(name, options) {
   const cpuBefore = process.cpuUsage();
   const start = performance.now();
   const { report } = await quantize(model, {
-    ...{ recipe: 'static_wi8_ai8', calibration, output, allowDegraded: true },
+    ...{ recipe: 'static_wi8_ai8', calibration, output, holdout: 0, allowDegraded: true },
     ...options,
   });
   const seconds = (performance.now() - start) / 1000;

@@ -62,7 +62,8 @@ await inScratchFolder(async (folder) => {
   const output = join(folder, 'result.tflite');
   if (set !== 'zoo') {
     const rows = [];
-    for (const name of names.length > 0 ? names : entryNames) rows.push(await corpusRow(name, output));
+    for (const name of names.length > 0 ? names : entryNames)
+      rows.push(await corpusRow(name, output));
     const header = ['Entry', 'Choice', 'Top-1', 'Worst output, dB', 'Times smaller', 'Seconds'];
     printTable('The corpus', header, rows);
   }

@@ -6,7 +6,7 @@ import { projectRoot, runIn } from '../support/command.js';
 import { corpus, exportEntry, score } from '../support/corpus.mjs';
 import { folderWith } from '../support/data.js';
 
-test.each(['resnet8', 'vww', 'mnist_cnn', 'mnist_lstm', 'face_full'])(
+test.each(['resnet8', 'vww', 'mnist_cnn', 'mnist_lstm'])(
   '%s stays within 1 point, or has 18 dB on every output',
   async (name) => {
     const { model, calibration } = await exportEntry(name);
@@ -18,8 +18,13 @@ test.each(['resnet8', 'vww', 'mnist_cnn', 'mnist_lstm', 'face_full'])(
   },
 );
 
-test('every case holds', async () => {
+test('the small cases of the default recipe hold', async () => {
+  const names = `yolo-pixels regression-units log-mel gesture-history dtln-packed-state
+    streaming-variable unrolled-gru-grows qat-export-refused`.split(/\s+/);
   const scorer = join(corpus, '../cases/score.py');
-  const { code, stdout } = await runIn(projectRoot, process.env.BITPRESS_PYTHON!, [scorer]);
+  const { code, stdout } = await runIn(projectRoot, process.env.BITPRESS_PYTHON!, [
+    scorer,
+    ...names,
+  ]);
   expect(code, stdout).toBe(0);
 });

@@ -4,7 +4,14 @@ import { expect, test } from 'vitest';
 import { snrDb } from '../../support/arrays.mjs';
 import { outputsOnLiteRt } from '../../support/quantizing.js';
 import { dense, model as tinyModel } from '../../support/tiny-models.js';
-import { chain, IMAGE, judgedSnrDb, Network, samplesOf, unevenChain } from '../accuracy/networks.js';
+import {
+  chain,
+  IMAGE,
+  judgedSnrDb,
+  Network,
+  samplesOf,
+  unevenChain,
+} from '../accuracy/networks.js';
 import {
   accumulator,
   chosen,
@@ -28,7 +35,9 @@ async function worstColumnDb(models: Uint8Array[], samples: NdArray[][], width: 
     models.map((model) => outputsOnLiteRt(model, samples, 'xnnpack')),
   );
   const figures = Array.from({ length: width }, (_, column) => {
-    const [want, got] = [expected, actual].map((all) => all.filter((_, at) => at % width === column));
+    const [want, got] = [expected, actual].map((all) =>
+      all.filter((_, at) => at % width === column),
+    );
     const mean = want.reduce((sum, value) => sum + value) / want.length;
     const centred = (values: number[]) => values.map((value) => value - mean);
     return snrDb(centred(want), centred(got));
@@ -122,7 +131,11 @@ test('no op leaves the fast path, where static int8 names the one that does', as
 test('too few samples, random ones and saved statistics do not vouch for static int8', async () => {
   const source = await chain();
   const { statistics } = await calibrate(source, images);
-  for (const data of [{ calibration: images.slice(0, 1) }, { calibration: { random: 64 } }, { statistics }]) {
+  for (const data of [
+    { calibration: images.slice(0, 1) },
+    { calibration: { random: 64 } },
+    { statistics },
+  ]) {
     const { report } = await quantize(source, data);
     expect(report.precisions.int8).toBeUndefined();
     expect(report.verdict.status).toBe('unproven');
@@ -141,7 +154,10 @@ test.for([{ target: 'micro' }, { target: { integerOnly: true } }, { io: 'int8' }
 test('where integers are required and plain int8 fails, it is tuned', async () => {
   const source = await unevenChain();
   const { model, report } = await quantize(source, { calibration: images, target: 'micro' });
-  expect(report.auto).toMatchObject({ tuned: true, candidates: [{ chosen: false }, { chosen: true }] });
+  expect(report.auto).toMatchObject({
+    tuned: true,
+    candidates: [{ chosen: false }, { chosen: true }],
+  });
   expect((await judgedSnrDb(source, model, unseenImages))[0]).toBeGreaterThan(25);
 });
 

@@ -92,7 +92,8 @@ export function accumulator() {
   const net = new Network();
   const { graph } = net;
   const variable = { shared_name: 'sum' };
-  const handleIn = (one: Graph) => one.op('VAR_HANDLE', [], { shape: [], type: 'resource' }, variable);
+  const handleIn = (one: Graph) =>
+    one.op('VAR_HANDLE', [], { shape: [], type: 'resource' }, variable);
   const start = new Graph(2, 'start_');
   const zeros = start.constant(ROW, new Array(elementCount(ROW)).fill(0));
   start.ops('ASSIGN_VARIABLE', [handleIn(start), zeros], []);

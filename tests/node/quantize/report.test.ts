@@ -71,7 +71,9 @@ describe('a poor result', () => {
 
   test('is told by its weights when there are no samples', async () => {
     const codes = async (recipe: string) =>
-      (await quantize(await convNet(1), { recipe, runtimeCheck: false })).report.warnings.map(({ code }) => code);
+      (await quantize(await convNet(1), { recipe, runtimeCheck: false })).report.warnings.map(
+        ({ code }) => code,
+      );
     expect(await codes('dynamic_wi2c_afp32')).toContain('coarse-weights');
     expect(await codes('dynamic_wi8_afp32')).not.toContain('coarse-weights');
   });
