@@ -102,14 +102,20 @@ export function judges() {
 }
 
 /**
- * Without its dependencies: the judges have NumPy, and the large ones serve only for drawing.
+ * Without their dependencies: the judges have NumPy, and the rest serve for drawing or downloads.
+ * @param {'mediapipe' | 'language'} name
  * @returns {string} a folder for the judges' `sys.path`
  */
-export const mediapipe = () =>
-  installOnce('mediapipe', (target, packages) => {
+const besideJudges = (name) =>
+  installOnce(name, (target, packages) => {
     const flags = ['--quiet', '--no-compile', '--no-deps', '--target', target];
     run(join(judges(), 'python'), ['-m', 'pip', 'install', ...flags, ...packages]);
   });
+
+export const mediapipe = () => besideJudges('mediapipe');
+
+/** LiteRT-LM and the tokenizers' own libraries. */
+export const languageJudges = () => besideJudges('language');
 
 /**
  * @param {string} pin such as "tflite-runtime==2.7.0"
