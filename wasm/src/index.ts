@@ -27,6 +27,7 @@ export type * from './types/verdict.js';
 
 export * from './api/calibrate.js';
 export * from './api/data.js';
+export * from './api/generate.js';
 export * from './api/op-support.js';
 export * from './api/quantize.js';
 export { heldOutIndices, type HoldoutOptions } from './jobs/holdout.js';

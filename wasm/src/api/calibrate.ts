@@ -1,5 +1,5 @@
 import { host } from '#host';
-import { pathsIn } from '../data/post.js';
+import { pathsIn, sideFilesIn } from '../data/post.js';
 import { withEngine } from '../engine/job.js';
 import { deliverFile } from '../engine/reply-file.js';
 import { recipeJson, statisticsFile } from '../inputs.js';
@@ -25,8 +25,7 @@ export async function calibrate<Options extends CalibrateOptions>(
     host.checkDistinct(output, [
       model,
       options.recipe,
-      options.labels,
-      options.classes,
+      ...sideFilesIn(options),
       ...pathsIn(data),
     ]);
   const recipe = options.recipe === undefined ? undefined : await recipeJson(options.recipe);

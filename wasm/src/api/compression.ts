@@ -1,5 +1,5 @@
 import { host } from '#host';
-import { pathsIn } from '../data/post.js';
+import { pathsIn, sideFilesIn } from '../data/post.js';
 import type { MetricScores } from '../engine/calls.js';
 import { callEngine, callEngineForFile, type Engine, withEngine } from '../engine/job.js';
 import { deliverFile } from '../engine/reply-file.js';
@@ -63,10 +63,10 @@ export async function compress<Options extends CompressOptions>(
   options: Options,
 ): Promise<{ model: OutputBytes<Options>; report: CompressionReport }> {
   checkOptions(COMPRESS, options);
-  const { bits, spec, calibration, output, metric, labels, classes } = options;
+  const { bits, spec, calibration, output, metric } = options;
   if ((bits === undefined) === (spec === undefined))
     badArgument('Give either an index width in bits or a spec');
-  if (output) host.checkDistinct(output, [model, spec, labels, classes, ...pathsIn(calibration)]);
+  if (output) host.checkDistinct(output, [model, spec, ...sideFilesIn(options), ...pathsIn(calibration)]);
   const settings = {
     ...plainOptions(COMPRESS, options),
     ...verdictOptions(options, calibration),

@@ -1,6 +1,6 @@
 import { host } from '#host';
 import { quantizeBundle } from '../bundle/quantize-bundle.js';
-import { pathsIn } from '../data/post.js';
+import { pathsIn, sideFilesIn } from '../data/post.js';
 import { postFile } from '../engine/files.js';
 import { type Engine, withEngine } from '../engine/job.js';
 import { deliverBytes, deliverFile } from '../engine/reply-file.js';
@@ -80,7 +80,7 @@ export async function quantize<Options extends QuantizeOptions>(
 ): Promise<QuantizeResult<Options>> {
   checkOptions(QUANTIZE, options);
   const { output, calibration, validation, statistics } = options;
-  const inputs = [model, options.recipe, statistics, options.labels, options.classes];
+  const inputs = [model, options.recipe, statistics, ...sideFilesIn(options)];
   if (output)
     host.checkDistinct(output, [...inputs, ...pathsIn(calibration), ...pathsIn(validation)]);
   const request = {

@@ -4,7 +4,7 @@ import type { Command } from 'commander';
 import { host } from '#host';
 import { compress, decompress } from '../api/compression.js';
 import { exportFirmware } from '../api/firmware.js';
-import { pathsIn } from '../data/post.js';
+import { pathsIn, sideFilesIn } from '../data/post.js';
 import { writeTo } from '../engine/files.js';
 import { ioError } from '../errors.js';
 import { COMPRESS, EXPORT_FIRMWARE } from '../options/schema.js';
@@ -27,11 +27,11 @@ async function runCompress(model: string, flags: CompressFlags) {
   const { output } = flags;
   const calibration = dataFrom(flags.calibration);
   const options = { ...optionsFrom(flags, COMPRESS), ...progressBar, output, calibration };
-  const { bits, spec, labels, classes } = options;
+  const { bits, spec } = options;
   if (bits === undefined && spec === undefined) badUsage("give '--bits <n>' or '--spec <file>'");
   const report = await withReport(
     flags.report,
-    [model, output, spec, labels, classes, ...pathsIn(calibration)],
+    [model, output, spec, ...sideFilesIn(options), ...pathsIn(calibration)],
     () => compress(model, options),
   );
   print(compressionText(report, output, flags.fullNames));

@@ -3,7 +3,7 @@ import { mkdir } from 'node:fs/promises';
 import { dirname, join, parse } from 'node:path';
 import { type Command, Option } from 'commander';
 import { quantize } from '../api/quantize.js';
-import { pathsIn } from '../data/post.js';
+import { pathsIn, sideFilesIn } from '../data/post.js';
 import { BitpressError, ioError } from '../errors.js';
 import { QUANTIZE } from '../options/schema.js';
 import { badUsage, examples } from './arguments.js';
@@ -54,11 +54,11 @@ async function run(argument: string | undefined, flags: Flags) {
     validation: dataFrom(flags.validation),
   };
   const output = flags.output ?? (await outputAsAeq(model, flags));
-  const { recipe, statistics, labels, classes } = options;
+  const { recipe, statistics } = options;
   const samples = [options.calibration, options.validation].flatMap(pathsIn);
   const report = await withReport(
     flags.report,
-    [model, output, recipe, statistics, labels, classes, ...samples],
+    [model, output, recipe, statistics, ...sideFilesIn(options), ...samples],
     () => quantize(model, { ...options, ...progressBar, output }),
   );
   if (flags.json) printJson({ ok: true, output, report });

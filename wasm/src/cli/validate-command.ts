@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { type ModelExplorerMetric, toModelExplorer } from '../api/model-explorer.js';
 import { validate } from '../api/validate.js';
-import { pathsIn } from '../data/post.js';
+import { pathsIn, sideFilesIn } from '../data/post.js';
 import { BitpressError } from '../errors.js';
 import { THRESHOLDS, VALIDATE } from '../options/schema.js';
 import { badUsage, examples } from './arguments.js';
@@ -37,7 +37,7 @@ async function run(model: string, quantized: string, flags: Flags) {
   const options = { ...optionsFrom(flags, VALIDATE), ...progressBar };
   const validation = await withJsonFile(
     flags.modelExplorer,
-    [model, quantized, options.labels, options.classes, ...pathsIn(data)],
+    [model, quantized, ...sideFilesIn(options), ...pathsIn(data)],
     () => validate(model, quantized, data, options),
     (result) => toModelExplorer(result, flags.metric),
   );

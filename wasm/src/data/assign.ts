@@ -3,6 +3,8 @@ import type { PortInfo, SignatureInfo } from '../types/inspection.js';
 import { bindColumn } from './column.js';
 import { inputNamed, inputOf, isLabelName, namesOf } from './names.js';
 import { badData, type BindContext, isBadData, quoteAll, type Source, titleOf } from './source.js';
+import { isWindow } from './text/decoder.js';
+import { idsInput } from './text/token-inputs.js';
 
 export interface Assignment {
   inputs: Map<PortInfo, Source[]>;
@@ -66,7 +68,12 @@ export function groupBySignature(
         const fed = new Set(members.map((source) => inputOf(source, inputs)));
         return inputs.every((port) => fed.has(port) || context.isLinked(port));
       };
-      return [unit, onlySignature(signatures, covers, `'${members[0].file.name}'`)];
+      // Token ids are a decoder's windows, unless more of a signature's inputs come with them.
+      const own = signatures.filter((signature) => !isWindow(signature));
+      const namesOnlyIds = (source: Source) =>
+        own.every((signature) => [undefined, idsInput(signature)].includes(inputOf(source, signature.inputs)));
+      const window = members.every(namesOnlyIds) ? signatures.find(isWindow) : undefined;
+      return [unit, window ?? onlySignature(own, covers, `'${members[0].file.name}'`)];
     }),
   );
   return groupBy(

@@ -2,19 +2,22 @@
 import { BitpressError } from '../errors.js';
 import type { PostedFile } from '../engine/protocol.js';
 import type { PortInfo, SignatureInfo } from '../types/inspection.js';
-import { openFile } from '../worker/reader.js';
 import { arraySource, inMemory } from './array-source.js';
-import { type AssignContext, assignInputs, groupBySignature, signatureNamed } from './assign.js';
+import { type AssignContext, assignInputs, type Assignment, groupBy, groupBySignature, signatureNamed } from './assign.js';
 import { classListsIn, type Labels, linesOf, scoreCount } from './classes.js';
 import { bindColumn, type Column } from './column.js';
-import { discover, isSystemFile, passedOverWarning } from './discover.js';
+import { discover, isSystemFile, passedOverWarning, type TextRules } from './discover.js';
 import { randomColumn } from './generated.js';
 import { findLabels } from './labels.js';
 import { checkLimit, LIMITS } from './limits.js';
 import { inputNamed } from './names.js';
 import { scalePixelArrays } from './pixel-arrays.js';
 import type { PostedData, Scope } from './protocol.js';
-import { badData, type DataFile, quoteAll } from './source.js';
+import { badData, type DataFile, postedDataFile, quoteAll } from './source.js';
+import { isWindow } from './text/decoder.js';
+import { type TextModel, textSources } from './text/text-sources.js';
+import { idsInput } from './text/token-inputs.js';
+import { hasTokenizer } from './text/tokenizer.js';
 
 export interface Block {
   signature: SignatureInfo;
@@ -22,10 +25,6 @@ export interface Block {
   columns: Map<PortInfo, Column>;
   count: number;
   labels?: Labels;
-}
-
-function dataFile(file: PostedFile, scope: Scope, { host }: AssignContext): DataFile {
-  return { name: file.name, path: file.name.split('/'), scope, open: () => openFile(host, file) };
 }
 
 function checkScopes(data: PostedData, signatures: SignatureInfo[], inputs: PortInfo[]) {
@@ -69,7 +68,8 @@ function randomBlocks(data: PostedData, signatures: SignatureInfo[], context: As
         'use this model to try size and speed, not accuracy.',
     });
     const key = scope[0] ?? data.options.signature;
-    return (key === undefined ? signatures : [signatureNamed(signatures, key)]).map((signature) => {
+    const own = signatures.filter((signature) => !isWindow(signature));
+    return (key === undefined ? own : [signatureNamed(signatures, key)]).map((signature) => {
       const fed = signature.inputs.filter((port) => !context.isLinked(port));
       const columns = new Map(fed.map((port) => [port, randomColumn(port, count, seed)]));
       return { signature, columns, count };
@@ -77,15 +77,16 @@ function randomBlocks(data: PostedData, signatures: SignatureInfo[], context: As
   });
 }
 
-async function findSources(data: PostedData, inputs: PortInfo[], context: AssignContext) {
+async function findSources(data: PostedData, inputs: PortInfo[], text: TextRules, context: AssignContext) {
   // The folders above a path are not the data's own; hidden ones below it were never listed.
   const isStray = (file: PostedFile) =>
     isSystemFile(file.name.split('/').slice('path' in file ? -1 : 0));
   const files = data.files
     .filter(({ file, isChosen }) => isChosen || !isStray(file))
-    .map(({ file, scope, isChosen }) => ({ ...dataFile(file, scope, context), isChosen }));
-  const found = await discover(files, inputs, data.options);
-  if (found.faults.length > 0 && found.sources.every(({ kind }) => kind === 'table')) {
+    .map(({ file, scope, isChosen }) => ({ ...postedDataFile(file, scope, context.host), isChosen }));
+  const found = await discover(files, inputs, text, data.options);
+  const areTables = found.texts.length === 0 && found.sources.every(({ kind }) => kind === 'table');
+  if (found.faults.length > 0 && areTables) {
     throw found.faults[0];
   }
   for (const { message } of found.faults) {
@@ -97,38 +98,47 @@ async function findSources(data: PostedData, inputs: PortInfo[], context: Assign
   }
   if (found.passedOver.length > 0) context.warn(passedOverWarning(found.passedOver));
   for (const { scope, array } of data.arrays) {
-    const file = dataFile(
+    const file = postedDataFile(
       { name: scope.join('/') || 'the array', bytes: new Uint8Array() },
       scope,
-      context,
+      context.host,
     );
     found.sources.push(arraySource({ file, key: [], kind: 'array' }, inMemory(array)));
   }
   return found;
 }
 
-async function classLists({ classes }: PostedData, model: PostedFile, context: AssignContext) {
-  if (!classes) return classListsIn(dataFile(model, [], context));
-  return [Array.isArray(classes) ? classes : linesOf(dataFile(classes, [], context))];
+async function classLists({ classes }: PostedData, model: DataFile, { host }: AssignContext) {
+  if (!classes) return classListsIn(model);
+  return [Array.isArray(classes) ? classes : linesOf(postedDataFile(classes, [], host))];
 }
 
 export async function openBlocks(
   data: PostedData,
-  model: PostedFile,
+  model: TextModel,
   signatures: SignatureInfo[],
   context: AssignContext,
 ): Promise<Block[]> {
   const inputs = signatures.flatMap((signature) => signature.inputs);
   checkScopes(data, signatures, inputs);
-  const { sources, labelFiles } = await findSources(data, inputs, context);
+  const text = {
+    takesTokens: signatures.some(idsInput) || model.ports.languageObstacle !== undefined,
+    hasTokenizer: hasTokenizer(model),
+  };
+  const { sources, texts, labelFiles } = await findSources(data, inputs, text, context);
   const { signature: key } = data.options;
   const chosen = key === undefined ? undefined : signatureNamed(signatures, key);
   const { labels: given } = data;
-  const asked = !given || Array.isArray(given) ? given : dataFile(given, [], context);
+  const asked = !given || Array.isArray(given) ? given : postedDataFile(given, [], context.host);
 
   const blocks: Block[] = randomBlocks(data, signatures, context);
-  for (const [signature, group] of groupBySignature(sources, signatures, context, chosen)) {
-    const assigned = assignInputs(signature, group, context);
+  const assignments = [...groupBySignature(sources, signatures, context, chosen)].map(
+    ([signature, group]): [SignatureInfo, Assignment] => [signature, assignInputs(signature, group, context)],
+  );
+  for (const group of groupBy(texts, ({ file }) => file.scope.join()).values()) {
+    assignments.push(await textSources(group, signatures, model, context, chosen));
+  }
+  for (const [signature, assigned] of assignments) {
     const columns: Block['columns'] = new Map();
     for (const [port, fed] of assigned.inputs) {
       columns.set(port, bindColumn(port, await scalePixelArrays(port, fed, context), context));
@@ -143,12 +153,12 @@ export async function openBlocks(
     };
     const rules = {
       scores: scoreCount(signature),
-      lists: await classLists(data, model, context),
+      lists: await classLists(data, model.model, context),
       isGiven: data.classes !== undefined,
       firstLabel,
       warn: context.warn,
     };
-    const labels = data.ignoresLabels ? undefined : await findLabels(block, asked, found, rules);
+    const labels = data.ignoresLabels || isWindow(signature) ? undefined : await findLabels(block, asked, found, rules);
     blocks.push({ ...block, labels });
   }
   return blocks;

@@ -57,7 +57,7 @@ function sumOf(values: Float32Array): number {
 
 /** An additive mask has minus infinity where attention must not look. */
 function isMask(values: Float32Array, { name, tensorName }: PortInfo): boolean {
-  const mayHoldBiases = /mask/i.test(name + tensorName);
+  const mayHoldBiases = /mask|bias/i.test(name + tensorName);
   return values.every(
     (value) => value === -Infinity || (mayHoldBiases ? Number.isFinite(value) : value === 0),
   );

@@ -1,9 +1,9 @@
 // The samples of one job, in a worker. Only the ones asked for are ever in memory.
 import { arrayClassOf, elementCount } from '../arrays.js';
-import type { EngineSample, PostedFile } from '../engine/protocol.js';
+import type { EngineSample } from '../engine/protocol.js';
 import type { Warning } from '../types/common.js';
 import type { DataSummary, ImagePreview, LoadedSample } from '../types/data.js';
-import type { ModelInterface, SignatureInfo } from '../types/inspection.js';
+import type { SignatureInfo } from '../types/inspection.js';
 import type { WorkerHost } from '../worker/reader.js';
 import { rangeWarning } from './array-range.js';
 import type { AssignContext } from './assign.js';
@@ -19,6 +19,8 @@ import { fitPostedSample, type ImagesByPort } from './posted-sample.js';
 import type { Headings, PostedData, SampleRef } from './protocol.js';
 import { badData } from './source.js';
 import { spreadPlace } from './spread.js';
+import { checkedWindow, isWindow, windowSignature } from './text/decoder.js';
+import type { TextModel } from './text/text-sources.js';
 
 export interface Opened {
   summary: DataSummary;
@@ -52,11 +54,11 @@ export class Dataset {
 
   constructor(
     host: WorkerHost,
-    private readonly model: PostedFile,
-    ports: ModelInterface,
+    private readonly text: TextModel,
     private readonly data: PostedData,
   ) {
-    this.signatures = signaturesOf(ports);
+    const { ports } = text;
+    this.signatures = signaturesOf(ports).concat(ports.language ? windowSignature(ports.language) : []);
     this.context = {
       ...data.options,
       host,
@@ -69,8 +71,10 @@ export class Dataset {
 
   /** Finds the samples. */
   async open(): Promise<Opened> {
-    this.blocks = await openBlocks(this.data, this.model, this.signatures, this.context);
-    const sizes = this.signatures.map(({ inputs }) =>
+    this.blocks = await openBlocks(this.data, this.text, this.signatures, this.context);
+    // The caches of a decoder's own signatures are no part of a window.
+    const areWindows = this.blocks.length > 0 && this.blocks.every(({ signature }) => isWindow(signature));
+    const sizes = (areWindows ? this.signatures.filter(isWindow) : this.signatures).map(({ inputs }) =>
       inputs.reduce(
         (sum, { shape, type }) => sum + elementCount(shape) * arrayClassOf(type).BYTES_PER_ELEMENT,
         0,
@@ -90,6 +94,10 @@ export class Dataset {
     const samples = valid.map(({ signature, images, ...sample }) => {
       const [unscaled] = withUnknownRange(images);
       if (unscaled) badData(rangeNeededText(unscaled.name));
+      const { language } = this.text.ports;
+      if (language && isWindow(signature)) {
+        sample.inputs = [checkedWindow(sample.inputs[0], language, sample.origin)];
+      }
       return { ...sample, signature: signature.key, subgraph: signature.subgraph };
     });
     return { samples, skipped, warnings: this.takeWarnings() };

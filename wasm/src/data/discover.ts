@@ -5,7 +5,7 @@ import type { DataOptions } from '../types/data.js';
 import type { PortInfo } from '../types/inspection.js';
 import { audioSource } from './audio.js';
 import { csvSources } from './csv.js';
-import { type Form, formByContent, formByName, promisesArrays } from './forms.js';
+import { type Form, formByContent, formByName, isTextName, promisesArrays } from './forms.js';
 import { imageSource } from './image.js';
 import { jsonSources } from './json.js';
 import { checkLimit, LIMITS } from './limits.js';
@@ -20,6 +20,7 @@ import {
   type Source,
   withReader,
 } from './source.js';
+import { type TextFile, textForm } from './text/text-file.js';
 import { listZip, type ZipTotals } from './zip.js';
 
 const SYSTEM_FILE = /^(\.(?!\.?$).*|__MACOSX|thumbs\.db|desktop\.ini|~\$.*)$/i;
@@ -44,17 +45,61 @@ export function formOf(file: DataFile, isChosen: boolean): Form | undefined {
   return badData(
     promisesArrays(file.name)
       ? `'${file.name}' is not what its extension says: it does not begin like an .npy or a ZIP`
-      : `'${file.name}' is none of .npy, .npz, .bin, CSV, JSON, PNG, JPEG, WebP, BMP, GIF, TIFF, WAV and ZIP`,
+      : `'${file.name}' is none of .npy, .npz, .bin, CSV, JSON, text, PNG, JPEG, WebP, BMP, GIF, TIFF, WAV and ZIP`,
   );
 }
 
 export interface Discovery {
   sources: Source[];
+  texts: TextFile[];
   /** Such as labels.csv. They are read once the samples are known. */
   labelFiles: DataFile[];
   /** CSV and JSON files that could not be read. They matter only if there is nothing else. */
   faults: Error[];
   passedOver: string[];
+}
+
+export interface TextRules {
+  /** The model has an input for token ids. */
+  takesTokens: boolean;
+  hasTokenizer: boolean;
+}
+
+/** What comes with a data set or a tokenizer, and is none of its text. */
+const NOTES = /^(readme|licen[cs]e|notice|vocab|merges|tokenizer|.*(label|class)(es|s)?)$/i;
+
+/** The file as text for a tokenizer, unless it holds anything else. */
+function asText(file: DataFile, isChosen: boolean, inputs: PortInfo[]): TextFile | undefined {
+  const name = nameOf(file);
+  const named = formByName(name);
+  const isJson = named === 'json' || named === 'jsonl';
+  const isPromised = isTextName(name) || named === 'jsonl';
+  // WikiText comes as wiki.test.raw.
+  const mayBeText = isChosen && !promisesArrays(name) && (!named || named === 'raw');
+  if (!(isPromised || isJson || mayBeText)) return undefined;
+  if (!isChosen && NOTES.test(withoutExtension(name))) return undefined;
+  const holdsInput = (json: string) =>
+    /^\s*[[{]/.test(json) &&
+    [...json.matchAll(/"([^"\n]{1,200})"\s*:\s*[\s[]+[-\d]/g)].some(([, key]) => inputNamed(inputs, key));
+  try {
+    const form = textForm(file, isJson ? named : undefined, holdsInput);
+    return form && { file, form };
+  } catch (error) {
+    if (!isBadData(error)) throw error;
+    // Reading it will say what is wrong, if it is needed at all.
+    return isPromised ? { file, form: isJson ? 'records' : 'prose' } : undefined;
+  }
+}
+
+/** Notes lie beside arrays, and settings beside text. */
+function keepTextOrNumbers(found: Discovery, { hasTokenizer }: TextRules) {
+  const isUnnamed = ({ file }: { file: DataFile }) => file.scope.length === 0;
+  const [texts, sources] = [found.texts.filter(isUnnamed), found.sources.filter(isUnnamed)];
+  if (texts.length === 0 || sources.length === 0) return;
+  const keepsText = hasTokenizer && sources.every(({ kind }) => kind === 'table');
+  found.passedOver.push(...new Set((keepsText ? sources : texts).map(({ file }) => file.name)));
+  if (keepsText) found.sources = found.sources.filter((source) => !isUnnamed(source));
+  else found.texts = found.texts.filter((text) => !isUnnamed(text));
 }
 
 let collator: Intl.Collator | undefined;
@@ -69,9 +114,10 @@ const inNaturalOrder = (files: DataFile[]) =>
 export async function discover(
   files: (DataFile & { isChosen: boolean })[],
   inputs: PortInfo[],
+  rules: TextRules,
   { columns, labelColumn }: Pick<DataOptions, 'columns' | 'labelColumn'>,
 ): Promise<Discovery> {
-  const found: Discovery = { sources: [], labelFiles: [], faults: [], passedOver: [] };
+  const found: Discovery = { sources: [], texts: [], labelFiles: [], faults: [], passedOver: [] };
   const totals: ZipTotals = { bytes: 0, entries: 0 };
   const add = (sources: Source[]) => sources.forEach((source) => found.sources.push(source));
 
@@ -101,6 +147,8 @@ export async function discover(
   }
 
   async function visit(file: DataFile, isChosen: boolean, depth: number) {
+    const text = rules.takesTokens ? asText(file, isChosen, inputs) : undefined;
+    if (text) return void found.texts.push(text);
     const form = formOf(file, isChosen);
     const stem = withoutExtension(nameOf(file));
     const isLabelText = /\.txt$/i.test(file.name) && isLabelName(stem) && !isChosen;
@@ -116,6 +164,9 @@ export async function discover(
     else if (form === 'raw') add([rawSource(file)]);
     else {
       await readTable(file, form).then(add, (error) => {
+        if (isChosen && isBadData(error) && /no (rows|lists) of numbers|not a number/.test(error.message) && asText(file, true, inputs)) {
+          badData(`${error.message}. If it is text, the model has no input for token ids`);
+        }
         if (isChosen || !isBadData(error)) throw error;
         found.faults.push(error);
       });
@@ -124,6 +175,7 @@ export async function discover(
 
   const chosen = new Set<DataFile>(files.filter(({ isChosen }) => isChosen));
   for (const file of inNaturalOrder(files)) await visit(file, chosen.has(file), 0);
+  keepTextOrNumbers(found, rules);
   return found;
 }
 

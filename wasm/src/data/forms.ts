@@ -26,6 +26,8 @@ export const formByContent = (start: string) =>
   BY_CONTENT.find(([pattern]) => pattern.test(start))?.[1];
 export const promisesArrays = (name: string) => /\.(npy|npz|zip)$/i.test(name);
 
+export const isTextName = (name: string) => /\.(txt|text|md)$/i.test(name);
+
 /** Whether a file of this name is read when it lies in a folder of samples. */
 export const isDataName = (name: string) =>
-  formByName(name) !== undefined || promisesArrays(name) || /labels?\.txt$/i.test(name);
+  formByName(name) !== undefined || promisesArrays(name) || isTextName(name);

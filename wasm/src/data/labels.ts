@@ -53,10 +53,10 @@ async function labelsInFile(
   return badData(`Labels must be an .npy, CSV, text or JSON file, which '${file.name}' is not`);
 }
 
-/** The folder of each picture or recording, where there are several. */
+/** The folder of each picture, recording or text, where there are several. */
 function foldersOf({ count, sourceOf }: Column): string[] | undefined {
   if (!sourceOf || count === 0) return undefined;
-  const isMedia = (at: number) => ['image', 'audio'].includes(sourceOf(at).kind);
+  const isMedia = (at: number) => ['image', 'audio', 'text'].includes(sourceOf(at).kind);
   if (!isMedia(0)) return undefined;
   const folders = Array.from({ length: count }, (_, at) => sourceOf(at).file.path.at(-2) ?? '');
   return new Set(folders).size > 1 ? folders : undefined;

@@ -119,6 +119,11 @@ async function postClasses(classes: DataOptions['classes']): Promise<PostedData[
   return isNamedFile(classes) ? postNamed(classes) : postFile(classes, 'classes');
 }
 
+export async function postTokenizer(file: DataOptions['tokenizer']) {
+  if (file === undefined) return undefined;
+  return isNamedFile(file) ? postNamed(file) : postFile(file, 'tokenizer');
+}
+
 export async function postData(input: DataInput, options: DataOptions & { links?: StateLink[] }) {
   const posted: PostedData = {
     files: [],
@@ -127,6 +132,7 @@ export async function postData(input: DataInput, options: DataOptions & { links?
     brokenLinks: [],
     labels: await postLabels(options.labels),
     classes: await postClasses(options.classes),
+    tokenizer: await postTokenizer(options.tokenizer),
     linked: options.links?.map((link) => link.input) ?? [],
     options: plainOptions(DATA, options),
   };
@@ -141,6 +147,13 @@ export function pathsIn(input: unknown): string[] {
   if (Array.isArray(input)) return input.filter((item) => typeof item === 'string');
   return isByName(input) ? Object.values(input).flatMap(pathsIn) : [];
 }
+
+/** The files that say how data is read, which an output must not replace either. */
+export const sideFilesIn = ({ labels, classes, tokenizer }: DataOptions) => [
+  labels,
+  classes,
+  tokenizer,
+];
 
 /** Copies the values, since a generator may fill the same buffer for its next sample. */
 function postValues(values: unknown, title: string): PostedValues {

@@ -20,13 +20,14 @@ export interface PostedData {
   brokenLinks: string[];
   labels?: PostedFile | Label[];
   classes?: PostedFile | string[];
+  tokenizer?: PostedFile;
   /** Of the job's earlier data sets. */
   headings?: Map<string, Headings>;
   /** Set once the labels found beside the data have proved not to be the model's. */
   ignoresLabels?: boolean;
   /** The names of state inputs, which need no data. */
   linked: string[];
-  options: Omit<DataOptions, 'labels' | 'classes'>;
+  options: Omit<DataOptions, 'labels' | 'classes' | 'tokenizer'>;
 }
 
 /** `flat`: it came without a shape. */

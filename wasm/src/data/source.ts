@@ -1,10 +1,11 @@
 // Data comes to an input in three steps: a DataFile holds Sources, a Source bound to an input is a
 // Series of arrays, and the Dataset joins the Series of all inputs into samples.
+import type { PostedFile } from '../engine/protocol.js';
 import { BitpressError } from '../errors.js';
 import type { NdArray, Warning } from '../types/common.js';
 import type { DataOptions, ImageSettings } from '../types/data.js';
 import type { PortInfo } from '../types/inspection.js';
-import type { Reader, WorkerHost } from '../worker/reader.js';
+import { openFile, type Reader, type WorkerHost } from '../worker/reader.js';
 import type { LabelList } from './label-column.js';
 import { checkLimit, LIMITS } from './limits.js';
 import type { Headings } from './protocol.js';
@@ -28,7 +29,7 @@ export interface Series {
   close?(): void;
 }
 
-export interface BindContext extends Omit<DataOptions, 'labels' | 'classes'> {
+export interface BindContext extends Omit<DataOptions, 'labels' | 'classes' | 'tokenizer'> {
   host: WorkerHost;
   /** By input: the first table's headings, which set the order of its columns. */
   headings: Map<string, Headings>;
@@ -39,7 +40,7 @@ export interface Source {
   file: DataFile;
   /** Its name inside a file that holds several arrays. */
   key: string[];
-  kind: 'array' | 'table' | 'image' | 'audio';
+  kind: 'array' | 'table' | 'image' | 'audio' | 'text';
   /** Of an array's stored values. */
   type?: NdArray['type'];
   /** Refuses an input that the contents do not fit. */
@@ -48,6 +49,10 @@ export interface Source {
   whole?(): NdArray;
   /** In its place, for a table's column, which may hold names. */
   labels?(): LabelList;
+}
+
+export function postedDataFile(file: PostedFile, scope: string[], host: WorkerHost): DataFile {
+  return { name: file.name, path: file.name.split('/'), scope, open: () => openFile(host, file) };
 }
 
 export function badData(message: string): never {

@@ -89,8 +89,14 @@ export const DATA = under('Reading samples:', {
   labelColumn: flag(text, '--label-column <name>', "a table's column of labels"),
   /** In hertz. Needed for WAV files, unless the model's metadata tells. */
   audioRate: flag(whole(1, 1e6), '--audio-rate <Hz>', 'the sample rate that the model takes'),
+  /** For text: a tokenizer.json or a SentencePiece model. The default is a container's own. */
+  tokenizer: flag(
+    local<FileInput | NamedFile>('a file'),
+    '--tokenizer <file>',
+    "for text: tokenizer.json or a SentencePiece model; by default the container's",
+  ),
   signature: flag(text, '--signature <key>', 'the signature of samples that do not name one'),
-  /** Of each signature, evenly spread where the count is known. */
+  /** Of each signature, evenly spread where the count is known. Of text, 64 windows by default. */
   maxSamples: flag(whole(1), '--max-samples <n>', 'use at most this many, evenly spread'),
   skipInvalid: flag(
     boolean,
@@ -349,6 +355,13 @@ export const CHECK_RUNTIME = {
   /** Seeded synthetic samples are used without it. */
   data: samples,
   ...{ ...RUNTIME_LOCATION, links: RUNNING.links, ...DATA, ...JOB },
+};
+
+export const GENERATE = {
+  /** 64 by default. It ends sooner at a stop token, and where the model's context is full. */
+  maxTokens: whole(1),
+  tokenizer: DATA.tokenizer,
+  ...JOB,
 };
 
 export const EXPORT_FIRMWARE = {

@@ -27,7 +27,7 @@ export interface RandomData {
 }
 
 export type DataInput =
-  /** .npy, .npz, .bin, CSV, JSON, an image, WAV, or a ZIP or folder of those. */
+  /** .npy, .npz, .bin, CSV, JSON, text, an image, WAV, or a ZIP or folder of those. */
   | FileInput
   | NamedFile
   | (string | Blob | NamedFile)[]

@@ -5,30 +5,18 @@ import type { PostedData, SampleRef } from '../data/protocol.js';
 import { readRange } from '../data/source.js';
 import type { CallName } from '../engine/calls.js';
 import type { EngineReply, PostedFile, PostedRequest } from '../engine/protocol.js';
-import { BitpressError } from '../errors.js';
 import type { LoadedSample } from '../types/data.js';
 import { classify } from './classify.js';
 import type { Core } from './core.js';
 import { Peers } from './peers.js';
-import { openFile, type Reader } from './reader.js';
+import { openFile } from './reader.js';
 import { runSamples } from './run-samples.js';
+import { generate, textModel } from './text-model.js';
 
 /** Some samples of one of the job's data sets. */
 export interface Selection {
   dataset: number;
   refs: SampleRef[];
-}
-
-const CONTAINER_MAGIC = 'LITERTLM';
-
-function refuseContainer(model: Reader) {
-  const start = new Uint8Array(Math.min(model.size, CONTAINER_MAGIC.length));
-  model.read(0, start);
-  if (String.fromCharCode(...start) !== CONTAINER_MAGIC) return;
-  throw new BitpressError(
-    'unsupported',
-    'Samples cannot be run on a .litertlm container. Quantize it without samples.',
-  );
 }
 
 /** All that the caller's thread can ask of a worker. */
@@ -37,11 +25,8 @@ export function createTasks(core: Core) {
   const links: Peers[] = [];
   const datasetOf = (id: number) => datasets.get(id) as Dataset;
 
-  function datasetFor(model: PostedFile, data: PostedData) {
-    refuseContainer(core.open(model));
-    const { result } = core.call('modelInterface', { files: { model } });
-    return new Dataset(core.host, model, result, data);
-  }
+  const datasetFor = (model: PostedFile, data: PostedData) =>
+    new Dataset(core.host, textModel(core, model, data.tokenizer), data);
 
   /** Samples are loaded here, so that they never cross threads. */
   async function withSamples(
@@ -113,6 +98,9 @@ export function createTasks(core: Core) {
     async runOnSamples(model: PostedFile, { dataset, refs }: Selection, options: object) {
       return runSamples(core, model, (await datasetOf(dataset).load(refs)).samples, options);
     },
+
+    generate: ({ files }: { files: Parameters<typeof generate>[1] }, prompt: string, most: number) =>
+      generate(core, files, prompt, most),
 
     checkScaling: ({ dataset, refs }: Selection) => datasetOf(dataset).checkScaling(refs),
 

@@ -1,0 +1,108 @@
+// Opens a tokenizer file, or the one in a .litertlm container.
+import { BitpressError, messageOf } from '../../errors.js';
+import type { ModelInterface, SectionInfo } from '../../types/inspection.js';
+import { checkLimit, LIMITS } from '../limits.js';
+import { badData, type DataFile, decodeText, readRange, readWhole, withReader } from '../source.js';
+
+export interface Tokenizer {
+  /** One more than its highest id. */
+  size: number;
+  /** Adds no special tokens. */
+  encode(text: string): number[];
+  /** Leaves special tokens out. */
+  decode(ids: number[]): string;
+  idOf(token: string): number | undefined;
+  /** The special tokens before and after a text. */
+  prefix: number[];
+  suffix: number[];
+  /** It is made for models that read a whole text at once, as BERT does. */
+  isForEncoders: boolean;
+  padId: number;
+  stopIds: number[];
+}
+
+export interface NamedTokenizer extends Tokenizer {
+  /** For messages. */
+  title: string;
+}
+
+export interface TokenizerPlaces {
+  /** The caller's own, which comes before the container's. */
+  given?: DataFile;
+  model: DataFile;
+  ports: ModelInterface;
+  /** Empty for a plain .tflite file. */
+  sections(): SectionInfo[];
+}
+
+const LENGTH_BYTES = 8;
+
+function readPart(model: DataFile, { offset, bytes }: { offset: number; bytes: number }) {
+  checkLimit(`A section of '${model.name}' has`, bytes, 'bytes', LIMITS.wholeFileBytes);
+  return withReader(model, (reader) => readRange(reader, offset, bytes, model.name));
+}
+
+async function unpack(section: Uint8Array, title: string) {
+  const size = Number(new DataView(section.buffer).getBigUint64(0, true));
+  checkLimit(`The ${title} unpacks to`, size, 'bytes', LIMITS.wholeFileBytes);
+  const { unzlibSync } = await import('fflate');
+  return unzlibSync(section.subarray(LENGTH_BYTES), { out: new Uint8Array(size) });
+}
+
+async function parse(bytes: Uint8Array, title: string): Promise<Tokenizer> {
+  // The first field of a SentencePiece model is a piece, whose own first field is its text.
+  if (bytes[0] === 0x0a && bytes[2] === 0x0a) {
+    return (await import('./sentencepiece.js')).sentencePiece(bytes);
+  }
+  const json: unknown = JSON.parse(decodeText(bytes, title));
+  return (await import('./hugging-face.js')).huggingFace(json);
+}
+
+async function readTokenizer({ given, model, ports }: TokenizerPlaces, title: string) {
+  try {
+    if (given) return await parse(readWhole(given), title);
+    const place = ports.tokenizer as NonNullable<ModelInterface['tokenizer']>;
+    const section = readPart(model, place);
+    const isPacked = place.format === 'huggingface-zlib';
+    return await parse(isPacked ? await unpack(section, title) : section, title);
+  } catch (error) {
+    if (error instanceof BitpressError && error.kind !== 'bad-data') throw error;
+    return badData(
+      `The ${title} is neither a tokenizer.json of Hugging Face nor a SentencePiece model ` +
+        `(${messageOf(error).replace(/\s+/g, ' ').slice(0, 120)})`,
+    );
+  }
+}
+
+export const hasTokenizer = ({ given, ports }: TokenizerPlaces) =>
+  (given ?? ports.tokenizer) !== undefined;
+
+/** `subject` is what needs it: "The prompt". */
+export async function openTokenizer(
+  places: TokenizerPlaces,
+  subject: string,
+): Promise<NamedTokenizer> {
+  const { given, model } = places;
+  if (!hasTokenizer(places)) {
+    badData(
+      `${subject} is text, and the model comes with no tokenizer. Give its tokenizer.json or ` +
+        'its SentencePiece model with --tokenizer (tokenizer)',
+    );
+  }
+  const title = given ? `tokenizer '${given.name}'` : `tokenizer in '${model.name}'`;
+  const tokenizer = await readTokenizer(places, title);
+  const metadata = places.sections().find(({ dataType }) => dataType === 'LlmMetadataProto');
+  if (!metadata) return { ...tokenizer, title };
+  const { withContainerTokens } = await import('./container-tokens.js');
+  return { ...withContainerTokens(tokenizer, readPart(model, metadata), model.name), title };
+}
+
+/** Refuses ids that the model has no embedding for. */
+export function checkVocabulary(ids: number[], { title, size }: NamedTokenizer, known?: number) {
+  const beyond = known === undefined ? undefined : ids.find((id) => id >= known);
+  if (beyond === undefined) return;
+  badData(
+    `The ${title} is not this model's: it has ${size} tokens and gave the id ${beyond}, but the ` +
+      `model's vocabulary has ${known}`,
+  );
+}

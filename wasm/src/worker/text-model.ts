@@ -1,0 +1,54 @@
+// What text needs to know of a model, and the task that continues a prompt.
+import { postedDataFile } from '../data/source.js';
+import type { TextModel } from '../data/text/text-sources.js';
+import { checkVocabulary, openTokenizer } from '../data/text/tokenizer.js';
+import type { PostedFile } from '../engine/protocol.js';
+import { BitpressError } from '../errors.js';
+import type { Inspection } from '../types/inspection.js';
+import type { Core } from './core.js';
+
+export function textModel(core: Core, model: PostedFile, tokenizer?: PostedFile): TextModel {
+  const request = { files: { model } };
+  let inspection: Inspection | undefined;
+  const inspect = () => (inspection ??= core.call('inspect', request).result);
+  return {
+    given: tokenizer && postedDataFile(tokenizer, [], core.host),
+    model: postedDataFile(model, [], core.host),
+    ports: core.call('modelInterface', request).result,
+    sections: () => inspect().container?.sections ?? [],
+    subgraph: (index) => inspect().subgraphs[index],
+  };
+}
+
+export async function generate(
+  core: Core,
+  files: { model: PostedFile; tokenizer?: PostedFile },
+  prompt: string,
+  maxTokens: number,
+): Promise<string> {
+  const places = textModel(core, files.model, files.tokenizer);
+  const { language, languageObstacle } = places.ports;
+  if (!language) {
+    const reason = languageObstacle ?? 'It is no decoder with KV caches.';
+    throw new BitpressError('unsupported', `This model cannot continue a text. ${reason}`);
+  }
+  const tokenizer = await openTokenizer(places, 'The prompt');
+  const ids = [...tokenizer.prefix, ...tokenizer.encode(prompt)];
+  checkVocabulary(ids, tokenizer, language.vocabulary);
+  if (ids.length === 0 || ids.length >= language.context) {
+    throw new BitpressError(
+      'bad-argument',
+      `The prompt has ${ids.length} tokens, and the model takes 1 to ${language.context - 1}`,
+    );
+  }
+  const count = Math.min(maxTokens, language.context - ids.length);
+  const { stopIds } = tokenizer;
+  const { result } = core.call('generate', {
+    files: { model: files.model },
+    arrays: [{ type: 'int32', shape: [ids.length], data: Int32Array.from(ids) }],
+    options: JSON.stringify({ count, stopIds }),
+  });
+  // Decoded alone, the continuation would lose the space before its first word.
+  const whole = tokenizer.decode([...ids, ...result.filter((id) => !stopIds.includes(id))]);
+  return whole.slice(tokenizer.decode(ids).length);
+}
