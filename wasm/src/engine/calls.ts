@@ -86,6 +86,7 @@ export interface Calls {
 
   run: Call<'model', RunOptions & Named, string[]>;
   timeInference: Call<'model', TimingOptions & Named, Timing>;
+  generate: Call<'model', { count: number; stopIds: number[] }, number[]>;
   runnableOps: Call<never, undefined, string[]>;
 
   builtInRecipes: Call<never, undefined, Record<string, Recipe | SectionRecipes>>;

@@ -105,6 +105,12 @@ export interface ModelInterface {
   outputs: PortInfo[];
   /** As the file has them: there may be none. */
   signatures: SignatureInfo[];
+  /** For a decoder with KV caches that Bitpress can run on text. Both are counts of tokens. */
+  language?: { context: number; vocabulary: number };
+  /** For such a decoder that it cannot run: why. */
+  languageObstacle?: string;
+  /** Where a container's tokenizer lies. `huggingface-zlib` is 8 bytes of length, then zlib. */
+  tokenizer?: { format: 'huggingface-zlib' | 'sentencepiece'; offset: number; bytes: number };
 }
 
 export interface Inspection extends ModelInterface {

@@ -21,7 +21,7 @@ export function huggingFace(contents: unknown): Tokenizer {
   const suffix = idsOf(frame.slice(frame.indexOf(marker) + 1));
   const stopIds = idsOf(STOP_TOKENS);
   return {
-    size: library.model?.vocab.length ?? 0,
+    size: library.model.vocab.length,
     encode: (text) => library.encode(text, { add_special_tokens: false }).ids,
     decode: (ids) => (ids.length > 0 ? library.decode(ids, { skip_special_tokens: true }) : ''),
     idOf: (token) => library.token_to_id(token),

@@ -61,7 +61,7 @@ function unsupported(what: string): never {
 function characterRules({ name, hasRules }: Model['normalizer']): (text: string) => string {
   if (!hasRules) return (text) => text;
   const [, nmt, folds] = /^(nmt_)?nfkc(_cf)?$/.exec(name) ?? unsupported('rules of its own');
-  const library = new PrecompiledNormalizer({ type: 'Precompiled', precompiled_charsmap: '' });
+  const library = new PrecompiledNormalizer({});
   return (text) => {
     const normal = nmt ? library.normalize(text) : text.normalize('NFKC');
     return folds ? normal.toLowerCase() : normal;
@@ -71,14 +71,13 @@ function characterRules({ name, hasRules }: Model['normalizer']): (text: string)
 /** SentencePiece joins the two neighbours that make the best piece, wherever that piece splits. */
 function bytePairs(pieces: Piece[]): (text: string) => string[] {
   const known = new Set(pieces.map(({ text }) => text));
-  const model = new BPE({ type: 'BPE', vocab: {}, merges: [] });
-  const ranks = Reflect.get(model, 'bpe_ranks') as Map<string, number>;
+  const model = new BPE({ vocab: {}, merges: [] });
   pieces
     .toSorted((a, b) => b.score - a.score)
     .forEach(({ text }, rank) => {
       for (let at = 1; at < text.length; at++) {
         const pair = [text.slice(0, at), text.slice(at)];
-        if (pair.every((part) => known.has(part))) ranks.set(JSON.stringify(pair), rank);
+        if (pair.every((part) => known.has(part))) model.bpe_ranks.set(JSON.stringify(pair), rank);
       }
     });
   return (text) => model.bpe(text);
@@ -86,7 +85,7 @@ function bytePairs(pieces: Piece[]): (text: string) => string[] {
 
 function unigrams(pieces: Piece[]): (text: string) => string[] {
   const vocab = pieces.map(({ text, score }): [string, number] => [text, score]);
-  const model = new Unigram({ type: 'Unigram', vocab: [['\0\0', 0], ...vocab], unk_id: 0 }, '');
+  const model = new Unigram({ vocab: [['\0\0', 0], ...vocab], unk_id: 0 });
   return (text) => model.tokenize(text);
 }
 
