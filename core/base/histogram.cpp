@@ -59,21 +59,27 @@ void Histogram::add(std::span<const float> values) {
   }
 }
 
-void Histogram::add(const Bin& bin) {
+void Histogram::add_bins(std::span<const Bin> bins) {
   constexpr int32_t kLastKey = kSentinelBits >> kKeyShift;
-  if (bin.key < -kLastKey || bin.key > kLastKey) {
-    fail(ErrorKind::BadData, "A histogram has a bin numbered ", bin.key, "; bins run from ",
-         -kLastKey, " to ", kLastKey, ".");
+  if (bins.empty()) return;
+  int32_t largest = 0;
+  for (const Bin& bin : bins) {
+    if (bin.key < -kLastKey || bin.key > kLastKey) {
+      fail(ErrorKind::BadData, "A histogram has a bin numbered ", bin.key, "; bins run from ",
+           -kLastKey, " to ", kLastKey, ".");
+    }
+    largest = std::max(largest, std::abs(bin.key));
   }
-  const int32_t key = std::abs(bin.key);
-  make_room_for(key);
-  counts_[2 * std::max(key - first_key_, 0) + (bin.key < 0 ? 1 : 0)] += bin.count;
+  // Once for all: making room moves every count.
+  make_room_for(largest);
+  for (const Bin& bin : bins)
+    counts_[2 * std::max(std::abs(bin.key) - first_key_, 0) + (bin.key < 0 ? 1 : 0)] += bin.count;
 }
 
 void Histogram::merge(const Histogram& other) {
   if (other.counts_.empty()) return;
   make_room_for(other.first_key_ + kKeys - 1);
-  for (const Bin& bin : other.bins()) add(bin);
+  add_bins(other.bins());
 }
 
 std::vector<Histogram::Bin> Histogram::bins() const {

@@ -31,7 +31,7 @@ class Histogram {
   void add(std::span<const float> values);
 
   /// For loading. Refuses a key that no finite value has, as ErrorKind::BadData.
-  void add(const Bin& bin);
+  void add_bins(std::span<const Bin> bins);
 
   void merge(const Histogram& other);
 

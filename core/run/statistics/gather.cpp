@@ -37,10 +37,7 @@ Statistics unpacked(PackedStatistics all) {
   Statistics statistics{{}, sample_count, from_random_samples, std::move(other_metadata)};
   for (PackedTensor& tensor : tensors) {
     TensorStatistics& entry = statistics.tensors[tensor.name] = std::move(tensor.plain);
-    if (tensor.bins) {
-      Histogram& histogram = entry.histogram.emplace();
-      for (const Histogram::Bin& bin : *tensor.bins) histogram.add(bin);
-    }
+    if (tensor.bins) entry.histogram.emplace().add_bins(*tensor.bins);
     if (!tensor.hessian.empty())
       entry.hessian = std::make_shared<std::vector<float>>(std::move(tensor.hessian));
   }

@@ -110,14 +110,16 @@ class EntryReader {
   }
 
   Histogram histogram() const {
-    Histogram histogram;
+    std::vector<Histogram::Bin> bins;
     for (const Json& bin : json_["histogram_bins"]) {
       if (!bin.is_array() || bin.size() != 2 || !bin[0].is_number_integer() ||
           !bin[1].is_number_unsigned() || std::abs(bin[0].get<double>()) > UINT16_MAX) {
         refuse("histogram_bins", "is not a list of [key, count] pairs");
       }
-      histogram.add({bin[0].get<int32_t>(), bin[1].get<uint64_t>()});
+      bins.push_back({bin[0].get<int32_t>(), bin[1].get<uint64_t>()});
     }
+    Histogram histogram;
+    histogram.add_bins(bins);
     return histogram;
   }
 
