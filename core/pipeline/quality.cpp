@@ -14,15 +14,13 @@ namespace {
 
 constexpr size_t kNamedLayers = 3;
 
-std::string decibels(double snr_db) { return concat(decimal_text(snr_db, 1), " dB"); }
-
 std::string worst_layers_text(const Validation& validation) {
   std::string text;
   for (const TensorComparison& layer : validation.worst_layers(kNamedLayers)) {
     text +=
         concat(text.empty() ? " The layers that lose most on their own are " : ", ",
                in_quotes(layer.short_name), " (", layer.op_name.empty() ? "input" : layer.op_name,
-               ", ", decibels(layer.own_snr_db), ")");
+               ", ", snr_text(layer.own_snr_db), ")");
   }
   return text.empty() ? text : text + ".";
 }
@@ -40,7 +38,7 @@ void warn_of_coarse_weights(Report& report) {
       {"coarse-weights",
        concat("The weights of ", count, count == 1 ? " op keep" : " ops keep", " less than ",
               kPoorWeightSnrDb, " dB; those of ", in_quotes(worst->short_name), " keep ",
-              decibels(*worst->weight_snr_db),
+              snr_text(*worst->weight_snr_db),
               ". Give samples to see what that does to the outputs.")});
 }
 
@@ -117,7 +115,7 @@ std::optional<std::string> judge_quality(const Judgement& judgement, const Model
   if (verdict.status != Verdict::Status::Fail) return std::nullopt;
 
   if (!has_samples && !report.automatic) {
-    report.warnings.push_back(excuse_synthetic_collapse(verdict));
+    report.warnings.push_back(downgrade_synthetic_failure(verdict));
     return std::nullopt;
   }
   if (!report.automatic) report.passing_recipe = passing_recipe(judgement, options);

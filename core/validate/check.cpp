@@ -65,10 +65,10 @@ Scorer::Tick Check::ticks() const {
 }
 
 Measurement Check::measure(const Model& result,
-                           std::function<bool(const Validation&)> is_hopeless) const {
+                           std::function<bool(const Validation&)> stops_early) const {
   if (!scorer_) return {};
   try {
-    return {scorer_->compare(result, ticks(), {.is_hopeless = std::move(is_hopeless)})};
+    return {scorer_->compare(result, ticks(), {.stops_early = std::move(stops_early)})};
   } catch (const Error& error) {
     if (is_own_fault(error)) throw;
     // A rounded counter may never reach its bound, and a rounded index may leave its table.
@@ -103,7 +103,7 @@ std::vector<TensorComparison> Check::compare_layers(const Model& result) const {
   return all.result().tensors;
 }
 
-Warning excuse_synthetic_collapse(Verdict& verdict) {
+Warning downgrade_synthetic_failure(Verdict& verdict) {
   verdict.status = Verdict::Status::Unproven;
   return {"synthetic-collapse", concat(verdict.summary, " Give real samples to be sure.")};
 }

@@ -59,7 +59,7 @@ class Check {
   }
 
   Measurement measure(const Model& result,
-                      std::function<bool(const Validation&)> is_hopeless = nullptr) const;
+                      std::function<bool(const Validation&)> stops_early = nullptr) const;
 
   Verdict verdict(const Measurement& measurement, const Thresholds& thresholds) const;
 
@@ -82,7 +82,7 @@ inline constexpr double kPoorWeightSnrDb = 10;
 
 /// Inputs that mean nothing to the model may mislead, so they do not overrule settings that the
 /// caller chose. Makes the verdict unproven, and gives the warning that takes a refusal's place.
-Warning excuse_synthetic_collapse(Verdict& verdict);
+Warning downgrade_synthetic_failure(Verdict& verdict);
 
 /// What the caller is told in place of a result that fails its verdict.
 std::string refusal_text(const Verdict& verdict, const std::string& advice);

@@ -101,9 +101,9 @@ Validation Scorer::compare(const Model& candidate, const Tick& tick,
       };
       run_tasks(end - first, run, add, sharing_of(pass.options, sample_bytes_));
     };
-    if (shortcuts.is_hopeless && count > kFirstLookSamples) {
+    if (shortcuts.stops_early && count > kFirstLookSamples) {
       compare_up_to(kFirstLookSamples);
-      if (!shortcuts.is_hopeless(result_after(compared))) compare_up_to(count);
+      if (!shortcuts.stops_early(result_after(compared))) compare_up_to(count);
     } else {
       compare_up_to(count);
     }

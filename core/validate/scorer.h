@@ -26,7 +26,7 @@ class Scorer {
   struct Shortcuts {
     size_t most_samples = SIZE_MAX;
     /// Asked after the first few samples. The rest are not run if it says yes.
-    std::function<bool(const Validation&)> is_hopeless;
+    std::function<bool(const Validation&)> stops_early;
   };
 
   Validation compare(const Model& candidate, const Tick& tick, const Shortcuts& shortcuts) const;

@@ -15,7 +15,6 @@ constexpr double kUsualAccuracyDrop = 1;
 constexpr int64_t kDecidingLabels = 200;
 constexpr double kUsualMetricDrop = 0.01;
 
-std::string snr_text(double db) { return concat(decimal_text(db, 1), " dB"); }
 std::string percent_text(double share) { return concat(decimal_text(100 * share, 1), "%"); }
 
 /// For an error that grows with the noise's power.
@@ -215,6 +214,8 @@ std::string state_text(const Validation& validation) {
 }
 
 }  // namespace
+
+std::string snr_text(double db) { return concat(decimal_text(db, 1), " dB"); }
 
 std::string evidence_text(Basis basis, int64_t samples) {
   constexpr std::string_view kKinds[] = {"held-out sample", "sample",          "calibration sample",

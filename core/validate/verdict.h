@@ -84,6 +84,9 @@ Verdict judge(const Validation& validation, Basis basis, const Thresholds& thres
 /// For a result that was not run. `reason` is a sentence.
 Verdict unproven(const std::string& reason);
 
+/// "12.3 dB"
+std::string snr_text(double db);
+
 /// "on 32 held-out samples"
 std::string evidence_text(Basis basis, int64_t samples);
 

@@ -9,10 +9,10 @@ namespace bitpress::bindings {
 namespace {
 
 void compress_model(Call& call) {
-  const std::vector<Sample> steering = call.samples();
+  const std::vector<Sample> fitting = call.samples();
   const std::vector<Sample> checking = call.samples("validation");
   Compression result = compress(*call.model(), call.options().get<CompressOptions>(),
-                                {steering, checking, basis_of(call)}, call.progress());
+                                {fitting, checking, basis_of(call)}, call.progress());
   reply_judged(call, report_json(result, call.file("model").size()), result.refusal);
   call.reply_model(result.model);
   if (!call.flag("hasMetric")) return;

@@ -4,7 +4,7 @@ namespace bitpress {
 namespace {
 
 /// What the operands of a model's ops hold.
-struct Census {
+struct OperandKinds {
   bool integer_compute = false;
   bool integer_weights = false;
   bool float_weights = false;
@@ -14,19 +14,19 @@ bool is_scaled(const Tensor& tensor) {
   return type_row(tensor.type).type_class != TypeClass::Float && tensor.quantization.is_quantized();
 }
 
-void count_operands(const Model& model, const Subgraph& subgraph, const Operator& op,
-                    Census& census) {
+void note_operands(const Model& model, const Subgraph& subgraph, const Operator& op,
+                   OperandKinds& kinds) {
   const bool converts = op.code == OpCode::Quantize || op.code == OpCode::Dequantize;
   for (const TensorIndex index : op.inputs) {
     if (index == kNoTensor) continue;
     const Tensor& tensor = subgraph.tensors[index];
     if (!model.is_constant(tensor)) {
-      census.integer_compute |= is_scaled(tensor) && !converts && op.code != OpCode::Custom;
+      kinds.integer_compute |= is_scaled(tensor) && !converts && op.code != OpCode::Custom;
     } else if (is_scaled(tensor)) {
-      census.integer_weights = true;
+      kinds.integer_weights = true;
     } else if (type_row(tensor.type).type_class == TypeClass::Float && op.code != OpCode::Custom) {
       // Vectors and scalars are biases and factors, too small to be worth quantizing for.
-      census.float_weights |= tensor.shape.size() > 1;
+      kinds.float_weights |= tensor.shape.size() > 1;
     }
   }
 }
@@ -34,12 +34,12 @@ void count_operands(const Model& model, const Subgraph& subgraph, const Operator
 }  // namespace
 
 Precision precision_of(const Model& model) {
-  Census census;
+  OperandKinds kinds;
   for (const Subgraph& subgraph : model.subgraphs) {
-    for (const Operator& op : subgraph.operators) count_operands(model, subgraph, op, census);
+    for (const Operator& op : subgraph.operators) note_operands(model, subgraph, op, kinds);
   }
-  if (census.integer_compute) return census.float_weights ? Precision::Mixed : Precision::Quantized;
-  return census.integer_weights ? Precision::QuantizedWeights : Precision::Float;
+  if (kinds.integer_compute) return kinds.float_weights ? Precision::Mixed : Precision::Quantized;
+  return kinds.integer_weights ? Precision::QuantizedWeights : Precision::Float;
 }
 
 void refuse_if_quantized(const Model& model) {

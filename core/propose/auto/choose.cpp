@@ -21,7 +21,7 @@ constexpr double kHopelessDb = 3;
 constexpr double kMixMarginDb = 1;
 constexpr double kWiderMixMarginDb = 8;
 
-enum class Bar : uint8_t {
+enum class Requirement : uint8_t {
   Aim,
   /// For what has aimed already, on other samples.
   Pass,
@@ -31,7 +31,7 @@ struct Step {
   std::string name;
   std::string description;
   std::function<Recipe()> recipe;
-  Bar bar = Bar::Aim;
+  Requirement requirement = Requirement::Aim;
   SearchOptions search;
 };
 
@@ -112,24 +112,25 @@ class Chooser {
   std::vector<Step> integer_steps() const {
     const auto int8 = [] { return built_in_recipe("static_wi8_ai8"); };
     std::vector<Step> steps;
-    if (!tuning_.best) steps.push_back({"static", "static int8", int8, Bar::Aim, tuning_});
+    if (!tuning_.best) steps.push_back({"static", "static int8", int8, Requirement::Aim, tuning_});
     if (!is_real(check_.basis()) || has_goal()) {
       return steps.empty() ? std::vector<Step>{{"static", "static int8", int8}} : steps;
     }
     SearchOptions tuned = tuning_;
     tuned.best = true;
-    steps.push_back({"static-tuned", "static int8, tuned on the samples", int8, Bar::Pass, tuned});
+    steps.push_back(
+        {"static-tuned", "static int8, tuned on the samples", int8, Requirement::Pass, tuned});
     tuned.aim_margin_db = kMixMarginDb;
     steps.push_back({"static-mixed", "static int8, with wider types in its most sensitive layers",
-                     int8, Bar::Pass, tuned});
+                     int8, Requirement::Pass, tuned});
     return steps;
   }
 
   std::vector<Step> usual_steps() const {
-    const Step dynamic{"dynamic", "dynamic int8", [this] { return proposals_.dynamic(); }, Bar::Aim,
-                       tuning_};
+    const Step dynamic{"dynamic", "dynamic int8", [this] { return proposals_.dynamic(); },
+                       Requirement::Aim, tuning_};
     const Step float16{"float16", "float16 weights", [this] { return proposals_.float16(); },
-                       Bar::Pass};
+                       Requirement::Pass};
     // Large models bear int8 well, and would not fit in memory with their weights widened.
     if (!check_.can_run())
       return {check_.is_too_large() || request_.is_section ? dynamic : float16};
@@ -146,19 +147,19 @@ class Chooser {
                          return proposals_.static_int8(request_.statistics,
                                                        !request_.integer_outputs);
                        },
-                       Bar::Aim, tuning_});
+                       Requirement::Aim, tuning_});
     }
     if (is_gpu || gains_from_dynamic(request_.model) || request_.is_section)
       steps.push_back(dynamic);
     if (!is_gpu) {
       steps.push_back({"weight-only", "int8 weights with float arithmetic",
-                       [this] { return proposals_.weight_only(); }, Bar::Aim, tuning_});
+                       [this] { return proposals_.weight_only(); }, Requirement::Aim, tuning_});
     }
     const auto plain = steps.back().recipe;
     if (has_goal()) return steps;
     const std::string mix = "int8 weights, with wider ones in the most sensitive layers";
-    steps.push_back({"mixed", mix, plain, Bar::Pass, mixing(kMixMarginDb)});
-    steps.push_back({"mixed-wider", mix, plain, Bar::Pass, mixing(kWiderMixMarginDb)});
+    steps.push_back({"mixed", mix, plain, Requirement::Pass, mixing(kMixMarginDb)});
+    steps.push_back({"mixed-wider", mix, plain, Requirement::Pass, mixing(kWiderMixMarginDb)});
     steps.push_back(float16);
     return steps;
   }
@@ -224,7 +225,7 @@ class Chooser {
       return judge(first, check_.basis(), step_thresholds()).margin_db < -kHopelessDb;
     });
     const Verdict verdict = check_.verdict(*choice.measurement, choice.thresholds);
-    const Verdict aimed = at_bar(step.bar, verdict, choice);
+    const Verdict aimed = judged_by(step.requirement, verdict, choice);
     const bool is_good = verdict.margin_db >= 0 && aimed.margin_db >= 0;
     entry.finding = verdict.margin_db < 0 || is_good
                         ? verdict.finding
@@ -236,9 +237,10 @@ class Chooser {
     return is_good;
   }
 
-  Verdict at_bar(Bar bar, const Verdict& verdict, const AutoChoice& choice) const {
+  Verdict judged_by(Requirement requirement, const Verdict& verdict,
+                    const AutoChoice& choice) const {
     const std::optional<Validation>& validation = choice.measurement->validation;
-    if (bar == Bar::Pass || !validation) return verdict;
+    if (requirement == Requirement::Pass || !validation) return verdict;
     return judge(*validation, check_.basis(), choice.thresholds, kAimLimits);
   }
 

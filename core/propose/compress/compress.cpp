@@ -46,11 +46,11 @@ class Compressor {
     }
     for (const TensorRequest& request : options_.spec) choose_as_asked(request);
 
-    std::vector<Layer> steered;
+    std::vector<Layer> fitted;
     for (const Job& job : jobs_) {
-      if (const auto layer = steering_layer(job)) steered.push_back(*layer);
+      if (const auto layer = fitted_layer(job)) fitted.push_back(*layer);
     }
-    WholeRuns runs(model_, std::move(steered), samples, progress);
+    WholeRuns runs(model_, std::move(fitted), samples, progress);
 
     LutsByTensor luts;
     for (const Job& job : jobs_) {
@@ -148,8 +148,8 @@ class Compressor {
     jobs_.push_back(std::move(job));
   }
 
-  /// The op whose inputs steer a lossy job.
-  std::optional<Layer> steering_layer(const Job& job) const {
+  /// The op to whose inputs a lossy job is fitted.
+  std::optional<Layer> fitted_layer(const Job& job) const {
     if (job.exact || !job.candidate->is_weight || job.candidate->uses.size() != 1)
       return std::nullopt;
     const OpRef op{job.candidate->tensor.subgraph, job.candidate->uses[0].op};
@@ -161,7 +161,7 @@ class Compressor {
   }
 
   Moments inputs_of(const Job& job, WholeRuns& runs) const {
-    const std::optional<Layer> layer = steering_layer(job);
+    const std::optional<Layer> layer = fitted_layer(job);
     if (!layer) return {};
     Moments measured = runs.take(layer->op);
     if (measured.rows == 0) return typical_inputs(model_, *layer);
@@ -203,7 +203,7 @@ Compression compress(const Model& model, const CompressOptions& options,
          "The model is already compressed; decompress it first to choose other settings");
   }
   Compression result{.model = model, .form = options.form};
-  const LutsByTensor luts = Compressor(model, options, result).run(samples.steering, progress);
+  const LutsByTensor luts = Compressor(model, options, result).run(samples.fitting, progress);
   if (luts.empty()) {
     const std::string example = result.skipped.empty()
                                     ? ""

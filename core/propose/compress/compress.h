@@ -62,7 +62,7 @@ struct Compression {
 };
 
 struct CompressSamples {
-  std::span<const Sample> steering;  ///< Where values must change, these say how.
+  std::span<const Sample> fitting;  ///< Where values must change, these say how.
   std::span<const Sample> checking;
   Basis basis = Basis::HeldOut;  ///< Of the latter.
 };

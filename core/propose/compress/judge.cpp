@@ -61,7 +61,7 @@ void judge_compression(const Model& original, const CompressOptions& options,
 
   const std::string advice = " Wider indices (--bits) keep more.";
   if (!has_samples) {
-    result.warnings.push_back(excuse_synthetic_collapse(verdict));
+    result.warnings.push_back(downgrade_synthetic_failure(verdict));
   } else if (options.allow_degraded) {
     result.warnings.push_back({"useless-output", verdict.summary + advice});
   } else {

@@ -50,7 +50,7 @@ ConstantIndex ConstantPool::weights(OpRef ref, size_t position, float input_scal
   const TensorRef tensor{ref.subgraph, planning_.model[ref].input(position)};
   WeightRequest request = request_for(ref, tensor);
   const FixedWeight* fixed = override_for(tensor, request.format);
-  const void* steered_by = fixed != nullptr ? identity_of(*fixed) : request.input;
+  const void* chosen_by = fixed != nullptr ? identity_of(*fixed) : request.input;
   const bool is_read_by_kernel = planning_.plan[ref].precision != OpPrecision::WeightOnly;
   const int axis = is_read_by_kernel ? channel_axis(planning_.model[ref],
                                                     static_cast<int>(request.weight.shape.size()))
@@ -58,7 +58,7 @@ ConstantIndex ConstantPool::weights(OpRef ref, size_t position, float input_scal
   // Numbers that were chosen beforehand serve all readers alike, whatever their own algorithms.
   const Algorithm algorithm = fixed != nullptr ? Algorithm::MinMax : request.algorithm;
   ConstantIndex& shared =
-      entry(tensor, {request.weight.shape, request.format, algorithm, axis, steered_by});
+      entry(tensor, {request.weight.shape, request.format, algorithm, axis, chosen_by});
   if (shared == kNoConstant) {
     shared = store(request.weight, request.format,
                    fixed != nullptr ? fixed->choice : first_choice(tensor, request));
@@ -72,7 +72,7 @@ ConstantIndex ConstantPool::weights(OpRef ref, size_t position, float input_scal
   if (floors.empty() || std::ranges::equal(scales, floors, std::greater_equal())) return shared;
   request.scale_floors = floors;
   ConstantIndex& widened = entry(
-      tensor, {request.weight.shape, request.format, request.algorithm, axis, steered_by, floors});
+      tensor, {request.weight.shape, request.format, request.algorithm, axis, chosen_by, floors});
   if (widened == kNoConstant) widened = store(request.weight, request.format, choose(request));
   return widened;
 }

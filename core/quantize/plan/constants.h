@@ -33,7 +33,7 @@ class ConstantPool {
     Algorithm algorithm = Algorithm::MinMax;
     /// XNNPACK turns one scale into one a channel in place, so ops that share a tensor must agree.
     int channel_axis = 0;
-    const void* steered_by = nullptr;  ///< The statistics or the override that chose the numbers.
+    const void* chosen_by = nullptr;  ///< The statistics or the override that chose the numbers.
     std::vector<float> scale_floors;
     bool operator==(const Key&) const = default;
   };

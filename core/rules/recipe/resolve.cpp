@@ -8,7 +8,7 @@
 #include "core/rules/recipe/names.h"
 #include "core/rules/recipe/parse.h"
 #include "core/rules/recipe/regex/matcher.h"
-#include "core/rules/recipe/regex/shortlist.h"
+#include "core/rules/recipe/regex/prefilter.h"
 #include "core/rules/recipe/support.h"
 
 namespace bitpress {
@@ -56,10 +56,10 @@ class Resolver {
     const auto groups = group_rules(recipe_, result_.rules);
     std::vector<regex::Program> programs;
     for (const auto& group : groups) programs.push_back(regex::compile(rule(group[0]).regex));
-    const regex::Shortlist shortlist(programs, scopes_);
+    const regex::Prefilter prefilter(programs, scopes_);
     for (size_t i = 0; i < subjects_.size(); ++i) {
       matcher_.set_text(scopes_[i]);
-      for (const uint32_t group : shortlist.candidates(scopes_[i])) {
+      for (const uint32_t group : prefilter.candidates(scopes_[i])) {
         try_group(groups[group], programs[group], subjects_[i], scopes_[i]);
       }
       ResolvedSetting& resolved = *subjects_[i].resolved;

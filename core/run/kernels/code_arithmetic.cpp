@@ -92,7 +92,7 @@ template <class Code>
   return {simd::to_float(simd::widen_low(centered)), simd::to_float(simd::widen_high(centered))};
 }
 
-/// Up to 8 * Doubts::kMostGroups elements of one row.
+/// Up to 8 * NearTies::kMostGroups elements of one row.
 template <class Code, class Estimator>
 [[gnu::noinline]] void map_run(const CodeArithmetic& arithmetic, const Estimator& shared_estimator,
                                Broadcast::Loop run, const Code* a, const Code* b, Code* output) {
@@ -111,8 +111,8 @@ template <class Code, class Estimator>
   const F32x4 negative_margin =
       opaque(estimator.fixed_error + bounded_magnitude * kRelativeError - 0.25F);
 
-  Doubts::Notes notes;
-  Doubts doubts(notes);
+  NearTies::Notes notes;
+  NearTies near_ties(notes);
   const auto round_eight = [&] [[gnu::always_inline]] (size_t first) {
     const auto x = load_steps(left, a_zero);
     const auto y = load_steps(right, b_zero);
@@ -125,7 +125,7 @@ template <class Code, class Estimator>
       if constexpr (sizeof(Code) == 2)
         excess[half] = simd::multiply_add(estimate.magnitude, relative_error, excess[half]);
     }
-    doubts.check(first, excess);
+    near_ties.check(first, excess);
     return rounder.codes(steps[0], steps[1]);
   };
 
@@ -135,7 +135,7 @@ template <class Code, class Estimator>
     store_codes(output + first, round_eight(first));
   }
   if (whole < count) store_codes(output + whole, round_eight(whole), count % 8);
-  doubts.for_each([&](size_t first, size_t lane) {
+  near_ties.for_each([&](size_t first, size_t lane) {
     const size_t i = first + lane;
     if (i < run.count)
       output[i] = static_cast<Code>(arithmetic.exact(a[i * run.a_step], b[i * run.b_step]));
@@ -150,9 +150,9 @@ void map_planes(const CodeArithmetic& arithmetic, const Broadcast& layout, const
     const Broadcast::Plane p = layout.plane(index);
     const auto [count, a_step, b_step] = p.columns;
     for (size_t row = 0; row < p.rows.count; ++row) {
-      for (size_t i = 0; i < count; i += 8 * Doubts::kMostGroups) {
+      for (size_t i = 0; i < count; i += 8 * NearTies::kMostGroups) {
         map_run(arithmetic, estimator,
-                {std::min(8 * Doubts::kMostGroups, count - i), a_step, b_step},
+                {std::min(8 * NearTies::kMostGroups, count - i), a_step, b_step},
                 a + p.a + row * p.rows.a_step + i * a_step,
                 b + p.b + row * p.rows.b_step + i * b_step, output + p.output + row * count + i);
       }

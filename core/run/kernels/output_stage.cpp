@@ -92,8 +92,8 @@ template <class Code, bool kIsNudged>
   const int32_t* sums = block.sums + first;
   Code* const to = output + block.first_channel + first;
 
-  Doubts::Notes notes;
-  Doubts doubts(notes);
+  NearTies::Notes notes;
+  NearTies near_ties(notes);
   const auto round_eight = [&] [[gnu::always_inline]] (size_t row) {
     std::array<F32x4, 2> steps;
     std::array<F32x4, 2> excess;
@@ -107,7 +107,7 @@ template <class Code, bool kIsNudged>
         excess[half] = simd::multiply_add(signs.abs(steps[half]), relative_error, excess[half]);
       }
     }
-    doubts.check(row, excess);
+    near_ties.check(row, excess);
     return rounder.codes(steps[0], steps[1]);
   };
 
@@ -118,7 +118,7 @@ template <class Code, bool kIsNudged>
     BITPRESS_PLAIN_LOOP for (size_t row = 0; row != pixels.size(); ++row, sums += stride)
         store_codes(to + pixels[row], round_eight(row), count);
   }
-  doubts.for_each(
+  near_ties.for_each(
       [&](size_t row, size_t lane) { finish_singly(block, row, first + lane, 1, output); });
 }
 
@@ -131,8 +131,8 @@ void Requantizer::finish_block(const SumBlock& block, void* output) const {
   with_code_type(output_.type, [&]<class Code>(Code) {
     const auto finish = rounding_ == Rounding::Twice ? &Requantizer::finish_columns<Code, true>
                                                      : &Requantizer::finish_columns<Code, false>;
-    for (size_t row = 0; row < block.pixels.size(); row += Doubts::kMostGroups) {
-      const SumBlock part = block.rows(row, Doubts::kMostGroups);
+    for (size_t row = 0; row < block.pixels.size(); row += NearTies::kMostGroups) {
+      const SumBlock part = block.rows(row, NearTies::kMostGroups);
       for (size_t first = 0; first < block.channels; first += 8)
         (this->*finish)(part, first, static_cast<Code*>(output));
     }

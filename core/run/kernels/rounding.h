@@ -49,12 +49,12 @@ class CodeRounder {
 
 /// The estimates that are too near a tie to trust. They are noted now and redone after the loop,
 /// since a call inside it would cost the loop its registers.
-class Doubts {
+class NearTies {
  public:
   static constexpr size_t kMostGroups = 256;
   using Notes = std::array<uint32_t, kMostGroups>;
 
-  explicit Doubts(Notes& notes) : first_(notes.data()), next_(first_) {}
+  explicit NearTies(Notes& notes) : first_(notes.data()), next_(first_) {}
 
   /// For the group of eight from `index`, which is under 2^24.
   [[gnu::always_inline]] void check(size_t index, const std::array<F32x4, 2>& excess) {

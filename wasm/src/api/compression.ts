@@ -45,13 +45,13 @@ async function compressionSamples(
   if (calibration === undefined) return { sets: {}, feeds: [], basis: 'none' };
   const feed = await Feed.open(engine, model, calibration, options);
   const inOrder = await isStream(engine, model, options);
-  const [steering, heldOut] = [0, 1].map(() => new Spread(feed, MOST_SAMPLES, inOrder));
+  const [fitting, heldOut] = [0, 1].map(() => new Spread(feed, MOST_SAMPLES, inOrder));
   for await (const { ref, isHeldOut } of new Split(feed, { holdout, inOrder })) {
-    (isHeldOut ? heldOut : steering).offer(ref);
+    (isHeldOut ? heldOut : fitting).add(ref);
   }
-  const { selection, basis } = checkingSet(feed, heldOut.refs, steering.refs);
+  const { selection, basis } = checkingSet(feed, heldOut.refs, fitting.refs);
   return {
-    sets: { samples: feed.select(steering.refs), validation: selection },
+    sets: { samples: feed.select(fitting.refs), validation: selection },
     feeds: [feed],
     basis: isRandom(calibration) ? 'random' : basis,
   };

@@ -100,7 +100,7 @@ export async function prepareSamples(
   const heldOut = new Spread(feed, validationSamples ?? CHECK_SAMPLES.separate, inOrder);
   async function* refs() {
     for await (const { ref, isHeldOut } of split) {
-      for (const spread of isHeldOut ? [heldOut] : [search, fitted]) spread.offer(ref);
+      for (const spread of isHeldOut ? [heldOut] : [search, fitted]) spread.add(ref);
       if (calibrated && !isHeldOut) yield ref;
     }
   }

@@ -42,10 +42,10 @@ export class Split {
   }
 }
 
-/** Keeps up to `most` of the samples offered: evenly spread, or `inOrder` the first of them. */
+/** Keeps up to `most` of the samples added: evenly spread, or `inOrder` the first of them. */
 export class Spread {
   private kept: { ref: SampleRef; index: number }[] = [];
-  private offered = 0;
+  private count = 0;
   private readonly most: number;
 
   constructor(
@@ -56,8 +56,8 @@ export class Spread {
     this.most = Math.min(most, Math.ceil(HELD_BYTES / feed.sampleBytes));
   }
 
-  offer(ref: SampleRef) {
-    if (this.kept.push({ ref, index: this.offered++ }) > 2 * this.most) this.thin();
+  add(ref: SampleRef) {
+    if (this.kept.push({ ref, index: this.count++ }) > 2 * this.most) this.thin();
   }
 
   get refs(): SampleRef[] {
@@ -77,6 +77,6 @@ export class Spread {
 /** All of a data set, of which some are kept. */
 export async function selectSpread(feed: Feed, most: number, inOrder = false): Promise<Selection> {
   const spread = new Spread(feed, most, inOrder);
-  for await (const ref of feed.refs()) spread.offer(ref);
+  for await (const ref of feed.refs()) spread.add(ref);
   return feed.select(spread.refs);
 }

@@ -8,7 +8,7 @@ import { FileButton } from '../../ui/file-button';
 
 export function AddDataButtons({ setup, size }: Pick<ButtonProps, 'size'> & { setup: Setup }) {
   const add = (files: File[]) => addSamples(setup, files);
-  const lender = openedModels.value
+  const lastSamples = openedModels.value
     .map((model) => model.setup.samples.value)
     .findLast((samples) => samples && !isRandom(samples.data));
   return (
@@ -24,13 +24,13 @@ export function AddDataButtons({ setup, size }: Pick<ButtonProps, 'size'> & { se
           Use random
         </Button>
       )}
-      {!setup.data.value && lender && (
+      {!setup.data.value && lastSamples && (
         <Button
           size={size}
           kind="quiet"
-          onClick={() => setData(setup, lender.data, lender.options.labels)}
+          onClick={() => setData(setup, lastSamples.data, lastSamples.options.labels)}
         >
-          <span class="clip">Use {lender.data.name}</span>
+          <span class="clip">Use {lastSamples.data.name}</span>
         </Button>
       )}
     </div>

@@ -14,9 +14,9 @@
 namespace bitpress::regex {
 
 /// Files each program under the stretch of its required text that is rarest among the texts.
-class Shortlist {
+class Prefilter {
  public:
-  Shortlist(std::span<const Program> programs, std::span<const std::string> texts);
+  Prefilter(std::span<const Program> programs, std::span<const std::string> texts);
 
   /// The indices of the programs that may match, ascending.
   std::vector<uint32_t> candidates(std::string_view text) const;

@@ -1,4 +1,4 @@
-#include "core/rules/recipe/regex/shortlist.h"
+#include "core/rules/recipe/regex/prefilter.h"
 
 #include <algorithm>
 #include <bit>
@@ -25,7 +25,7 @@ void for_each_hash(std::string_view text, size_t buckets, const Visit& visit) {
 
 }  // namespace
 
-Shortlist::Shortlist(std::span<const Program> programs, std::span<const std::string> texts) {
+Prefilter::Prefilter(std::span<const Program> programs, std::span<const std::string> texts) {
   if (programs.size() <= kFewPrograms) {
     always_.resize(programs.size());
     std::iota(always_.begin(), always_.end(), 0);
@@ -52,7 +52,7 @@ Shortlist::Shortlist(std::span<const Program> programs, std::span<const std::str
   }
 }
 
-std::vector<uint32_t> Shortlist::candidates(std::string_view text) const {
+std::vector<uint32_t> Prefilter::candidates(std::string_view text) const {
   std::vector<uint32_t> found = always_;
   if (first_filed_.empty()) return found;
   std::vector<size_t> hashes;
