@@ -63,8 +63,6 @@ bool is_dynamic_past_batch(const Tensor& tensor) {
 }  // namespace
 
 void fix_batch_size(Model& model, int32_t batch_size) {
-  if (batch_size < 1)
-    fail(ErrorKind::BadArgument, "The batch size must be at least 1, not ", batch_size, ".");
   if (check_inputs(model, batch_size)) {
     for (auto& [ref, shape] : shapes_at(model, batch_size)) {
       if (!model.is_constant(model[ref])) model[ref].shape = std::move(shape);

@@ -19,20 +19,7 @@ const Json* field(const Json& json, const char* key) {
 
 std::optional<TensorType> port_type(const Json& json, const char* key) {
   const Json* value = field(json, key);
-  if (value == nullptr) return std::nullopt;
-  for (const TensorType type :
-       {TensorType::Float32, TensorType::Int8, TensorType::Uint8, TensorType::Int16}) {
-    if (*value == std::string(name_of(type))) return type;
-  }
-  fail(ErrorKind::BadArgument, key, " must be float32, int8, uint8 or int16, not ",
-       json_text(*value), ".");
-}
-
-bool flag(const Json& json, const char* key) {
-  const Json* value = field(json, key);
-  if (value != nullptr && !value->is_boolean())
-    fail(ErrorKind::BadArgument, key, " must be true or false.");
-  return value != nullptr && value->get<bool>();
+  return value != nullptr ? tensor_type_named(value->get<std::string>()) : std::nullopt;
 }
 
 Json weights_json(const LayerReport& layer) {
@@ -113,8 +100,8 @@ void from_json(const Json& json, QuantizeOptions& options) {
   if (const Json* scores = field(json, "candidateScores")) {
     scores->get_to(options.feedback.metric_scores);
   }
-  options.align = flag(json, "align");
-  options.allow_degraded = flag(json, "allowDegraded");
+  options.align = json.value("align", false);
+  options.allow_degraded = json.value("allowDegraded", false);
 }
 
 void to_json(Json& json, const Report& report) {

@@ -28,9 +28,8 @@ void open_calibrator(Call& call) {
   CalibrationOptions options{.all_histograms = call.flag("histograms"),
                              .hessians = call.flag("hessians", true),
                              .state = call.options().get<StateOptions>()};
-  const Json average = call.options().value("movingAverage", Json());
-  if (average.is_number()) options.moving_average = average.get<float>();
-  if (average == true) options.moving_average = kUsualMovingAverage;
+  if (const auto past = call.number("movingAverage"))
+    options.moving_average = static_cast<float>(*past);
   ResolvedRecipe settings;
   if (const Json recipe = call.options().value("recipe", Json());
       !recipe.is_null() && recipe != kAutoRecipe) {

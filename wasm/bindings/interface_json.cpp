@@ -12,10 +12,7 @@ namespace {
 
 std::optional<TensorType> type_option(const Call& call, const char* key) {
   const auto name = call.text(key) ? call.text(key) : call.text("io");
-  if (!name) return std::nullopt;
-  const auto type = tensor_type_named(*name);
-  if (!type) fail(ErrorKind::BadArgument, "There is no type ", in_quotes(*name));
-  return type;
+  return name ? tensor_type_named(*name) : std::nullopt;
 }
 
 InterfaceRequest request_of(const Call& call) {
@@ -25,12 +22,8 @@ InterfaceRequest request_of(const Call& call) {
   }
   const Json parameters = call.options().value("parameters", Json::object());
   for (const auto& [name, given] : parameters.get_ref<const Json::object_t&>()) {
-    const Json zero_point = given.value("zeroPoint", Json(0));
-    if (!given.value("scale", Json()).is_number() || !zero_point.is_number_integer()) {
-      fail(ErrorKind::BadArgument, in_quotes(name),
-           " needs a number as its scale and an integer as its zero point");
-    }
-    request.parameters.push_back({name, given["scale"].get<float>(), zero_point.get<int64_t>()});
+    request.parameters.push_back(
+        {name, given.at("scale").get<float>(), given.value("zeroPoint", int64_t{0})});
   }
   return request;
 }

@@ -41,7 +41,6 @@ class Compressor {
 
   LutsByTensor run(std::span<const Sample> samples, const Progress& progress) {
     if (options_.index_bits) {
-      check_width(*options_.index_bits);
       for (const Constant& candidate : candidates_) choose_automatically(candidate);
     }
     for (const TensorRequest& request : options_.spec) choose_as_asked(request);

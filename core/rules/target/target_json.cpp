@@ -10,52 +10,24 @@ namespace {
 
 constexpr const char* kRuntimeKeys[] = {"litert", "micro", "gpu"};
 
-Runtime runtime_named(const Json& name) {
-  for (size_t index = 0; index < std::size(kRuntimeKeys); ++index) {
-    if (name == kRuntimeKeys[index]) return static_cast<Runtime>(index);
-  }
-  fail(ErrorKind::BadArgument, "The target is ", json_text(name),
-       R"(, not "litert", "gpu" or "micro")");
-}
-
-bool is_release_number(const std::string& text) {
-  return !text.empty() && text.size() <= 12 && text.front() != '.' && text.back() != '.' &&
-         text.find_first_not_of("0123456789.") == std::string::npos && !text.contains("..") &&
-         std::ranges::count(text, '.') <= 2;
-}
-
-void read_option(const std::string& key, const Json& value, Target& target) {
-  const auto require = [&](bool is_valid, const char* expected) {
-    if (!is_valid)
-      fail(ErrorKind::BadArgument, "The target's ", key, " is ", json_text(value), ", not ",
-           expected);
-  };
-  if (key == "runtime") {
-    target.runtime = runtime_named(value);
-  } else if (key == "integerOnly" || key == "perTensorFullyConnected") {
-    require(value.is_boolean(), "true or false");
-    (key == "integerOnly" ? target.integer_only : target.per_tensor_fully_connected) = value;
-  } else if (key == "batchSize") {
-    require(value.is_number_integer() && value > 0 && value <= INT32_MAX,
-            "a positive whole number");
-    target.batch_size = value.get<int32_t>();
-  } else if (key == "oldestRuntimeVersion") {
-    require(value.is_string() && is_release_number(value), "a release such as \"2.3.0\"");
-    target.oldest_runtime_version = value;
-  } else {
-    fail(ErrorKind::BadArgument, "A target has no option ", in_quotes(key));
-  }
+Runtime runtime_named(const std::string& name) {
+  const auto index = static_cast<size_t>(std::ranges::find(kRuntimeKeys, name) - kRuntimeKeys);
+  if (index == std::size(kRuntimeKeys))
+    fail(ErrorKind::Internal, "The engine has no target ", in_quotes(name));
+  return static_cast<Runtime>(index);
 }
 
 }  // namespace
 
 void from_json(const Json& json, Target& target) {
   target = {};
-  if (json.is_object()) {
-    for (const auto& [key, value] : json.items()) read_option(key, value, target);
-  } else if (!json.is_null()) {
-    target.runtime = runtime_named(json);
-  }
+  if (json.is_string()) target.runtime = runtime_named(json);
+  if (!json.is_object()) return;
+  if (json.contains("runtime")) target.runtime = runtime_named(json["runtime"]);
+  target.integer_only = json.value("integerOnly", false);
+  target.per_tensor_fully_connected = json.value("perTensorFullyConnected", false);
+  if (json.contains("batchSize")) target.batch_size = json["batchSize"].get<int32_t>();
+  target.oldest_runtime_version = json.value("oldestRuntimeVersion", "");
 }
 
 void to_json(Json& json, const Target& target) {

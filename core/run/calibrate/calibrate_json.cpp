@@ -25,16 +25,8 @@ void from_json(const Json& json, CalibrationNotes& notes) {
 void from_json(const Json& options, StateOptions& state) {
   if (options.contains("keepState")) state.keep_state = options["keepState"].get<bool>();
   if (!options.contains("links")) return;
-  const auto has_name = [](const Json& link, const char* key) {
-    return link.contains(key) && link[key].is_string();
-  };
-  for (const Json& link : options["links"]) {
-    if (!has_name(link, "output") || !has_name(link, "input")) {
-      fail(ErrorKind::BadArgument, "A state link needs the names `output` and `input`, not ",
-           json_text(link), ".");
-    }
-    state.links.push_back({link["output"], link["input"]});
-  }
+  for (const Json& link : options["links"])
+    state.links.push_back({link.at("output"), link.at("input")});
 }
 
 }  // namespace bitpress

@@ -80,10 +80,6 @@ class Calibrator::State final : public Observer {
         all_histograms_(options.all_histograms),
         hessians_(options.hessians),
         earlier_(std::move(earlier)) {
-    if (moving_average_ && !(*moving_average_ >= 0 && *moving_average_ <= 1)) {
-      fail(ErrorKind::BadArgument, "The moving average's weight is ", *moving_average_,
-           "; it must lie between 0 and 1.");
-    }
     slots_.resize(model.subgraphs.size());
     for (const SubgraphIndex index : model.subgraphs.indices()) {
       slots_[index].resize(model.subgraphs[index].tensors.size());

@@ -15,9 +15,6 @@
 
 namespace bitpress {
 
-/// AI Edge Quantizer's weight of the past.
-inline constexpr float kUsualMovingAverage = 0.95F;
-
 struct CalibrationOptions {
   /// Says which tensors need histograms, Hessians or mean squares. Null for ranges alone.
   const ResolvedRecipe* settings = nullptr;
@@ -25,7 +22,7 @@ struct CalibrationOptions {
   /// For statistics that are saved. A job that has the samples fits one layer at a time instead.
   bool hessians = false;
 
-  /// Set for a moving average of each sample's range, to the weight of the past.
+  /// Set for a moving average of each sample's range, to the weight of the past, from 0 to 1.
   std::optional<float> moving_average;
 
   StateOptions state;
