@@ -6,10 +6,11 @@
 #include <optional>
 #include <tuple>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
+#include "core/base/data.h"
 #include "core/base/error.h"
-#include "core/base/memory.h"
 
 namespace bitpress {
 
@@ -31,8 +32,23 @@ struct Unpacker {
   }
 };
 
+inline void transfer(Packer& packer, Data& data) {
+  const auto memory = data.load();
+  const size_t size = memory->size();
+  packer.copy(&size, sizeof size);
+  packer.copy(memory->data(), size);
+}
+
+inline void transfer(Unpacker& unpacker, Data& data) {
+  size_t size = 0;
+  unpacker.copy(&size, sizeof size);
+  Memory memory(size);
+  unpacker.copy(memory.data(), size);
+  data = size > 0 ? Data(std::move(memory)) : Data();
+}
+
 /// Packs `value` or unpacks into it. It may be made of trivially copyable types, optionals, tuples,
-/// vectors, strings, and structs for which `fields_of` gives a tuple of references.
+/// vectors, strings, Data, and structs for which `fields_of` gives a tuple of references.
 template <class Archive, class T>
 void transfer(Archive& archive, T& value) {
   if constexpr (requires { fields_of(value); }) {

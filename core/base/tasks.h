@@ -19,6 +19,10 @@ class Peers {
   virtual size_t count() const = 0;
   virtual size_t rank() const = 0;
 
+  /// Whether this worker is to do the task: true for exactly one. All ask about the same tasks in
+  /// the same order. Where they can tell, the first to ask gets it.
+  virtual bool claim(size_t number) = 0;
+
   /// To all the others, without waiting.
   virtual void send(ByteView message) = 0;
 
@@ -41,7 +45,8 @@ class PeerScope {
 /// 1 inside a task, whose own steps stay with its worker.
 size_t worker_count();
 
-/// A task's number alone decides its worker, so state for it can be kept from step to step.
+/// Unless a step is balanced, a task's number alone decides its worker, so state for it can be kept
+/// from step to step.
 bool is_own_task(size_t number);
 
 /// A step that settles what workers may see differently, such as the time.
@@ -53,11 +58,12 @@ struct Sharing {
   size_t tasks_a_round = 4;
   /// The tasks depend on each other, so every worker does them all.
   bool is_sequential = false;
+  /// Any worker can do any task, so a free one takes the next. Cores and tasks differ in speed.
+  bool is_balanced = false;
 };
 
 /// `run_tasks` on packed results.
-void share_tasks(size_t count, size_t tasks_a_round,
-                 const std::function<void(size_t, Packer&)>& task,
+void share_tasks(size_t count, Sharing sharing, const std::function<void(size_t, Packer&)>& task,
                  const std::function<void(size_t, Unpacker&)>& merge);
 
 /// One step: calls `merge(number, task(number))` for each number in order. A task must change
@@ -70,7 +76,7 @@ void run_tasks(size_t count, const Task& task, const Merge& merge, Sharing shari
     return;
   }
   share_tasks(
-      count, sharing.tasks_a_round,
+      count, sharing,
       [&](size_t number, Packer& packer) {
         auto result = task(number);
         transfer(packer, result);

@@ -94,7 +94,8 @@ class LayerFitter {
     all.codes.reserve(layer_.rows * columns_);
     run_tasks(
         count, [&](size_t task) { return fit_rows(start_of(task), start_of(task + 1)); },
-        [&](size_t, const FittedRows& rows) { append(all, rows); }, {.tasks_a_round = 16});
+        [&](size_t, const FittedRows& rows) { append(all, rows); },
+        {.tasks_a_round = 16, .is_balanced = true});
     if (!all.is_sound) return std::nullopt;
     return FittedLayer{choice_of(std::move(all.codes), has_one_scale() ? planned_ : all.scales),
                        std::move(all.bias)};

@@ -99,7 +99,7 @@ std::vector<TensorComparison> Check::compare_layers(const Model& result) const {
   };
   run_tasks(std::min(samples().size(), kLayerSamples), sums_of,
             [&](size_t, const std::vector<double>& sums) { all.merge(sums); },
-            {.is_sequential = is_stream(original_, request_.state)});
+            {.is_sequential = is_stream(original_, request_.state), .is_balanced = true});
   return all.result().tensors;
 }
 

@@ -26,8 +26,9 @@ uint64_t bytes_held(const Outputs& outputs) {
 
 Sharing sharing_of(const RunOptions& options, uint64_t sample_bytes) {
   return {.tasks_a_round =
-              static_cast<size_t>(std::clamp<uint64_t>(kRoundBytes / (sample_bytes + 1), 1, 32)),
-          .is_sequential = options.carries_variables || !options.links.empty()};
+              static_cast<size_t>(std::clamp<uint64_t>(kRoundBytes / (sample_bytes + 1), 1, 64)),
+          .is_sequential = options.carries_variables || !options.links.empty(),
+          .is_balanced = true};
 }
 
 }  // namespace

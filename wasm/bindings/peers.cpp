@@ -23,6 +23,8 @@ class JsPeers final : public Peers {
   size_t count() const override { return count_; }
   size_t rank() const override { return rank_; }
 
+  bool claim(size_t number) override { return call_.call<bool>("claim", number); }
+
   void send(ByteView message) override {
     call_.call<void>(
         "send", emscripten::val(emscripten::typed_memory_view(message.size(), message.data())));

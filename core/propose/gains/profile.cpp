@@ -220,8 +220,8 @@ Profile profile_model(const Model& model, std::span<const Sample> samples,
     return profiler.take();
   };
   Profiler all;
-  run_tasks(kProfileShards, run_shard,
-            [&](size_t, const ProfileShard& shard) { all.merge(shard); });
+  run_tasks(kProfileShards, run_shard, [&](size_t, const ProfileShard& shard) { all.merge(shard); },
+            {.is_balanced = true});
   return progress.is_out_of_time() ? Profile() : all.finish();
 }
 

@@ -184,7 +184,8 @@ LevelOptions measure_levels(const PrecisionSpace& space, const Candidate& start,
       option.noise = is_exact && option.level == Level::Float16 ? 0 : noise.at(option.level);
     }
   };
-  run_tasks(space.unit_count(), probe, merge, {.tasks_a_round = space.unit_count()});
+  run_tasks(space.unit_count(), probe, merge,
+            {.tasks_a_round = space.unit_count(), .is_balanced = true});
   return levels;
 }
 

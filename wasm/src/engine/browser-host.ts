@@ -29,6 +29,7 @@ function threadOf<To, From>(
 export const host: Host = {
   cores: navigator.hardwareConcurrency,
   canWait: jspi !== undefined,
+  sharedCounters: () => undefined,
 
   async compile(build) {
     // Spelled out, since bundlers find assets by this exact form.

@@ -21,6 +21,8 @@ export interface Host {
   cores: number;
   /** Whether a worker can wait for another in the middle of a call. */
   canWait: boolean;
+  /** Zeros that all workers see. A page could have them only with special HTTP headers. */
+  sharedCounters(count: number): Int32Array | undefined;
   compile(build: Build): Promise<WebAssembly.Module>;
   startThread(onMessage: (message: FromWorker) => void, onCrash: (error: Error) => void): Thread;
   startLiteRt(

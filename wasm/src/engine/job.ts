@@ -14,7 +14,13 @@ import type { Selection } from '../worker/tasks.js';
 import type { EngineWorker } from './engine-worker.js';
 import { postFile } from './files.js';
 import { borrowWorker, returnWorker, takeTurn } from './pool.js';
-import type { EngineReply, EngineSample, PostedFile, PostedRequest } from './protocol.js';
+import {
+  COUNTER,
+  type EngineReply,
+  type EngineSample,
+  type PostedFile,
+  type PostedRequest,
+} from './protocol.js';
 import { deliverFile } from './reply-file.js';
 
 /** The arguments of a C++ function exported with `export_call`; see wasm/bindings/call.h. */
@@ -127,9 +133,10 @@ export class Engine {
         ({ port1: ports[one][other], port2: ports[other][one] } = new MessageChannel());
       }
     }
+    const counters = host.sharedCounters(Object.keys(COUNTER).length);
     const faults: unknown[] = [];
     const replies = engines.map((engine, rank) =>
-      engine.run('quantizeTogether', posted, sets, ports[rank]).catch((error) => {
+      engine.run('quantizeTogether', posted, sets, ports[rank], counters).catch((error) => {
         faults.push(error);
         // A worker that has died cannot tell the others to stop waiting.
         if (!engine.worker.alive) for (const { worker } of engines) worker.stop(faults[0]);

@@ -39,6 +39,7 @@ function startWorker<To, From>(
 export const host: Host = {
   cores: availableParallelism(),
   canWait: true,
+  sharedCounters: (count) => new Int32Array(new SharedArrayBuffer(4 * count)),
 
   async compile(build) {
     return WebAssembly.compile(await readFile(new URL(`engine-${build}.wasm`, import.meta.url)));

@@ -44,3 +44,6 @@ export type FromWorker =
   | { progress: Progress }
   | { id: number; value: unknown }
   | { id: number; kind: ErrorKind; message: string; fatal: boolean };
+
+/** The places of the counters of a call that several workers make together: tasks and messages. */
+export const COUNTER = { claimed: 0, sent: 1 };

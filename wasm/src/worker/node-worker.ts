@@ -4,7 +4,7 @@ import {
   parentPort,
   receiveMessageOnPort,
 } from 'node:worker_threads';
-import type { PostedFile } from '../engine/protocol.js';
+import { COUNTER, type PostedFile } from '../engine/protocol.js';
 import { ioError } from '../errors.js';
 import { decodeImage } from './node-images.js';
 import type { Inbox } from './peers.js';
@@ -39,18 +39,16 @@ function openPath({ path, name, descriptor: held }: Extract<PostedFile, { path: 
   };
 }
 
-/** How long to sleep between two looks at a port: short at first, as most waits are. */
-const SLEEP_MS = { least: 0.05, most: 2 };
-const neverNotified = new Int32Array(new SharedArrayBuffer(4));
-
-function listen(port: MessagePort): Inbox {
+function listen(port: MessagePort, counters: Int32Array): Inbox {
   let received: { message: Uint8Array } | undefined;
   return {
     wait() {
-      let ms = SLEEP_MS.least;
-      while (!(received = receiveMessageOnPort(port as unknown as NodePort))) {
-        Atomics.wait(neverNotified, 0, 0, ms);
-        ms = Math.min(1.2 * ms, SLEEP_MS.most);
+      for (;;) {
+        // Read first, so that a message that comes after the look ends the wait at once.
+        const sent = Atomics.load(counters, COUNTER.sent);
+        received = receiveMessageOnPort(port as unknown as NodePort);
+        if (received) return;
+        Atomics.wait(counters, COUNTER.sent, sent);
       }
     },
     take: () => received?.message ?? new Uint8Array(),

@@ -1,5 +1,6 @@
 // A worker's links to the others in a call that they make together. core/base/tasks.h tells how they
 // share it, and wasm/bindings/peers.h is the other side.
+import { COUNTER } from '../engine/protocol.js';
 import type { WorkerHost } from './reader.js';
 
 /** One worker's messages, in order. */
@@ -13,15 +14,24 @@ export class Peers {
   readonly count: number;
   readonly rank: number;
   private readonly inboxes: (Inbox | undefined)[];
+  private tasksAskedFor = 0;
 
   /** `ports` leads to each worker by its rank, with a gap for this one. */
   constructor(
     host: WorkerHost,
     private readonly ports: (MessagePort | undefined)[],
+    private readonly counters?: Int32Array,
   ) {
     this.count = ports.length;
     this.rank = ports.indexOf(undefined);
-    this.inboxes = ports.map((port) => port && host.listen(port));
+    this.inboxes = ports.map((port) => port && host.listen(port, counters));
+  }
+
+  /** Without counters, the tasks are dealt out in turn. */
+  claim(number: number) {
+    if (!this.counters) return number % this.count === this.rank;
+    const task = this.tasksAskedFor++;
+    return Atomics.compareExchange(this.counters, COUNTER.claimed, task, task + 1) === task;
   }
 
   send(message: Uint8Array) {
@@ -30,6 +40,9 @@ export class Peers {
       const copy = message.slice();
       port.postMessage(copy, [copy.buffer]);
     }
+    if (!this.counters) return;
+    Atomics.add(this.counters, COUNTER.sent, 1);
+    Atomics.notify(this.counters, COUNTER.sent);
   }
 
   waitForPeer(rank: number) {

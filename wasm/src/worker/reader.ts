@@ -22,7 +22,7 @@ export interface WorkerHost {
   /** Opens a path in Node, and a Blob in a browser. */
   open(file: PostedFile): Reader;
   decodeImage(bytes: Uint8Array<ArrayBuffer>): Promise<Pixels>;
-  listen(port: MessagePort): Inbox;
+  listen(port: MessagePort, counters?: Int32Array): Inbox;
 }
 
 export function bytesReader(bytes: Uint8Array): Reader {

@@ -57,8 +57,9 @@ export function createTasks(core: Core) {
       request: PostedRequest,
       sets: Record<string, Selection>,
       ports: (MessagePort | undefined)[],
+      counters?: Int32Array,
     ) {
-      const peers = new Peers(core.host, ports);
+      const peers = new Peers(core.host, ports, counters);
       links.push(peers);
       try {
         return await withSamples(request, sets, (whole) => core.quantizeTogether(whole, peers));
