@@ -41,7 +41,6 @@ Plan plan_with_fitted_weights(const PlanRequest& request, const QuantizeOptions&
     return make_plan(request);
   PlanRequest own = request;
   own.progress = ignore_progress;
-  own.choose = choose_weight;
   const std::vector<Sample> samples =
       with_linked_state(request.model, options.state.links, options.fitting_samples);
   PlanOverrides overrides = known;
@@ -80,9 +79,9 @@ Built build(const Candidate& candidate, const QuantizeOptions& options, BuildDet
   const bool sizes_only = detail == BuildDetail::SizesOnly;
   const auto finish = [&](const Model& model, const Statistics& statistics,
                           const OpOrigins& origins) {
-    return plan_and_rewrite({model, settings, statistics, options.target, &candidate.overrides,
-                             sizes_only, progress, options.choose},
-                            options, origins, detail);
+    return plan_and_rewrite(
+        {model, settings, statistics, options.target, &candidate.overrides, sizes_only, progress},
+        options, origins, detail);
   };
   // A size estimate may come without the statistics that a transform would read.
   const bool can_transform = !sizes_only || !candidate.statistics.tensors.empty() ||

@@ -28,8 +28,6 @@ struct QuantizeOptions {
 
   /// What the algorithms that fit weights go by, where the statistics hold no Hessians.
   std::span<const Sample> fitting_samples;
-
-  WeightChooser choose = choose_weight;
 };
 
 /// From `QuantizeOptions` of the API.

@@ -8,7 +8,6 @@
 #include "core/rules/recipe/parse.h"
 #include "core/run/statistics/gather.h"
 #include "wasm/bindings/peers.h"
-#include "wasm/bindings/shared_weights.h"
 #include "wasm/bindings/verdicts.h"
 
 namespace bitpress::bindings {
@@ -36,7 +35,6 @@ void quantize_container(Call& call, const Data& file, const QuantizeJob& job) {
 }
 
 void quantize_file(Call& call) {
-  const WeightChooser choose = weight_chooser(call);
   Statistics loaded;
   if (!call.flag("calibrated") && call.has_file("statistics")) {
     const auto text = call.file("statistics").load();
@@ -49,13 +47,10 @@ void quantize_file(Call& call) {
   const std::vector<Sample> search_samples = call.samples();
   const std::vector<Sample> validation_samples = call.samples("validation");
   auto options = call.options().get<QuantizeOptions>();
-  options.choose = choose;
   options.fitting_samples = search_samples;
-  QuantizeJob job{options,        is_kept ? call.kept<Statistics>() : loaded,
-                  search_samples, validation_samples,
-                  basis_of(call), call.progress()};
-  // The weights of that first run are partly made up.
-  if (call.integer("shares") || call.flag("onlyWrites")) job.probe_limit_bytes = 0;
+  const QuantizeJob job{options,        is_kept ? call.kept<Statistics>() : loaded,
+                        search_samples, validation_samples,
+                        basis_of(call), call.progress()};
   const Data file = call.file("model");
   if (is_container(file)) return quantize_container(call, file, job);
   const std::shared_ptr<const Model> model = call.model();
@@ -64,15 +59,6 @@ void quantize_file(Call& call) {
   call.reply_model(result.model);
   if (options.thresholds.has_metric) {
     reply_outputs(call, *model, result.as_judged, validation_samples);
-  }
-}
-
-/// The first run of shared_weights.h. The second reports any fault that is real.
-void choose_weights(Call& call) {
-  try {
-    quantize_file(call);
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::OutOfMemory) throw;
   }
 }
 
@@ -109,7 +95,6 @@ extern "C" EMSCRIPTEN_KEEPALIVE void quantize_together() { run_shared_call(quant
 
 EMSCRIPTEN_BINDINGS(quantize) {
   export_call<quantize_file>("quantize");
-  export_call<choose_weights>("chooseWeights");
   export_call<ask_for_calibration>("needsCalibration");
   export_call<ask_for_fitting>("fitsWeights");
   export_call<estimate>("estimateSize");

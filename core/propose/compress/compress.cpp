@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/tasks.h"
+#include "core/fit/patches.h"
 #include "core/fit/whole_runs.h"
 #include "core/format/model/decode.h"
 #include "core/format/model/edit.h"
@@ -13,17 +15,29 @@
 #include "core/propose/compress/typical_inputs.h"
 
 namespace bitpress {
+
+inline auto fields_of(Lut& lut) {
+  return std::tie(lut.type, lut.shape, lut.axis, lut.index_bits, lut.stride, lut.tables,
+                  lut.indices);
+}
+
 namespace {
 
 // What describing one compressed tensor adds to a file, roughly: tensors, buffers and an op.
 constexpr uint64_t kDecodeOverheadBytes = 256;
 constexpr uint64_t kMetadataOverheadBytes = 64;
 
+/// Clustering one value takes about as long as this many multiplications in a Gram matrix.
+constexpr double kClusteringCost = 2000;
+
 struct Job {
   const Constant* candidate = nullptr;
   int index_bits = 0;
   std::optional<Lut> exact;
 };
+
+/// The tables, and the SNR of their values unless all are kept.
+using Tabulated = std::pair<Lut, std::optional<double>>;
 
 void check_width(int index_bits) {
   if (index_bits < 1 || index_bits > kMaxIndexBits) {
@@ -45,16 +59,26 @@ class Compressor {
     }
     for (const TensorRequest& request : options_.spec) choose_as_asked(request);
 
-    std::vector<Layer> fitted;
-    for (const Job& job : jobs_) {
-      if (const auto layer = fitted_layer(job)) fitted.push_back(*layer);
-    }
-    WholeRuns runs(model_, std::move(fitted), samples, progress);
+    const std::vector<std::vector<size_t>> shares = deal_jobs(!samples.empty());
+    std::vector<Tabulated> tabulated(jobs_.size());
+    run_tasks(
+        shares.size(), [&](size_t share) { return tabulate(shares[share], samples, progress); },
+        [&](size_t share, std::vector<Tabulated> done) {
+          for (size_t at = 0; at < done.size(); ++at)
+            tabulated[shares[share][at]] = std::move(done[at]);
+        });
 
     LutsByTensor luts;
-    for (const Job& job : jobs_) {
-      progress("compress", static_cast<double>(luts.size()), static_cast<double>(jobs_.size()));
-      luts[job.candidate->tensor] = tabulate(job, runs);
+    for (size_t number = 0; number < jobs_.size(); ++number) {
+      const TensorRef ref = jobs_[number].candidate->tensor;
+      const Lut& lut = luts[ref] = std::move(tabulated[number].first);
+      result_.tensors.push_back({.tensor = ref,
+                                 .name = model_[ref].name,
+                                 .index_bits = lut.index_bits,
+                                 .tables = lut.layout().tables(),
+                                 .original_bytes = plain_bytes(ref),
+                                 .bytes = lut.indices.size() + lut.tables.size(),
+                                 .snr_db = tabulated[number].second});
     }
     return luts;
   }
@@ -167,18 +191,51 @@ class Compressor {
     return measured;
   }
 
-  Lut tabulate(const Job& job, WholeRuns& runs) {
-    const TensorRef ref = job.candidate->tensor;
-    Lut lut = job.exact ? *job.exact
-                        : clustered_lut(model_, model_[ref], job.index_bits, inputs_of(job, runs));
-    result_.tensors.push_back({.tensor = ref,
-                               .name = model_[ref].name,
-                               .index_bits = lut.index_bits,
-                               .tables = lut.layout().tables(),
-                               .original_bytes = plain_bytes(ref),
-                               .bytes = lut.indices.size() + lut.tables.size()});
-    if (!job.exact) result_.tensors.back().snr_db = lut_snr_db(model_, ref, lut);
-    return lut;
+  double cost_of(const Job& job, bool has_samples) const {
+    if (job.exact) return 0;
+    const std::optional<Layer> layer = has_samples ? fitted_layer(job) : std::nullopt;
+    const double gram =
+        layer ? static_cast<double>(wanted_patches(*layer)) * std::pow(layer->columns(), 2) / 2 : 0;
+    const int64_t values = element_count(model_[job.candidate->tensor].shape);
+    return gram + kClusteringCost * static_cast<double>(values);
+  }
+
+  /// The jobs' numbers for each worker. The costliest go first, each to the worker with the least.
+  std::vector<std::vector<size_t>> deal_jobs(bool has_samples) const {
+    std::vector<std::pair<double, size_t>> costs;
+    costs.reserve(jobs_.size());
+    for (const Job& job : jobs_) costs.emplace_back(cost_of(job, has_samples), costs.size());
+    std::ranges::sort(costs, std::greater());
+    std::vector<std::vector<size_t>> shares(worker_count());
+    std::vector<double> loads(shares.size());
+    for (const auto& [cost, number] : costs) {
+      const auto least = std::ranges::min_element(loads);
+      *least += cost;
+      shares[least - loads.begin()].push_back(number);
+    }
+    for (std::vector<size_t>& share : shares) std::ranges::sort(share);
+    return shares;
+  }
+
+  /// Runs all the samples for these jobs' layers alone, so that no Gram matrix leaves its worker.
+  std::vector<Tabulated> tabulate(std::span<const size_t> numbers, std::span<const Sample> samples,
+                                  const Progress& progress) const {
+    std::vector<Layer> layers;
+    for (const size_t number : numbers) {
+      if (const auto layer = fitted_layer(jobs_[number])) layers.push_back(*layer);
+    }
+    WholeRuns runs(model_, std::move(layers), samples, progress);
+    std::vector<Tabulated> done;
+    for (const size_t number : numbers) {
+      progress("compress", static_cast<double>(done.size()), static_cast<double>(numbers.size()));
+      const Job& job = jobs_[number];
+      const TensorRef ref = job.candidate->tensor;
+      const Lut lut =
+          job.exact ? *job.exact
+                    : clustered_lut(model_, model_[ref], job.index_bits, inputs_of(job, runs));
+      done.emplace_back(lut, job.exact ? std::nullopt : lut_snr_db(model_, ref, lut));
+    }
+    return done;
   }
 
   const Model& model_;

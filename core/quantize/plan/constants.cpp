@@ -3,12 +3,18 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/tasks.h"
 #include "core/format/model/decode.h"
 #include "core/quantize/plan/large_constants.h"
 #include "core/quantize/plan/sums.h"
 #include "core/quantize/plan/trained.h"
 
 namespace bitpress {
+
+inline auto fields_of(WeightChoice& choice) {
+  return std::tie(choice.scales, choice.zero_points, choice.block_scales, choice.codes);
+}
+
 namespace {
 
 /// Stands in for bytes that only need a size. Each differs from the others, so that none merge.
@@ -46,33 +52,75 @@ const void* identity_of(const FixedWeight& fixed) {
 
 }  // namespace
 
+void ConstantPool::choose_ahead(std::span<const std::pair<OpRef, size_t>> inputs) {
+  if (planning_.request.sizes_only) return;
+  struct Task {
+    std::pair<OpRef, size_t> input;
+    TensorRef tensor;
+    WeightRequest request;
+  };
+  std::vector<Task> tasks;
+  std::map<BufferIndex, std::vector<Key>> listed;
+  for (const auto& [ref, position] : inputs) {
+    const TensorRef tensor{ref.subgraph, planning_.model[ref].input(position)};
+    WeightRequest request = request_for(ref, tensor);
+    if (override_for(tensor, request.format) != nullptr) continue;
+    std::vector<Key>& keys = listed[planning_.model[tensor].buffer];
+    Key key = key_of(ref, request, nullptr);
+    if (std::ranges::contains(keys, key)) continue;
+    keys.push_back(std::move(key));
+    tasks.push_back({{ref, position}, tensor, std::move(request)});
+  }
+  const auto total = static_cast<double>(tasks.size());
+  run_tasks(
+      tasks.size(),
+      [&](size_t number) {
+        planning_.request.progress("plan", static_cast<double>(number), total);
+        return first_choice(tasks[number].tensor, tasks[number].request);
+      },
+      [&](size_t number, WeightChoice choice) {
+        chosen_ahead_[tasks[number].input] = std::move(choice);
+      },
+      {.tasks_a_round = tasks.size(), .is_balanced = true});
+  if (total > 0) planning_.request.progress("plan", total, total);
+}
+
+ConstantPool::Key ConstantPool::key_of(OpRef ref, const WeightRequest& request,
+                                       const FixedWeight* fixed) const {
+  const Shape& shape = request.weight.shape;
+  const bool is_read_by_kernel = planning_.plan[ref].precision != OpPrecision::WeightOnly;
+  // Numbers that were chosen beforehand serve all readers alike, whatever their own algorithms.
+  return {
+      shape, request.format, fixed != nullptr ? Algorithm::MinMax : request.algorithm,
+      is_read_by_kernel ? channel_axis(planning_.model[ref], static_cast<int>(shape.size())) : 0,
+      fixed != nullptr ? identity_of(*fixed) : request.input};
+}
+
 ConstantIndex ConstantPool::weights(OpRef ref, size_t position, float input_scale) {
   const TensorRef tensor{ref.subgraph, planning_.model[ref].input(position)};
   WeightRequest request = request_for(ref, tensor);
   const FixedWeight* fixed = override_for(tensor, request.format);
-  const void* chosen_by = fixed != nullptr ? identity_of(*fixed) : request.input;
-  const bool is_read_by_kernel = planning_.plan[ref].precision != OpPrecision::WeightOnly;
-  const int axis = is_read_by_kernel ? channel_axis(planning_.model[ref],
-                                                    static_cast<int>(request.weight.shape.size()))
-                                     : 0;
-  // Numbers that were chosen beforehand serve all readers alike, whatever their own algorithms.
-  const Algorithm algorithm = fixed != nullptr ? Algorithm::MinMax : request.algorithm;
-  ConstantIndex& shared =
-      entry(tensor, {request.weight.shape, request.format, algorithm, axis, chosen_by});
+  Key key = key_of(ref, request, fixed);
+  ConstantIndex& shared = entry(tensor, key);
   if (shared == kNoConstant) {
+    const auto ahead = chosen_ahead_.extract({ref, position});
     shared = store(request.weight, request.format,
-                   fixed != nullptr ? fixed->choice : first_choice(tensor, request));
+                   fixed != nullptr ? fixed->choice
+                   : ahead          ? ahead.mapped()
+                                    : first_choice(tensor, request));
   }
   if (has_byte_scales(planning_, ref)) return with_byte_scales(tensor, request, shared);
-  if (!is_read_by_kernel || planning_.request.sizes_only) return shared;
+  if (planning_.plan[ref].precision == OpPrecision::WeightOnly || planning_.request.sizes_only)
+    return shared;
 
   const std::vector<float>& scales = planning_.plan.constants[shared].quantization.scales;
   const std::vector<float> floors = scale_floors(ref, input_scale, scales.size());
   planning_.plan[ref].scale_floors = floors;
   if (floors.empty() || std::ranges::equal(scales, floors, std::greater_equal())) return shared;
   request.scale_floors = floors;
-  ConstantIndex& widened = entry(
-      tensor, {request.weight.shape, request.format, request.algorithm, axis, chosen_by, floors});
+  key.algorithm = request.algorithm;
+  key.scale_floors = floors;
+  ConstantIndex& widened = entry(tensor, std::move(key));
   if (widened == kNoConstant) widened = store(request.weight, request.format, choose(request));
   return widened;
 }
@@ -203,7 +251,7 @@ ConstantIndex& ConstantPool::entry(TensorRef ref, Key key) {
 }
 
 WeightChoice ConstantPool::choose(const WeightRequest& request) const {
-  if (!planning_.request.sizes_only) return planning_.request.choose(request);
+  if (!planning_.request.sizes_only) return choose_weight(request);
   const WeightFormat& format = request.format;
   if (format.type == TensorType::Float16) return {};
   if (format.granularity == Granularity::Block) {

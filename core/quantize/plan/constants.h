@@ -11,6 +11,10 @@ class ConstantPool {
  public:
   explicit ConstantPool(Planning& planning) : planning_(planning) {}
 
+  /// A step of a shared job: chooses the scales that `weights` will need for these inputs of ops,
+  /// which is what takes time in a large model.
+  void choose_ahead(std::span<const std::pair<OpRef, size_t>> inputs);
+
   /// The op's weights in its planned format, by the recipe's algorithm. `input_scale` is that of a
   /// static op's data, and 0 otherwise; a scale widens where the bias or the sum would not fit.
   ConstantIndex weights(OpRef ref, size_t position, float input_scale);
@@ -38,6 +42,7 @@ class ConstantPool {
     bool operator==(const Key&) const = default;
   };
 
+  Key key_of(OpRef ref, const WeightRequest& request, const FixedWeight* fixed) const;
   Weight weight_at(TensorRef ref) const;
   WeightRequest request_for(OpRef ref, TensorRef weights) const;
   const FixedWeight* override_for(TensorRef ref, const WeightFormat& format) const;
@@ -49,6 +54,7 @@ class ConstantPool {
   WeightChoice choose(const WeightRequest& request) const;
 
   Planning& planning_;
+  std::map<std::pair<OpRef, size_t>, WeightChoice> chosen_ahead_;
   std::map<BufferIndex, std::vector<std::pair<Key, ConstantIndex>>> forms_;
   std::map<std::tuple<BufferIndex, Shape, TensorType, float, int32_t>, ConstantIndex> operands_;
   /// By the buffers of the bias and of its weights, its shape, its type and its scales.

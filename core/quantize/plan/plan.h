@@ -129,9 +129,6 @@ struct PlanOverrides {
   std::map<TensorRef, Range> ranges;
 };
 
-/// `choose_weight`, or a stand-in that gives the same result, such as one that shares out the work.
-using WeightChooser = std::function<WeightChoice(const WeightRequest&)>;
-
 struct PlanRequest {
   const Model& model;  ///< Normalized.
   const ResolvedRecipe& settings;
@@ -143,11 +140,11 @@ struct PlanRequest {
   /// every activation a made-up range. For sizes, quickly and without statistics.
   bool sizes_only = false;
 
-  Progress progress = ignore_progress;  ///< Told the stage "plan", in ops.
-  WeightChooser choose = choose_weight;
+  Progress progress = ignore_progress;  ///< Told the stage "plan", in weights.
 };
 
-/// Under `target.integer_only`, refuses a model with an op that must stay in float.
+/// A step of a shared job. Under `target.integer_only`, refuses a model with an op that must stay
+/// in float.
 Plan make_plan(const PlanRequest& request);
 
 }  // namespace bitpress

@@ -353,27 +353,35 @@ class TensorPlanner {
   IndexedVector<TensorIndex, TensorIndex> range_sources_;
 };
 
+/// The inputs that `TensorPlanner` stores as weights.
+std::vector<std::pair<OpRef, size_t>> all_weight_inputs(const Planning& planning) {
+  std::vector<std::pair<OpRef, size_t>> inputs;
+  for (const OpRef ref : planning.all_ops()) {
+    const OpPlan& form = planning.plan[ref];
+    if (!form.weights) continue;
+    if (!form.is_static()) {
+      for (const int position : planning.weight_inputs(ref)) inputs.emplace_back(ref, position);
+    } else if (const OpRow& row = *op_row(planning.model[ref].code);
+               row.constraint != Constraint::Recurrent && row.has_static_weights()) {
+      inputs.emplace_back(ref, row.weights.input);
+    }
+  }
+  return inputs;
+}
+
 }  // namespace
 
 void plan_tensors(Planning& planning) {
   const Model& model = planning.model;
   const std::vector<SubgraphIndex> entries = entry_subgraphs(model);
-  size_t total = 0;
-  for (const Subgraph& subgraph : model.subgraphs) total += subgraph.operators.size();
-
   ConstantPool constants(planning);
-  size_t done = 0;
+  constants.choose_ahead(all_weight_inputs(planning));
   for (const SubgraphIndex index : model.subgraphs.indices()) {
     const Subgraph& subgraph = model.subgraphs[index];
     const bool is_entry = std::ranges::contains(entries, index);
     TensorPlanner planner(planning, constants, index);
     if (is_entry) planner.plan_interface_inputs();
-    for (const OpIndex op : subgraph.operators.indices()) {
-      planner.plan_op(op);
-      if (++done == total || planning.plan[OpRef{index, op}].weights) {
-        planning.request.progress("plan", static_cast<double>(done), static_cast<double>(total));
-      }
-    }
+    for (const OpIndex op : subgraph.operators.indices()) planner.plan_op(op);
     if (is_entry) planner.plan_interface_outputs();
     planner.store_constants(subgraph.outputs, planning.plan.subgraphs[index].outputs);
   }

@@ -8,15 +8,13 @@ import { BitpressError } from '../errors.js';
 import { recipeJson, statisticsFile } from '../inputs.js';
 import { verdictOptions } from '../jobs/judging.js';
 import {
-  isAuto,
   prepareSamples,
   quantizeAndCheck,
   type QuantizeRequest,
-  wantsSearch,
+  sharedWork,
 } from '../jobs/quantization.js';
 import { RuntimeGate } from '../jobs/runtime-gate.js';
 import { findHelpers } from '../jobs/share-steps.js';
-import { shareWeights } from '../jobs/share-weights.js';
 import { checkOptions, plainOptions } from '../options/option.js';
 import { QUANTIZE } from '../options/schema.js';
 import type { FileInput } from '../types/common.js';
@@ -42,25 +40,16 @@ async function quantizeModel<Options extends QuantizeOptions>(
   const started: Engine[] = [];
   const start = () => started[started.push(another()) - 1];
   const prepared = await prepareSamples([engine, start], model, request, options);
-  prepared.helpers = await findHelpers(engines, started, model, prepared, options);
-  const { calibrated } = prepared;
-  // Only the first engine has what calibration and a search find.
-  const canShare = !calibrated && !prepared.fits && !wantsSearch(options) && !isAuto(options);
-  const writers = canShare ? await shareWeights(engines, request, options.jobs) : [];
-  const helpers = writers.slice(1);
-  const asking = (more: QuantizeRequest['options']) => ({
-    ...request,
-    options: { ...request.options, calibrated, shared: writers.length > 0, ...more },
-  });
+  const { calibrated, feeds } = prepared;
+  const work = sharedWork(prepared, options);
+  const { jobs } = options;
+  const helpers = work ? await findHelpers(engines, { work, model, feeds, jobs, started }) : [];
   const { report, refusal, fileSize, bytes } = await gate.pass(
     prepared,
     [engine, ...helpers],
-    async (ruledOut) => {
-      const [judged] = await Promise.all([
-        quantizeAndCheck(engine, asking({ ruledOut }), prepared, options),
-        ...helpers.map((helper) => helper.call('quantize', asking({ onlyWrites: true }))),
-      ]);
-      return judged;
+    (ruledOut) => {
+      const asked = { ...request, options: { ...request.options, calibrated, ruledOut } };
+      return quantizeAndCheck(engine, asked, { ...prepared, helpers }, options);
     },
   );
   if (refusal) throw new BitpressError('degraded', refusal, report);

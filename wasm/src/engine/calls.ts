@@ -52,18 +52,9 @@ type State = { links?: StateLink[]; keepState?: boolean };
 type Named = { inputNames: (string[] | null)[] };
 type Edit<Options, Result = Statistics> = Call<'model' | 'statistics', Options, Result>;
 
-type Quantizing<More, Result = undefined> = Call<
-  'model' | 'statistics',
-  WithRecipe<QuantizeOptions> & Judging & More,
-  Result
->;
-
 interface QuantizeSteps {
   /** The engine holds the statistics of `calibratorFinish`. */
   calibrated?: boolean;
-  /** It holds the choices of `addWeightChoices`. */
-  shared?: boolean;
-  onlyWrites?: boolean;
   ruledOut?: string[];
   candidateScores?: Record<string, MetricScores>;
 }
@@ -114,10 +105,11 @@ export interface Calls {
 
   needsCalibration: Quantizing<{ hasSamples: boolean }, boolean>;
   fitsWeights: Call<never, WithRecipe, boolean>;
-  chooseWeights: Quantizing<{ share: number; shares: number }>;
-  takeWeightChoices: Call;
-  addWeightChoices: Call;
-  quantize: Quantizing<QuantizeSteps, { report: Report; refusal?: string }>;
+  quantize: Call<
+    'model' | 'statistics',
+    WithRecipe<QuantizeOptions> & Judging & QuantizeSteps,
+    { report: Report; refusal?: string }
+  >;
   estimateSize: Call<'model', WithRecipe<{ target?: Target }>, number>;
 
   validatorOpen: Call<'model' | 'quantized', ValidateOptions>;
@@ -140,3 +132,6 @@ export interface Calls {
 
 export type CallName = keyof Calls;
 export type ResultOf<Name extends CallName> = Calls[Name]['result'];
+
+/** The calls whose steps several workers can share; see wasm/bindings/peers.h. */
+export type SharedCallName = 'quantize' | 'compress';

@@ -9,7 +9,7 @@ import type {
   OutputBytes,
   OutputOptions,
 } from '../types/common.js';
-import type { CallName, Calls, ResultOf } from './calls.js';
+import type { CallName, Calls, ResultOf, SharedCallName } from './calls.js';
 import type { Selection } from '../worker/tasks.js';
 import type { EngineWorker } from './engine-worker.js';
 import { postFile } from './files.js';
@@ -119,10 +119,11 @@ export class Engine {
     return reply as typeof reply & EngineReply<ResultOf<Name>>;
   }
 
-  /** The call `quantize`, with its steps shared with `helpers`. This engine's reply stands for all. */
-  async quantizeWith(
+  /** Shares the call's steps with `helpers`. All then hold the same reply. */
+  async callTogether<Name extends SharedCallName>(
     helpers: Engine[],
-    request: EngineRequest<'quantize'>,
+    name: Name,
+    request: EngineRequest<Name>,
     sets: Record<string, Selection>,
   ) {
     const engines = [this, ...helpers];
@@ -136,16 +137,16 @@ export class Engine {
     const counters = host.sharedCounters(Object.keys(COUNTER).length);
     const faults: unknown[] = [];
     const replies = engines.map((engine, rank) =>
-      engine.run('quantizeTogether', posted, sets, ports[rank], counters).catch((error) => {
+      engine.run('callTogether', name, posted, sets, ports[rank], counters).catch((error) => {
         faults.push(error);
         // A worker that has died cannot tell the others to stop waiting.
         if (!engine.worker.alive) for (const { worker } of engines) worker.stop(faults[0]);
       }),
     );
     const [reply] = await Promise.all(replies);
-    if (!reply)
+    if (!reply || faults.length > 0)
       throw faults.find((fault) => (fault as BitpressError).kind !== 'internal') ?? faults[0];
-    return reply as typeof reply & EngineReply<ResultOf<'quantize'>>;
+    return reply as typeof reply & EngineReply<ResultOf<Name>>;
   }
 }
 

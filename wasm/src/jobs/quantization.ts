@@ -127,6 +127,13 @@ export async function prepareSamples(
   return prepared;
 }
 
+/** What takes the job's time, where more workers can share that. */
+export function sharedWork({ feeds, fits }: Prepared, options: QuantizeOptions) {
+  const isFitted = wantsSearch(options) || fits;
+  if (feeds.length > 0) return isFitted ? 'fitting' : 'checking';
+  return isFitted || isAuto(options) ? undefined : 'weights';
+}
+
 /** The engine's own part. With a metric it runs again, knowing each candidate's score so far. */
 export async function quantizeAndCheck(
   engine: Engine,

@@ -33,7 +33,7 @@ export interface SharedWork {
 }
 
 /** How many workers a job may have, given what one of them needs. */
-export async function workerLimit(engine: Engine, jobs?: number): Promise<number> {
+async function workerLimit(engine: Engine, jobs?: number): Promise<number> {
   if (jobs !== undefined) return jobs;
   const { result } = await engine.call('memoryUse');
   const fitting = Math.max(Math.floor(MEMORY_FOR_WORKERS_BYTES / result.heapBytes), 1);

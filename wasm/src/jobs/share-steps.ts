@@ -1,39 +1,55 @@
-// Chooses the workers that share the steps of `quantize`; core/base/tasks.h tells how they do.
+// Chooses the workers that share the steps of a call; core/base/tasks.h tells how they do.
 import { host } from '#host';
 import { postFile } from '../engine/files.js';
 import type { Engine } from '../engine/job.js';
 import type { FileInput } from '../types/common.js';
-import type { QuantizeOptions } from '../types/jobs.js';
-import { isAuto, type Prepared, wantsSearch } from './quantization.js';
+import type { Feed } from './feed.js';
 
 /** A step has no more tasks than this where its samples are dealt out. */
 const MOST_WORKERS = 8;
 
-/** For a smaller model, starting another worker takes longer than its share would. */
-const LEAST_MODEL_BYTES = { searched: 2 ** 17, chosen: 2 ** 21 };
+/** For all the workers, and for each besides what its model takes. */
+const MEMORY_BYTES = { all: 2 ** 31, eachWorker: 2 ** 27 };
 
-/** Each worker holds the model as stored and as packed, besides samples and activations. */
-const MEMORY_BYTES = { all: 2 ** 31, eachWorker: 2 ** 27, eachModelByte: 4 };
+/**
+ * By the kind of work. Under `leastModelBytes`, starting another worker takes longer than its share
+ * would. `heldShare` is how many times the model's size each worker holds.
+ */
+const WORK = {
+  /** A model that runs is held as stored and as packed, besides samples and activations. */
+  fitting: { leastModelBytes: 2 ** 17, heldShare: 4 },
+  checking: { leastModelBytes: 2 ** 21, heldShare: 4 },
+  /** Weights stream through. Their scales stay, and for a moment their messages do too. */
+  weights: { leastModelBytes: 2 ** 27, heldShare: 1 / 32 },
+};
 
-function defaultCount(modelBytes: number, isSearched: boolean) {
-  if (modelBytes < LEAST_MODEL_BYTES[isSearched ? 'searched' : 'chosen']) return 1;
-  const { all, eachWorker, eachModelByte } = MEMORY_BYTES;
-  return Math.min(host.cores, Math.floor(all / (eachWorker + eachModelByte * modelBytes)));
+export interface SharedSteps {
+  work: keyof typeof WORK;
+  model: FileInput;
+  feeds: Feed[];
+  jobs?: number;
+  /** Engines that the job has already. They are used first. */
+  started?: Engine[];
 }
 
-/** `started` are engines that the job has already. They are used first. */
+async function defaultCount(engine: Engine, { work, model }: SharedSteps) {
+  // Each worker would get a copy, which takes as long as its share of the weights.
+  if (work === 'weights' && (model instanceof Uint8Array || model instanceof ArrayBuffer)) return 1;
+  const modelBytes = await engine.run('sizeOf', await postFile(model, 'model'));
+  const { leastModelBytes, heldShare } = WORK[work];
+  if (modelBytes < leastModelBytes) return 1;
+  const { all, eachWorker } = MEMORY_BYTES;
+  return Math.min(host.cores, Math.floor(all / (eachWorker + heldShare * modelBytes)));
+}
+
+/** Resolves to the other engines, with the feeds open in each. */
 export async function findHelpers(
   [first, another]: [Engine, () => Engine],
-  started: Engine[],
-  model: FileInput,
-  { feeds, fits }: Prepared,
-  options: QuantizeOptions,
+  steps: SharedSteps,
 ): Promise<Engine[]> {
-  const isSearched = wantsSearch(options) || fits;
-  if (!host.canWait || feeds.length === 0 || !(isSearched || isAuto(options))) return [];
-  const wanted =
-    options.jobs ??
-    defaultCount(await first.run('sizeOf', await postFile(model, 'model')), isSearched);
+  if (!host.canWait) return [];
+  const { feeds, jobs, started = [] } = steps;
+  const wanted = jobs ?? (await defaultCount(first, steps));
   const count = Math.max(Math.min(wanted, MOST_WORKERS), 1) - 1;
   const engines = Array.from({ length: count }, (_, at) => started[at] ?? another());
   const opened = await Promise.allSettled(

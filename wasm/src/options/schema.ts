@@ -336,7 +336,7 @@ export const COMPRESS = {
   /** Samples that steer the clustering. Some are held out, to check the result on. */
   calibration: samples,
   ...{ ...VERDICT, ...REFUSAL, holdout: RUNNING.holdout, keepState: RUNNING.keepState },
-  ...{ ...DATA, ...OUTPUT },
+  ...{ jobs: RUNNING.jobs, ...DATA, ...OUTPUT },
 };
 
 export const CHANGE_INTERFACE = {

@@ -2,7 +2,7 @@
 import createRelaxed from '#engine/relaxed';
 import createSimd from '#engine/simd';
 import { arrayClassOf, bytesOf } from '../arrays.js';
-import type { CallName, ResultOf } from '../engine/calls.js';
+import type { CallName, ResultOf, SharedCallName } from '../engine/calls.js';
 import type { Build, EngineReply, PostedFile, PostedRequest } from '../engine/protocol.js';
 import { jspi } from '../engine/suspending.js';
 import { BitpressError, type ErrorKind } from '../errors.js';
@@ -20,11 +20,11 @@ interface Answer {
   errorMessage: string;
 }
 
-type Exports = Record<CallName, (request: object) => Answer> & {
-  /** These two are described in wasm/bindings/peers.h. */
-  _quantize_together: () => void;
-  sharedCall?: Peers & { request: object; answer?: Answer };
-};
+type Exports = Record<CallName, (request: object) => Answer> &
+  Record<`_${SharedCallName}_together`, () => void> & {
+    /** Described in wasm/bindings/peers.h. */
+    sharedCall?: Peers & { request: object; answer?: Answer };
+  };
 
 /** The linker shortens the names of imports, so the one that waits is known by what it calls. */
 function suspendWaiting(imports: WebAssembly.Imports) {
@@ -68,13 +68,14 @@ export class Core {
     return this.replyOf(this.exports[name](this.lendRequest(request)));
   }
 
-  /** The call `quantize`, which all the peers make at once. */
-  async quantizeTogether(request: PostedRequest, peers: Peers) {
+  /** A call that all the peers make at once. */
+  async callTogether(name: SharedCallName, request: PostedRequest, peers: Peers) {
     const { exports } = this;
+    const start = exports[`_${name}_together`];
     exports.sharedCall = Object.assign(peers, { request: this.lendRequest(request) });
     try {
-      await (jspi?.promising(exports._quantize_together) ?? exports._quantize_together)();
-      return this.replyOf<'quantize'>(exports.sharedCall.answer as Answer);
+      await (jspi?.promising(start) ?? start)();
+      return this.replyOf<SharedCallName>(exports.sharedCall.answer as Answer);
     } finally {
       exports.sharedCall = undefined;
     }

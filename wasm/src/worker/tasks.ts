@@ -3,7 +3,7 @@ import { readBundle } from '../bundle/members.js';
 import { Dataset, type Loaded } from '../data/dataset.js';
 import type { PostedData, SampleRef } from '../data/protocol.js';
 import { readRange } from '../data/source.js';
-import type { CallName } from '../engine/calls.js';
+import type { CallName, SharedCallName } from '../engine/calls.js';
 import type { EngineReply, PostedFile, PostedRequest } from '../engine/protocol.js';
 import type { LoadedSample } from '../types/data.js';
 import { classify } from './classify.js';
@@ -53,7 +53,8 @@ export function createTasks(core: Core) {
     callOnSamples: (name: CallName, request: PostedRequest, sets: Record<string, Selection>) =>
       withSamples(request, sets, (whole) => core.call(name, whole)),
 
-    async quantizeTogether(
+    async callTogether(
+      name: SharedCallName,
       request: PostedRequest,
       sets: Record<string, Selection>,
       ports: (MessagePort | undefined)[],
@@ -62,7 +63,7 @@ export function createTasks(core: Core) {
       const peers = new Peers(core.host, ports, counters);
       links.push(peers);
       try {
-        return await withSamples(request, sets, (whole) => core.quantizeTogether(whole, peers));
+        return await withSamples(request, sets, (whole) => core.callTogether(name, whole, peers));
       } finally {
         peers.leave();
       }
