@@ -50,9 +50,9 @@ void add(Call& call) {
 
 /// A worker's state is its notes on one line, and then its statistics.
 void take(Call& call) {
-  const Calibrator& calibrator = *call.kept<Calibration>().calibrator;
+  Calibrator& calibrator = *call.kept<Calibration>().calibrator;
   call.reply_bytes(bytes_of(
-      concat(json_text(calibrator.notes()), "\n", statistics_text(calibrator.statistics()))));
+      concat(json_text(calibrator.notes()), "\n", statistics_text(calibrator.take_statistics()))));
 }
 
 void merge_state(Call& call) {
@@ -71,7 +71,7 @@ void merge_state(Call& call) {
 void finish(Call& call) {
   Calibration& job = call.kept<Calibration>();
   Statistics& statistics = call.keep(std::make_shared<Statistics>(std::move(job.others)));
-  merge(statistics, job.calibrator->statistics());
+  merge(statistics, job.calibrator->take_statistics());
   merge(job.other_notes, job.calibrator->notes());
   job.calibrator.reset();
   statistics.from_random_samples |= call.flag("random");
@@ -79,7 +79,7 @@ void finish(Call& call) {
     fail(ErrorKind::BadData, "There are no samples to calibrate on.");
   call.reply({{"samples", statistics.sample_count},
               {"warnings", calibration_warnings(job.model, statistics, job.other_notes)}});
-  if (call.flag("save")) call.reply_file(Data::copy_of(bytes_of(statistics_text(statistics))));
+  if (call.flag("save")) call.reply_file(statistics_file(statistics));
 }
 
 }  // namespace

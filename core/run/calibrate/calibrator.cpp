@@ -36,11 +36,11 @@ struct Slot {
     ++moment_samples;
   }
 
-  void write_moments(TensorStatistics& entry) const {
+  void move_moments(TensorStatistics& entry) {
     if (moment_samples == 0) return;
     entry.moment_samples = moment_samples;
     if (!moments->gram.empty()) {
-      auto hessian = std::make_shared<std::vector<float>>(moments->gram);
+      auto hessian = std::make_shared<std::vector<float>>(std::move(moments->gram));
       for (float& value : *hessian) value *= 2.0F / static_cast<float>(moment_samples);
       entry.hessian = std::move(hessian);
     }
@@ -102,17 +102,18 @@ class Calibrator::State final : public Observer {
 
   bool depends_on_order() const { return moving_average_ || is_stream_ || has_moments_; }
 
-  Statistics statistics() const {
+  Statistics take_statistics() {
     Statistics fresh;
     fresh.sample_count = samples_;
-    for_each_seen([&](TensorRef ref, const Slot& slot) {
+    for_each_seen([&](TensorRef ref, const Slot&) {
+      Slot& slot = slot_of(ref);
       TensorStatistics& entry = fresh.tensors[model_[ref].name];
       entry.range = slot.range;
       entry.rank = slot.rank;
       if (slot.histogram) entry.histogram = *slot.histogram;
-      slot.write_moments(entry);
+      slot.move_moments(entry);
     });
-    Statistics all = earlier_;
+    Statistics all = std::move(earlier_);
     merge(all, fresh);
     if (moving_average_) {
       for (const auto& [name, entry] : fresh.tensors) {
@@ -301,7 +302,7 @@ void Calibrator::add(const Sample& sample) { state_->add(sample); }
 
 bool Calibrator::depends_on_order() const { return state_->depends_on_order(); }
 
-Statistics Calibrator::statistics() const { return state_->statistics(); }
+Statistics Calibrator::take_statistics() { return state_->take_statistics(); }
 
 CalibrationNotes Calibrator::notes() const { return state_->notes(); }
 
@@ -315,7 +316,7 @@ Statistics calibrate_all(const Model& model, const CalibrationOptions& options,
       if (!proceed(static_cast<double>(number) / static_cast<double>(samples.size()))) break;
       calibrator.add(samples[number]);
     }
-    return calibrator.statistics();
+    return calibrator.take_statistics();
   });
 }
 

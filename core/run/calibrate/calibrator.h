@@ -66,7 +66,8 @@ class Calibrator {
   /// Whether the order of samples, or a split over workers, could change any bit of the result.
   bool depends_on_order() const;
 
-  Statistics statistics() const;
+  /// Once, after the last sample: Hessians are too large to copy.
+  Statistics take_statistics();
   CalibrationNotes notes() const;
 
  private:

@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/data.h"
 #include "core/base/histogram.h"
 #include "core/base/range.h"
 
@@ -53,5 +54,8 @@ void set_range(Statistics& statistics, std::string_view name, Range range, int32
 /// AI Edge Quantizer's JSON form. Faults are ErrorKind::BadData and name the tensor.
 Statistics parse_statistics(std::string_view text);
 std::string statistics_text(const Statistics& statistics);
+
+/// The same text. That of the Hessians is never held, but made as it is read.
+Data statistics_file(const Statistics& statistics);
 
 }  // namespace bitpress

@@ -1,9 +1,12 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <span>
+#include <utility>
 
 #include "core/base/json.h"
 #include "core/base/limits.h"
+#include "core/format/model/layout.h"
 #include "core/format/model/short_names.h"
 #include "core/run/statistics/statistics.h"
 
@@ -160,10 +163,59 @@ void append_list(std::string& text, size_t count, const Append& append_element) 
 }
 
 void append_numbers(std::string& text, std::span<const float> values) {
-  append_list(text, values.size(), [&](size_t i) { text += number_text(values[i]); });
+  append_list(text, values.size(), [&](size_t i) {
+    // The library's shortest digits take a fiftieth of the time of `number_text`.
+    std::array<char, 32> digits{};
+    if (std::isfinite(values[i])) {
+      text.append(digits.data(), nlohmann::detail::to_chars(
+                                     digits.data(), digits.data() + digits.size(), values[i]));
+    } else {
+      text += number_text(values[i]);
+    }
+  });
 }
 
-void append_entry(std::string& text, const TensorStatistics& tensor) {
+/// A square matrix as a list of rows. Its text, three times its size, is made as it is read.
+class MatrixText final : public ByteSource {
+ public:
+  explicit MatrixText(std::shared_ptr<const std::vector<float>> values)
+      : values_(std::move(values)),
+        order_(static_cast<size_t>(std::sqrt(static_cast<double>(values_->size())))) {
+    for (size_t row = 0; row < order_; ++row)
+      starts_.push_back(starts_.back() + row_text(row).size());
+  }
+
+  uint64_t size() const override { return starts_.back(); }
+
+  void read(uint64_t offset, MutableByteView into) const override {
+    auto row = static_cast<size_t>(std::ranges::upper_bound(starts_, offset) - starts_.begin()) - 1;
+    for (auto skipped = static_cast<size_t>(offset - starts_[row]); !into.empty(); skipped = 0) {
+      const std::string text = row_text(row++);
+      const size_t count = std::min(into.size(), text.size() - skipped);
+      std::copy_n(text.data() + skipped, count, into.data());
+      into = into.subspan(count);
+    }
+  }
+
+ private:
+  std::string row_text(size_t row) const {
+    std::string text = row == 0 ? "[" : "";
+    append_numbers(text, std::span(*values_).subspan(row * order_, order_));
+    return text += row + 1 == order_ ? ']' : ',';
+  }
+
+  std::shared_ptr<const std::vector<float>> values_;
+  size_t order_;
+  std::vector<uint64_t> starts_{0};
+};
+
+/// Moves the text so far into the file.
+void flush_text(Layout& file, std::string& text) {
+  file.append(Data::copy_of(bytes_of(text)));
+  text.clear();
+}
+
+void append_entry(Layout& file, std::string& text, const TensorStatistics& tensor) {
   const Range range = tensor.range.empty() ? Range{0, 0} : tensor.range;
   append_nested(text += R"({"min":)", range.min, tensor.rank);
   append_nested(text += R"(,"max":)", range.max, tensor.rank);
@@ -173,10 +225,8 @@ void append_entry(std::string& text, const TensorStatistics& tensor) {
   }
   if (!tensor.mu2.empty()) append_numbers(text += R"(,"mu2":)", tensor.mu2);
   if (tensor.hessian) {
-    const std::span<const float> values = *tensor.hessian;
-    const auto order = static_cast<size_t>(std::sqrt(static_cast<double>(values.size())));
-    append_list(text += R"(,"hessian":)", order,
-                [&](size_t row) { append_numbers(text, values.subspan(row * order, order)); });
+    flush_text(file, text += R"(,"hessian":)");
+    file.append(Data(std::make_shared<MatrixText>(tensor.hessian)));
   }
   if (tensor.histogram) {
     const auto bins = tensor.histogram->bins();
@@ -206,7 +256,7 @@ Statistics parse_statistics(std::string_view text) {
   return statistics;
 }
 
-std::string statistics_text(const Statistics& statistics) {
+Data statistics_file(const Statistics& statistics) {
   Json metadata = Json::object();
   if (!statistics.other_metadata.empty()) {
     metadata = parse_json(statistics.other_metadata, ErrorKind::Internal, "Kept metadata");
@@ -215,15 +265,22 @@ std::string statistics_text(const Statistics& statistics) {
   metadata[kSampleCountKey] = statistics.sample_count;
   if (statistics.from_random_samples) metadata[kRandomKey] = true;
 
+  const auto file = std::make_shared<Layout>();
   std::string text = R"({"model_qsvs":{)";
   const char* separator = "\n";
   for (const auto& [name, tensor] : statistics.tensors) {
     text += concat(separator, json_text(Json(name)), ':');
-    append_entry(text, tensor);
+    append_entry(*file, text, tensor);
     separator = ",\n";
   }
   text += concat("\n},\"metadata\":", json_text(metadata), "}\n");
-  return text;
+  flush_text(*file, text);
+  return Data(file);
+}
+
+std::string statistics_text(const Statistics& statistics) {
+  const auto text = statistics_file(statistics).load();
+  return {text->as<char>().begin(), text->as<char>().end()};
 }
 
 }  // namespace bitpress
