@@ -111,6 +111,18 @@ describe('lossy compression', () => {
     expect(blind.report.warnings.map(({ code }) => code)).toContain('not-validated');
   });
 
+  test.each([0, 24])(
+    'three workers give the bytes and the report of one on %i samples',
+    async (count) => {
+      const model = await integerNet();
+      const calibration = count > 0 ? samplesOf(count, 6) : undefined;
+      const options = { bits: 3, calibration, allowDegraded: true };
+      const alone = await compress(model, { ...options, jobs: 1 });
+      expect(alone.report.tensors.filter(({ snrDb }) => snrDb).length).toBeGreaterThan(1);
+      expect(await compress(model, { ...options, jobs: 3 })).toEqual(alone);
+    },
+  );
+
   test('tensors that would grow are left, with the reason', async () => {
     const { report } = await compress(await integerNet(), { bits: 4 });
     expect(report.skipped.map(({ reason }) => reason)).toContain('its tables would make it larger');

@@ -202,6 +202,22 @@ describe('the number of workers', () => {
       expect(three.report).toEqual(one.report);
     },
   );
+
+  test('does not change which bad weight is named', async () => {
+    const graph = new Graph(1);
+    let tensor = graph.input([1, 64]);
+    for (const first of [1, NaN, NaN, 1]) {
+      const weights = graph.constant([64, 64], Array(4096).fill(0.5).with(0, first));
+      tensor = graph.op('FULLY_CONNECTED', [tensor, weights, null], [1, 64]);
+    }
+    graph.output(tensor);
+    const broken = await graph.build();
+    const failure = (jobs: number) =>
+      quantize(broken, { recipe: 'dynamic_wi8_afp32', jobs }).catch((error) => error);
+    const alone = await failure(1);
+    expect(alone.message).toContain('holds a NaN');
+    expect((await failure(3)).message).toBe(alone.message);
+  });
 });
 
 describe('a job', () => {

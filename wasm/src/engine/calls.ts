@@ -52,6 +52,12 @@ type State = { links?: StateLink[]; keepState?: boolean };
 type Named = { inputNames: (string[] | null)[] };
 type Edit<Options, Result = Statistics> = Call<'model' | 'statistics', Options, Result>;
 
+type Quantizing<More, Result> = Call<
+  'model' | 'statistics',
+  WithRecipe<QuantizeOptions> & Judging & More,
+  Result
+>;
+
 interface QuantizeSteps {
   /** The engine holds the statistics of `calibratorFinish`. */
   calibrated?: boolean;
@@ -105,11 +111,7 @@ export interface Calls {
 
   needsCalibration: Quantizing<{ hasSamples: boolean }, boolean>;
   fitsWeights: Call<never, WithRecipe, boolean>;
-  quantize: Call<
-    'model' | 'statistics',
-    WithRecipe<QuantizeOptions> & Judging & QuantizeSteps,
-    { report: Report; refusal?: string }
-  >;
+  quantize: Quantizing<QuantizeSteps, { report: Report; refusal?: string }>;
   estimateSize: Call<'model', WithRecipe<{ target?: Target }>, number>;
 
   validatorOpen: Call<'model' | 'quantized', ValidateOptions>;
