@@ -86,6 +86,22 @@ describe('GPTQ from samples', () => {
     );
   });
 
+  test('saves every value of a Hessian whose text takes several pieces', async () => {
+    const shape = [1, 704];
+    const [sample] = smooth(1, 3, shape);
+    const model = await oneLayer(8, shape).build();
+    const { statistics } = await calibrate(model, [sample], { recipe: withGptq() });
+    const [hessian] = Object.values(statistics.model_qsvs).flatMap((one) =>
+      one.hessian ? [one.hessian] : [],
+    );
+    const row = [...(sample[0].data as Float32Array)];
+    const isRight = (value: number, i: number, j: number) =>
+      Math.fround(value) === Math.fround(2 * row[i] * row[j]);
+    expect(
+      hessian.map((line, i) => line.filter((value, j) => isRight(value, i, j)).length),
+    ).toEqual(Array(704).fill(704));
+  });
+
   test('stores a tied embedding once', async () => {
     const graph = oneLayer();
     const ids = graph.input([4], { type: 'int32' });
