@@ -1,4 +1,6 @@
-// The search on two workers against one. Arguments: the number of rounds, then corpus entries.
+// The search on two workers against one. Two independent processes show the most that the machine
+// allows, as two busy cores are often slower than one. Arguments: the number of rounds, then corpus
+// entries.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { exportEntry } from '../support/corpus.mjs';
@@ -14,21 +16,35 @@ const [rounds = '3', ...chosen] = process.argv.slice(2);
 
 async function compare(name, flags, folder) {
   const { model, calibration } = await exportEntry(name);
-  const output = (jobs) => join(folder, `${jobs}.tflite`);
+  const output = (label) => join(folder, `${label}.tflite`);
   const cpuSeconds = {};
-  const run = (jobs) => async () => {
+  const run = async (label, jobs) => {
     const measured = await measureCommand(
       ...['quantize', model, '--recipe', 'static_wi8_ai8', '--calibration', calibration],
-      ...[...flags, '--allow-degraded', '--jobs', jobs, '-o', output(jobs)],
+      ...[...flags, '--allow-degraded', '--jobs', jobs, '-o', output(label)],
     );
-    cpuSeconds[jobs] = measured.cpuSeconds;
+    cpuSeconds[label] = measured.cpuSeconds;
     return measured.seconds;
   };
-  const { one, two } = await interleave({ one: run(1), two: run(2) }, Number(rounds));
-  if (!readFileSync(output(1)).equals(readFileSync(output(2)))) {
+  const contenders = {
+    one: () => run('one', 1),
+    two: () => run('two', 2),
+    apart: async () => Math.max(...(await Promise.all([run('first', 1), run('second', 1)]))),
+  };
+  const { one, two, apart } = await interleave(contenders, Number(rounds), 0);
+  if (!readFileSync(output('one')).equals(readFileSync(output('two')))) {
     throw new Error(`Two workers give other bytes than one for ${name} ${flags.join(' ')}`);
   }
-  return [name, flags.join(' '), one, two, one / two, cpuSeconds[1], cpuSeconds[2]];
+  return [
+    name,
+    flags.join(' '),
+    one,
+    two,
+    one / two,
+    (2 * one) / apart,
+    cpuSeconds.one,
+    cpuSeconds.two,
+  ];
 }
 
 await inScratchFolder(async (folder) => {
@@ -42,6 +58,7 @@ await inScratchFolder(async (folder) => {
     'One worker, s',
     'Two, s',
     'Speed-up',
+    'That of two processes',
     'CPU of one, s',
     'CPU of two, s',
   ];

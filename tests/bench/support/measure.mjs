@@ -10,16 +10,16 @@ export const geometricMean = (values) =>
   Math.exp(values.reduce((sum, value) => sum + Math.log(value), 0) / values.length);
 
 /**
- * Calls each contender once to warm it up, and then all in turn for some rounds, so that a change
+ * Calls each contender to warm it up, and then all in turn for some rounds, so that a change
  * in the machine's speed meets them alike. Each returns a measurement; this gives their medians.
  */
-export async function interleave(contenders, rounds) {
+export async function interleave(contenders, rounds, warmUps = 1) {
   const results = Object.fromEntries(Object.keys(contenders).map((name) => [name, []]));
-  for (let round = 0; round <= rounds; round++) {
+  for (let round = 0; round < warmUps + rounds; round++) {
     for (const [name, measure] of Object.entries(contenders)) results[name].push(await measure());
   }
   return Object.fromEntries(
-    Object.entries(results).map(([name, all]) => [name, median(all.slice(1))]),
+    Object.entries(results).map(([name, all]) => [name, median(all.slice(warmUps))]),
   );
 }
 
