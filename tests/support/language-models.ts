@@ -89,23 +89,59 @@ export function tokenizerJson({ vocabulary = TINY_DECODER.vocabulary, start = tr
     trim_offsets: true,
     use_regex: true,
   };
+  return jsonOf(tokens, SPECIAL_TOKENS, {
+    normalizer: null,
+    pre_tokenizer: byteLevel,
+    post_processor: start ? framing(tokens, '<s>') : byteLevel,
+    decoder: byteLevel,
+    model: { type: 'BPE', merges },
+  });
+}
+
+/** BERT's kind of tokenizer, for the syllables of `prose`. */
+export function wordPieceJson(): string {
+  const special = ['[PAD]', '[UNK]', '[CLS]', '[SEP]'];
+  const tokens = [...special, '.', ',', ...SYLLABLES.flatMap((own) => [own, `##${own}`])];
+  const cleaning = { clean_text: true, handle_chinese_chars: true, strip_accents: null };
+  return jsonOf(tokens, special, {
+    normalizer: { type: 'BertNormalizer', lowercase: true, ...cleaning },
+    pre_tokenizer: { type: 'BertPreTokenizer' },
+    post_processor: framing(tokens, '[CLS]', '[SEP]'),
+    decoder: { type: 'WordPiece', prefix: '##', cleanup: true },
+    model: {
+      type: 'WordPiece',
+      unk_token: '[UNK]',
+      continuing_subword_prefix: '##',
+      max_input_chars_per_word: 100,
+    },
+  });
+}
+
+/** The post-processor that puts `first` before a text, and any `last` after it. */
+function framing(tokens: string[], first: string, ...last: string[]) {
   const text = (id: string) => ({ Sequence: { id, type_id: 0 } });
-  const single = [{ SpecialToken: { id: '<s>', type_id: 0 } }, text('A')];
-  const template = {
+  const special = (id: string) => ({ SpecialToken: { id, type_id: 0 } });
+  const single = [special(first), text('A'), ...last.map(special)];
+  const entry = (id: string) => [id, { id, ids: [tokens.indexOf(id)], tokens: [id] }];
+  return {
     type: 'TemplateProcessing',
     single,
     pair: [...single, text('B')],
-    special_tokens: { '<s>': { id: '<s>', ids: [START_ID], tokens: ['<s>'] } },
+    special_tokens: Object.fromEntries([first, ...last].map(entry)),
   };
+}
+
+function jsonOf(
+  tokens: string[],
+  special: string[],
+  parts: { model: object; [key: string]: unknown },
+) {
   const plain = { single_word: false, lstrip: false, rstrip: false, normalized: false };
   return JSON.stringify({
     version: '1.0',
-    added_tokens: SPECIAL_TOKENS.map((content, id) => ({ id, content, special: true, ...plain })),
-    normalizer: null,
-    pre_tokenizer: byteLevel,
-    post_processor: start ? template : byteLevel,
-    decoder: byteLevel,
-    model: { type: 'BPE', vocab: Object.fromEntries(tokens.map((t, id) => [t, id])), merges },
+    added_tokens: special.map((content, id) => ({ id, content, special: true, ...plain })),
+    ...parts,
+    model: { ...parts.model, vocab: Object.fromEntries(tokens.map((token, id) => [token, id])) },
   });
 }
 

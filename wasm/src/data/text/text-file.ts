@@ -57,12 +57,12 @@ function* linesOf(file: DataFile): Generator<Entry, void> {
     held = lines.pop() as string;
     for (const text of lines) {
       line++;
-      if (text.trim()) yield { text, place: `line ${line}` };
+      if (text.trim()) yield { text: text.trim(), place: `line ${line}` };
     }
     const subject = `Line ${line + 1} of '${file.name}' has over`;
     checkLimit(subject, held.length, 'characters', LIMITS.tableRowBytes);
   }
-  if (held.trim()) yield { text: held, place: `line ${line + 1}` };
+  if (held.trim()) yield { text: held.trim(), place: `line ${line + 1}` };
 }
 
 function parse(json: string, title: string): unknown {

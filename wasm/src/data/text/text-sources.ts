@@ -75,7 +75,7 @@ function entryRuns(source: TextFile, tokenizer: NamedTokenizer, length: number):
     for (; next < index; next++) entries.next();
     const { text, place } =
       entries.next().value ?? badData(`'${source.file.name}' changed while it was being read`);
-    const own = tokenizer.encode(text.trim().slice(0, length * MOST_CHARACTERS_PER_TOKEN));
+    const own = tokenizer.encode(text.slice(0, length * MOST_CHARACTERS_PER_TOKEN));
     const kept = own.slice(0, Math.max(length - prefix.length - suffix.length, 0));
     const ids = [...prefix, ...kept, ...suffix];
     return (last = { index, ids, origin: `${place} of '${source.file.name}'` });
