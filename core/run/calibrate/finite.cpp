@@ -66,7 +66,10 @@ void feed_finite(Interpreter& interpreter, const Sample& sample) {
     if (value.type != TensorType::Float32) continue;
     const auto values = value.as<float>();
     if (largest_magnitude_bits(values) < kInfinityBits) continue;
-    const auto bad = std::ranges::find_if(values, [](float x) { return !std::isfinite(x); });
+    // Minus infinity is how a mask hides a position.
+    const auto bad = std::ranges::find_if(
+        values, [](float x) { return std::isnan(x) || (std::isinf(x) && x > 0); });
+    if (bad == values.end()) continue;
     fail(ErrorKind::BadData, "There is ", std::isnan(*bad) ? "a NaN" : "an infinite value", " in ",
          sample.origin.empty() ? "a sample" : sample.origin, ", at element ", bad - values.begin(),
          " of input ", quoted_name(value.tensor->name), ".");

@@ -14,7 +14,7 @@ Range usable_range(std::span<const float> values);
 
 bool has_nan(std::span<const float> values);
 
-/// `feed`, refusing a NaN or an infinity as ErrorKind::BadData with the sample, input and position.
+/// `feed`, refusing NaN or plus infinity as ErrorKind::BadData with the sample, input and position.
 void feed_finite(Interpreter& interpreter, const Sample& sample);
 
 /// The first op to write a NaN when the model runs on `sample`.
