@@ -12,17 +12,25 @@ file(GLOB BINDING_SOURCES CONFIGURE_DEPENDS wasm/bindings/*.cpp)
 group_into_units(BINDING_UNITS ${BINDING_SOURCES})
 add_library(bindings OBJECT ${BINDING_UNITS})
 
+# These never loop over a tensor's values, so they give up inlining too.
+set(COLD_UNITS ${CORE_UNITS})
+list(FILTER COLD_UNITS INCLUDE REGEX
+     "core/(json|rules/|pipeline|graph/(firmware|interface|verify)|quantize/(plan|rewrite)|propose/auto)")
+set_source_files_properties(${COLD_UNITS} ${BINDING_UNITS} PROPERTIES COMPILE_OPTIONS -Oz)
+
 # The optimizer would inline each small kernel into its only caller. V8 swaps in optimized code only
-# between calls, so they must stay functions.
+# between calls, so they must stay functions. In the order of their names, a template's instances lie
+# side by side and compress better; the names are kept until then.
 function(add_engine name kernels)
   add_executable(${name})
   target_link_libraries(${name} PRIVATE bindings ${kernels} core embind)
   set_target_properties(${name} PROPERTIES SUFFIX ".mjs")
   target_link_options(${name} PRIVATE
-    -O2 -fwasm-exceptions -Wno-version-check --no-entry
-    -sBINARYEN_EXTRA_PASSES=--one-caller-inline-max-function-size=60
+    -O2 -fwasm-exceptions -Wno-version-check --no-entry --profiling-funcs
+    -sBINARYEN_EXTRA_PASSES=--one-caller-inline-max-function-size=60,--reorder-functions-by-name
     -sMODULARIZE -sEXPORT_ES6 -sENVIRONMENT=web,worker -sFILESYSTEM=0 -sASSERTIONS=0
     -sDYNAMIC_EXECUTION=0 -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=4MB)
+  add_custom_command(TARGET ${name} POST_BUILD COMMAND ${CMAKE_STRIP} ${name}.wasm)
 endfunction()
 
 add_engine(engine-simd kernels)

@@ -8,6 +8,11 @@ from network import KERNEL, Convolution, Network
 from numpy.typing import NDArray
 
 
+def to_bfloat16_precision(values: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Every visitor downloads the file, and so it compresses to half."""
+    return ((values.view(np.uint32) + 0x8000) & 0xFFFF0000).view(np.float32)
+
+
 class Graph:
     def __init__(self) -> None:
         self.tensors: list[schema.TensorT] = []
@@ -20,6 +25,8 @@ class Graph:
         return len(self.tensors) - 1
 
     def constant(self, name: str, values: NDArray) -> int:
+        if values.dtype == np.float32:
+            values = to_bfloat16_precision(values)
         index = self.tensor(name, list(values.shape))
         self.tensors[index].type = getattr(schema.TensorType, values.dtype.name.upper())
         self.tensors[index].buffer = len(self.buffers)

@@ -18,6 +18,8 @@ FOLDER = Path(__file__).parent
 TRAINING_PICTURES = 9000
 TRAINING_STEPS = 1500
 EXAMPLE_PICTURES = 150
+# Every visitor downloads the pictures.
+PALETTE_COLORS = 16
 
 
 def to_unit_range(pictures: NDArray[np.uint8]) -> Floats:
@@ -28,7 +30,7 @@ def write_pictures(path: Path, pictures: NDArray[np.uint8], labels: NDArray[np.i
     with zipfile.ZipFile(path, "w") as archive:
         for number, (picture, label) in enumerate(zip(pictures, labels, strict=True)):
             png = io.BytesIO()
-            Image.fromarray(picture).save(png, "PNG", optimize=True)
+            Image.fromarray(picture).quantize(PALETTE_COLORS).save(png, "PNG", optimize=True)
             # A ZipInfo has a fixed date, which keeps the file the same from run to run.
             archive.writestr(zipfile.ZipInfo(f"{CLASSES[label]}/{number:03}.png"), png.getvalue())
 

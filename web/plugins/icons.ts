@@ -19,7 +19,10 @@ export const icons = (): Plugin => ({
   name: 'icons',
   async generateBundle() {
     for (const side of SIDES) {
-      const source = await sharp(SOURCE, { density: SOURCE_DENSITY }).resize(side).png().toBuffer();
+      const source = await sharp(SOURCE, { density: SOURCE_DENSITY })
+        .resize(side)
+        .png({ palette: true })
+        .toBuffer();
       this.emitFile({ type: 'asset', fileName: fileName(side), source });
     }
   },

@@ -70,7 +70,7 @@ export function modelsIn(members: Member[], prefix = ''): Map<string, Member> {
 
 /** The same members always give the same bytes. */
 export async function writeBundle(members: Member[]): Promise<Uint8Array<ArrayBuffer>> {
-  const { zipSync } = await import('fflate');
+  const { zipSync } = await import('../data/fflate.js');
   const entries: Parameters<typeof zipSync>[0] = Object.create(null);
   let offset = 0;
   for (const member of members) {

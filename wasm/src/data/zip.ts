@@ -174,7 +174,7 @@ export async function listZip(zip: DataFile, used: ZipTotals): Promise<DataFile[
   );
   checkLimit(`With '${zip.name}' the data has`, used.entries, 'ZIP entries', LIMITS.zipEntries);
 
-  const Stream = deflated.length > 0 ? (await import('fflate')).Inflate : undefined;
+  const Stream = deflated.length > 0 ? (await import('./fflate.js')).Inflate : undefined;
   return entries.map((entry) => {
     const inside = entry.name.split(/[/\\]/).filter((part) => part !== '.' && part !== '');
     const name = [zip.name, ...inside].join('/');
