@@ -126,7 +126,10 @@ class Comparison {
       fail(stage, message);
     }
     if (after.delegateError && !before.delegateError) fail('delegate', after.delegateError);
-    const outputs = this.byOutput(samples, before.values, this.result.decode(samples, after));
+    const values = this.result.decode(samples, after);
+    // Two short tasks, as this is a page's main thread.
+    await new Promise((resume) => setTimeout(resume));
+    const outputs = this.byOutput(samples, before.values, values);
     return { samples, outputs, expected: before.values, originalMs: before.ms, ms: after.ms };
   }
 

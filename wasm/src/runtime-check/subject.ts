@@ -15,7 +15,10 @@ export type Outputs = ArrayLike<number>[][];
 
 export function realsOf(array: NdArray, { scale, zeroPoint = 0 }: PortInfo): NdArray {
   if (!scale || !integerRange(array.type)) return array;
-  const data = Float32Array.from(numbersOf(array), (code) => scale * (code - zeroPoint));
+  // A plain loop: this runs on the caller's thread, where `from` and `forEach` would stall a page.
+  const codes = numbersOf(array);
+  const data = new Float32Array(codes.length);
+  for (let at = 0; at < codes.length; at++) data[at] = scale * (codes[at] - zeroPoint);
   return { type: 'float32', shape: array.shape, data };
 }
 
@@ -23,11 +26,13 @@ function storedFor({ type, scale, zeroPoint = 0 }: PortInfo, array: NdArray): Nd
   const [lowest, highest] = integerRange(type) ?? [];
   if (!scale || lowest === undefined || highest === undefined) return array;
   const data = new (arrayClassOf(type))(array.data.length);
-  numbersOf(array).forEach((real, at) => {
+  const reals = numbersOf(array);
+  for (let at = 0; at < reals.length; at++) {
+    const real = reals[at];
     // Ties round away from zero, as in the runtime's QUANTIZE.
     const code = Math.sign(real) * Math.round(Math.fround(Math.abs(real) / scale)) + zeroPoint;
     data[at] = Math.min(Math.max(code, lowest), highest);
-  });
+  }
   return { type, shape: array.shape, data };
 }
 

@@ -21,17 +21,23 @@ export function Chart({ label, data, height = 180, describe, onPick }: Props) {
   const host = useRef<HTMLDivElement>(null);
   const { width } = useSize(host);
   const [hovered, setHovered] = useState<number>();
+  const plot = useRef<uPlot>(undefined);
 
+  useEffect(() => () => plot.current?.destroy(), []);
   useEffect(() => {
-    if (!host.current || width === 0) return;
-    const options = chartOptions(data);
-    const setCursor = [({ cursor }: uPlot) => setHovered(cursor.idx ?? undefined)];
-    const plot = new uPlot(
-      { ...options, width, height, hooks: { ...options.hooks, setCursor } },
-      [data.x, ...data.series.map(({ values }) => values)],
-      host.current,
-    );
-    return () => plot.destroy();
+    // A task for each chart, since several at once would stall the page.
+    const timer = setTimeout(() => {
+      if (!host.current || width === 0) return;
+      const options = chartOptions(data);
+      const setCursor = [({ cursor }: uPlot) => setHovered(cursor.idx ?? undefined)];
+      plot.current?.destroy();
+      plot.current = new uPlot(
+        { ...options, width, height, hooks: { ...options.hooks, setCursor } },
+        [data.x, ...data.series.map(({ values }) => values)],
+        host.current,
+      );
+    });
+    return () => clearTimeout(timer);
   }, [data, width, height, theme.value]);
 
   const pointed = hovered !== undefined && hovered < data.x.length ? hovered : undefined;

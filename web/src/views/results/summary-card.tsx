@@ -64,8 +64,12 @@ export function SummaryCard({ model }: { model: Result }) {
   const heading = useRef<HTMLHeadingElement>(null);
   // A result starts at its verdict, wherever the one before was scrolled to.
   useLayoutEffect(() => {
-    heading.current?.closest('main')?.scrollTo(0, 0);
-    catchFocus(heading.current);
+    // Both force a layout, which is left to the frame so as not to lengthen the task that rendered.
+    const frame = requestAnimationFrame(() => {
+      heading.current?.closest('main')?.scrollTo(0, 0);
+      catchFocus(heading.current);
+    });
+    return () => cancelAnimationFrame(frame);
   }, []);
   useLateSamples(model);
   return (
