@@ -1,9 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { inspect } from 'bitpress';
 import { describe, expect, test } from 'vitest';
+import { dynamic, rule } from '../support/rules.js';
 import { shownCommand } from './command.js';
 import { EXAMPLE_MODEL, EXAMPLE_ZIP, expectToAgreeWithExample, fileOf, folderOf } from './files.js';
-import { denseModel, denseSamples, SAMPLES, twoSignatureModel } from './models.js';
+import { denseModel, denseSamples, SAMPLES, smoothSamples, twoSignatureModel } from './models.js';
 import { INT4, INT8, textOf, visit } from './visit.js';
 
 const EXAMPLE_FILES = {
@@ -70,6 +71,37 @@ describe('recipes', () => {
     await expectSameFile();
   });
 
+  test('GPTQ gains on rounding, gives the bytes of the command, and can be kept wider', async () => {
+    const fitted = rule(dynamic(4), { operation: 'FULLY_CONNECTED', algorithm: 'GPTQ' });
+    const files = {
+      'net.tflite': await denseModel(1),
+      'x.npy': smoothSamples(),
+      'gptq.json': Buffer.from(JSON.stringify([fitted])),
+    };
+    const path = folderOf(files);
+    const user = await visit();
+    const rounding = fileOf('rounding.json', JSON.stringify([rule(dynamic(4))]));
+    await user.open(SAMPLES, path('net.tflite'), path('x.npy'), rounding);
+    await user.allowDegradedAhead();
+    await user.quantize();
+    const rounded = await user.snr();
+
+    await user.drop(path('gptq.json'));
+    await user.page.getByText('Using the recipe gptq.json').waitFor();
+    await user.tab('Recipe');
+    const run = await shownCommand(user, {
+      ...files,
+      'recipe.json': await user.download('Export'),
+    });
+    await user.quantize();
+    const gptq = await user.snr();
+    expect(gptq).toBeGreaterThan(rounded + 3);
+    expect(run(await user.downloadName()).equals(await user.download())).toBe(true);
+
+    await user.makeResult(() => user.button('Widen what costs the outputs most').click());
+    expect(await user.snr()).toBeGreaterThan(gptq);
+  });
+
   test('a dropped recipe is used, and a faulty one is refused by its rule and field', async () => {
     const text = readFileSync(new URL('../../recipes/float16.json', import.meta.url), 'utf8');
     const user = await visit();
@@ -125,18 +157,26 @@ describe('recipes', () => {
     expect(await scaleCount()).toBe(1);
   });
 
-  test('best quality beats fast, and a click on the curve makes that model', async () => {
+  // Not on the example: a classifier's SNR is that of its one or two uncertain samples.
+  test('best quality beats fast', async () => {
     const user = await visit();
-    await user.openExample();
+    const model = fileOf('net.tflite', await denseModel(1));
+    await user.open(SAMPLES, model, fileOf('x.npy', smoothSamples()));
     await user.pick(INT4);
     await user.quantize();
     const fast = parseFloat(await user.stat('Output SNR'));
     const best = user.page.getByRole('switch', { name: 'Best quality' });
     await best.check();
     await user.quantize();
-    expect(parseFloat(await user.stat('Output SNR'))).toBeGreaterThan(fast);
-
+    expect(parseFloat(await user.stat('Output SNR'))).toBeGreaterThan(fast + 3);
     await user.button('1 · int4').click();
+    await expect.poll(user.snr).toBe(fast);
+  });
+
+  test('a click on the curve makes that model', async () => {
+    const user = await visit();
+    await user.openExample();
+    await user.quantize(INT4);
     await user.makeResult(() => user.button('Measure the curve').click());
     const { search } = await user.downloadJson('Report');
     const points = user.card('Size against error').getByRole('listitem', { includeHidden: true });

@@ -1,8 +1,9 @@
 import { inspect } from 'bitpress';
 import { describe, expect, test } from 'vitest';
 import { fileOf } from './files.js';
-import { denseSamples, outlierModel, SAMPLES, wideInputModel } from './models.js';
-import { INT8, textOf, visit } from './visit.js';
+import { cancellingModel, cancellingSamples, denseSamples } from './models.js';
+import { outlierModel, SAMPLES, wideInputModel } from './models.js';
+import { INT8, PATIENCE, textOf, visit } from './visit.js';
 
 async function quantized(model: Promise<Uint8Array>) {
   const user = await visit();
@@ -24,8 +25,24 @@ describe('keeping a layer wider', () => {
     await user.makeResult(() => user.button('Widen what costs the outputs most').press('Enter'));
     await textOf(user.card('Summary')).toContain('Kept wider: hurt.');
     expect(await user.snr()).toBeGreaterThan(before + 10);
+    const heading = await user.card('Summary').getByRole('heading').innerText();
+    await expect.poll(user.focused, PATIENCE).toBe(heading);
     expect(await user.page.getByRole('main').evaluate(({ scrollTop }) => scrollTop)).toBe(0);
-    expect(await user.focused()).toBe(await user.card('Summary').getByRole('heading').innerText());
+  });
+
+  test('refuses a step that gains in its trials and loses on the held-out samples', async () => {
+    const user = await visit();
+    const model = fileOf('net.tflite', await cancellingModel());
+    await user.open(SAMPLES, model, fileOf('x.npy', cancellingSamples()));
+    await user.quantize(/^Smaller file only/);
+    const before = await user.download();
+    await user.button('Keep wider: left').click();
+    await textOf(user.card('Messages')).toContain('Its gain did not hold on the held-out samples');
+    expect(await user.field('Model on show').locator('option').count()).toBe(2);
+
+    // The recipe is as it was, too.
+    await user.quantize();
+    expect((await user.download()).equals(before)).toBe(true);
   });
 
   test('widens the producer too, and keeps rules and ranges that were set since the run', async () => {

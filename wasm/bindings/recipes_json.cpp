@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include "core/base/json.h"
@@ -83,6 +84,21 @@ Json matched_ops(const Model& model, const ResolvedRecipe& resolved) {
   return ops;
 }
 
+bool needs_more_than_ranges(const Recipe& recipe, const ResolvedRecipe& resolved) {
+  const auto reads_histograms = [](const ResolvedSetting& own) {
+    const auto& activations = own.setting.activations;
+    return activations && activations->range_method != RangeMethod::MinMax;
+  };
+  for (const SubgraphSettings& settings : resolved.subgraphs) {
+    if (reads_histograms(settings.input) || reads_histograms(settings.output) ||
+        std::ranges::any_of(settings.operators, reads_histograms)) {
+      return true;
+    }
+  }
+  return any_algorithm(recipe, &AlgorithmRow::is_fitted) ||
+         any_algorithm(recipe, &AlgorithmRow::reads_mean_squares);
+}
+
 void match_rules(Call& call) {
   const Model model = normalize(*call.model()).model;
   Json problems = Json::array();
@@ -103,7 +119,9 @@ void match_rules(Call& call) {
               {"ops", matched_ops(model, resolved)},
               {"problems", std::move(problems)},
               {"warnings", resolved.warnings},
-              {"needsCalibration", needs_calibration(recipe)}});
+              {"needsCalibration", needs_calibration(recipe)},
+              {"needsMoreThanRanges", needs_more_than_ranges(recipe, resolved)},
+              {"fitsWeights", any_algorithm(recipe, &AlgorithmRow::is_fitted)}});
 }
 
 void list_by_constraint(Call& call) {

@@ -106,6 +106,10 @@ export interface RuleMatches {
   problems: RuleProblem[];
   warnings: Warning[];
   needsCalibration: boolean;
+  /** It reads histograms or moments, which `calibrate` gathers only when it is given the recipe. */
+  needsMoreThanRanges: boolean;
+  /** As GPTQ does. With samples and no statistics, `quantize` then fits layer by layer. */
+  fitsWeights: boolean;
 }
 
 /** What an integer kernel demands of its operands' scales and zero points. */

@@ -94,9 +94,3 @@ export const withOverride = (rules: Rule[], scope: Scope, rule: Rule | undefined
   ...rules.filter((other) => !hasScope(other, scope)),
   ...(rule ? [rule] : []),
 ];
-
-/** Statistics that were gathered for one recipe serve another with the same needs. */
-export function statisticsNeeds(recipe: unknown): string {
-  const text = JSON.stringify(recipe);
-  return /"GPTQ"|"OSCAR"|"range_method":"(?!min_max)/.test(text) ? text : '';
-}

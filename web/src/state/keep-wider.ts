@@ -61,7 +61,7 @@ async function trialSamples({ source, verdict }: Result, samples: Samples, contr
 async function trialsOf(model: Result, request: Request, samples: Samples, controls: JobControls) {
   const { inputType, outputType, align } = request.tuning;
   const { keepState } = samples.options;
-  const statistics = await statisticsFor(model.setup, request, controls);
+  const statistics = await statisticsFor(model.setup, request, controls, { isTrial: true });
   const validation = await trialSamples(model, samples, controls);
   const [{ file }, { links }, { signal }] = [model.source, request, controls];
   let done = 0;

@@ -2,7 +2,6 @@ import { calibrate, matchRules, mergeStatistics, setRanges } from 'bitpress';
 import type { Statistics, ValueRange } from 'bitpress';
 import { blobSink } from '../lib/blob-sink';
 import { plural } from '../lib/format';
-import { statisticsNeeds } from '../lib/rules';
 import { startJob, type JobControls } from './jobs';
 import type { OpenModel } from './models';
 import { isSearch, type Request, type Samples, type StatisticsFile } from './request';
@@ -44,11 +43,14 @@ export async function measureStatistics(
   } = from;
   const { movingAverage } = tuning;
   const options = { ...reading, holdout, movingAverage, histograms: isSearch(tuning) };
+  const rules = recipe.rules === 'auto' ? undefined : recipe.rules;
+  // Plain ranges serve every recipe.
+  const isSpecial = rules && (await matchRules(setup.file, rules, controls)).needsMoreThanRanges;
   const causes = [
     data,
     labels,
     reading.classes,
-    statisticsNeeds(recipe.rules),
+    isSpecial ? JSON.stringify(rules) : '',
     JSON.stringify(options),
   ];
   const last = setup.calibration.value;
@@ -59,7 +61,7 @@ export async function measureStatistics(
     ...options,
     ...controls,
     labels,
-    recipe: recipe.rules === 'auto' ? undefined : recipe.rules,
+    recipe: rules,
     output,
   });
   const name = `Measured on ${plural(samples, 'sample')}`;
@@ -69,13 +71,18 @@ export async function measureStatistics(
 }
 
 /** Those that the request gives, or else those that its rules need. `auto` gathers its own. */
-export async function statisticsFor(setup: Setup, request: Request, controls: JobControls) {
+export async function statisticsFor(
+  setup: Setup,
+  request: Request,
+  controls: JobControls,
+  { isTrial = false } = {},
+) {
   const { statistics, samples, recipe } = request;
   if (statistics || !samples || recipe.rules === 'auto' || !setup.isOneModel) return statistics;
-  // Saved Hessians would take the place of fitting layer by layer.
-  if (statisticsNeeds(recipe.rules).includes('"GPTQ"')) return undefined;
-  const { needsCalibration } = await matchRules(setup.file, recipe.rules, controls);
-  return needsCalibration ? measureStatistics(setup, request, samples, controls) : undefined;
+  const { needsCalibration, fitsWeights } = await matchRules(setup.file, recipe.rules, controls);
+  // Saved Hessians would take the place of fitting layer by layer. A trial has no samples for that.
+  if (!needsCalibration || (fitsWeights && !isTrial)) return undefined;
+  return measureStatistics(setup, request, samples, controls);
 }
 
 export const startCalibration = (setup: Setup, request: Request, samples: Samples) =>
