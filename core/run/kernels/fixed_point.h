@@ -1,6 +1,6 @@
 #pragma once
 
-// The integer arithmetic of LiteRT's reference kernels. docs/performance.md derives the vector
+// The integer arithmetic of LiteRT's reference kernels. docs/interpreter.md derives the vector
 // form.
 
 #include <algorithm>

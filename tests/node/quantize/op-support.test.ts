@@ -2,10 +2,12 @@
 import { opSupport, type IntegerKernel, type OpSupport, type WeightStorage } from 'bitpress';
 import { expect, test } from 'vitest';
 
+const line = (cells: string[]) => `| ${cells.join(' | ')} |`;
 const table = (header: string[], rows: string[][]) =>
-  [header, header.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+  [line(header), `|${'---|'.repeat(header.length)}`, ...rows.map(line)].join('\n');
 
-const kernel = (cell?: IntegerKernel) => (cell ? `v${cell.version} (${cell.runtime})` : 'no');
+const kernel = (cell?: IntegerKernel) =>
+  cell ? `v${cell.version}/${cell.runtime.replace(/\.0$/, '')}` : 'no';
 const storages = (list: WeightStorage[] = []) =>
   list.join(', ').replaceAll('-blocks', ' in blocks') || 'no';
 const micro = (row: OpSupport) =>
@@ -28,16 +30,15 @@ function page(rows: OpSupport[]) {
   return `# Op support
 
 What Bitpress can quantize, op by op. Every other op, custom ops included, stays in float32 with its
-options intact, and the report says why. \`opSupport()\` returns these rows, and
-\`tests/node/quantize/op-support.test.ts\` generates this page from them.
+options intact. A test generates this page from \`opSupport()\`.
 
 ## Weights
 
 ${table(['Op', 'With int8 activations', 'With int16 activations', 'Dynamic', 'Weight-only'], weights)}
 
 A static EMBEDDING_LOOKUP stores its table in the activations' type, with one scale. The static
-LSTM and SVDF have [schemes of their own](interpreter.md#the-fully-integer-lstm-and-svdf). GATHER and
-GATHER_ND have weights where they read a [large constant](quantization.md#large-constants).
+LSTM and SVDF have [schemes of their own](quantization.md#constraints). GATHER and
+GATHER_ND have weights where they read a [large constant](quantization.md#modes).
 
 ## Activations
 

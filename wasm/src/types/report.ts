@@ -1,4 +1,4 @@
-// What a quantization did. docs/quantization.md describes each field and warning code.
+// What a quantization did. docs/quantization.md lists the causes and warning codes.
 
 import type { Warning } from './common.js';
 import type { TensorType } from './model-description.js';
