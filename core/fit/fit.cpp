@@ -6,6 +6,7 @@
 #include "core/fit/readers.h"
 #include "core/fit/rounding.h"
 #include "core/fit/whole_runs.h"
+#include "core/fit/window_sweep.h"
 #include "core/format/model/decode.h"
 #include "core/format/model/short_names.h"
 
@@ -92,6 +93,7 @@ class Fitter {
     if (layer.bias && !result->bias.empty()) fitted_.biases[*layer.bias] = std::move(result->bias);
   }
 
+  const Fitted& fitted() const { return fitted_; }
   Fitted finish() && { return std::move(fitted_); }
 
  private:
@@ -199,6 +201,44 @@ Fitted fit_layers(const FitRequest& request, FitMethods methods,
   fitter.sweep(weights, [&](size_t done) {
     return proceed(static_cast<double>(done) / static_cast<double>(weights.size()));
   });
+  return std::move(fitter).finish();
+}
+
+Fitted fit_decoder(const FitRequest& request, const std::optional<Model>& embedder,
+                   const DecoderFit& fit) {
+  const Model& model = request.model;
+  const std::vector<WeightReaders> weights =
+      find_weights(model, request.settings, request.plan, [&](OpRef op, TensorRef tensor) {
+        return !fit.only_fitted_algorithms || is_left_to_fit(request.settings, {}, op, tensor);
+      });
+  std::map<BufferIndex, const WeightReaders*> waiting;
+  for (const WeightReaders& weight : weights)
+    waiting[model[weight.tensors.front()].buffer] = &weight;
+
+  Fitter fitter(request, fit.methods, true);
+  WindowSweep sweep({model, embedder}, fit.windows);
+  const WindowGraph& graph = sweep.graph();
+  for (size_t stage = 0; stage < graph.stages().size(); ++stage) {
+    if (graph.stages()[stage].kind != Stage::Kind::Layers) continue;
+    GroupMoments moments;
+    for (const OpIndex op : graph.stages()[stage].ops) {
+      const BufferIndex buffer = graph[graph.weights_of(op)].buffer;
+      if (!waiting.contains(buffer) || waiting[buffer]->layers.front().columns() > kMostGramColumns)
+        continue;
+      if (!fit.proceed(weights.size() - waiting.size(), weights.size()))
+        return std::move(fitter).finish();
+      if (moments.fitted.rows == 0) moments.fitted = sweep.measure(stage, fit.methods.rounding);
+      if (!moments.fitted.is_finite()) continue;
+      const WeightReaders& weight = *waiting.extract(buffer).mapped();
+      const Layer& layer = weight.layers.front();
+      if (fit.on_measured) fit.on_measured(buffer, moments.fitted);
+      fitter.fit(weight, {&moments, 1}, damping_for(moments, layer.columns()));
+      sweep.set_weights(buffer, {rounded_constant(model, request.plan, fitter.fitted(), layer.op,
+                                                  layer.weights_position),
+                                 request.plan[layer.op].precision == OpPrecision::Dynamic});
+    }
+  }
+  fit.proceed(weights.size(), weights.size());
   return std::move(fitter).finish();
 }
 

@@ -22,6 +22,19 @@ struct FitRequest {
 Fitted fit_layers(const FitRequest& request, FitMethods methods,
                   const std::function<bool(double share)>& proceed);
 
+struct DecoderFit {
+  std::span<const std::vector<int32_t>> windows;
+  FitMethods methods;  ///< Not those that follow the float model.
+  bool only_fitted_algorithms = false;
+  std::function<void(BufferIndex weights, const Moments& moments)> on_measured;
+  /// Told how many layers are done, and can end the work early.
+  std::function<bool(size_t done, size_t total)> proceed;
+};
+
+/// The same for a decoder, on windows of text in place of the request's samples.
+Fitted fit_decoder(const FitRequest& request, const std::optional<Model>& embedder,
+                   const DecoderFit& fit);
+
 /// Whether some op's algorithm is a fitted one, and `known` has no choice for its weights.
 bool has_unfitted_weights(const Model& model, const ResolvedRecipe& settings,
                           const PlanOverrides& known);

@@ -76,6 +76,21 @@ std::vector<Sample> samples_that_fit(const Model& model, OpRef last,
 
 }  // namespace
 
+Data rounded_constant(const Model& model, const Plan& plan, const Fitted& fitted, OpRef op,
+                      size_t position) {
+  const TensorRef constant{op.subgraph, model[op].inputs[position]};
+  StoredConstant stored = plan.constants[plan[op].inputs[position].constant];
+  const auto weight = fitted.weights.find(constant);
+  if (weight != fitted.weights.end() && weight->second.format == plan[op].weights) {
+    const WeightChoice& choice = weight->second.choice;
+    stored.quantization.scales = choice.scales;
+    stored.quantization.zero_points = choice.zero_points;
+    stored.block_scales = choice.block_scales;
+    stored.data = choice.codes;
+  }
+  return real_data_of(stored, model[constant].shape);
+}
+
 Sweep::Sweep(const Model& model, const Plan& plan, const Fitted& fitted, OpRef last,
              std::span<const Sample> samples, bool follows_float)
     : model_(model),
@@ -135,16 +150,7 @@ std::map<TensorIndex, Data> Sweep::rounded_constants(OpRef ref) const {
     if (const auto bias = fitted_.biases.find(constant); bias != fitted_.biases.end()) {
       constants[constant.tensor] = Data::copy_of(bytes_of(bias->second));
     } else if (planned != kNoConstant) {
-      StoredConstant stored = plan_.constants[planned];
-      const auto weight = fitted_.weights.find(constant);
-      if (weight != fitted_.weights.end() && weight->second.format == plan_[ref].weights) {
-        const WeightChoice& choice = weight->second.choice;
-        stored.quantization.scales = choice.scales;
-        stored.quantization.zero_points = choice.zero_points;
-        stored.block_scales = choice.block_scales;
-        stored.data = choice.codes;
-      }
-      constants[constant.tensor] = real_data_of(stored, model_[constant].shape);
+      constants[constant.tensor] = rounded_constant(model_, plan_, fitted_, ref, position);
     }
   }
   return constants;

@@ -19,6 +19,11 @@ struct Fitted {
   std::map<TensorRef, std::vector<float>> biases;
 };
 
+/// The real values of the op's constant at `position`, as planned and as fitted. Computed when
+/// read.
+Data rounded_constant(const Model& model, const Plan& plan, const Fitted& fitted, OpRef op,
+                      size_t position);
+
 class Sweep {
  public:
   /// No layer lies past op `last`. Takes as many of the subgraph's samples as fit in memory. The

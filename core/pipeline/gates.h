@@ -29,6 +29,10 @@ struct Judgement {
   bool was_given_samples = false;
 };
 
+/// For a report whose verdict is a failure: the refusal, or a warning in its place.
+std::optional<std::string> refuse_or_warn(const std::string& advice, const QuantizeOptions& options,
+                                          Report& report);
+
 /// Gives the report its verdict. Returns the message with which the result is refused, if it is.
 std::optional<std::string> judge_quality(const Judgement& judgement, const Model& result,
                                          const QuantizeOptions& options, Report& report);

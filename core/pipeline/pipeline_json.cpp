@@ -3,6 +3,7 @@
 #include "core/base/json.h"
 #include "core/pipeline/options.h"
 #include "core/pipeline/report.h"
+#include "core/propose/language/choose.h"
 #include "core/quantize/weights/transforms.h"
 #include "core/rules/recipe/parse.h"
 #include "core/rules/target/target_json.h"
@@ -133,6 +134,11 @@ void to_json(Json& json, const Report& report) {
   }
   if (report.automatic) json["auto"] = auto_json(*report.automatic);
   if (report.search) json["search"] = *report.search;
+  if (report.suggests_four_bits) {
+    json["advice"] = {{"text", concat("For 4 bits and about half the size, give text and --recipe ",
+                                      kFourBitRecipe, " --effort best.")},
+                      {"options", {{"recipe", kFourBitRecipe}, {"effort", "best"}}}};
+  }
   for (const Report::Section& section : report.sections) {
     Json& entry = json["sections"].emplace_back();
     entry["index"] = section.index;

@@ -119,8 +119,13 @@ std::optional<std::string> judge_quality(const Judgement& judgement, const Model
     return std::nullopt;
   }
   if (!report.automatic) report.passing_recipe = passing_recipe(judgement, options);
-  if (!options.allow_degraded) return refusal_text(verdict, advice_text(report));
-  report.warnings.push_back({"useless-output", concat(verdict.summary, advice_text(report))});
+  return refuse_or_warn(advice_text(report), options, report);
+}
+
+std::optional<std::string> refuse_or_warn(const std::string& advice, const QuantizeOptions& options,
+                                          Report& report) {
+  if (!options.allow_degraded) return refusal_text(report.verdict, advice);
+  report.warnings.push_back({"useless-output", concat(report.verdict.summary, advice)});
   return std::nullopt;
 }
 

@@ -1,25 +1,15 @@
 #include "core/pipeline/quantize.h"
 
-#include <algorithm>
-
 #include "core/format/model/writer.h"
-#include "core/pipeline/batch_size.h"
+#include "core/pipeline/assemble.h"
 #include "core/pipeline/gates.h"
-#include "core/pipeline/layers.h"
 #include "core/pipeline/statistics_use.h"
-#include "core/rules/ops/versions.h"
 
 namespace bitpress {
 namespace {
 
 bool is_integer_port(std::optional<TensorType> type) {
   return type.value_or(TensorType::Float32) != TensorType::Float32;
-}
-
-/// Samples that a result was calibrated or tuned on flatter it. Any others are as good as held out.
-Basis basis_of(const QuantizeJob& job, bool is_fitted) {
-  if (job.basis == Basis::Calibration && !is_fitted) return Basis::HeldOut;
-  return job.basis;
 }
 
 CheckRequest check_request(const QuantizeJob& job, bool is_fitted, uint64_t limit_bytes) {
@@ -63,22 +53,6 @@ AutoChoice choose_for(const Candidate& start, uint64_t original_bytes, const Che
        }});
 }
 
-void warn_if_random(const QuantizeJob& job, const Recipe& recipe, Report& report) {
-  if (!job.statistics.from_random_samples || !needs_statistics(recipe, job.options)) return;
-  report.warnings.push_back(
-      {"random-statistics",
-       "The ranges come from random samples, and seldom suit real data. Calibrate on real ones."});
-}
-
-void warn_if_not_smaller(Report& report) {
-  const bool quantizes_weights = std::ranges::any_of(
-      report.layers, [](const LayerReport& layer) { return layer.weights.has_value(); });
-  if (!quantizes_weights || report.bytes < report.original_bytes) return;
-  report.warnings.push_back({"not-smaller", concat("The result, of ", report.bytes,
-                                                   " bytes, is no smaller than the original, of ",
-                                                   report.original_bytes, ".")});
-}
-
 }  // namespace
 
 bool needs_statistics(const std::optional<Recipe>& recipe, const QuantizeOptions& options) {
@@ -101,7 +75,7 @@ Quantized quantize(const Model& original, uint64_t original_bytes,
   const bool needs_any =
       fits_to_samples ? has_integer_ports(options) : needs_statistics(recipe, options);
   if (needs_any || (!recipe && !job.statistics.tensors.empty())) {
-    prepare_statistics(start, options, report.warnings);
+    prepare_statistics(start, options);
   }
 
   std::optional<Check> check;
@@ -116,41 +90,16 @@ Quantized quantize(const Model& original, uint64_t original_bytes,
   }
   if (choice.was_searched) report.search = std::move(choice.result.report);
   report.warnings.append_range(choice.result.warnings);
-  Candidate& candidate = choice.result.chosen;
-  warn_if_random(job, candidate.recipe, report);
+  const Candidate& candidate = choice.result.chosen;
   const bool is_fitted = choice.was_searched || needs_calibration(candidate.recipe) ||
                          needs_statistics(candidate.recipe, options);
-
-  Built built = build(candidate, options, BuildDetail::Report, job.progress);
-  refuse_if_unchanged(original, normalized, candidate.recipe, built);
-  // The rules of `auto` are not the caller's to mend.
-  if (!recipe) {
-    std::erase_if(built.warnings, [](const Warning& one) { return one.code.starts_with("rule-"); });
-  }
-  report.warnings.append_range(built.warnings);
-  report.layers = std::move(built.layers);
-  trace_to_original(report.layers, candidate.model, normalized.model);
-  report.conversions = built.conversions;
-  report.recipe = std::move(candidate.recipe);
-  require_sound(normalized.model, built, report);
-
-  // The samples have the original's batch size, so the model that runs them keeps it.
-  Model result = built.model;
-  if (options.target.batch_size) fix_batch_size(result, *options.target.batch_size);
-  require_target(result, options.target, report);
+  Quantized result = assemble(original, normalized, candidate, job, std::move(report));
   if (!check) check.emplace(original, check_request(job, is_fitted, job.probe_limit_bytes));
   check->set_sample_basis(basis_of(job, is_fitted));
-  std::optional<std::string> refusal =
-      judge_quality({*check, std::move(choice.measurement), choice.thresholds, start,
-                     original_bytes, !job.validation_samples.empty()},
-                    built.model, options, report);
-
-  describe_slow_ops(original, result, options.target, report);
-  report.bytes = written_size(result);
-  report.min_runtime_version = min_runtime_version(result);
-  describe_ports(result, report);
-  warn_if_not_smaller(report);
-  return {std::move(result), std::move(report), std::move(refusal), std::move(built.model)};
+  result.refusal = judge_quality({*check, std::move(choice.measurement), choice.thresholds, start,
+                                  original_bytes, !job.validation_samples.empty()},
+                                 result.as_judged, options, result.report);
+  return result;
 }
 
 uint64_t estimate_size(const Model& original, const Recipe& recipe,

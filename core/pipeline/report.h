@@ -61,6 +61,7 @@ struct Report {
   std::vector<SlowLayer> slow_ops;
   std::optional<AutoReport> automatic;
   std::optional<SearchReport> search;
+  bool suggests_four_bits = false;  ///< For a language model that `auto` kept wider.
 
   struct Section;
   std::vector<Section> sections;  ///< For a .litertlm file, whose own report has no layers.

@@ -1,69 +1,169 @@
 #include "core/pipeline/sections.h"
 
-#include "core/format/model/reader.h"
+#include <algorithm>
+
+#include "core/format/model/writer.h"
+#include "core/pipeline/language.h"
+#include "core/propose/language/choose.h"
 #include "core/rules/ops/versions.h"
+#include "core/rules/recipe/parse.h"
 
 namespace bitpress {
 namespace {
 
-std::string section_name(const Section& section, size_t index) {
-  return concat("Section ", index,
-                section.model_type.empty() ? "" : concat(" (", section.model_type, ")"));
-}
+class SectionQuantizer {
+ public:
+  SectionQuantizer(const Data& file, const SectionRecipes& recipes, const QuantizeJob& job)
+      : file_(file),
+        sections_(read_sections(file)),
+        recipes_(recipes),
+        job_(job),
+        result_{.report = {.original_bytes = file.size()}} {
+    job_.is_section = true;
+  }
 
-void add_section(Report& report, const Section& section, size_t index, Report part) {
-  for (const Warning& warning : part.warnings) {
-    report.warnings.push_back(
-        {warning.code, concat(section_name(section, index), ": ", warning.message)});
+  QuantizedSections run() && {
+    if (std::ranges::none_of(sections_, &Section::is_model))
+      fail(ErrorKind::Unchanged, "The container holds no .tflite model.");
+    // The main model comes last: it is judged with the new embedder, and gets the bytes left over.
+    const size_t main = main_section(sections_);
+    for (size_t index = 0; index < sections_.size(); ++index) {
+      if (sections_[index].is_model() && index != main)
+        attempt(index, &SectionQuantizer::side_model);
+    }
+    attempt(main, &SectionQuantizer::main_model);
+    Report& report = result_.report;
+    if (models_.empty())
+      fail(ErrorKind::Unchanged, "No model in the container would change:", reasons_);
+    std::ranges::sort(report.sections, {}, &Report::Section::index);
+    sum_up(main);
+    result_.file = replace_models(file_, models_);
+    report.bytes = result_.file.size();
+    return std::move(result_);
   }
-  if (is_older_runtime(report.min_runtime_version, part.min_runtime_version)) {
-    report.min_runtime_version = part.min_runtime_version;
+
+ private:
+  using Quantizer = Quantized (SectionQuantizer::*)(size_t index, std::optional<Recipe> recipe);
+
+  std::string name_of_section(size_t index) const {
+    const std::string& type = sections_[index].model_type;
+    return concat("Section ", index, type.empty() ? "" : concat(" (", type, ")"));
   }
-  report.conversions += part.conversions;
-  if (report.sections.empty() || part.verdict.margin_db < report.verdict.margin_db) {
-    report.verdict = part.verdict;
-    report.verdict.summary = concat(section_name(section, index), ": ", part.verdict.summary);
+
+  /// As it would be if it held its own weights.
+  uint64_t bytes_of_section(size_t index, const Model& model) const {
+    const bool has_weights_section =
+        std::ranges::contains(sections_, "TFLiteWeights", &Section::data_type);
+    return has_weights_section ? written_size(model) : sections_[index].data.size();
   }
-  report.sections.push_back({index, section.model_type, std::move(part)});
-}
+
+  /// The samples, the statistics and the goals are the main model's.
+  Quantized side_model(size_t index, std::optional<Recipe> recipe) {
+    const Statistics none;
+    QuantizeJob job{
+        .options = job_.options, .statistics = none, .progress = job_.progress, .is_section = true};
+    job.options.search = {};
+    job.options.thresholds = {};
+    job.options.state = {};
+    job.options.fitting_samples = {};
+    // A table's rounding costs the least for its bytes.
+    if (!recipe && job_.options.search.max_bytes && index == embedder_section(sections_))
+      recipe = built_in_recipe(kFourBitRecipe);
+    const Model model = read_section_model(sections_, index);
+    return quantize(model, bytes_of_section(index, model), recipe, job);
+  }
+
+  Quantized main_model(size_t index, std::optional<Recipe> recipe) {
+    LanguageModel original{read_section_model(sections_, index)};
+    std::optional<Model> embedder;
+    if (const auto place = embedder_section(sections_); place && place != index) {
+      original.embedder = read_section_model(sections_, *place);
+      embedder = models_.contains(*place) ? models_[*place] : original.embedder;
+    }
+    QuantizeJob job = job_;
+    if (auto& most = job.options.search.max_bytes) *most = room_for(index, original.decoder, *most);
+    const uint64_t bytes = bytes_of_section(index, original.decoder);
+    if (is_language_job(original, recipe, job))
+      return quantize_decoder(original, embedder, bytes, std::move(recipe), job);
+    Quantized part = quantize(original.decoder, bytes, recipe, job);
+    result_.as_judged = part.as_judged;
+    return part;
+  }
+
+  uint64_t room_for(size_t index, const Model& model, uint64_t most_bytes) const {
+    std::map<size_t, Model> models = models_;
+    models[index] = model;
+    const uint64_t rest =
+        replace_models(file_, models).size() - written_size(model) + kSectionAlignment;
+    if (rest >= most_bytes) {
+      fail(ErrorKind::GoalNotMet, "No container is as small as ", most_bytes,
+           " bytes: the other sections take ", rest, ".");
+    }
+    return most_bytes - rest;
+  }
+
+  void attempt(size_t index, Quantizer quantizer) {
+    const std::string name = name_of_section(index);
+    std::optional<Recipe> recipe = recipes_ ? recipes_(sections_[index].model_type) : std::nullopt;
+    if (recipes_ && !recipe) {
+      reasons_ += concat("\n  ", name, ": The recipe has no entry for it, and no default.");
+      return;
+    }
+    try {
+      Quantized part = (this->*quantizer)(index, std::move(recipe));
+      if (part.refusal && !result_.refusal) result_.refusal = concat(name, ": ", *part.refusal);
+      models_[index] = std::move(part.model);
+      result_.report.sections.push_back(
+          {index, sections_[index].model_type, std::move(part.report)});
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Unchanged) fail(error.kind(), name, ": ", error.what());
+      reasons_ += concat("\n  ", name, ": ", error.what());
+      result_.report.warnings.push_back(
+          {"section-unchanged", concat(name, " was copied as it is. ", error.what())});
+    }
+  }
+
+  /// The verdict is the worst one, unless the main model was run on real samples.
+  void sum_up(size_t main) {
+    Report& report = result_.report;
+    const Report::Section* deciding = &report.sections.front();
+    const auto rank = [](const Report::Section& section) {
+      const Verdict& verdict = section.report.verdict;
+      return std::tuple(verdict.status != Verdict::Status::Fail, !is_real(verdict.basis),
+                        verdict.margin_db);
+    };
+    for (const Report::Section& section : report.sections) {
+      const Report& part = section.report;
+      for (const Warning& warning : part.warnings)
+        report.warnings.push_back(
+            {warning.code, concat(name_of_section(section.index), ": ", warning.message)});
+      if (is_older_runtime(report.min_runtime_version, part.min_runtime_version))
+        report.min_runtime_version = part.min_runtime_version;
+      report.conversions += part.conversions;
+      if (rank(section) < rank(*deciding)) deciding = &section;
+      if (section.index != main) continue;
+      report.automatic = part.automatic;
+      report.search = part.search;
+      report.suggests_four_bits = part.suggests_four_bits;
+    }
+    report.verdict = deciding->report.verdict;
+    report.verdict.summary = concat(name_of_section(deciding->index), ": ", report.verdict.summary);
+  }
+
+  const Data& file_;
+  std::vector<Section> sections_;
+  const SectionRecipes& recipes_;
+  QuantizeJob job_;
+  QuantizedSections result_;
+  std::map<size_t, Model> models_;
+  std::string reasons_;
+};
 
 }  // namespace
 
 QuantizedSections quantize_sections(const Data& file, const SectionRecipes& recipes,
                                     const QuantizeJob& job) {
-  Report report{.original_bytes = file.size()};
-  QuantizeJob own = job;
-  own.is_section = true;
-  std::string reasons;
-  const auto quantize_section = [&](const Section& section, size_t index) -> std::optional<Model> {
-    const std::string name = section_name(section, index);
-    const std::optional<Recipe> recipe = recipes ? recipes(section.model_type) : std::nullopt;
-    if (recipes && !recipe) {
-      reasons += concat("\n  ", name, ": The recipe has no entry for it, and no default.");
-      return std::nullopt;
-    }
-    try {
-      Quantized part = quantize(read_model(section.data), section.data.size(), recipe, own);
-      if (part.refusal) fail(ErrorKind::Degraded, *part.refusal);
-      add_section(report, section, index, std::move(part.report));
-      return std::move(part.model);
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::Unchanged) fail(error.kind(), name, ": ", error.what());
-      reasons += concat("\n  ", name, ": ", error.what());
-      report.warnings.push_back(
-          {"section-unchanged", concat(name, " was copied as it is. ", error.what())});
-      return std::nullopt;
-    }
-  };
-  Data result = map_model_sections(file, quantize_section);
-  if (report.sections.empty()) {
-    fail(ErrorKind::Unchanged,
-         reasons.empty() ? "The container holds no .tflite model."
-                         : "No model in the container would change:",
-         reasons);
-  }
-  report.bytes = result.size();
-  return {std::move(result), std::move(report)};
+  return SectionQuantizer(file, recipes, job).run();
 }
 
 }  // namespace bitpress

@@ -27,27 +27,12 @@ void require_statistics(const Model& model, const Statistics& statistics) {
        in_quotes(statistics.tensors.begin()->first), ".");
 }
 
-void align(Candidate& candidate, const QuantizeOptions& options, std::vector<Warning>& warnings) {
+void align(Candidate& candidate, const QuantizeOptions& options) {
   std::vector<LinkedPair> links;
   const StateFeedback feedback(candidate.model, options.state.links);
   for (const StateFeedback::Pair& pair : feedback.pairs())
     links.emplace_back(pair.output, pair.input);
   align_automatically(candidate.model, links, options.align, candidate.statistics);
-  if (options.align) return;
-  for (const std::vector<PortName>& ports : suggest_alignments(candidate.model, {})) {
-    const auto is_pinned = [&](TensorRef ref) {
-      const TensorStatistics* seen = candidate.statistics.find(candidate.model[ref].name);
-      return seen == nullptr || seen->pinned;
-    };
-    if (std::ranges::all_of(tensors_behind(candidate.model, ports), is_pinned)) continue;
-    warnings.push_back(
-        {"signatures-not-aligned",
-         concat(in_quotes(ports[0].alias),
-                " appears more than once among the signatures' inputs and outputs, and each has "
-                "its own scale. If values pass from one to another, as a KV cache's do, turn on "
-                "the option 'align'.")});
-    return;
-  }
 }
 
 /// Libraries that read the metadata hand a uint8 input its pixels as they are, so the input's scale
@@ -85,10 +70,9 @@ bool has_uint8_inputs(const Candidate& candidate, const QuantizeOptions& options
 
 }  // namespace
 
-void prepare_statistics(Candidate& candidate, const QuantizeOptions& options,
-                        std::vector<Warning>& warnings) {
+void prepare_statistics(Candidate& candidate, const QuantizeOptions& options) {
   require_statistics(candidate.model, candidate.statistics);
-  align(candidate, options, warnings);
+  align(candidate, options);
   if (has_uint8_inputs(candidate, options)) pin_pixel_ranges(candidate);
 }
 

@@ -8,7 +8,6 @@ namespace bitpress {
 
 /// Refuses none, or another model's. Then pins the ranges of linked and aligned ports, and of a
 /// uint8 image input, which takes raw pixels.
-void prepare_statistics(Candidate& candidate, const QuantizeOptions& options,
-                        std::vector<Warning>& warnings);
+void prepare_statistics(Candidate& candidate, const QuantizeOptions& options);
 
 }  // namespace bitpress

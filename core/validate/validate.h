@@ -34,7 +34,16 @@ struct OutputComparison {
 };
 
 /// The last three are not judged.
-enum class OutputKind : uint8_t { Classes, Embedding, Values, Indices, State, Derived, Silent };
+enum class OutputKind : uint8_t {
+  Classes,
+  Embedding,
+  Values,
+  Indices,
+  Tokens,
+  State,
+  Derived,
+  Silent
+};
 
 /// What the verdict goes by: one watched output, in the terms of its kind.
 struct OutputFigures {
@@ -50,7 +59,8 @@ struct OutputFigures {
   double cosine = 1;
   double answers = 0;  ///< For classes and indices: how many `agreement` is the share of.
   double agreement = 1;
-  double divergence = 0;  ///< For classes: the softmax KL.
+  double divergence = 0;                 ///< For classes and tokens: the softmax KL.
+  std::pair<double, double> perplexity;  ///< For tokens: the reference's, and ours.
   std::optional<double> column_snr_db;
   size_t column = 0;
 };

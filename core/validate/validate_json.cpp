@@ -46,8 +46,8 @@ Json tensor_json(const TensorComparison& tensor) {
 }
 
 Json output_verdict_json(const OutputVerdict& output) {
-  constexpr const char* kKinds[] = {"classes", "embedding", "values", "indices",
-                                    "state",   "derived",   "silent"};
+  constexpr const char* kKinds[] = {"classes", "embedding", "values",  "indices",
+                                    "tokens",  "state",     "derived", "silent"};
   const OutputFigures& figures = output.figures;
   Json json = {{"name", figures.name},
                {"shortName", figures.short_name},
@@ -58,6 +58,11 @@ Json output_verdict_json(const OutputVerdict& output) {
                {"snrDb", figures.snr_db}};
   if (figures.answers > 0) json["agreement"] = figures.agreement;
   if (figures.kind == OutputKind::Classes) json["softmaxKl"] = figures.divergence;
+  if (figures.kind == OutputKind::Tokens) {
+    json["softmaxKl"] = figures.divergence;
+    json["perplexity"] = {{"reference", figures.perplexity.first},
+                          {"quantized", figures.perplexity.second}};
+  }
   if (figures.kind == OutputKind::Embedding) json["cosine"] = figures.cosine;
   if (figures.column_snr_db) json["columnSnrDb"] = *figures.column_snr_db;
   return json;

@@ -48,6 +48,8 @@ class OutputJudge {
       verdict_.finding = "judged by the tensors that it is computed from";
     } else if (figures_.kind == OutputKind::Silent) {
       verdict_.finding = "zero on every sample in the original";
+    } else if (figures_.kind == OutputKind::Tokens) {
+      check_tokens();
     } else if (check_thresholds()) {
       check_accuracy_drop();
     } else if (!is_real(basis) || thresholds_.has_metric) {
@@ -139,6 +141,17 @@ class OutputJudge {
     check_snr(limits_.class_snr_db - 10 * std::log10(widening));
   }
 
+  /// Many tokens are near ties, so the KL says more than the agreement does.
+  void check_tokens() {
+    const bool has_own_limit = check_thresholds() && !thresholds_.max_divergence;
+    const double most = thresholds_.max_divergence.value_or(limits_.token_divergence);
+    check(has_own_limit ? kFlawlessDb : room_db(figures_.divergence, most),
+          concat("next-token KL ", decimal_text(figures_.divergence, 4)), concat("over ", most));
+    verdict_.finding += concat(", perplexity from ", decimal_text(figures_.perplexity.first, 1),
+                               " to ", decimal_text(figures_.perplexity.second, 1));
+    check_agreement(thresholds_.max_accuracy_drop.value_or(100) / 100, 0);
+  }
+
   void check_own_terms() {
     if (has_answers()) return check_answers();
     if (figures_.kind == OutputKind::Embedding) return check_cosine(limits_.cosine);
@@ -169,8 +182,9 @@ void require_classes(const Validation& validation, const Thresholds& thresholds)
     fail(ErrorKind::BadArgument,
          "A bound on the accuracy needs labels, or an output that holds class scores.");
   }
-  if (thresholds.max_divergence &&
-      !any([](const OutputFigures& output) { return output.kind == OutputKind::Classes; })) {
+  if (thresholds.max_divergence && !any([](const OutputFigures& output) {
+        return output.kind == OutputKind::Classes || output.kind == OutputKind::Tokens;
+      })) {
     fail(ErrorKind::BadArgument,
          "A bound on the softmax KL needs labels, or an output that holds class scores.");
   }

@@ -26,12 +26,13 @@ struct Limits {
   double cosine = 0;
   /// On inputs that mean nothing to the model, the only limit.
   double synthetic_snr_db = 0;
+  double token_divergence = 0;
 };
 
-inline constexpr Limits kPassLimits{18, 12, 10, 0.05, 0.10, 0.99, 8};
+inline constexpr Limits kPassLimits{18, 12, 10, 0.05, 0.10, 0.99, 8, 0.2};
 
 /// What a search aims for. It favours the models that were lucky on its samples, so it leaves room.
-inline constexpr Limits kAimLimits{26, 18, 14, 0.025, 0.05, 0.996, 20};
+inline constexpr Limits kAimLimits{26, 18, 14, 0.025, 0.05, 0.996, 20, 0.03};
 
 /// With fewer, a result that fails on one sample in six can easily go unnoticed.
 inline constexpr int64_t kFewestProvingSamples = 16;

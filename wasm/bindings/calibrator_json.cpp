@@ -1,14 +1,18 @@
 #include "core/base/json.h"
+#include "core/format/container/litertlm.h"
 #include "core/graph/normalize/normalize.h"
 #include "core/rules/recipe/parse.h"
 #include "core/run/calibrate/calibrator.h"
+#include "core/run/language/drive.h"
 #include "wasm/bindings/call.h"
 
 namespace bitpress::bindings {
 namespace {
 
 struct Calibration {
-  Model model;
+  LanguageModel parts;
+  Model& model = parts.decoder;
+  std::optional<SignatureSamples> from_windows;
   std::optional<Calibrator> calibrator;
 
   /// What is resumed and what other workers found.
@@ -23,7 +27,8 @@ std::string text_of(const Data& data) {
 
 void open_calibrator(Call& call) {
   Calibration& job = call.keep(std::make_shared<Calibration>());
-  job.model = normalize(*call.model()).model;
+  job.model = normalize(*call.main_model()).model;
+  job.parts.embedder = call.embedder();
   refuse_if_quantized(job.model);
   CalibrationOptions options{.all_histograms = call.flag("histograms"),
                              .hessians = call.flag("hessians", true),
@@ -33,7 +38,8 @@ void open_calibrator(Call& call) {
   ResolvedRecipe settings;
   if (const Json recipe = call.options().value("recipe", Json());
       !recipe.is_null() && recipe != kAutoRecipe) {
-    settings = resolve_recipe(recipe_from_json(recipe), job.model);
+    const std::optional<Recipe> own = section_recipe(recipe, kMainModelType);
+    settings = resolve_recipe(own.value_or(Recipe()), job.model);
     options.settings = &settings;
   }
   if (call.has_file("statistics")) job.others = parse_statistics(text_of(call.file("statistics")));
@@ -44,8 +50,15 @@ void open_calibrator(Call& call) {
 }
 
 void add(Call& call) {
-  Calibrator& calibrator = *call.kept<Calibration>().calibrator;
-  for (const Sample& sample : call.samples()) calibrator.add(sample);
+  Calibration& job = call.kept<Calibration>();
+  for (const Sample& sample : call.samples()) {
+    if (sample.subgraph != kWindow) {
+      job.calibrator->add(sample);
+      continue;
+    }
+    if (!job.from_windows) job.from_windows.emplace(job.parts);
+    for (const Sample& step : job.from_windows->of(sample)) job.calibrator->add(step);
+  }
 }
 
 /// A worker's state is its notes on one line, and then its statistics.

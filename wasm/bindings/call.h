@@ -32,6 +32,10 @@ class Call {
   /// A file read as a model. The last few Blobs are parsed only once.
   std::shared_ptr<const Model> model(const char* name = "model") const;
 
+  /// The same, but a container gives its main model, and the embedder that it may have.
+  std::shared_ptr<const Model> main_model(const char* name = "model") const;
+  std::optional<Model> embedder(const char* name = "model") const;
+
   /// `request.options`: always an object.
   const Json& options() const;
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/format/container/litertlm.h"
 #include "core/format/model/reader.h"
 #include "core/format/model/writer.h"
 #include "wasm/bindings/call.h"
@@ -31,6 +32,19 @@ std::shared_ptr<const Model> Call::model(const char* name) const {
     cache.push_back({key.as<int32_t>(), std::make_shared<const Model>(read_model(data))});
   }
   return cache.back().model;
+}
+
+std::shared_ptr<const Model> Call::main_model(const char* name) const {
+  if (!is_container(file(name))) return model(name);
+  const std::vector<Section> sections = read_sections(file(name));
+  return std::make_shared<const Model>(read_section_model(sections, main_section(sections)));
+}
+
+std::optional<Model> Call::embedder(const char* name) const {
+  if (!is_container(file(name))) return std::nullopt;
+  const std::vector<Section> sections = read_sections(file(name));
+  const std::optional<size_t> index = embedder_section(sections);
+  return index ? std::optional(read_section_model(sections, *index)) : std::nullopt;
 }
 
 void Call::reply_model(const Model& model) { reply_file(serialize(model)); }

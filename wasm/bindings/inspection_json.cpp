@@ -2,9 +2,9 @@
 
 #include "core/base/json.h"
 #include "core/base/limits.h"
-#include "core/format/model/reader.h"
 #include "core/format/model/short_names.h"
 #include "core/graph/inspect/inspect.h"
+#include "core/run/language/window_graph.h"
 #include "wasm/bindings/call.h"
 
 namespace bitpress::bindings {
@@ -24,16 +24,42 @@ Opened open(const Call& call) {
   }
   const std::vector<Section> sections = read_sections(file);
   const size_t chosen = choose_model_section(sections, call.integer("section"));
-  return {std::make_shared<const Model>(read_model(sections[chosen].data)),
+  return {std::make_shared<const Model>(read_section_model(sections, chosen)),
           container_json(sections, chosen)};
 }
 
-void model_interface(Call& call) { call.reply(interface_json(*call.model())); }
+/// What text needs to know of the file's main model.
+void add_language(Json& json, const Call& call) {
+  const Data file = call.file("model");
+  for (const Section& section : is_container(file) ? read_sections(file) : std::vector<Section>()) {
+    const bool is_json = section.data_type == "HF_Tokenizer_Zlib";
+    if (!is_json && section.data_type != "SP_Tokenizer") continue;
+    json["tokenizer"] = {{"format", is_json ? "huggingface-zlib" : "sentencepiece"},
+                         {"offset", section.offset},
+                         {"bytes", section.data.size()}};
+  }
+  const std::shared_ptr<const Model> model = call.main_model();
+  if (!is_decoder(*model)) return;
+  const LanguageModel parts{*model, call.embedder()};
+  if (const auto obstacle = obstacle_to_windows(parts)) {
+    json["languageObstacle"] = *obstacle;
+    return;
+  }
+  const WindowGraph graph(parts);
+  json["language"] = {{"context", graph.context()}, {"vocabulary", graph.vocabulary()}};
+}
+
+void model_interface(Call& call) {
+  Json json = interface_json(*call.main_model());
+  add_language(json, call);
+  call.reply(json);
+}
 
 void inspect(Call& call) {
   const Opened opened = open(call);
   Json json = inspection_json(*opened.model, call.file("model").size());
   if (!opened.container.is_null()) json["container"] = opened.container;
+  add_language(json, call);
   call.reply(json);
 }
 

@@ -3,6 +3,7 @@
 #include "core/base/json.h"
 #include "core/base/tasks.h"
 #include "core/graph/normalize/normalize.h"
+#include "core/pipeline/language.h"
 #include "core/pipeline/sections.h"
 #include "core/propose/auto/proposals.h"
 #include "core/rules/recipe/parse.h"
@@ -30,8 +31,10 @@ void quantize_container(Call& call, const Data& file, const QuantizeJob& job) {
     recipes = [&](std::string_view model_type) { return section_recipe(json, model_type); };
   }
   const QuantizedSections result = quantize_sections(file, recipes, job);
-  reply_judged(call, result.report, std::nullopt);
+  reply_judged(call, result.report, result.refusal);
   call.reply_file(result.file);
+  if (job.options.thresholds.has_metric && !result.as_judged.subgraphs.empty())
+    reply_outputs(call, *call.main_model(), result.as_judged, job.validation_samples);
 }
 
 void quantize_file(Call& call) {
@@ -54,7 +57,10 @@ void quantize_file(Call& call) {
   const Data file = call.file("model");
   if (is_container(file)) return quantize_container(call, file, job);
   const std::shared_ptr<const Model> model = call.model();
-  const Quantized result = quantize(*model, file.size(), named_recipe(recipe_json(call)), job);
+  const std::optional<Recipe> recipe = named_recipe(recipe_json(call));
+  const Quantized result = is_language_job({*model}, recipe, job)
+                               ? quantize_decoder({*model}, std::nullopt, file.size(), recipe, job)
+                               : quantize(*model, file.size(), recipe, job);
   reply_judged(call, result.report, result.refusal);
   call.reply_model(result.model);
   if (options.thresholds.has_metric) {
@@ -72,7 +78,7 @@ void ask_for_calibration(Call& call) {
       return needs_ranges(*recipe) || has_integer_ports(options) ||
              any_algorithm(*recipe, &AlgorithmRow::reads_mean_squares);
     if (needs_statistics(recipe, options)) return true;
-    return !is_container(call.file("model")) && is_convolutional(normalize(*call.model()).model);
+    return is_convolutional(normalize(*call.main_model()).model);
   };
   call.reply(recipes.is_object() ? std::any_of(recipes.begin(), recipes.end(), needs)
                                  : needs(recipes));
@@ -80,7 +86,8 @@ void ask_for_calibration(Call& call) {
 
 void ask_for_fitting(Call& call) {
   const Json& json = recipe_json(call);
-  const std::optional<Recipe> recipe = json.is_object() ? std::nullopt : named_recipe(json);
+  const std::optional<Recipe> recipe =
+      json.is_object() ? section_recipe(json, kMainModelType) : named_recipe(json);
   call.reply(recipe && any_algorithm(*recipe, &AlgorithmRow::is_fitted));
 }
 

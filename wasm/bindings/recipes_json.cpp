@@ -100,7 +100,7 @@ bool needs_more_than_ranges(const Recipe& recipe, const ResolvedRecipe& resolved
 }
 
 void match_rules(Call& call) {
-  const Model model = normalize(*call.model()).model;
+  const Model model = normalize(*call.main_model()).model;
   Json problems = Json::array();
   const Recipe recipe = sound_rules(recipe_option(call), problems);
   ResolvedRecipe resolved = resolve_recipe(recipe, model);

@@ -18,7 +18,7 @@ namespace {
 using Ports = std::vector<Signature::Port>;
 
 std::shared_ptr<const Model> runnable_model(const Call& call) {
-  auto stored = call.model();
+  auto stored = call.main_model();
   if (!is_compressed(*stored)) return stored;
   auto plain = std::make_shared<Model>(*stored);
   decompress(*plain);

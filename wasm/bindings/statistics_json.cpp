@@ -13,7 +13,7 @@ Statistics read_statistics(const Call& call, const std::string& name = "statisti
 }
 
 /// Statistics go by the names that normalization gives.
-Model named_model(const Call& call) { return normalize(*call.model()).model; }
+Model named_model(const Call& call) { return normalize(*call.main_model()).model; }
 
 Json object_option(const Call& call, const char* key) {
   Json value = call.options().value(key, Json());

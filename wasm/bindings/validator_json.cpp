@@ -1,56 +1,79 @@
 #include "core/base/json.h"
 #include "core/format/lut/stored.h"
 #include "core/graph/normalize/normalize.h"
+#include "core/validate/task_sums.h"
+#include "core/validate/token_scorer.h"
 #include "wasm/bindings/verdicts.h"
 
 namespace bitpress::bindings {
 namespace {
 
 struct Comparison {
-  Model reference;
-  Model candidate;
+  LanguageModel reference;
+  LanguageModel candidate;
   std::optional<Validator> validator;
+  TokenSums of_windows;
 };
 
+LanguageModel opened(const Call& call, const char* name) {
+  LanguageModel parts{*call.main_model(name), call.embedder(name)};
+  decompress(parts.decoder);
+  return parts;
+}
+
 void open_validator(Call& call) {
-  Comparison& job = call.keep(std::make_shared<Comparison>());
-  job.reference = *call.model();
-  decompress(job.reference);
-  give_unique_names(job.reference);
-  job.candidate = *call.model("quantized");
-  decompress(job.candidate);
-  job.validator.emplace(job.reference, job.candidate,
+  Comparison& job =
+      call.keep(std::make_shared<Comparison>(opened(call, "model"), opened(call, "quantized")));
+  give_unique_names(job.reference.decoder);
+  job.validator.emplace(job.reference.decoder, job.candidate.decoder,
                         ValidationOptions{.outputs_only = call.flag("outputsOnly"),
                                           .state = call.options().get<StateOptions>()});
 }
 
+/// Replies with the sums of the windows, and then those of other samples.
 void add_to_validator(Call& call) {
-  Validator& validator = *call.kept<Comparison>().validator;
+  Comparison& job = call.kept<Comparison>();
+  Validator& validator = *job.validator;
+  const std::vector<Sample> samples = call.samples();
   const std::vector<double> merged_so_far = validator.take_sums();
-  for (const Sample& sample : call.samples()) validator.add(sample);
-  call.reply_bytes(bytes_of(validator.take_sums()));
+  TokenSums tokens;
+  if (are_windows(samples)) {
+    tokens = TokenScorer(job.reference, token_windows(samples)).score(job.candidate, [](double) {});
+  } else {
+    for (const Sample& sample : samples) validator.add(sample);
+  }
+  std::vector<double> sums = validator.take_sums();
+  sums.insert_range(sums.begin(), doubles_of(std::span(&tokens, 1)));
+  call.reply_bytes(bytes_of(sums));
   validator.merge(merged_so_far);
 }
 
 void merge_sums(Call& call) {
-  Validator& validator = *call.kept<Comparison>().validator;
-  for (const Array& array : call.arrays()) validator.merge(array.data.to_vector<double>());
+  Comparison& job = call.kept<Comparison>();
+  for (const Array& array : call.arrays()) {
+    const std::vector<double> sums = array.data.to_vector<double>();
+    std::span<const double> rest = sums;
+    merge_doubles(doubles_of(std::span(&job.of_windows, 1)), rest);
+    job.validator->merge(rest);
+  }
 }
 
 void finish_validator(Call& call) {
-  const Validation validation = call.kept<Comparison>().validator->result();
+  const Comparison& job = call.kept<Comparison>();
+  const Validation validation =
+      job.of_windows.windows > 0 ? job.of_windows.validation() : job.validator->result();
   Json json = validation;
   json["verdict"] = judge(validation, basis_of(call), call.options().get<Thresholds>());
   call.reply(json);
 }
 
 void tell_order(Call& call) {
-  call.reply(is_stream(*call.model(), call.options().get<StateOptions>()));
+  call.reply(is_stream(*call.main_model(), call.options().get<StateOptions>()));
 }
 
 void reply_both_outputs(Call& call) {
   const Comparison& job = call.kept<Comparison>();
-  reply_outputs(call, job.reference, job.candidate, call.samples());
+  reply_outputs(call, job.reference.decoder, job.candidate.decoder, call.samples());
 }
 
 }  // namespace

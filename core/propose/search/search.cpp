@@ -121,14 +121,16 @@ void add_warnings(const SearchRequest& request, SearchResult& result) {
                 " samples to measure on, so its choice may not hold on other data. Give it ",
                 kAdvisedSamples, " or more.")});
   }
-  if (result.report.out_of_time) {
-    result.warnings.push_back(
-        {"out-of-time",
-         "The time budget ended the search early. More time may give a better model."});
-  }
 }
 
 }  // namespace
+
+void note_time_out(SearchResult& result) {
+  result.report.out_of_time = true;
+  result.warnings.push_back(
+      {"out-of-time",
+       "The time budget ended the search early. More time may give a better model."});
+}
 
 SearchResult search(const SearchRequest& request) {
   check_request(request);
@@ -168,8 +170,8 @@ SearchResult search(const SearchRequest& request) {
     result.chosen = std::move(tuned->candidate);
   }
   if (tuned) report_tuning(*tuned, result.report);
-  result.report.out_of_time = clock.cut_something_short();
   add_warnings(request, result);
+  if (clock.cut_something_short()) note_time_out(result);
   progress.tell(1);
   return result;
 }

@@ -29,9 +29,12 @@ enum class Method : uint8_t {
   Rounding,
   Refit,
   BiasCorrection,
+  /// These two are for decoders.
+  Rotation,
+  Awq,
 };
 
-inline constexpr size_t kMethodCount = static_cast<size_t>(Method::BiasCorrection) + 1;
+inline constexpr size_t kMethodCount = static_cast<size_t>(Method::Awq) + 1;
 
 class Methods {
  public:
@@ -100,6 +103,7 @@ struct Trial {
   Methods methods;
   double snr_db = 0;
   bool kept = false;
+  std::optional<double> divergence;  ///< For a decoder, which goes by this: the next-token KL.
 };
 
 struct CurvePoint {
@@ -128,6 +132,9 @@ struct SearchResult {
   SearchReport report;
   std::vector<Warning> warnings;
 };
+
+/// Notes in the result that the time budget ended the search.
+void note_time_out(SearchResult& result);
 
 /// Fails as ErrorKind::GoalNotMet, saying how near it came, when no model meets the goal.
 SearchResult search(const SearchRequest& request);

@@ -10,8 +10,8 @@ namespace bitpress {
 namespace {
 
 constexpr std::array<std::string_view, kMethodCount> kMethodNames = {
-    "gates",  "norms",    "masks",    "equalization", "consumerRanges",
-    "ranges", "clipping", "rounding", "refit",        "biasCorrection"};
+    "gates",    "norms",    "masks", "equalization",   "consumerRanges", "ranges",
+    "clipping", "rounding", "refit", "biasCorrection", "rotation",       "awq"};
 
 std::optional<double> number_at(const Json& json, const char* key) {
   const Json value = json.value(key, Json());
@@ -62,6 +62,7 @@ void to_json(Json& json, const SearchReport& report) {
   for (const Trial& trial : report.trials) {
     json["trials"].push_back(
         {{"methods", methods_json(trial.methods)}, {"snrDb", trial.snr_db}, {"kept", trial.kept}});
+    if (trial.divergence) json["trials"].back()["divergence"] = *trial.divergence;
   }
   for (const CurvePoint& point : report.curve) {
     json["curve"].push_back({{"bytes", point.bytes},

@@ -19,6 +19,7 @@ struct Subject {
   ResolvedSetting* resolved = nullptr;
   std::optional<OpCode> code;
   std::string operation;
+  bool has_weights = false;  ///< A product of two activations has none.
 };
 
 /// Rules with the same regex form a group, which takes the place of the first of them. Within it,
@@ -48,7 +49,7 @@ class Resolver {
     refusals_.resize(recipe.rules.size());
     result_.subgraphs.resize(model.subgraphs.size());
     for (const SubgraphIndex index : model.subgraphs.indices()) {
-      list_subjects(model.subgraphs[index], result_.subgraphs[index]);
+      list_subjects(model, model.subgraphs[index], result_.subgraphs[index]);
     }
   }
 
@@ -82,11 +83,15 @@ class Resolver {
 
   const Rule& rule(int index) const { return recipe_.rules[index]; }
 
-  void list_subjects(const Subgraph& subgraph, SubgraphSettings& settings) {
+  void list_subjects(const Model& model, const Subgraph& subgraph, SubgraphSettings& settings) {
     settings.operators.resize(subgraph.operators.size());
     for (const OpIndex index : subgraph.operators.indices()) {
       const Operator& op = subgraph.operators[index];
-      subjects_.push_back({&settings.operators[index], op.code, operation_name(op.code)});
+      const OpRow* row = op_row(op.code);
+      const TensorIndex weights =
+          row && row->has_weights() ? op.input(row->weights.input) : kNoTensor;
+      subjects_.push_back({&settings.operators[index], op.code, operation_name(op.code),
+                           weights != kNoTensor && model.is_constant(subgraph.tensors[weights])});
       scopes_.push_back(scope_of(subgraph, op));
     }
     subjects_.push_back({&settings.input, std::nullopt, std::string(kInputOperation)});
@@ -126,8 +131,7 @@ class Resolver {
       return;
     }
     if (result_.rules[index].passed_over++ == 0) refusals.first = *reason;
-    const OpRow* row = subject.code ? op_row(*subject.code) : nullptr;
-    if (row && row->has_weights() && refusals.with_weights++ == 0) {
+    if (subject.has_weights && refusals.with_weights++ == 0) {
       refusals.first_with_weights = *reason;
     }
   }

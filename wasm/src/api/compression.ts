@@ -67,7 +67,8 @@ export async function compress<Options extends CompressOptions>(
   const { bits, spec, calibration, output, metric } = options;
   if ((bits === undefined) === (spec === undefined))
     badArgument('Give either an index width in bits or a spec');
-  if (output) host.checkDistinct(output, [model, spec, ...sideFilesIn(options), ...pathsIn(calibration)]);
+  if (output)
+    host.checkDistinct(output, [model, spec, ...sideFilesIn(options), ...pathsIn(calibration)]);
   const settings = {
     ...plainOptions(COMPRESS, options),
     ...verdictOptions(options, calibration),

@@ -52,6 +52,8 @@ function slowLines(slowOps: SlowOp[], nameOf: Naming): string[] {
 export const verdictLine = ({ summary }: Verdict) => `Verdict: ${summary}`;
 
 function searchLines(search?: SearchReport): string[] {
+  if (search?.trials.some(({ divergence }) => divergence !== undefined))
+    return [`Search: kept ${search.methods.join(', ') || 'no change'}, by the held-out KL`];
   if (search?.fastSnrDb === undefined || search.bestSnrDb === undefined) return [];
   const gain = `${decibels(search.fastSnrDb)} to ${decibels(search.bestSnrDb)}`;
   return [
@@ -94,7 +96,7 @@ export function reportText(report: Report, path: string, fullNames?: boolean): s
   return linesText([
     `Wrote ${path}: ${sizeChange(report)}`,
     ...(report.sections ?? []).flatMap(sectionLines),
-    ...(report.auto ? [report.auto.summary] : []),
+    ...(report.auto && !report.sections ? [report.auto.summary] : []),
     ...(precisions.length > 0 ? [`Ops: ${precisions.join(', ')}`] : []),
     ...floatLines(report.layers),
     ...slowLines(report.slowOps, naming(fullNames)),
@@ -104,6 +106,7 @@ export function reportText(report: Report, path: string, fullNames?: boolean): s
     ...(report.validation ? qualityLines(report.validation) : []),
     ...(report.runtime ? [report.runtime.summary] : []),
     verdictLine(report.verdict),
+    ...(report.advice ? [report.advice.text] : []),
   ]);
 }
 
@@ -134,6 +137,8 @@ function layerTable({ tensors }: Validation, nameOf: Naming): string {
 }
 
 export function validationText(validation: ValidateResult, fullNames?: boolean): string {
+  if (validation.verdict.outputs[0]?.kind === 'tokens')
+    return linesText([verdictLine(validation.verdict)]);
   const nameOf = naming(fullNames);
   const layers = validation.tensors.length > 0 ? [layerTable(validation, nameOf)] : [];
   const heading = linesText([verdictLine(validation.verdict), ...qualityLines(validation)]);

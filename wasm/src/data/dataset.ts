@@ -26,6 +26,8 @@ export interface Opened {
   summary: DataSummary;
   /** What one sample takes, as far as the model tells. */
   sampleBytes: number;
+  /** The samples are text for a decoder. */
+  hasWindows: boolean;
   headings: Map<string, Headings>;
   /** How many classes the labels are of. */
   scores?: number;
@@ -58,7 +60,9 @@ export class Dataset {
     private readonly data: PostedData,
   ) {
     const { ports } = text;
-    this.signatures = signaturesOf(ports).concat(ports.language ? windowSignature(ports.language) : []);
+    this.signatures = signaturesOf(ports).concat(
+      ports.language ? windowSignature(ports.language) : [],
+    );
     this.context = {
       ...data.options,
       host,
@@ -73,17 +77,21 @@ export class Dataset {
   async open(): Promise<Opened> {
     this.blocks = await openBlocks(this.data, this.text, this.signatures, this.context);
     // The caches of a decoder's own signatures are no part of a window.
-    const areWindows = this.blocks.length > 0 && this.blocks.every(({ signature }) => isWindow(signature));
-    const sizes = (areWindows ? this.signatures.filter(isWindow) : this.signatures).map(({ inputs }) =>
-      inputs.reduce(
-        (sum, { shape, type }) => sum + elementCount(shape) * arrayClassOf(type).BYTES_PER_ELEMENT,
-        0,
-      ),
+    const areWindows =
+      this.blocks.length > 0 && this.blocks.every(({ signature }) => isWindow(signature));
+    const sizes = (areWindows ? this.signatures.filter(isWindow) : this.signatures).map(
+      ({ inputs }) =>
+        inputs.reduce(
+          (sum, { shape, type }) =>
+            sum + elementCount(shape) * arrayClassOf(type).BYTES_PER_ELEMENT,
+          0,
+        ),
     );
     const labelled = this.blocks.find(({ labels }) => labels);
     return {
       summary: this.summarize(),
       sampleBytes: Math.max(1, ...sizes),
+      hasWindows: this.blocks.some(({ signature }) => isWindow(signature)),
       headings: this.context.headings,
       scores: labelled && scoreCount(labelled.signature),
     };

@@ -117,6 +117,10 @@ export class Feed {
     return this.opened.summary;
   }
 
+  get hasWindows(): boolean {
+    return this.opened.hasWindows;
+  }
+
   get sampleBytes(): number {
     return this.opened.sampleBytes;
   }

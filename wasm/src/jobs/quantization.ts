@@ -130,6 +130,7 @@ export async function prepareSamples(
 /** What takes the job's time, where more workers can share that. */
 export function sharedWork({ feeds, fits }: Prepared, options: QuantizeOptions) {
   const isFitted = wantsSearch(options) || fits;
+  if (feeds.some((feed) => feed.hasWindows)) return 'windows';
   if (feeds.length > 0) return isFitted ? 'fitting' : 'checking';
   return isFitted || isAuto(options) ? undefined : 'weights';
 }

@@ -42,7 +42,8 @@ function planFor(
 
 function reasonToSkip({ report, refusal }: Judged<Report>): RuntimeCheck | undefined {
   if (refusal) return skipped('refused', 'the result was refused before');
-  if (report.sections) return skipped('target', 'the result is for LiteRT-LM');
+  if (report.sections || report.verdict.outputs[0]?.kind === 'tokens')
+    return skipped('target', 'the result is for LiteRT-LM');
   const { auto, validation, precisions, originalBytes } = report;
   const isWeightJob = !auto && !validation && !precisions.int8 && !precisions.int16;
   if (!isWeightJob || originalBytes <= LARGEST_WEIGHT_JOB_BYTES) return undefined;

@@ -19,6 +19,8 @@ const WORK = {
   /** A model that runs is held as stored and as packed, besides samples and activations. */
   fitting: { leastModelBytes: 2 ** 17, heldShare: 4 },
   checking: { leastModelBytes: 2 ** 21, heldShare: 4 },
+  /** A decoder's weights are read as they are needed. Its codes and the windows stay. */
+  windows: { leastModelBytes: 2 ** 21, heldShare: 1 / 2 },
   /** Weights stream through. Their scales stay, and for a moment their messages do too. */
   weights: { leastModelBytes: 2 ** 27, heldShare: 1 / 32 },
 };

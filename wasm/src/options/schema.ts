@@ -179,6 +179,8 @@ export const SEARCH = under('Searching for accuracy:', {
         'rounding',
         'refit',
         'biasCorrection',
+        'rotation',
+        'awq',
       ),
     ),
     '--without <method>',

@@ -127,6 +127,8 @@ export interface Report {
   slowOps: SlowOp[];
   auto?: AutoReport;
   search?: SearchReport;
+  /** For a language model that `auto` kept nearly lossless: how to get 4 bits. */
+  advice?: { text: string; options: { recipe: string; effort: 'best' } };
   /** For a .litertlm or .task file: each model that was quantized. Its own layers and ports are empty. */
   sections?: SectionReport[];
 }

@@ -10,6 +10,8 @@ export type SearchOptions = OptionsOf<typeof SEARCH>;
 export interface Trial {
   methods: Method[];
   snrDb: number;
+  /** For a language model, whose trials go by this: the next-token KL. */
+  divergence?: number;
   kept: boolean;
 }
 

@@ -24,6 +24,8 @@ export type OutputKind =
   | 'values'
   /** Whole numbers, such as a class's index. */
   | 'indices'
+  /** A language model's scores for the next token, on text. */
+  | 'tokens'
   /** The last three are not judged. A `derived` output is judged by what it is computed from. */
   | 'state'
   | 'derived'
@@ -39,10 +41,11 @@ export interface OutputVerdict {
   /** By how many dB its error is below the nearest limit; negative when it fails. */
   marginDb: number;
   snrDb: number;
-  /** For classes and indices: the share, 0 to 1, with the same answer. */
+  /** For classes, indices and tokens: the share, 0 to 1, with the same answer. */
   agreement?: number;
-  /** For classes: between the two softmax distributions, in nats. */
+  /** For classes and tokens: between the two softmax distributions, in nats. */
   softmaxKl?: number;
+  perplexity?: { reference: number; quantized: number };
   cosine?: number;
   /** For values: the worst column's error against its spread. */
   columnSnrDb?: number;

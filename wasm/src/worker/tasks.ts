@@ -101,8 +101,11 @@ export function createTasks(core: Core) {
       return runSamples(core, model, (await datasetOf(dataset).load(refs)).samples, options);
     },
 
-    generate: ({ files }: { files: Parameters<typeof generate>[1] }, prompt: string, most: number) =>
-      generate(core, files, prompt, most),
+    generate: (
+      { files }: { files: Parameters<typeof generate>[1] },
+      prompt: string,
+      most: number,
+    ) => generate(core, files, prompt, most),
 
     checkScaling: ({ dataset, refs }: Selection) => datasetOf(dataset).checkScaling(refs),
 

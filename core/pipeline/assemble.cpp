@@ -1,0 +1,85 @@
+#include "core/pipeline/assemble.h"
+
+#include <algorithm>
+
+#include "core/format/model/writer.h"
+#include "core/pipeline/batch_size.h"
+#include "core/pipeline/gates.h"
+#include "core/pipeline/layers.h"
+#include "core/rules/ops/versions.h"
+#include "core/run/statistics/align.h"
+
+namespace bitpress {
+namespace {
+
+void warn_if_random(const QuantizeJob& job, const Recipe& recipe, Report& report) {
+  if (!job.statistics.from_random_samples || !needs_statistics(recipe, job.options)) return;
+  report.warnings.push_back(
+      {"random-statistics",
+       "The ranges come from random samples, and seldom suit real data. Calibrate on real ones."});
+}
+
+void warn_if_not_smaller(Report& report) {
+  const bool quantizes_weights = std::ranges::any_of(
+      report.layers, [](const LayerReport& layer) { return layer.weights.has_value(); });
+  if (!quantizes_weights || report.bytes < report.original_bytes) return;
+  report.warnings.push_back({"not-smaller", concat("The result, of ", report.bytes,
+                                                   " bytes, is no smaller than the original, of ",
+                                                   report.original_bytes, ".")});
+}
+
+void warn_if_not_aligned(const Model& result, Report& report) {
+  for (const std::vector<PortName>& ports : suggest_alignments(result, {})) {
+    const std::vector<TensorRef> tensors = tensors_behind(result, ports);
+    const auto is_like_first = [&](TensorRef ref) {
+      return result[ref].quantization == result[tensors.front()].quantization;
+    };
+    if (std::ranges::all_of(tensors, is_like_first)) continue;
+    report.warnings.push_back(
+        {"signatures-not-aligned",
+         concat(in_quotes(ports[0].alias),
+                " appears more than once among the signatures' inputs and outputs, and each has "
+                "its own scale. If values pass from one to another, as a KV cache's do, turn on "
+                "the option 'align'.")});
+    return;
+  }
+}
+
+}  // namespace
+
+Basis basis_of(const QuantizeJob& job, bool is_fitted) {
+  if (job.basis == Basis::Calibration && !is_fitted) return Basis::HeldOut;
+  return job.basis;
+}
+
+Quantized assemble(const Model& original, const Normalized& normalized, const Candidate& candidate,
+                   const QuantizeJob& job, Report report) {
+  const QuantizeOptions& options = job.options;
+  warn_if_random(job, candidate.recipe, report);
+  Built built = build(candidate, options, BuildDetail::Report, job.progress);
+  refuse_if_unchanged(original, normalized, candidate.recipe, built);
+  // The rules of `auto` are not the caller's to mend.
+  if (report.automatic) {
+    std::erase_if(built.warnings, [](const Warning& one) { return one.code.starts_with("rule-"); });
+  }
+  report.warnings.append_range(built.warnings);
+  report.layers = std::move(built.layers);
+  trace_to_original(report.layers, candidate.model, normalized.model);
+  report.conversions = built.conversions;
+  report.recipe = candidate.recipe;
+  require_sound(normalized.model, built, report);
+
+  // The samples have the original's batch size, so the model that runs them keeps it.
+  Model result = built.model;
+  if (options.target.batch_size) fix_batch_size(result, *options.target.batch_size);
+  require_target(result, options.target, report);
+  describe_slow_ops(original, result, options.target, report);
+  report.bytes = written_size(result);
+  report.min_runtime_version = min_runtime_version(result);
+  describe_ports(result, report);
+  if (!options.align) warn_if_not_aligned(result, report);
+  warn_if_not_smaller(report);
+  return {std::move(result), std::move(report), std::nullopt, std::move(built.model)};
+}
+
+}  // namespace bitpress

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/propose/search/search.h"
+#include "core/validate/token_scorer.h"
+
+namespace bitpress {
+
+/// What every search on a decoder is given.
+struct LanguageRequest {
+  const LanguageModel& original;
+  const std::optional<Model>& embedder;  ///< As it will be written.
+  const TokenWindows& windows;           ///< To fit on.
+  Target target;
+
+  /// As in SearchRequest.
+  std::function<Model(const Candidate& candidate, bool sizes_only)> build;
+
+  /// Told the stages "search", and "fit" in layers.
+  Progress progress = ignore_progress;
+};
+
+}  // namespace bitpress

@@ -1,0 +1,214 @@
+#include "core/propose/language/tune.h"
+
+#include <algorithm>
+
+#include "core/fit/fit.h"
+#include "core/fit/rounding.h"
+#include "core/propose/language/bit_widths.h"
+#include "core/propose/language/column_scales.h"
+#include "core/propose/language/rotation.h"
+#include "core/quantize/weights/transforms.h"
+
+namespace bitpress {
+namespace {
+
+/// Trials are judged on the first tokens of a few windows that nothing is fitted to.
+constexpr size_t kMostJudgingWindows = 4;
+constexpr size_t kJudgingTokens = 128;
+/// A trial fits on this many. With fewer, a transform's gain drowns in chance, and none is tried.
+constexpr size_t kTrialWindows = 8;
+constexpr size_t kWindowsAJudgingOne = 8;
+
+void fit_weights(const LanguageRequest& request, Candidate& candidate, const DecoderFit& fit) {
+  const ResolvedRecipe settings = resolve_recipe(candidate.recipe, candidate.model);
+  const Plan plan = make_plan({candidate.model, settings, candidate.statistics, request.target});
+  candidate.overrides.weights =
+      fit_decoder({candidate.model, settings, plan}, request.embedder, fit).weights;
+}
+
+auto layer_progress(const LanguageRequest& request) {
+  return [&request](size_t done, size_t total) {
+    request.progress("fit", static_cast<double>(done), static_cast<double>(total));
+    return true;
+  };
+}
+
+TokenWindows judging_windows(const TokenWindows& all) {
+  const size_t count = std::clamp<size_t>(all.size() / kWindowsAJudgingOne, 1, kMostJudgingWindows);
+  TokenWindows windows(all.end() - static_cast<ptrdiff_t>(count), all.end());
+  for (std::vector<int32_t>& ids : windows) ids.resize(std::min(ids.size(), kJudgingTokens));
+  return windows;
+}
+
+class DecoderTuner {
+ public:
+  DecoderTuner(const LanguageRequest& request, const Candidate& start, const SearchOptions& options,
+               const ProgressRange& progress, SearchReport& report)
+      : request_(request),
+        options_(options),
+        progress_(progress),
+        report_(report),
+        scorer_(request.original, judging_windows(request.windows)),
+        fitted_(
+            std::span(request.windows).first(request.windows.size() - scorer_.windows().size())),
+        best_(start) {
+    // The tuner fits every weight itself.
+    for (Rule& rule : best_.recipe.rules) {
+      if (algorithm_row(rule.setting.algorithm).is_fitted)
+        rule.setting.algorithm = Algorithm::MinMax;
+    }
+    report.fitted_samples = fitted_.size();
+    report.held_out_samples = scorer_.windows().size();
+  }
+
+  Candidate run() && {
+    const double transforms_end = options_.max_bytes ? 0.6 : 1;
+    if (fitted_.size() >= kTrialWindows) choose_transforms(progress_.part(0, transforms_end));
+    if (options_.max_bytes)
+      best_.recipe =
+          choose_bit_widths(request_, best_, options_, progress_.part(transforms_end, 1));
+    progress_.tell(1);
+    // The bar that the last fit must pass: the same model, rounded to nearest.
+    const Methods transforms = methods_.with(Method::Rounding, false);
+    least_ = INFINITY;
+    keeps(best_, transforms);
+    const Methods all = allowed(transforms.with(Method::Rounding).with(Method::Clipping));
+    if (all == transforms || progress_.is_out_of_time()) return finish(std::move(best_));
+    Candidate fitted = best_;
+    fit_weights(
+        request_, fitted,
+        {.windows = fitted_,
+         .methods = {.clipping = all.has(Method::Clipping), .rounding = all.has(Method::Rounding)},
+         .proceed = [&](size_t done, size_t total) {
+           return layer_progress(request_)(done, total) && !progress_.is_out_of_time();
+         }});
+    return finish(keeps(fitted, all) ? std::move(fitted) : std::move(best_));
+  }
+
+ private:
+  Methods allowed(Methods methods) const {
+    for (const Method method : {Method::Rounding, Method::Clipping})
+      methods = methods.with(method, methods.has(method) && options_.methods.has(method));
+    return methods;
+  }
+
+  Candidate finish(Candidate chosen) {
+    report_.methods = methods_;
+    return chosen;
+  }
+
+  bool keeps(const Candidate& candidate, Methods methods) {
+    const TokenSums sums =
+        scorer_.score({request_.build(candidate, false), request_.embedder}, [](double) {});
+    const double divergence = sums.mean_divergence();
+    const bool is_better = divergence < least_ || least_ == INFINITY;
+    report_.trials.push_back({methods, sums.validation().snr_db, is_better, divergence});
+    if (!is_better) return false;
+    least_ = divergence;
+    methods_ = methods;
+    return true;
+  }
+
+  /// What helps plain rounding often harms GPTQ, so a transform is tried under a quick GPTQ.
+  void try_transform(const std::optional<Candidate>& candidate, Methods methods,
+                     const ProgressRange& progress) {
+    if (!candidate || progress.is_out_of_time()) return;
+    ColumnCosts costs;
+    Candidate fitted = *candidate;
+    fit_weights(request_, fitted,
+                {.windows = fitted_.first(kTrialWindows),
+                 .methods = {.rounding = methods.has(Method::Rounding)},
+                 .on_measured =
+                     [&](BufferIndex weights, const Moments& moments) {
+                       if (methods.has(Method::Awq) || !options_.methods.has(Method::Awq)) return;
+                       const Rounder rounder(moments, kUsualDamping);
+                       costs[weights] = methods.has(Method::Rounding) && rounder.compensates()
+                                            ? rounder.residual_powers()
+                                            : std::vector(std::from_range, rounder.powers());
+                     },
+                 .proceed =
+                     [&](size_t done, size_t total) {
+                       progress.tell(static_cast<double>(done) / static_cast<double>(total));
+                       return true;
+                     }});
+    if (!keeps(fitted, methods)) return;
+    best_ = *candidate;
+    costs_ = std::move(costs);
+  }
+
+  void choose_transforms(const ProgressRange& progress) {
+    const bool rotates = options_.methods.has(Method::Rotation);
+    const bool scales = options_.methods.has(Method::Awq);
+    if (!rotates && !scales) return;
+    try_transform(best_, allowed(Methods().with(Method::Rounding)), progress.step(0, 3));
+    if (rotates)
+      try_transform(with_rotated_stream(best_), methods_.with(Method::Rotation),
+                    progress.step(1, 3));
+    if (auto model = with_scaled_columns(best_.model, costs_))
+      try_transform(Candidate{std::move(*model), best_.recipe}, methods_.with(Method::Awq),
+                    progress.step(2, 3));
+  }
+
+  const LanguageRequest& request_;
+  const SearchOptions& options_;
+  ProgressRange progress_;
+  SearchReport& report_;
+  TokenScorer scorer_;
+  std::span<const std::vector<int32_t>> fitted_;
+  Candidate best_;  ///< Without fitted weights.
+  Methods methods_;
+  ColumnCosts costs_;
+  double least_ = INFINITY;
+};
+
+/// Why the methods do not apply to the recipe; empty if they do.
+std::string obstacle_to_tuning(const Candidate& start) {
+  if (needs_ranges(start.recipe)) return "the recipe quantizes activations by fixed ranges";
+  if (has_weight_transforms(resolve_recipe(start.recipe, start.model)))
+    return "the recipe's algorithm transforms the weights in its own way";
+  return {};
+}
+
+}  // namespace
+
+SearchResult tune_decoder(const LanguageRequest& request, const Candidate& start,
+                          const SearchOptions& options) {
+  if (options.min_snr_db || options.curve) {
+    fail(ErrorKind::BadArgument,
+         "A language model is judged by its next-token KL, not by an SNR or its curve. Give a size "
+         "as the goal (--max-bytes).");
+  }
+  SearchResult result{.chosen = start};
+  ProgressRange::Clock clock(request.progress, options.time_budget_seconds);
+  const ProgressRange progress(clock);
+  if (const std::string obstacle = obstacle_to_tuning(start);
+      options.is_wanted() && !obstacle.empty()) {
+    const std::string reason =
+        concat(obstacle,
+               ". Language models are tuned under dynamic recipes, such as dynamic_wi4b32_afp32.");
+    if (options.max_bytes) fail(ErrorKind::Unsupported, "Precisions cannot be chosen, as ", reason);
+    result.warnings.push_back(
+        {"search-skipped", concat("This is the fast effort's result, as ", reason)});
+  } else if (options.best) {
+    if (request.windows.size() < 2)
+      fail(ErrorKind::BadData, "The best effort needs text for at least 2 windows; there is ",
+           request.windows.size(), ".");
+    result.chosen = DecoderTuner(request, start, options, progress, result.report).run();
+  } else if (options.max_bytes) {
+    result.chosen.recipe = choose_bit_widths(request, start, options, progress);
+  }
+  Candidate& chosen = result.chosen;
+  if (!request.windows.empty() &&
+      has_unfitted_weights(chosen.model, resolve_recipe(chosen.recipe, chosen.model),
+                           chosen.overrides)) {
+    fit_weights(request, chosen,
+                {.windows = request.windows,
+                 .methods = {.clipping = true, .rounding = true},
+                 .only_fitted_algorithms = true,
+                 .proceed = layer_progress(request)});
+  }
+  if (clock.cut_something_short()) note_time_out(result);
+  return result;
+}
+
+}  // namespace bitpress

@@ -1,0 +1,48 @@
+#pragma once
+
+// One signature as a model of its own, with its composite ops spelled out.
+
+#include <map>
+
+#include "core/run/language/decoder.h"
+
+namespace bitpress {
+
+/// Copies ops, with the tensors that they use, into the only subgraph of another model.
+class OpCopier {
+ public:
+  /// With `shares_buffers`, `to` has the buffers of `from` already.
+  OpCopier(const Model& from, SubgraphIndex subgraph, Model& to, bool shares_buffers)
+      : from_(from), subgraph_(subgraph), to_(to), shares_buffers_(shares_buffers) {}
+
+  void bind(TensorIndex source, TensorIndex copy) { copies_[source] = copy; }
+  TensorIndex copy(TensorIndex source);
+  Operator copy(Operator op);
+
+ private:
+  const Model& from_;
+  SubgraphIndex subgraph_;
+  Model& to_;
+  bool shares_buffers_;
+  std::map<TensorIndex, TensorIndex> copies_;
+};
+
+struct FlatGraph {
+  /// The source's buffers and its subgraph's tensors keep their indices.
+  Model model;
+  /// The op of the source subgraph that each op is, or is part of.
+  IndexedVector<OpIndex, OpIndex> sources;
+
+  const Subgraph& subgraph() const { return model.subgraphs[kMainSubgraph]; }
+  const Tensor& operator[](TensorIndex tensor) const { return subgraph().tensors[tensor]; }
+  const Operator& operator[](OpIndex op) const { return subgraph().operators[op]; }
+};
+
+/// Refuses an op that calls a subgraph in any other way, as ErrorKind::Unsupported.
+FlatGraph flatten(const Model& model, SubgraphIndex subgraph);
+
+/// The decode signature, taking token ids and real values and giving real logits: with the
+/// embedder, and with conversions around quantized ports. Changes `ports` to match.
+Model flatten_decode(const LanguageModel& model, DecoderSignature& ports);
+
+}  // namespace bitpress

@@ -1,0 +1,144 @@
+#include "core/validate/token_scorer.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/base/tasks.h"
+#include "core/run/kernels/extremes.h"
+#include "core/run/kernels/smooth.h"
+#include "core/validate/metrics.h"
+#include "core/validate/task_sums.h"
+
+namespace bitpress {
+namespace {
+
+/// Windows that run together read the weights once.
+constexpr size_t kMostWindowsATask = 4;
+constexpr size_t kFewestWindowTasks = 2;
+constexpr size_t kMostKeptTasks = 32;
+
+struct Softmax {
+  size_t best = 0;
+  float total = 0;  ///< Of the exponentials.
+  double log_partition = 0;
+};
+
+Softmax softmax_of(std::span<const float> logits, std::vector<float>& exponentials) {
+  const float top = kernels::extremes(logits).max;
+  const float total = kernels::sum_exponentials(logits, top, 1, exponentials.data());
+  return {static_cast<size_t>(std::ranges::find(logits, top) - logits.begin()), total,
+          double{top} + std::log(total)};
+}
+
+}  // namespace
+
+void TokenSums::add(std::span<const int32_t> ids, std::span<const float> reference,
+                    std::span<const float> candidate) {
+  const size_t width = reference.size() / ids.size();
+  std::vector<float> exponentials(width);
+  windows += 1;
+  for (size_t token = 0; token < ids.size(); ++token) {
+    const auto wanted = reference.subspan(token * width, width);
+    const auto found = candidate.subspan(token * width, width);
+    const Softmax ours = softmax_of(found, exponentials);
+    const Softmax theirs = softmax_of(wanted, exponentials);
+    double gap = 0;
+    for (size_t id = 0; id < width; ++id) {
+      // A token that is ruled out has a logit of minus infinity.
+      if (exponentials[id] > 0) gap += exponentials[id] * (wanted[id] - found[id]);
+    }
+    tokens += 1;
+    divergence += gap / theirs.total + ours.log_partition - theirs.log_partition;
+    agreements += ours.best == theirs.best ? 1 : 0;
+    if (token + 1 == ids.size()) continue;
+    predicted += 1;
+    reference_loss += theirs.log_partition - wanted[ids[token + 1]];
+    candidate_loss += ours.log_partition - found[ids[token + 1]];
+  }
+  if (!are_comparable(reference, candidate)) return;
+  const Energy energy = energy_of(reference, candidate);
+  signal += energy.signal;
+  noise += energy.noise;
+}
+
+void TokenSums::merge(const TokenSums& more) {
+  TokenSums copy = more;
+  std::span<const double> doubles = doubles_of(std::span(&copy, 1));
+  merge_doubles(doubles_of(std::span(this, 1)), doubles);
+}
+
+double TokenSums::mean_divergence() const {
+  return std::isfinite(divergence) ? std::max(divergence / tokens, 0.0) : INFINITY;
+}
+
+Validation TokenSums::validation() const {
+  const bool is_finite = std::isfinite(divergence);
+  const double count = std::max(predicted, 1.0);
+  const OutputFigures figures{
+      .name = "logits",
+      .short_name = "logits",
+      .kind = OutputKind::Tokens,
+      .is_finite = is_finite,
+      .snr_db = is_finite ? snr_db(signal, noise) : snr_db(0, 1),
+      .answers = tokens,
+      .agreement = agreements / tokens,
+      .divergence = mean_divergence(),
+      .perplexity = {std::exp(reference_loss / count), std::exp(candidate_loss / count)}};
+  return {.samples = static_cast<int64_t>(windows),
+          .snr_db = figures.snr_db,
+          .worst_snr_db = figures.snr_db,
+          .figures = {figures}};
+}
+
+TokenWindows token_windows(std::span<const Sample> samples) {
+  TokenWindows windows;
+  for (const Sample& sample : samples) windows.push_back(token_ids(sample));
+  return windows;
+}
+
+TokenScorer::TokenScorer(const LanguageModel& reference, TokenWindows windows)
+    : reference_(reference), windows_(std::move(windows)) {}
+
+std::vector<Window> TokenScorer::run_to_head(WindowRunner& runner, size_t first, size_t end) const {
+  std::vector<Window> windows;
+  for (size_t number = first; number < end; ++number)
+    windows.push_back(runner.start(windows_[number]));
+  runner.advance(windows, runner.graph().head());
+  return windows;
+}
+
+TokenSums TokenScorer::score(const LanguageModel& candidate,
+                             const std::function<void(double)>& tick) {
+  WindowRunner runner(candidate);
+  if (runner.graph().vocabulary() != reference_.graph().vocabulary()) {
+    fail(ErrorKind::BadArgument, "One model has ", reference_.graph().vocabulary(),
+         " tokens, and the other ", runner.graph().vocabulary(), ".");
+  }
+  const size_t each =
+      std::clamp<size_t>(windows_.size() / kFewestWindowTasks, 1, kMostWindowsATask);
+  const size_t count = (windows_.size() + each - 1) / each;
+  const auto sums_of = [&](size_t task) {
+    const size_t first = task * each;
+    const size_t end = std::min(first + each, windows_.size());
+    if (!at_head_.contains(task)) at_head_[task] = run_to_head(reference_, first, end);
+    const std::vector<Window> found = run_to_head(runner, first, end);
+    TokenSums sums;
+    for (size_t at = 0; at < found.size(); ++at) {
+      sums.add(windows_[first + at], reference_.logits(at_head_[task][at])->as<float>(),
+               runner.logits(found[at])->as<float>());
+    }
+    if (task >= kMostKeptTasks) at_head_.erase(task);
+    return sums;
+  };
+  TokenSums total;
+  tick(0);
+  run_tasks(count, sums_of,
+            [&](size_t task, const TokenSums& sums) {
+              total.merge(sums);
+              tick(static_cast<double>(task + 1) / static_cast<double>(count));
+            },
+            {.tasks_a_round = 1});
+  return total;
+}
+
+}  // namespace bitpress
