@@ -43,6 +43,17 @@ export async function succeed(folder: string, program: string, ...args: string[]
   return stdout;
 }
 
+export async function expectJobWithoutRuntime(folder: string) {
+  expect(existsSync(join(folder, 'node_modules/@litertjs/core'))).toBe(false);
+  const line = '--no bitpress quantize model.tflite -o small.tflite -c samples.npy';
+  expect(await succeed(folder, 'npx', ...line.split(' '))).toMatch(
+    /Not run on LiteRT: .* is not installed/,
+  );
+  expect(readFileSync(join(folder, 'small.tflite')).length).toBeLessThan(
+    readFileSync(join(folder, 'model.tflite')).length / 2,
+  );
+}
+
 /** `source` gives what follows `npm install`, and may use the app's folder to make it. */
 export async function testInstalledPackage(source: (folder: string) => Promise<string>) {
   const inputs = await exampleFiles();
@@ -147,5 +158,11 @@ export async function testInstalledPackage(source: (folder: string) => Promise<s
   test('runs from a plain script tag', async () => {
     // Previewing the app's own folder serves its files as they are.
     await expectPageToQuantize(await preview({ ...vite(), build: { outDir: '.' } }), 'plain.html');
+  });
+
+  // Last, since it changes the app. A second install from git would link the engine again.
+  test('with the optional runtime pruned, runs the default job and says so', async () => {
+    await succeed(root, 'npm', 'prune', '--omit=optional', '--prefer-offline', '--no-audit');
+    await expectJobWithoutRuntime(root);
   });
 }

@@ -1,10 +1,10 @@
-import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { publint } from 'publint';
 import { expect, test } from 'vitest';
 import { exampleFiles, projectRoot } from '../../support/command.ts';
 import { folderWith } from '../../support/data.ts';
-import { succeed, testInstalledPackage } from '../../support/package.ts';
+import { expectJobWithoutRuntime, succeed, testInstalledPackage } from '../../support/package.ts';
 
 let tarball: string;
 
@@ -27,7 +27,7 @@ test('publint finds nothing', async () => {
   expect(messages).toEqual([]);
 });
 
-test('without the optional runtime, the default job runs and says so', async () => {
+test('installed without the optional runtime, the default job runs and says so', async () => {
   const folder = folderWith({ ...(await exampleFiles()), 'package.json': '{}' });
   await succeed(
     folder,
@@ -38,12 +38,5 @@ test('without the optional runtime, the default job runs and says so', async () 
     '--omit=optional',
     tarball,
   );
-  expect(existsSync(join(folder, 'node_modules/@litertjs/core'))).toBe(false);
-  const line = '--no bitpress quantize model.tflite -o small.tflite -c samples.npy';
-  expect(await succeed(folder, 'npx', ...line.split(' '))).toMatch(
-    /Not run on LiteRT: .* is not installed/,
-  );
-  expect(readFileSync(join(folder, 'small.tflite')).length).toBeLessThan(
-    readFileSync(join(folder, 'model.tflite')).length / 2,
-  );
+  await expectJobWithoutRuntime(folder);
 });
