@@ -27,6 +27,18 @@ void require_statistics(const Model& model, const Statistics& statistics) {
        in_quotes(statistics.tensors.begin()->first), ".");
 }
 
+/// Every range would be that of one blank sample, and held-out samples like it would pass them.
+void require_varied_input(const Model& model, const Statistics& statistics) {
+  const Subgraph& main = model.subgraphs[kMainSubgraph];
+  if (model.signatures.size() > 1 || main.inputs.size() != 1 || statistics.sample_count < 2) return;
+  const std::string& name = main.tensors[main.inputs[0]].name;
+  const TensorStatistics* seen = statistics.find(name);
+  if (seen == nullptr || seen->range.min != seen->range.max) return;
+  fail(ErrorKind::BadData, "The input ", quoted_name(name), " is ", seen->range.max,
+       " throughout all ", statistics.sample_count,
+       " samples, so they tell nothing of the model's ranges. Calibrate on real ones.");
+}
+
 void align(Candidate& candidate, const QuantizeOptions& options) {
   std::vector<LinkedPair> links;
   const StateFeedback feedback(candidate.model, options.state.links);
@@ -72,6 +84,7 @@ bool has_uint8_inputs(const Candidate& candidate, const QuantizeOptions& options
 
 void prepare_statistics(Candidate& candidate, const QuantizeOptions& options) {
   require_statistics(candidate.model, candidate.statistics);
+  require_varied_input(candidate.model, candidate.statistics);
   align(candidate, options);
   if (has_uint8_inputs(candidate, options)) pin_pixel_ranges(candidate);
 }

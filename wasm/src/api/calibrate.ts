@@ -6,6 +6,7 @@ import { recipeJson, statisticsFile } from '../inputs.js';
 import { runCalibration } from '../jobs/calibration.js';
 import { Feed } from '../jobs/feed.js';
 import { isRandom, isStream } from '../jobs/judging.js';
+import { withPlainLinks } from '../jobs/plain-links.js';
 import { Split } from '../jobs/sampling.js';
 import { checkOptions, plainOptions } from '../options/option.js';
 import { CALIBRATE } from '../options/schema.js';
@@ -22,12 +23,7 @@ export async function calibrate<Options extends CalibrateOptions>(
   checkOptions(CALIBRATE, options);
   const { output } = options;
   if (output)
-    host.checkDistinct(output, [
-      model,
-      options.recipe,
-      ...sideFilesIn(options),
-      ...pathsIn(data),
-    ]);
+    host.checkDistinct(output, [model, options.recipe, ...sideFilesIn(options), ...pathsIn(data)]);
   const recipe = options.recipe === undefined ? undefined : await recipeJson(options.recipe);
   const request = {
     files: { model, statistics: statisticsFile(options.resume) },
@@ -37,8 +33,10 @@ export async function calibrate<Options extends CalibrateOptions>(
   };
 
   return withEngine(options, async (engine, another) => {
-    const feed = await Feed.open(engine, model, data, options);
-    const inOrder = await isStream(engine, model, options);
+    const linked = await withPlainLinks(engine, model, data, options);
+    request.options.links = linked.options.links;
+    const feed = await Feed.open(engine, model, data, linked.options);
+    const inOrder = await isStream(engine, model, linked.options);
     const split = new Split(feed, { holdout: options.holdout, inOrder });
     async function* refs() {
       for await (const { ref, isHeldOut } of split) {
@@ -47,7 +45,7 @@ export async function calibrate<Options extends CalibrateOptions>(
     }
     const samples = { feed, refs: refs(), total: split.fittedCount };
     const run = await runCalibration([engine, another], request, samples, options);
-    const warnings = [...(await feed.warnings(engine)), ...run.warnings];
+    const warnings = [...linked.warnings, ...(await feed.warnings(engine)), ...run.warnings];
     const bytes = await deliverFile(engine, run.fileSize, options);
     const statistics = bytes && JSON.parse(new TextDecoder().decode(bytes));
     return { statistics, samples: run.samples, warnings };

@@ -7,6 +7,7 @@ import { deliverBytes, deliverFile } from '../engine/reply-file.js';
 import { BitpressError } from '../errors.js';
 import { recipeJson, statisticsFile } from '../inputs.js';
 import { verdictOptions } from '../jobs/judging.js';
+import { withPlainLinks } from '../jobs/plain-links.js';
 import {
   prepareSamples,
   quantizeAndCheck,
@@ -17,7 +18,7 @@ import { RuntimeGate } from '../jobs/runtime-gate.js';
 import { findHelpers } from '../jobs/share-steps.js';
 import { checkOptions, plainOptions } from '../options/option.js';
 import { QUANTIZE } from '../options/schema.js';
-import type { FileInput } from '../types/common.js';
+import type { FileInput, Warning } from '../types/common.js';
 import type { QuantizeOptions, QuantizeResult } from '../types/jobs.js';
 
 async function engineOptions(options: QuantizeOptions) {
@@ -33,6 +34,7 @@ async function quantizeModel<Options extends QuantizeOptions>(
   engines: [Engine, () => Engine],
   request: QuantizeRequest,
   options: Options,
+  warnings: Warning[],
 ): Promise<QuantizeResult<Options>> {
   const [engine, another] = engines;
   const { model } = request.files;
@@ -40,6 +42,7 @@ async function quantizeModel<Options extends QuantizeOptions>(
   const started: Engine[] = [];
   const start = () => started[started.push(another()) - 1];
   const prepared = await prepareSamples([engine, start], model, request, options);
+  prepared.warnings.push(...warnings);
   const { calibrated, feeds } = prepared;
   const work = sharedWork(prepared, options);
   const { jobs } = options;
@@ -81,7 +84,9 @@ export async function quantize<Options extends QuantizeOptions>(
     const file = await postFile(model, 'model');
     const members = await engine.run('readBundle', file);
     if (members) return { members, size: await engine.run('sizeOf', file) };
-    return quantizeModel([engine, another], request, options);
+    const linked = await withPlainLinks(engine, model, calibration ?? validation, options);
+    const asked = { ...request, options: { ...request.options, links: linked.options.links } };
+    return quantizeModel([engine, another], asked, linked.options, linked.warnings);
   });
   return 'members' in outcome ? quantizeBundle(outcome, options, quantize) : outcome;
 }

@@ -2,6 +2,7 @@ import { type Engine, withEngine } from '../engine/job.js';
 import { BitpressError } from '../errors.js';
 import { Feed } from '../jobs/feed.js';
 import { isRandom, isStream, scoreMetric, verdictOptions } from '../jobs/judging.js';
+import { withPlainLinks } from '../jobs/plain-links.js';
 import { Split } from '../jobs/sampling.js';
 import { shareSamples } from '../jobs/share-samples.js';
 import { checkOptions, plainOptions } from '../options/option.js';
@@ -44,9 +45,11 @@ export async function validate(
     engine.call('validatorOpen', { files: { model, quantized }, options: settings });
 
   return withEngine(options, async (engine, another) => {
+    const linked = await withPlainLinks(engine, model, data, options);
+    settings.links = linked.options.links;
     await open(engine);
-    const feed = await Feed.open(engine, model, data, options);
-    const inOrder = await isStream(engine, model, options);
+    const feed = await Feed.open(engine, model, data, linked.options);
+    const inOrder = await isStream(engine, model, linked.options);
     const split = new Split(feed, { holdout, inOrder });
     const scored: SampleRef[] = [];
     async function* refs() {
@@ -83,6 +86,6 @@ export async function validate(
     const { result } = await engine.call('validatorFinish', {
       options: { ...settings, metricScores, basis },
     });
-    return { ...result, warnings: await feed.warnings(engine) };
+    return { ...result, warnings: [...linked.warnings, ...(await feed.warnings(engine))] };
   });
 }

@@ -43,11 +43,17 @@ const isBetter = (after: Validation, before: Validation) =>
   noiseIn(after) < noiseIn(before) && after.worstSnrDb >= before.worstSnrDb;
 
 /** Steps are chosen on samples that were not held out, so that the verdict stays honest. */
-async function trialSamples({ source, verdict }: Result, samples: Samples, controls: JobControls) {
+async function trialSamples(
+  { source, verdict, run }: Result,
+  samples: Samples,
+  controls: JobControls,
+) {
   const { data, holdout } = samples;
   const options = { ...samples.options, ...controls };
   const { samples: count } = await describeData(source.file, data.input, options);
-  const inOrder = verdict?.state !== undefined || options.links !== undefined;
+  const isLinked =
+    options.links ?? run?.report.warnings.find(({ code }) => code === 'state-linked');
+  const inOrder = verdict?.state !== undefined || isLinked !== undefined;
   const heldOut = new Set(heldOutIndices(count, { holdout, inOrder }));
   const fitted = upTo(count).filter((index) => !heldOut.has(index));
   const stride = inOrder ? 1 : Math.ceil(fitted.length / TRIAL_SAMPLES);
