@@ -50,7 +50,8 @@ AutoChoice choose_for(const Candidate& start, uint64_t original_bytes, const Che
          const bool has_own = !job.search_samples.empty() || check.basis() != Basis::Synthetic;
          return search_from({start.model, recipe, start.statistics}, check.original(), job,
                             search_options, has_own ? job.search_samples : check.samples());
-       }});
+       },
+       job.search_samples.size()});
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 #include "core/format/model/edit.h"
 
@@ -11,6 +12,9 @@ namespace {
 
 constexpr std::string_view kEntryName = "bitpress_gains";
 constexpr uint8_t kVersion = 1;
+
+constexpr int kFormShift = 24;
+constexpr uint32_t kHasAxes = 1U << kMostGainAxes;
 
 using Header = std::array<uint32_t, 2>;
 
@@ -22,8 +26,21 @@ uint32_t hash_of(std::string_view name) {
 
 }  // namespace
 
-float gain_of_step(uint8_t step) {
-  return std::exp2(static_cast<float>(step) / kGainStepsPerOctave);
+float gain_of_step(int step) { return std::exp2(static_cast<float>(step) / kGainStepsPerOctave); }
+
+std::vector<uint32_t> places_along(const Shape& shape, uint32_t axes) {
+  std::vector<uint32_t> places{0};
+  places.reserve(element_count(shape));
+  uint32_t stride = 1;
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    const bool differs = axis < kMostGainAxes && (axes >> axis & 1U) != 0;
+    const size_t inner = places.size();
+    places.resize(inner * shape[axis]);
+    for (size_t at = inner; at < places.size(); ++at)
+      places[at] = places[at - inner] + (differs ? stride : 0);
+    if (differs) stride *= shape[axis];
+  }
+  return places;
 }
 
 ChannelGains::ChannelGains(const Model& model) {
@@ -35,42 +52,58 @@ ChannelGains::ChannelGains(const Model& model) {
   while (rest.size() >= sizeof(Header)) {
     Header header;
     std::memcpy(header.data(), rest.data(), sizeof header);
-    const auto [hash, count] = header;
+    const uint32_t count = header[1] % (1U << kFormShift);
     rest = rest.subspan(sizeof header);
     if (count > rest.size() || (count == 0 && entries_.empty())) return;
-    if (count > 0) entries_.emplace_back(hash, std::vector(rest.begin(), rest.begin() + count));
-    positions_[hash] = entries_.size() - 1;
+    add(header[0], header[1] >> kFormShift, {rest.begin(), rest.begin() + count});
     rest = rest.subspan(count);
   }
 }
 
+void ChannelGains::add(uint32_t hash, uint32_t form, std::vector<uint8_t> steps) {
+  if (steps_.empty() || (!steps.empty() && steps != steps_.back()))
+    steps_.push_back(std::move(steps));
+  positions_[hash] = entries_.size();
+  entries_.push_back({hash, form, steps_.size() - 1});
+}
+
 void ChannelGains::set(std::string_view tensor_name, std::vector<uint8_t> steps) {
-  positions_[hash_of(tensor_name)] = entries_.size();
-  entries_.emplace_back(hash_of(tensor_name), std::move(steps));
+  add(hash_of(tensor_name), 0, std::move(steps));
+}
+
+void ChannelGains::set_along(std::string_view tensor_name, uint32_t axes,
+                             std::vector<uint8_t> steps) {
+  add(hash_of(tensor_name), kHasAxes | axes, std::move(steps));
 }
 
 void ChannelGains::write_to(Model& model) const {
   if (entries_.empty()) return;
   MemorySink sink;
   sink.bytes.push_back(kVersion);
-  const std::vector<uint8_t>* previous = nullptr;
-  for (const auto& [hash, steps] : entries_) {
-    const bool repeats = previous && *previous == steps;
-    sink.write(bytes_of(Header{hash, repeats ? 0 : static_cast<uint32_t>(steps.size())}));
-    if (!repeats) sink.write(steps);
-    previous = &steps;
+  size_t previous = SIZE_MAX;
+  for (const auto& [hash, form, place] : entries_) {
+    const ByteView steps = std::exchange(previous, place) == place ? ByteView() : steps_[place];
+    sink.write(bytes_of(Header{hash, form << kFormShift | static_cast<uint32_t>(steps.size())}));
+    sink.write(steps);
   }
   set_metadata(model, kEntryName, Data::copy_of(sink.bytes));
 }
 
-std::vector<float> ChannelGains::of(const Tensor& tensor) const {
+std::vector<float> ChannelGains::of(const Tensor& tensor, const Shape& shape) const {
   const auto found = positions_.find(hash_of(tensor.name));
-  if (found == positions_.end()) return {};
-  const std::vector<uint8_t>& steps = entries_[found->second].second;
-  if (tensor.shape.empty() || tensor.shape.back() != steps.size()) return {};
+  if (found == positions_.end() || shape.empty()) return {};
+  const Entry& entry = entries_[found->second];
+  const bool has_axes = (entry.form & kHasAxes) != 0;
   std::vector<float> gains;
-  for (const uint8_t step : steps) gains.push_back(gain_of_step(step));
-  return gains;
+  for (const int step : steps_[entry.steps])
+    gains.push_back(gain_of_step(has_axes ? step - kUnitStep : step));
+  if (!has_axes) return shape.back() == gains.size() ? gains : std::vector<float>();
+  const std::vector<uint32_t> places = places_along(shape, entry.form);
+  if (places.empty() || places.back() + 1 != gains.size()) return {};
+  std::vector<float> all;
+  all.reserve(places.size());
+  for (const uint32_t place : places) all.push_back(gains[place]);
+  return all;
 }
 
 }  // namespace bitpress

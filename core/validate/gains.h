@@ -12,13 +12,22 @@
 
 namespace bitpress {
 
-/// A gain is 2^(step / 16), for a step from 0 to 255.
+/// A gain is 2^(step / 16).
 inline constexpr int kGainStepsPerOctave = 16;
-float gain_of_step(uint8_t step);
+float gain_of_step(int step);
+
+/// For gains along other axes than the last: the stored step of a gain of 1, and the highest rank.
+inline constexpr int kUnitStep = 128;
+inline constexpr size_t kMostGainAxes = 7;
+
+/// For each element of a tensor, its place among values that differ only along some axes. Bit `a`
+/// of `axes` stands for axis `a`.
+std::vector<uint32_t> places_along(const Shape& shape, uint32_t axes);
 
 /// The metadata entry "bitpress_gains": a version byte of 1, then for each tensor the FNV-1a hash
-/// of its name and its channel count (both little-endian uint32), and one step a channel. A count
-/// of 0 stands for the same steps as the tensor before.
+/// of its name and its count of steps (both little-endian uint32), and one byte a step. A count of
+/// 0 stands for the same steps as the tensor before. The steps go along the last axis, unless the
+/// count's top bit is set. Then its next seven bits are the axes, and kUnitStep is added to each.
 class ChannelGains {
  public:
   ChannelGains() = default;
@@ -27,13 +36,23 @@ class ChannelGains {
   explicit ChannelGains(const Model& model);
 
   void set(std::string_view tensor_name, std::vector<uint8_t> steps);
+  void set_along(std::string_view tensor_name, uint32_t axes, std::vector<uint8_t> steps);
   void write_to(Model& model) const;
 
-  /// One a channel of the last axis; empty when the tensor has none.
-  std::vector<float> of(const Tensor& tensor) const;
+  /// They repeat over the elements of the tensor, which has this shape. Empty when it has none.
+  std::vector<float> of(const Tensor& tensor, const Shape& shape) const;
 
  private:
-  std::vector<std::pair<uint32_t, std::vector<uint8_t>>> entries_;
+  struct Entry {
+    uint32_t hash = 0;
+    uint32_t form = 0;  ///< The top byte of the count.
+    size_t steps = 0;   ///< A place in `steps_`.
+  };
+
+  void add(uint32_t hash, uint32_t form, std::vector<uint8_t> steps);
+
+  std::vector<Entry> entries_;
+  std::vector<std::vector<uint8_t>> steps_;
   std::map<uint32_t, size_t> positions_;
 };
 

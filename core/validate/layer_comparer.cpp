@@ -4,7 +4,6 @@
 #include <functional>
 
 #include "core/run/runtime/ops/numbers.h"
-#include "core/validate/gains.h"
 
 namespace bitpress {
 namespace {
@@ -45,21 +44,22 @@ void overwrite(const Value& value, std::span<const float> real) {
 
 LayerComparer::LayerComparer(const Model& reference, const Model& candidate,
                              std::span<const TensorPair> pairs, std::span<MetricSums> sums)
-    : reference_(reference), candidate_(candidate), sums_(sums) {
+    : reference_(reference),
+      candidate_(candidate),
+      reference_gains_(reference),
+      candidate_gains_(candidate),
+      sums_(sums) {
   for (const Subgraph& subgraph : reference.subgraphs) {
     reference_numbers_.emplace_back(subgraph.tensors.size(), kUnpaired);
   }
   for (const Subgraph& subgraph : candidate.subgraphs) {
     candidate_numbers_.emplace_back(subgraph.tensors.size(), kUnpaired);
   }
-  const ChannelGains reference_gains(reference);
-  const ChannelGains candidate_gains(candidate);
   for (const auto& [ours, theirs] : pairs) {
     const auto number = static_cast<int32_t>(tracks_.size());
     reference_numbers_[ours.subgraph][ours.tensor] = number;
     candidate_numbers_[theirs.subgraph][theirs.tensor] = number;
-    tracks_.push_back({.gains = relative_gains(reference_gains.of(reference[ours]),
-                                               candidate_gains.of(candidate[theirs]))});
+    tracks_.push_back({.reference = ours});
   }
 }
 
@@ -92,7 +92,10 @@ void LayerComparer::compare(Track& track, MetricSums& sums, TensorRef ref, const
   if (track.compared == track.recorded) return;
   std::vector<float>& visit = track.visits[track.compared++];
   read_real(candidate_, ref, value, found_);
-  apply_gains(found_, track.gains, std::divides());
+  const std::vector<float> gains =
+      relative_gains(reference_gains_.of(reference_[track.reference], value.shape),
+                     candidate_gains_.of(candidate_[ref], value.shape));
+  apply_gains(found_, gains, std::divides());
   std::span<const float> expected = visit;
   if (!are_comparable(visit, found_)) {
     expected_ = visit;
@@ -106,7 +109,7 @@ void LayerComparer::compare(Track& track, MetricSums& sums, TensorRef ref, const
   const Energy energy = energy_of(expected, found_);
   sums.own_signal += energy.signal;
   sums.own_noise += energy.noise;
-  apply_gains(visit, track.gains, std::multiplies());
+  apply_gains(visit, gains, std::multiplies());
   overwrite(value, visit);
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/run/runtime/interpreter.h"
+#include "core/validate/gains.h"
 #include "core/validate/metrics.h"
 #include "core/validate/pairing.h"
 
@@ -33,7 +34,7 @@ class LayerComparer final : public Observer {
     std::vector<std::vector<float>> visits;
     size_t recorded = 0;
     size_t compared = 0;
-    std::vector<float> gains;  ///< Empty, or the candidate's channels over the reference's.
+    TensorRef reference;
   };
   using PairNumbers = IndexedVector<SubgraphIndex, IndexedVector<TensorIndex, int32_t>>;
 
@@ -42,6 +43,8 @@ class LayerComparer final : public Observer {
 
   const Model& reference_;
   const Model& candidate_;
+  ChannelGains reference_gains_;
+  ChannelGains candidate_gains_;
   std::span<MetricSums> sums_;
   PairNumbers reference_numbers_;
   PairNumbers candidate_numbers_;

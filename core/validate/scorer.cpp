@@ -94,9 +94,10 @@ Validation Scorer::compare(const Model& candidate, const Tick& tick,
         return std::pair(reference->run(sample), runner.run(sample));
       };
       const auto add = [&](size_t, std::pair<Outputs, Outputs> found) {
-        sums.add(samples_[compared],
-                 compared < pass.expected.size() ? pass.expected[compared] : found.first,
-                 std::move(found.second));
+        const Outputs& expected =
+            compared < pass.expected.size() ? pass.expected[compared] : found.first;
+        if (shortcuts.watch) shortcuts.watch(expected, found.second);
+        sums.add(samples_[compared], expected, std::move(found.second));
         ++compared;
         tick(++done / static_cast<double>(count * passes_.size()));
       };

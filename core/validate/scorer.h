@@ -27,6 +27,8 @@ class Scorer {
     size_t most_samples = SIZE_MAX;
     /// Asked after the first few samples. The rest are not run if it says yes.
     std::function<bool(const Validation&)> stops_early;
+    /// Shown each sample's outputs, in order.
+    std::function<void(const Outputs& expected, const Outputs& found)> watch;
   };
 
   Validation compare(const Model& candidate, const Tick& tick, const Shortcuts& shortcuts) const;

@@ -1,14 +1,21 @@
 // The accuracy of `best` and `min-snr` on the corpus, as its scorer finds it on the official
 // runtime. Arguments narrow it: tables by name (int8, int4, goal, methods) and entries by name.
+// The tables zoo and micro are made only when named, and need BITPRESS_ZOO.
 import { mkdtempSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { quantize } from 'bitpress';
 import { betterPeerSnrDb, entryNames, exportEntry, score } from '../support/corpus.mjs';
+import { microTable, ZOO, zooTable } from './support/full-int8.mjs';
 import { median, printTable } from './support/measure.mjs';
 
 const METHODS = [
+  'products',
+  'gates',
+  'norms',
+  'masks',
   'equalization',
+  'attention',
   'consumerRanges',
   'ranges',
   'clipping',
@@ -106,6 +113,8 @@ async function methodsTable() {
   };
   const rows = [await row('fast', {})];
   for (const [count, method] of METHODS.entries()) {
+    // These models have nothing for the others.
+    if (count < METHODS.indexOf('equalization') || method === 'attention') continue;
     rows.push(await row(`+ ${method}`, { effort: 'best', without: METHODS.slice(count + 1) }));
   }
   const header = ['Methods', ...cases.map(([name, recipe]) => `${name} ${recipe.split('_')[1]}`)];
@@ -114,7 +123,10 @@ async function methodsTable() {
 
 const tables = { int8: int8Table, int4: int4Table, goal: goalTable, methods: methodsTable };
 try {
-  for (const name of narrowed(Object.keys(tables), Object.keys(tables))) await tables[name]();
+  const kinds = [...Object.keys(tables), 'zoo', 'micro'];
+  for (const name of narrowed(Object.keys(tables), kinds)) await tables[name]();
+  if (words.includes('zoo')) await zooTable(narrowed(ZOO, ZOO), folder);
+  if (words.includes('micro')) await microTable(folder);
 } finally {
   rmSync(folder, { recursive: true });
 }

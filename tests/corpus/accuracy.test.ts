@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { quantize, type QuantizeOptions } from 'bitpress';
 import { expect, test } from 'vitest';
 import { median } from '../bench/support/measure.mjs';
-import { betterPeerSnrDb, exportEntry, score } from '../support/corpus.mjs';
+import { betterPeerSnrDb, entryNames, exportEntry, score } from '../support/corpus.mjs';
 import { folderWith } from '../support/data.js';
 
 async function scored(name: string, options: QuantizeOptions) {
@@ -14,15 +14,15 @@ async function scored(name: string, options: QuantizeOptions) {
   return score(name, output);
 }
 
-test('best leads the better peer by a median of 3 dB, and never trails it', async () => {
+test('best leads the better peer by a median of 5 dB, and by 2 dB on each', async () => {
   const leads = [];
-  for (const name of ['resnet8', 'vww', 'kws', 'mnist_cnn', 'mnist_lstm', 'sine']) {
+  for (const name of entryNames) {
     const lead = (await scored(name, { effort: 'best' })).snr_db - betterPeerSnrDb[name];
-    expect(lead, name).toBeGreaterThanOrEqual(0);
+    expect(lead, name).toBeGreaterThanOrEqual(2);
     leads.push(lead);
   }
-  expect(median(leads)).toBeGreaterThanOrEqual(3);
-});
+  expect(median(leads)).toBeGreaterThanOrEqual(5);
+}, 1_800_000);
 
 test.for(['resnet8', 'kws'])('int4 weights cost %s at most 2.5 points', async (name) => {
   const { top1, top1_float } = await scored(name, { recipe: 'static_wi4_ai8', effort: 'best' });

@@ -6,6 +6,7 @@
 #include "core/fit/layers.h"
 #include "core/format/model/writer.h"
 #include "core/propose/auto/proposals.h"
+#include "core/propose/search/tuner.h"
 #include "core/rules/recipe/parse.h"
 
 namespace bitpress {
@@ -126,6 +127,26 @@ class Chooser {
     return steps;
   }
 
+  /// Tuning takes several times as long as all the rest, so unasked it is for small models only.
+  std::vector<Step> static_steps() const {
+    const auto step = [this](const char* name, const char* description,
+                             const SearchOptions& options) {
+      const bool opens_gates = options.best && options.methods.has(Method::Gates);
+      const auto recipe = [this, opens_gates] {
+        return proposals_.static_int8(request_.statistics, !request_.integer_outputs, opens_gates);
+      };
+      return Step{name, description, recipe, Requirement::Aim, options};
+    };
+    std::vector<Step> steps{step("static", "static int8", tuning_)};
+    if (!tuning_.best && !has_goal() && check_.can_prove() &&
+        is_cheap_to_tune(request_.model, request_.search_sample_count)) {
+      SearchOptions tuned = tuning_;
+      tuned.best = tuned.is_brief = true;
+      steps.push_back(step("static-tuned", "static int8, tuned on the samples", tuned));
+    }
+    return steps;
+  }
+
   std::vector<Step> usual_steps() const {
     const Step dynamic{"dynamic", "dynamic int8", [this] { return proposals_.dynamic(); },
                        Requirement::Aim, tuning_};
@@ -142,12 +163,7 @@ class Chooser {
                               (!is_gpu && is_convolutional(request_.model) && check_.can_prove());
     if (wants_static && !request_.statistics.tensors.empty() &&
         !request_.statistics.from_random_samples) {
-      steps.push_back({"static", "static int8",
-                       [this] {
-                         return proposals_.static_int8(request_.statistics,
-                                                       !request_.integer_outputs);
-                       },
-                       Requirement::Aim, tuning_});
+      steps = static_steps();
     }
     if (is_gpu || gains_from_dynamic(request_.model) || request_.is_section)
       steps.push_back(dynamic);
@@ -173,7 +189,7 @@ class Chooser {
     if (const size_t count = count_slowed_ops(request_.model, model, request_.target)) {
       return concat(count, count == 1 ? " op" : " ops", " would leave the target's fast path");
     }
-    if (step.name == "static" && must_shrink_ &&
+    if (step.name.starts_with("static") && must_shrink_ &&
         conversion_cost(model) - conversion_cost(request_.model) >
             kMostConversionShare * inference_cost(request_.model)) {
       return "converting around its float ops would make it slow";

@@ -50,6 +50,7 @@ struct AutoRequest {
   std::function<Model(const Candidate& candidate)> build;
   /// On samples other than the check's, where there are any.
   std::function<SearchResult(const Recipe& recipe, const SearchOptions& options)> search;
+  size_t search_sample_count = 0;
 };
 
 struct AutoChoice {

@@ -179,16 +179,19 @@ ResolvedRecipe Proposals::weight_settings(const ResolvedRecipe& base, bool dynam
 }
 
 Recipe Proposals::finish(const Recipe& recipe, const ResolvedRecipe& base, ResolvedRecipe settings,
-                         const Statistics* statistics) const {
+                         const Statistics* statistics, bool opens_gates) const {
   for (int round = 0; round < kMostDemotions; ++round) {
-    const std::set<OpRef> slow = fast_path_.left_under(settings, statistics);
+    std::set<OpRef> slow = fast_path_.left_under(settings, statistics);
+    std::erase_if(slow,
+                  [&](OpRef op) { return opens_gates && model_[op].code == OpCode::HardSwish; });
     if (slow.empty()) break;
     for (const OpRef op : slow) settings[op].setting = demoted(model_, op, settings[op].setting);
   }
   return recipe_with_exceptions(model_, recipe, base, settings);
 }
 
-Recipe Proposals::static_int8(const Statistics& statistics, bool wide_outputs) const {
+Recipe Proposals::static_int8(const Statistics& statistics, bool wide_outputs,
+                              bool opens_gates) const {
   const Recipe recipe = built_in_recipe("weight_only_wi8_afp32");
   const ResolvedRecipe base = resolve_recipe(recipe, model_);
   const OpSetting int8 = built_in_recipe("static_wi8_ai8").rules.front().setting;
@@ -199,7 +202,7 @@ Recipe Proposals::static_int8(const Statistics& statistics, bool wide_outputs) c
       if (!why_passed_over(model_[ref].code, int8)) settings[ref].setting = int8;
     }
   }
-  return finish(recipe, base, std::move(settings), &statistics);
+  return finish(recipe, base, std::move(settings), &statistics, opens_gates);
 }
 
 Recipe Proposals::dynamic() const {

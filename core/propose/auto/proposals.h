@@ -20,7 +20,8 @@ class Proposals {
 
   /// int8 from the first layer to the last but one. What feeds a logarithm stays wide, and with
   /// `wide_outputs` so do the last layer and all behind it, where values of unlike size meet.
-  Recipe static_int8(const Statistics& statistics, bool wide_outputs) const;
+  /// `opens_gates` leaves HARD_SWISH in int8, for tuning to rewrite.
+  Recipe static_int8(const Statistics& statistics, bool wide_outputs, bool opens_gates) const;
 
   /// Dynamic int8 products, and int8 weights in float convolutions, whose dynamic form has one
   /// scale for a whole image.
@@ -32,7 +33,7 @@ class Proposals {
   ResolvedRecipe weight_settings(const ResolvedRecipe& base, bool dynamic_products) const;
   void spare_small_layers(ResolvedRecipe& settings) const;
   Recipe finish(const Recipe& recipe, const ResolvedRecipe& base, ResolvedRecipe settings,
-                const Statistics* statistics) const;
+                const Statistics* statistics, bool opens_gates = false) const;
 
   const Model& model_;
   bool is_for_gpu_;

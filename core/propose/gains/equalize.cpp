@@ -2,15 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "core/fit/layers.h"
 #include "core/format/model/decode.h"
 #include "core/format/model/graph.h"
 #include "core/propose/gains/channel_flow.h"
+#include "core/propose/gains/disjoint_sets.h"
 #include "core/propose/gains/importance.h"
 #include "core/propose/gains/joint_gains.h"
 #include "core/propose/gains/noise_terms.h"
+#include "core/propose/gains/rescale.h"
 #include "core/validate/gains.h"
 
 namespace bitpress {
@@ -26,20 +27,15 @@ constexpr double kLargestJointGain = 1024;
 /// no int8 range would stop it anyway.
 constexpr float kClampHeadroom = 2;
 
-/// Channels that must share a gain, with the most that each set may have. A union-find.
-class GainSets {
+/// Channels that must share a gain, with the most that each set may have.
+class GainSets : private DisjointSets {
  public:
-  explicit GainSets(size_t count) : parents_(count), limits_(count, INFINITY) {
-    std::iota(parents_.begin(), parents_.end(), 0);
-  }
+  explicit GainSets(size_t count) : DisjointSets(count), limits_(count, INFINITY) {}
 
-  size_t set_of(size_t node) {
-    while (parents_[node] != node) node = parents_[node] = parents_[parents_[node]];
-    return node;
-  }
+  using DisjointSets::set_of;
   void join(size_t a, size_t b) {
     limit(a, limit_of(b));
-    parents_[set_of(b)] = set_of(a);
+    unite(a, b);
   }
   void limit(size_t node, double most) {
     double& known = limits_[set_of(node)];
@@ -48,7 +44,6 @@ class GainSets {
   double limit_of(size_t node) { return limits_[set_of(node)]; }
 
  private:
-  std::vector<size_t> parents_;
   std::vector<double> limits_;
 };
 
@@ -60,9 +55,8 @@ std::vector<double> filled_shares(const ChannelProfile& profile) {
   const double least_side = std::max(std::max(below, above) / 4, 1e-30);
   std::vector<double> shares;
   for (size_t channel = 0; channel < profile.lowest.size(); ++channel) {
-    const double seen = std::max(-profile.lowest[channel] / std::max(below, least_side),
-                                 profile.highest[channel] / std::max(above, least_side));
-    shares.push_back(seen * profile.reach(channel));
+    shares.push_back(std::max(profile.below[channel] / std::max(below, least_side),
+                              profile.above[channel] / std::max(above, least_side)));
   }
   return shares;
 }
@@ -159,7 +153,7 @@ class Equalizer {
       changed = true;
     }
     for (const Layer& layer : layers_) {
-      rescale(layer, gains[layer.input.tensor], gains[layer.output.tensor]);
+      rescale(model_, layer, gains[layer.input.tensor], gains[layer.output.tensor]);
     }
     for (const auto& [constant, output] : constants_) {
       const std::vector<float>& factors = gains[output];
@@ -278,32 +272,6 @@ class Equalizer {
       steps.push_back(step > 0 ? static_cast<uint8_t>(std::min(step, 255.0)) : 0);
     }
     return steps;
-  }
-
-  template <class Visit>
-  static void for_each_weight(const Layer& layer, std::vector<float>& matrix, const Visit& visit) {
-    float* weight = matrix.data();
-    for (size_t row = 0; row < layer.rows; ++row) {
-      const size_t first = row / layer.rows_a_group() * layer.depth;
-      for (size_t tap = 0; tap < layer.taps; ++tap) {
-        for (size_t offset = 0; offset < layer.depth; ++offset)
-          visit(*weight++, row, first + offset);
-      }
-    }
-  }
-
-  void rescale(const Layer& layer, const std::vector<float>& input,
-               const std::vector<float>& output) {
-    if (std::ranges::max(input) == 1 && std::ranges::max(output) == 1) return;
-    std::vector<float> matrix = weight_matrix(model_, layer);
-    for_each_weight(layer, matrix, [&](float& weight, size_t row, size_t channel) {
-      weight *= output[row] / input[channel % input.size()];
-    });
-    replace_constant(model_, layer.weights, in_stored_order(layer, std::move(matrix)));
-    if (!layer.bias) return;
-    std::vector<float> bias = real_values(model_, *layer.bias);
-    for (size_t row = 0; row < layer.rows; ++row) bias[row] *= output[row];
-    replace_constant(model_, *layer.bias, bias);
   }
 
   Model& model_;

@@ -22,4 +22,9 @@ enum class Balance : uint8_t {
 bool equalize(Model& model, const Profile& profile, const ResolvedRecipe& settings,
               const Statistics& statistics, Balance balance);
 
+/// The same for attention, where `equalize` stops: gains between queries and keys, and between
+/// values and the output layer. Call it after `equalize`.
+bool balance_attention(Model& model, const Profile& profile, const ResolvedRecipe& settings,
+                       const Statistics& statistics);
+
 }  // namespace bitpress

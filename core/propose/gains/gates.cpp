@@ -41,7 +41,8 @@ class GateOpener {
         opening_.range_of(x).max > kCoarseGeluRange) {
       graph_.replace(index);
       const TensorIndex copy = graph_.scale_channels(x, graph_.like(x, "copy"), {kGeluSlope});
-      return multiply(op, graph_.unary(OpCode::Logistic, copy, graph_.like(x, "gate")), kGeluFloor);
+      return multiply(op, graph_.add_op(OpCode::Logistic, {copy}, graph_.like(x, "gate")),
+                      kGeluFloor);
     }
     return false;
   }

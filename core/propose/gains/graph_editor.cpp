@@ -8,10 +8,6 @@
 namespace bitpress {
 namespace {
 
-bool has_open_extent(const Tensor& tensor) {
-  return std::ranges::contains(tensor.shape_signature, -1);
-}
-
 std::string options_table_of(OpCode code) {
   switch (code) {
     case OpCode::Add: return "AddOptions";
@@ -24,9 +20,7 @@ std::string options_table_of(OpCode code) {
 }  // namespace
 
 GraphEditor::GraphEditor(Model& model, SubgraphIndex subgraph, NameSet& names)
-    : model_(model),
-      index_(subgraph),
-      names_(names),
+    : OpBuilder(model, subgraph, names),
       connections_(model.subgraphs[subgraph]),
       is_replaced_(model.subgraphs[subgraph].operators.size(), false) {}
 
@@ -53,19 +47,17 @@ bool GraphEditor::has_channels(TensorIndex index) const {
                            std::ranges::count(open, -1) <= 1));
 }
 
+void GraphEditor::insert_after(OpIndex op) {
+  added_[std::exchange(place_, op)].append_range(take_ops());
+}
+
 void GraphEditor::replace(OpIndex op) {
   is_replaced_[op] = true;
-  place_ = op;
+  insert_after(op);
 }
 
 void GraphEditor::set_input(Use use, TensorIndex tensor) {
   model_[OpRef{index_, use.op}].inputs[use.position] = tensor;
-}
-
-TensorIndex GraphEditor::add_tensor(Tensor added, TensorIndex namesake, std::string_view suffix) {
-  added.name = names_.claim(concat(tensor(namesake).name, "/", suffix));
-  added.has_rank = true;
-  return model_.subgraphs[index_].tensors.add(std::move(added));
 }
 
 TensorIndex GraphEditor::like(TensorIndex like, std::string_view suffix, int32_t channels) {
@@ -74,24 +66,16 @@ TensorIndex GraphEditor::like(TensorIndex like, std::string_view suffix, int32_t
     added.shape.back() = channels;
     if (!added.shape_signature.empty()) added.shape_signature.back() = channels;
   }
-  return add_tensor(std::move(added), like, suffix);
+  return add_tensor(std::move(added), like, concat("/", suffix));
 }
 
-TensorIndex GraphEditor::constant(TensorIndex namesake, Shape shape,
-                                  const std::vector<float>& values) {
-  const BufferIndex buffer = model_.buffers.add(Data::copy_of(bytes_of(values)));
-  return add_tensor({.shape = std::move(shape), .buffer = buffer}, namesake, "constant");
-}
-
-TensorIndex GraphEditor::add_op(OpCode code, std::vector<TensorIndex> inputs, TensorIndex to,
-                                Options options) {
-  added_[place_].push_back(
-      {.code = code, .inputs = std::move(inputs), .outputs = {to}, .options = std::move(options)});
-  return to;
-}
-
-TensorIndex GraphEditor::unary(OpCode code, TensorIndex from, TensorIndex to) {
-  return add_op(code, {from}, to, {});
+TensorIndex GraphEditor::pooled(TensorIndex like, std::string_view suffix) {
+  const TensorIndex index = this->like(like, suffix);
+  Tensor& added = model_[TensorRef{index_, index}];
+  for (Shape* shape : {&added.shape, &added.shape_signature}) {
+    if (!shape->empty()) std::fill(shape->begin() + 1, shape->end() - 1, 1);
+  }
+  return index;
 }
 
 TensorIndex GraphEditor::binary(OpCode code, TensorIndex first, TensorIndex second,
@@ -101,37 +85,13 @@ TensorIndex GraphEditor::binary(OpCode code, TensorIndex first, TensorIndex seco
   return add_op(code, {first, second}, to, std::move(options));
 }
 
-TensorIndex GraphEditor::reshape(TensorIndex from, TensorIndex to) {
-  const Shape wanted = has_open_extent(tensor(to)) ? tensor(to).shape_signature : tensor(to).shape;
-  const TensorIndex shape =
-      add_tensor({.type = TensorType::Int32,
-                  .shape = {static_cast<int32_t>(wanted.size())},
-                  .buffer = model_.buffers.add(Data::copy_of(bytes_of(wanted)))},
-                 to, "shape");
-  return add_op(OpCode::Reshape, {from, shape}, to, {});
-}
-
-TensorIndex GraphEditor::as_rows(TensorIndex from, size_t rank, size_t row_axis) {
-  const Shape& shape = tensor(from).shape;
-  Tensor rows{.shape = Shape(rank, 1)};
-  rows.shape.back() = shape.back();
-  rows.shape[row_axis] = static_cast<int32_t>(element_count(shape) / shape.back());
-  if (has_open_extent(tensor(from))) {
-    rows.shape_signature = rows.shape;
-    rows.shape_signature[row_axis] = -1;
-  }
-  return reshape(from, add_tensor(std::move(rows), from, "rows"));
-}
-
 TensorIndex GraphEditor::uniform_layer(TensorIndex from, float weight, TensorIndex to) {
   const int32_t columns = tensor(from).shape.back();
   const int32_t rows = tensor(to).shape.back();
   const TensorIndex weights =
       constant(to, {rows, columns}, std::vector(static_cast<size_t>(rows) * columns, weight));
   const TensorIndex bias = constant(to, {rows}, std::vector<float>(rows));
-  Options options{"FullyConnectedOptions"};
-  options.set("keep_num_dims", int64_t{tensor(from).shape.size() > 2 ? 1 : 0});
-  return add_op(OpCode::FullyConnected, {from, weights, bias}, to, std::move(options));
+  return fully_connected(from, weights, bias, to);
 }
 
 TensorIndex GraphEditor::scale_channels(TensorIndex from, TensorIndex to,
@@ -140,7 +100,7 @@ TensorIndex GraphEditor::scale_channels(TensorIndex from, TensorIndex to,
   const int32_t channels = tensor(from).shape.back();
   for (auto* values : {&factors, &offsets}) values->resize(channels, float{values->front()});
   const bool is_image = tensor(from).shape.size() == 4 && tensor(to).shape == tensor(from).shape;
-  const TensorIndex input = is_image ? from : as_rows(from, 4, 2);
+  const TensorIndex input = is_image ? from : reshape_to_rows(from, {1, 1, -1, channels});
   const TensorIndex output = is_image ? to : like(input, "scaled");
   Options options{"DepthwiseConv2DOptions"};
   options.set("padding", static_cast<int64_t>(Padding::Valid));
@@ -156,6 +116,7 @@ TensorIndex GraphEditor::scale_channels(TensorIndex from, TensorIndex to,
 }
 
 std::vector<TensorIndex> GraphEditor::commit() {
+  insert_after(kNoOp);
   Subgraph& edited = model_.subgraphs[index_];
   std::vector<TensorIndex> written;
   std::vector<Operator> ordered;

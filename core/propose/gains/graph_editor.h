@@ -7,19 +7,18 @@
 #include <string_view>
 #include <vector>
 
-#include "core/format/model/edit.h"
 #include "core/format/model/graph.h"
+#include "core/quantize/weights/op_builder.h"
 
 namespace bitpress {
 
-class GraphEditor {
+class GraphEditor : public OpBuilder {
  public:
   GraphEditor(Model& model, SubgraphIndex subgraph, NameSet& names);
 
   const Model& model() const { return model_; }
   SubgraphIndex index() const { return index_; }
   const Subgraph& subgraph() const { return model_.subgraphs[index_]; }
-  const Tensor& tensor(TensorIndex index) const { return subgraph().tensors[index]; }
 
   /// These three answer for the old tensors, as the subgraph was.
   OpIndex writer(TensorIndex tensor) const { return connections_.producer[tensor]; }
@@ -35,19 +34,18 @@ class GraphEditor {
   bool has_channels(TensorIndex index) const;
 
   /// The ops made next run after this one, or first of all for kNoOp.
-  void insert_after(OpIndex op) { place_ = op; }
+  void insert_after(OpIndex op);
   /// The ops made next run in this one's place.
   void replace(OpIndex op);
   void set_input(Use use, TensorIndex tensor);
 
   /// An activation shaped and named after `like`, with `channels` if given.
   TensorIndex like(TensorIndex like, std::string_view suffix, int32_t channels = 0);
-  TensorIndex constant(TensorIndex namesake, Shape shape, const std::vector<float>& values);
+  /// The same with one position: all axes but the first and the last have the extent 1.
+  TensorIndex pooled(TensorIndex like, std::string_view suffix);
 
   /// Each returns `to`.
-  TensorIndex unary(OpCode code, TensorIndex from, TensorIndex to);
   TensorIndex binary(OpCode code, TensorIndex first, TensorIndex second, TensorIndex to);
-  TensorIndex reshape(TensorIndex from, TensorIndex to);
   /// A FULLY_CONNECTED op whose weights all equal `weight`.
   TensorIndex uniform_layer(TensorIndex from, float weight, TensorIndex to);
 
@@ -58,20 +56,11 @@ class GraphEditor {
                              std::vector<float> offsets = {0},
                              Activation activation = Activation::None);
 
-  /// The same values as [1, ..., 1, rows, 1, ..., 1, channels], with `rank` axes.
-  TensorIndex as_rows(TensorIndex from, size_t rank, size_t row_axis);
-
   /// Orders the ops, and drops those that nothing reads any more. Gives the outputs of the new
   /// ones.
   std::vector<TensorIndex> commit();
 
  private:
-  TensorIndex add_tensor(Tensor added, TensorIndex namesake, std::string_view suffix);
-  TensorIndex add_op(OpCode code, std::vector<TensorIndex> inputs, TensorIndex to, Options options);
-
-  Model& model_;
-  SubgraphIndex index_;
-  NameSet& names_;
   Connections connections_;
   OpIndex place_ = kNoOp;
   std::map<OpIndex, std::vector<Operator>> added_;

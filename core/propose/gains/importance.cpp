@@ -1,9 +1,12 @@
 #include "core/propose/gains/importance.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/fit/layers.h"
+#include "core/format/model/decode.h"
 #include "core/propose/gains/channel_flow.h"
+#include "core/quantize/plan/ranges.h"
 
 namespace bitpress {
 namespace {
@@ -12,6 +15,12 @@ using Importance = IndexedVector<TensorIndex, std::vector<double>>;
 
 /// A ReLU that never opened in calibration may still open on other data.
 constexpr double kLeastOpenShare = 0.01;
+/// An activation's own gate varies only while the activation is this small.
+constexpr double kMostGatedPower = 3;
+/// Typical, where the steepest is 0.25.
+constexpr double kLogisticSlope = 0.2;
+/// A larger factor makes a mask.
+constexpr double kLargestFactor = 1000;
 
 double mean_of(const std::vector<double>& values) {
   const double sum = std::ranges::fold_left(values, 0.0, std::plus());
@@ -63,6 +72,45 @@ void through_flow(const ChannelFlow& flow, const std::vector<double>& output,
   }
 }
 
+/// Noise in one factor is scaled by the other. False for any other op.
+bool through_product(const Model& model, OpRef ref, const Profile& profile,
+                     const std::vector<double>& output, Importance& importance) {
+  const Operator& op = model[ref];
+  if (op.code != OpCode::Mul || op.inputs.size() != 2 || output.empty() ||
+      std::ranges::contains(op.inputs, kNoTensor)) {
+    return false;
+  }
+  const auto at = [&](size_t side) { return TensorRef{ref.subgraph, op.inputs[side]}; };
+  const auto has_channels = [&](size_t side) {
+    return importance[op.inputs[side]].size() == output.size();
+  };
+  if (has_channels(0) && is_float_constant(model, model[at(1)]) &&
+      element_count(model[at(1)].shape) == 1) {
+    const double factor = real_values(model, at(1))[0];
+    if (!(std::abs(factor) < kLargestFactor)) return false;
+    for (size_t channel = 0; channel < output.size(); ++channel) {
+      importance[op.inputs[0]][channel] += output[channel] * factor * factor;
+    }
+    return true;
+  }
+  if (!has_channels(0) || !has_channels(1)) return false;
+  for (const size_t side : {0, 1}) {
+    const ChannelProfile& own = profile.channels.at(at(side));
+    const ChannelProfile& other = profile.channels.at(at(1 - side));
+    const bool is_own_gate = own.rows == other.rows && std::ranges::min(own.lowest) >= 0 &&
+                             std::ranges::max(own.highest) <= 1.001F;
+    const double least = kLeastOpenShare * std::ranges::fold_left(other.squares, 0.0, std::plus()) /
+                         other.rows / static_cast<double>(output.size());
+    for (size_t channel = 0; channel < output.size(); ++channel) {
+      const double power = other.squares[channel] / other.rows;
+      importance[op.inputs[side]][channel] +=
+          output[channel] *
+          (is_own_gate ? std::min(power, kMostGatedPower) : std::max(power, least));
+    }
+  }
+  return true;
+}
+
 void through_op(const Model& model, OpRef ref, const Profile& profile, Importance& importance) {
   const Operator& op = model[ref];
   if (op.outputs.empty()) return;
@@ -75,6 +123,14 @@ void through_op(const Model& model, OpRef ref, const Profile& profile, Importanc
   const auto layer = layer_at(model, ref);
   if (layer && output.size() == layer->rows && !importance[layer->input.tensor].empty()) {
     through_layer(model, *layer, output, importance[layer->input.tensor]);
+    return;
+  }
+  if (through_product(model, ref, profile, output, importance)) return;
+  if (op.code == OpCode::Logistic && !output.empty() &&
+      importance[op.input(0)].size() == output.size()) {
+    for (size_t channel = 0; channel < output.size(); ++channel) {
+      importance[op.input(0)][channel] += output[channel] * kLogisticSlope * kLogisticSlope;
+    }
     return;
   }
   const auto flows = channel_flows(model, ref).value_or(std::vector<ChannelFlow>());

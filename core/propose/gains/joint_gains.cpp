@@ -20,7 +20,7 @@ struct Slopes {
 
 void add_slopes(const NoiseTerm& term, std::span<const double> gains, Slopes& slopes) {
   const auto factor_of = [&](const NoiseTerm::Channel& channel) {
-    return term.is_divided ? 1 / gains[channel.gain] : gains[channel.gain];
+    return channel.is_divided ? 1 / gains[channel.gain] : gains[channel.gain];
   };
   double below = 1e-300;
   double above = 1e-300;
@@ -34,9 +34,9 @@ void add_slopes(const NoiseTerm& term, std::span<const double> gains, Slopes& sl
   const double low = std::cbrt(std::sqrt(below));
   const double high = std::cbrt(std::sqrt(above));
   const double range = low + high;
-  auto& by_range = term.is_divided ? slopes.shrinking : slopes.growing;
-  auto& by_weight = term.is_divided ? slopes.growing : slopes.shrinking;
   for (const NoiseTerm::Channel& channel : term.channels) {
+    auto& by_range = channel.is_divided ? slopes.shrinking : slopes.growing;
+    auto& by_weight = channel.is_divided ? slopes.growing : slopes.shrinking;
     const double factor = factor_of(channel);
     by_range[channel.gain] += weight * range *
                               (low * (sixth_power(channel.below * factor) / below) +
@@ -48,7 +48,7 @@ void add_slopes(const NoiseTerm& term, std::span<const double> gains, Slopes& sl
 }  // namespace
 
 std::vector<double> least_noise_gains(std::span<const NoiseTerm> terms,
-                                      std::span<const double> limits) {
+                                      std::span<const double> limits, bool may_shrink) {
   std::vector<double> gains(limits.size(), 1);
   for (int round = 0; round < kRounds; ++round) {
     Slopes slopes{std::vector<double>(gains.size()), std::vector<double>(gains.size())};
@@ -58,7 +58,7 @@ std::vector<double> least_noise_gains(std::span<const NoiseTerm> terms,
       if (!(ratio > 0) || std::isinf(ratio)) continue;
       // Each side changes with at most the 6th power, so this step never overshoots.
       const double moved = gains[index] * std::cbrt(std::sqrt(std::sqrt(ratio)));
-      gains[index] = std::max(std::min(moved, limits[index]), 1.0);
+      gains[index] = std::max(std::min(moved, limits[index]), may_shrink ? 1 / limits[index] : 1);
     }
   }
   return gains;

@@ -15,15 +15,15 @@ struct NoiseTerm {
     double below = 0;
     double above = 0;
     double weight = 0;
+    bool is_divided = false;  ///< As a layer's weights are by its input's gains.
   };
 
   std::vector<Channel> channels;
-  bool is_divided = false;  ///< A layer's weights, which are divided by its input's gains.
 };
 
-/// Each gain lies between 1 and its limit. For one tensor alone, it comes to the channel's range to
-/// the power -0.75.
+/// Each gain lies between 1, or with `may_shrink` its limit's inverse, and its limit. For one
+/// tensor alone, it comes to the channel's range to the power -0.75.
 std::vector<double> least_noise_gains(std::span<const NoiseTerm> terms,
-                                      std::span<const double> limits);
+                                      std::span<const double> limits, bool may_shrink = false);
 
 }  // namespace bitpress

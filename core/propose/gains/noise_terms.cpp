@@ -23,6 +23,16 @@ double total_of(const std::vector<double>& values) {
   return std::ranges::fold_left(values, 1e-300, std::plus());
 }
 
+double least_extent(const ChannelProfile& profile) {
+  std::vector<float> extents;
+  for (size_t channel = 0; channel < profile.lowest.size(); ++channel) {
+    const float extent = std::max(-profile.lowest[channel], profile.highest[channel]);
+    if (extent > 0) extents.push_back(extent);
+  }
+  std::ranges::sort(extents);
+  return extents.empty() ? 1 : kLeastExtentShare * extents[extents.size() / 2];
+}
+
 class NoiseEstimate {
  public:
   explicit NoiseEstimate(const NoiseRequest& request)
@@ -54,19 +64,13 @@ class NoiseEstimate {
 
     ChannelProfile profile = profile_of(tensor);
     if (table != kNoTensor) include_table(profile, table);
-    const double least = least_extent(profile);
-    const double unit =
-        step_power(setting.activations->bits) / total_of(importance_[tensor]) / signal;
-    NoiseTerm& term = terms.emplace_back();
-    for (size_t channel = 0; channel < profile.lowest.size(); ++channel) {
-      term.channels.push_back({request_.gain_of(tensor, channel),
-                               -profile.lowest[channel] * profile.reach(channel),
-                               std::max(profile.highest[channel] * profile.reach(channel), least),
-                               unit * importance_[tensor][channel]});
-    }
+    std::vector<double> weights = importance_[tensor];
+    const double total = total_of(weights);
+    for (double& weight : weights) weight = weight / total / signal;
+    terms.push_back(
+        with_gains(activation_noise(profile, setting.activations->bits, weights), tensor));
   }
 
-  /// A row has one scale, so a column that its gain shrinks is left with few codes.
   void add_weights(const Layer& layer, std::vector<NoiseTerm>& terms) const {
     const OpSetting& setting = request_.settings.operators[layer.op.op].setting;
     // One row is a norm's mean, which bears coarse weights.
@@ -74,32 +78,18 @@ class NoiseEstimate {
         setting.weights.is_float) {
       return;
     }
-    const ChannelProfile& input = profile_of(layer.input.tensor);
-    const size_t channels = input.squares.size();
-    const std::vector<float> matrix = weight_matrix(request_.model, layer);
-    std::vector<double> sixths(channels);
-    for (size_t first = 0; first < matrix.size(); first += layer.columns()) {
-      const std::span row = std::span(matrix).subspan(first, layer.columns());
-      double signal = 1e-300;
-      for (size_t column = 0; column < row.size(); ++column) {
-        signal += double{row[column]} * row[column] * input.squares[column % channels];
-      }
-      for (size_t column = 0; column < row.size(); ++column) {
-        const double share = std::min(double{row[column]} * row[column] / signal, 1e30);
-        sixths[column % channels] += share * share * share / static_cast<double>(layer.rows);
-      }
-    }
-    const double repeats = static_cast<double>(layer.columns()) / static_cast<double>(channels);
-    NoiseTerm& term = terms.emplace_back(NoiseTerm{.is_divided = true});
-    for (size_t channel = 0; channel < channels; ++channel) {
-      const double extent = std::cbrt(std::sqrt(sixths[channel]));
-      term.channels.push_back({request_.gain_of(layer.input.tensor, channel), extent, extent,
-                               kUncancelledShare * step_power(setting.weights.bits) * repeats *
-                                   input.squares[channel]});
-    }
+    const NoiseTerm term =
+        weight_noise(request_.model, layer, profile_of(layer.input.tensor), setting.weights.bits);
+    terms.push_back(with_gains(term, layer.input.tensor));
   }
 
  private:
+  NoiseTerm with_gains(NoiseTerm term, TensorIndex tensor) const {
+    for (NoiseTerm::Channel& channel : term.channels)
+      channel.gain = request_.gain_of(tensor, channel.gain);
+    return term;
+  }
+
   const ChannelProfile& profile_of(TensorIndex tensor) const {
     return request_.profile.channels.at({request_.subgraph, tensor});
   }
@@ -109,8 +99,8 @@ class NoiseEstimate {
     const std::vector<float> values = real_values(request_.model, {request_.subgraph, table});
     for (size_t at = 0; at < values.size(); ++at) {
       const size_t channel = at % profile.lowest.size();
-      profile.lowest[channel] = std::min(profile.lowest[channel], values[at]);
-      profile.highest[channel] = std::max(profile.highest[channel], values[at]);
+      profile.below[channel] = std::max(profile.below[channel], -values[at]);
+      profile.above[channel] = std::max(profile.above[channel], values[at]);
     }
   }
 
@@ -124,16 +114,6 @@ class NoiseEstimate {
     return sum / total_of(weights);
   }
 
-  static double least_extent(const ChannelProfile& profile) {
-    std::vector<float> extents;
-    for (size_t channel = 0; channel < profile.lowest.size(); ++channel) {
-      const float extent = std::max(-profile.lowest[channel], profile.highest[channel]);
-      if (extent > 0) extents.push_back(extent);
-    }
-    std::ranges::sort(extents);
-    return extents.empty() ? 1 : kLeastExtentShare * extents[extents.size() / 2];
-  }
-
   const NoiseRequest& request_;
   const Subgraph& subgraph_;
   Connections connections_;
@@ -141,6 +121,45 @@ class NoiseEstimate {
 };
 
 }  // namespace
+
+NoiseTerm activation_noise(const ChannelProfile& profile, int bits,
+                           std::span<const double> weights) {
+  const double least = least_extent(profile);
+  NoiseTerm term;
+  for (size_t channel = 0; channel < weights.size(); ++channel) {
+    term.channels.push_back({channel, profile.below[channel],
+                             std::max<double>(profile.above[channel], least),
+                             step_power(bits) * weights[channel]});
+  }
+  return term;
+}
+
+NoiseTerm weight_noise(const Model& model, const Layer& layer, const ChannelProfile& input,
+                       int bits) {
+  const size_t channels = input.squares.size();
+  const std::vector<float> matrix = weight_matrix(model, layer);
+  std::vector<double> sixths(channels);
+  for (size_t first = 0; first < matrix.size(); first += layer.columns()) {
+    const std::span row = std::span(matrix).subspan(first, layer.columns());
+    double signal = 1e-300;
+    for (size_t column = 0; column < row.size(); ++column) {
+      signal += double{row[column]} * row[column] * input.squares[column % channels];
+    }
+    for (size_t column = 0; column < row.size(); ++column) {
+      const double share = std::min(double{row[column]} * row[column] / signal, 1e30);
+      sixths[column % channels] += share * share * share / static_cast<double>(layer.rows);
+    }
+  }
+  const double repeats = static_cast<double>(layer.columns()) / static_cast<double>(channels);
+  NoiseTerm term;
+  for (size_t channel = 0; channel < channels; ++channel) {
+    const double extent = std::cbrt(std::sqrt(sixths[channel]));
+    term.channels.push_back(
+        {channel, extent, extent,
+         kUncancelledShare * step_power(bits) * repeats * input.squares[channel], true});
+  }
+  return term;
+}
 
 std::vector<NoiseTerm> noise_terms(const NoiseRequest& request) {
   const NoiseEstimate estimate(request);

@@ -9,6 +9,14 @@
 
 namespace bitpress {
 
+/// In these two, channel c has gain c. `weights` say what noise counts for in each.
+NoiseTerm activation_noise(const ChannelProfile& profile, int bits,
+                           std::span<const double> weights);
+
+/// A row has one scale, so a column that its gain shrinks is left with few codes.
+NoiseTerm weight_noise(const Model& model, const Layer& layer, const ChannelProfile& input,
+                       int bits);
+
 struct NoiseRequest {
   const Model& model;
   SubgraphIndex subgraph;

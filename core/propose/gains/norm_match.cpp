@@ -5,6 +5,8 @@
 #include <cmath>
 
 #include "core/format/model/decode.h"
+#include "core/propose/gains/channel_flow.h"
+#include "core/propose/gains/instance_layout.h"
 
 namespace bitpress {
 namespace {
@@ -73,12 +75,13 @@ bool has_only(const Polynomial& polynomial, std::initializer_list<Monomial> allo
 /// Follows the ops behind one tensor, holding each result as a polynomial.
 class NormMatcher {
  public:
-  NormMatcher(const GraphEditor& graph, TensorIndex x, OpIndex root)
+  NormMatcher(const GraphEditor& graph, TensorIndex x, OpIndex root, bool is_instance)
       : graph_(graph),
         root_(root),
         channels_(graph.tensor(x).shape.back()),
         elements_(element_count(graph.tensor(x).shape)),
-        norm_{.input = x},
+        norm_{.input = x, .is_instance = is_instance},
+        layout_(graph, x),
         values_{{x, {{kX, {1}}}}} {}
 
   std::optional<Norm> match() && {
@@ -87,12 +90,14 @@ class NormMatcher {
       const auto is_known = [&](TensorIndex input) { return values_.contains(input); };
       if (op.outputs.size() != 1 || std::ranges::none_of(op.inputs, is_known)) continue;
       const int64_t count = element_count(graph_.tensor(op.outputs[0]).shape);
-      if (op.options.activation() != Activation::None) continue;
-      if (count != elements_ / channels_ && !is_full(op.outputs[0])) continue;
+      if (count != (norm_.is_instance ? channels_ : elements_ / channels_) &&
+          !is_full(op.outputs[0]))
+        continue;
       const std::optional<Polynomial> value = evaluate(index, op);
-      if (!value || value->size() > kMostTerms) continue;
-      values_[op.outputs[0]] = *value;
-      note_if_result(op.outputs[0], *value);
+      if (!value || value->size() > kMostTerms || (norm_.is_instance && !layout_.follow(op)))
+        continue;
+      if (op.options.activation() == Activation::None) values_[op.outputs[0]] = *value;
+      if (has_linear_pieces(op)) note_if_result(op, *value);
     }
     drop_inner_results();
     return norm_.results.empty() ? std::nullopt : std::optional(std::move(norm_));
@@ -103,7 +108,7 @@ class NormMatcher {
 
   bool is_full(TensorIndex tensor) const {
     const Shape& shape = graph_.tensor(tensor).shape;
-    return element_count(shape) == elements_ && shape.back() == channels_;
+    return element_count(shape) == elements_ && (norm_.is_instance || shape.back() == channels_);
   }
 
   Value operand(const Operator& op, size_t position) const {
@@ -112,12 +117,14 @@ class NormMatcher {
     const Shape& shape = graph_.tensor(input).shape;
     if (const auto found = values_.find(input); found != values_.end()) {
       // One value a row must be broadcast along the channels.
-      const bool spreads = is_full(op.outputs[0]) && !is_full(input);
+      const bool spreads = !norm_.is_instance && is_full(op.outputs[0]) && !is_full(input);
       return spreads && !shape.empty() && shape.back() != 1 ? Value() : found->second;
     }
     const std::vector<float> values = graph_.small_constant(input, channels_);
-    const bool fits = values.size() == 1 || (values.size() == channels_ &&
-                                             shape.back() == channels_ && is_full(op.outputs[0]));
+    const bool fits =
+        values.size() == 1 ||
+        (values.size() == channels_ &&
+         (norm_.is_instance || (shape.back() == channels_ && is_full(op.outputs[0]))));
     if (!fits) return {};
     return sum_of({}, {{kOne, Coefficient(values.begin(), values.end())}}, 1);
   }
@@ -130,10 +137,13 @@ class NormMatcher {
       case OpCode::Squeeze:
       case OpCode::ExpandDims:
       case OpCode::BroadcastTo: return a;
+      case OpCode::Transpose: return norm_.is_instance ? a : Value();
       case OpCode::Neg: return sum_of({}, *a, -1);
       case OpCode::Square: return product_of(*a, *a);
       case OpCode::Mean: return mean_of(op, *a, 1);
-      case OpCode::Sum: return mean_of(op, *a, channels_);
+      case OpCode::Sum:
+        return mean_of(op, *a,
+                       static_cast<double>(norm_.is_instance ? elements_ / channels_ : channels_));
       case OpCode::Rsqrt: return power_of(index, *a, -0.5);
       case OpCode::Sqrt: return power_of(index, *a, 0.5);
       default: break;
@@ -160,18 +170,20 @@ class NormMatcher {
     return product_of(a, {{{0, 0, 0, -powers[3]}, {1 / values[0]}}});
   }
 
+  bool reduces_last_axis(const Operator& op) const {
+    const std::vector<int64_t> axes = integer_values(graph_.model(), graph_.tensor(op.input(1)));
+    const int64_t last = std::ssize(graph_.tensor(op.input(0)).shape) - 1;
+    // An axis that is declared as 1 may grow.
+    return (std::ranges::contains(axes, -1) || std::ranges::contains(axes, last)) &&
+           (axes.size() == 1 || graph_.has_fixed_shape(op.input(0)));
+  }
+
   Value mean_of(const Operator& op, const Polynomial& terms, double factor) const {
     if (!is_full(op.input(0)) || is_full(op.outputs[0]) || !is_uniform(terms) ||
         op.input(1) == kNoTensor || !graph_.is_constant(op.input(1))) {
       return {};
     }
-    const std::vector<int64_t> axes = integer_values(graph_.model(), graph_.tensor(op.input(1)));
-    const int64_t last = std::ssize(graph_.tensor(op.input(0)).shape) - 1;
-    if (!std::ranges::contains(axes, -1) && !std::ranges::contains(axes, last)) return {};
-    // An axis that is declared as 1 may grow.
-    if (axes.size() > 1 && std::ranges::contains(graph_.tensor(op.input(0)).shape_signature, -1)) {
-      return {};
-    }
+    if (!norm_.is_instance && !reduces_last_axis(op)) return {};
     Polynomial mean;
     for (const auto& [powers, values] : terms) {
       if (powers[0] > 2) return {};
@@ -197,8 +209,9 @@ class NormMatcher {
     return Polynomial{{{0, 0, 0, exponent < 0 ? 1 : -1}, {std::pow(unit, exponent)}}};
   }
 
-  void note_if_result(TensorIndex tensor, const Polynomial& value) {
-    if (!value.contains(kScaledX) ||
+  void note_if_result(const Operator& op, const Polynomial& value) {
+    const TensorIndex tensor = op.outputs[0];
+    if (!value.contains(kScaledX) || (norm_.is_instance && !layout_.has_channels_last(tensor)) ||
         graph_.tensor(tensor).shape != graph_.tensor(norm_.input).shape) {
       return;
     }
@@ -208,8 +221,10 @@ class NormMatcher {
     if (norm_.is_centered) add_term(rest, kScaledMean, factors, {1});
     if (!has_only(rest, {kOne})) return;
     const Coefficient offsets = rest.empty() ? Coefficient{0} : rest.at(kOne);
-    norm_.results.push_back(
-        {tensor, {factors.begin(), factors.end()}, {offsets.begin(), offsets.end()}});
+    norm_.results.push_back({tensor,
+                             {factors.begin(), factors.end()},
+                             {offsets.begin(), offsets.end()},
+                             op.options.activation()});
   }
 
   void drop_inner_results() {
@@ -230,6 +245,7 @@ class NormMatcher {
   int32_t channels_;
   int64_t elements_;
   Norm norm_;
+  InstanceLayout layout_;
   std::map<TensorIndex, Polynomial> values_;
 };
 
@@ -241,6 +257,7 @@ void collect_sources(const GraphEditor& graph, TensorIndex tensor, int ops_left,
                                Sum, Mean, Reshape, Squeeze, ExpandDims};
   if (graph.has_channels(tensor)) sources.emplace(ops_left, tensor);
   const Operator* op = graph.producer(tensor);
+  if (op && op->code == Transpose) collect_sources(graph, op->input(0), ops_left, sources);
   if (!op || ops_left == 0 || !std::ranges::contains(kSteps, op->code)) return;
   for (const TensorIndex input : op->inputs) collect_sources(graph, input, ops_left - 1, sources);
 }
@@ -256,7 +273,10 @@ std::optional<Norm> norm_rooted_at(const GraphEditor& graph, OpIndex root) {
   for (const auto& [ops_left, x] : sources) {
     if (std::ranges::contains(tried, x)) continue;
     tried.push_back(x);
-    if (auto norm = NormMatcher(graph, x, root).match()) return norm;
+    if (InstanceLayout::suits(graph.tensor(x))) {
+      if (auto norm = NormMatcher(graph, x, root, true).match()) return norm;
+    }
+    if (auto norm = NormMatcher(graph, x, root, false).match()) return norm;
   }
   return {};
 }

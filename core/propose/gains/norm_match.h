@@ -1,7 +1,7 @@
 #pragma once
 
-// Finds LayerNorm and RMSNorm by what their ops compute, since each converter spells them its own
-// way.
+// Finds LayerNorm, RMSNorm and instance norms by what their ops compute, since each converter
+// spells them its own way.
 
 #include <optional>
 #include <vector>
@@ -16,9 +16,11 @@ struct Norm {
     TensorIndex tensor{};
     std::vector<float> factors;
     std::vector<float> offsets;
+    Activation activation = Activation::None;
   };
 
   TensorIndex input{};
+  bool is_instance = false;  ///< Over each channel's positions, not each position's channels.
   bool is_centered = false;
   double epsilon = 0;
   TensorIndex variance{};  ///< With epsilon, times `variance_unit`.
@@ -26,7 +28,7 @@ struct Norm {
   std::vector<Result> results;  ///< In run order. Those that only lead to others are left out.
 };
 
-/// The norm over the last axis whose root this op takes, if it is one.
+/// The norm whose root this op takes, if it is one.
 std::optional<Norm> norm_rooted_at(const GraphEditor& graph, OpIndex root);
 
 }  // namespace bitpress

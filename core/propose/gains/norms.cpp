@@ -1,7 +1,9 @@
-// LayerNorm and RMSNorm in a form that gains pass, and whose statistic survives 8 bits.
+// LayerNorm, RMSNorm and instance norms in a form that gains pass, and whose statistic survives 8
+// bits.
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/propose/gains/channel_flow.h"
 #include "core/propose/gains/norm_match.h"
@@ -16,7 +18,7 @@ constexpr double kWidestVariances = 24;
 constexpr double kWidestValues = 80;
 /// Of the largest variance: what the first of two passes adds to stay clear of zero.
 constexpr double kFirstPassOffset = 1.0 / 50;
-/// An epsilon this small beside every variance is left out. Only then can there be two passes.
+/// An epsilon this small beside every variance is left out.
 constexpr double kNegligibleEpsilon = 1e-2;
 
 bool is_weighted_layer(const GraphEditor& graph, const Operator& op) {
@@ -38,13 +40,20 @@ class NormOpener {
     const TensorIndex x = with_gains(norm.input);
     const Norm::Result& first = norm.results.front();
     graph_.replace(graph_.writer(first.tensor));
-    const TensorIndex normalized =
-        is_plain(first) ? first.tensor : graph_.like(first.tensor, "normalized");
-    normalize(norm, norm.is_centered ? centered(x) : x, normalized);
+    const TensorIndex normalized = !norm.is_instance && is_plain(first)
+                                       ? first.tensor
+                                       : graph_.like(first.tensor, "normalized");
+    const std::vector<float> units = units_of(norm);
+    normalize(norm, units, norm.is_centered ? centered(norm, x) : x, normalized);
     for (const Norm::Result& result : norm.results) {
       if (result.tensor == normalized) continue;
       graph_.replace(graph_.writer(result.tensor));
-      graph_.scale_channels(normalized, result.tensor, result.factors, result.offsets);
+      std::vector<float> factors(std::max(result.factors.size(), units.size()));
+      for (size_t at = 0; at < factors.size(); ++at) {
+        factors[at] =
+            result.factors[at % result.factors.size()] / std::sqrt(units[at % units.size()]);
+      }
+      graph_.scale_channels(normalized, result.tensor, factors, result.offsets, result.activation);
     }
   }
 
@@ -52,7 +61,7 @@ class NormOpener {
   /// Whether the result is the normalized value itself, and only layers read it.
   bool is_plain(const Norm::Result& result) const {
     return result.factors.size() == 1 && std::abs(result.factors[0] - 1) < 1e-6F &&
-           result.offsets == std::vector<float>{0} &&
+           result.offsets == std::vector<float>{0} && result.activation == Activation::None &&
            !is_output(graph_.subgraph(), result.tensor) &&
            std::ranges::all_of(
                graph_.readers(result.tensor),
@@ -96,53 +105,115 @@ class NormOpener {
     return tensor;
   }
 
-  /// Both steps of the mean are layers, so that they take the gains.
-  TensorIndex centered(TensorIndex x) {
-    const auto channels = static_cast<float>(graph_.tensor(x).shape.back());
-    const TensorIndex mean = graph_.uniform_layer(x, 1 / channels, graph_.like(x, "mean", 1));
-    const TensorIndex means = graph_.uniform_layer(mean, 1, graph_.like(x, "means"));
+  /// The range of the variance with epsilon: of each channel for an instance norm, else of all.
+  std::vector<Range> variances_of(const Norm& norm) const {
+    std::vector<Range> ranges(norm.is_instance ? graph_.tensor(norm.input).shape.back() : 1);
+    const auto unit = static_cast<float>(norm.variance_unit);
+    size_t at = 0;
+    for (const Range seen : opening_.profile.radicands.at({graph_.index(), norm.variance})) {
+      ranges[at++ % ranges.size()].include({seen.min / unit, seen.max / unit});
+    }
+    return ranges;
+  }
+
+  /// An instance norm's variances share one scale, so each is taken in units of its largest.
+  std::vector<float> units_of(const Norm& norm) const {
+    if (!norm.is_instance) return {1};
+    std::vector<float> units;
+    for (const Range range : variances_of(norm)) units.push_back(range.max > 0 ? range.max : 1);
+    return units;
+  }
+
+  TensorIndex centered(const Norm& norm, TensorIndex x) {
+    const TensorIndex means = norm.is_instance ? mean_of_positions(x) : mean_of_channels(x);
     return graph_.binary(OpCode::Sub, x, means, graph_.like(x, "centered"));
   }
 
-  /// x / sqrt(mean square + offset). A product of each row with itself sums in 32 bits, where
-  /// squares in int8 would round all but the largest to zero.
-  TensorIndex divide_by_root(TensorIndex x, TensorIndex carrier, double offset, TensorIndex to) {
+  /// Both steps are layers, so that they take the gains.
+  TensorIndex mean_of_channels(TensorIndex x) {
     const auto channels = static_cast<float>(graph_.tensor(x).shape.back());
-    const TensorIndex copy =
-        graph_.scale_channels(x, graph_.like(x, "copy"), {1 / std::sqrt(channels)});
-    const TensorIndex rows = graph_.as_rows(copy, 3, 0);
-    TensorIndex variance =
-        graph_.binary(OpCode::BatchMatmul, rows, rows, graph_.like(rows, "variance", 1));
-    if (offset > 0) {
-      variance = graph_.binary(OpCode::Add, variance,
-                               graph_.constant(x, {1}, {static_cast<float>(offset)}),
-                               graph_.like(variance, "offset"));
-    }
-    const TensorIndex inverse =
-        graph_.unary(OpCode::Rsqrt, variance, graph_.like(variance, "root"));
-    return graph_.binary(OpCode::Mul, carrier,
-                         graph_.reshape(inverse, graph_.like(x, "inverse", 1)), to);
+    const TensorIndex mean = graph_.uniform_layer(x, 1 / channels, graph_.like(x, "mean", 1));
+    return graph_.uniform_layer(mean, 1, graph_.like(x, "means"));
   }
 
-  /// A norm ignores its input's size. So where rows differ too much for 8 bits, a rough pass first
-  /// brings them together, and need not be exact.
-  void normalize(const Norm& norm, TensorIndex x, TensorIndex to) {
-    const Range variances = opening_.range_of(norm.variance);
-    const Range values = opening_.range_of(norm.input);
-    const double least = variances.min / norm.variance_unit;
-    const double most = variances.max / norm.variance_unit;
-    const bool is_wide = most > kWidestVariances * least ||
-                         std::max(-values.min, values.max) > kWidestValues * std::sqrt(least);
-    const bool needs_epsilon = norm.epsilon > kNegligibleEpsilon * least;
-    if (!is_wide || needs_epsilon) {
-      divide_by_root(x, x, needs_epsilon ? norm.epsilon : 0, to);
+  TensorIndex mean_of_positions(TensorIndex x) {
+    Shape axes(graph_.tensor(x).shape.size() - 2);
+    std::iota(axes.begin(), axes.end(), 1);
+    Options options{"ReducerOptions"};
+    options.set("keep_dims", int64_t{1});
+    return graph_.add_op(OpCode::Mean, {x, graph_.integers(x, "/axes", axes)},
+                         graph_.pooled(x, "means"), std::move(options));
+  }
+
+  /// The mean squares of `x`, over `units`. A product of each row with itself sums in 32 bits,
+  /// where squares in int8 would round all but the largest to zero.
+  TensorIndex mean_squares(const Norm& norm, std::vector<float> units, TensorIndex x) {
+    const Shape shape = graph_.tensor(x).shape;
+    const auto count =
+        static_cast<int32_t>(norm.is_instance ? element_count(shape) / shape.back() : shape.back());
+    for (float& unit : units) unit = 1 / std::sqrt(unit * static_cast<float>(count));
+    TensorIndex copy = graph_.scale_channels(x, graph_.like(x, "copy"), std::move(units));
+    if (norm.is_instance) {
+      copy = graph_.transpose(graph_.reshape_to_rows(copy, {-1, count, shape.back()}), {0, 2, 1});
+    }
+    const TensorIndex rows = graph_.reshape_to_rows(copy, {-1, 1, count});
+    const TensorIndex squares =
+        graph_.binary(OpCode::BatchMatmul, rows, rows, graph_.like(rows, "variance", 1));
+    return graph_.reshape(
+        squares, norm.is_instance ? graph_.pooled(x, "variances") : graph_.like(x, "variances", 1));
+  }
+
+  /// Takes one value or one a channel.
+  TensorIndex with_constant(OpCode code, TensorIndex x, const std::vector<float>& values) {
+    const TensorIndex constant = graph_.constant(x, {static_cast<int32_t>(values.size())}, values);
+    return graph_.binary(code, x, constant, graph_.like(x, "offset"));
+  }
+
+  TensorIndex inverse_root(TensorIndex x) {
+    return graph_.add_op(OpCode::Rsqrt, {x}, graph_.like(x, "root"));
+  }
+
+  /// Gives the normalized values times the roots of `units`. A norm ignores its input's size. So
+  /// where rows differ too much for 8 bits, a rough pass first brings them together, and need not
+  /// be exact.
+  void normalize(const Norm& norm, const std::vector<float>& units, TensorIndex x, TensorIndex to) {
+    const std::vector<Range> variances = variances_of(norm);
+    const ChannelProfile& values = opening_.profile.channels.at({graph_.index(), norm.input});
+    bool is_wide = false;
+    for (size_t channel = 0; channel < values.lowest.size(); ++channel) {
+      const auto [least, most] = variances[channel % variances.size()];
+      const float extent = std::max(-values.lowest[channel], values.highest[channel]);
+      is_wide |= most > kWidestVariances * least || extent > kWidestValues * std::sqrt(least);
+    }
+    std::vector<float> epsilons;
+    for (size_t at = 0; at < units.size(); ++at) {
+      const bool is_needed = norm.epsilon > kNegligibleEpsilon * variances[at].min;
+      epsilons.push_back(is_needed ? static_cast<float>(norm.epsilon / units[at]) : 0);
+    }
+    const bool needs_epsilon = std::ranges::max(epsilons) > 0;
+    TensorIndex squares = mean_squares(norm, units, x);
+    if (!is_wide) {
+      if (needs_epsilon) squares = with_constant(OpCode::Add, squares, epsilons);
+      graph_.binary(OpCode::Mul, x, inverse_root(squares), to);
       return;
     }
-    const double offset = most * kFirstPassOffset;
-    const TensorIndex rough = divide_by_root(x, x, offset, graph_.like(x, "rough"));
+    std::vector<float> offsets = epsilons;
+    for (float& offset : offsets)
+      offset = std::max<float>(offset, kFirstPassOffset * variances[0].max / units[0]);
+    const TensorIndex first = inverse_root(with_constant(OpCode::Add, squares, offsets));
+    const TensorIndex rough = graph_.binary(OpCode::Mul, x, first, graph_.like(x, "rough"));
     // The gains that suit the stream's outliers would ruin the next layer's weights.
-    const TensorIndex carrier = graph_.scale_channels(rough, graph_.like(rough, "gained"));
-    divide_by_root(rough, carrier, 0, to);
+    const TensorIndex carrier =
+        norm.is_instance ? rough : graph_.scale_channels(rough, graph_.like(rough, "gained"));
+    squares = mean_squares(norm, units, rough);
+    if (needs_epsilon) {
+      // Epsilon grows with its row.
+      const TensorIndex part = with_constant(OpCode::Mul, first, epsilons);
+      const TensorIndex grown =
+          graph_.binary(OpCode::Mul, part, first, graph_.like(first, "epsilon"));
+      squares = graph_.binary(OpCode::Add, squares, grown, graph_.like(squares, "offset"));
+    }
+    graph_.binary(OpCode::Mul, carrier, inverse_root(squares), to);
   }
 
   Opening& opening_;
@@ -158,7 +229,9 @@ bool open_norms(Opening& opening) {
   std::set<TensorIndex> results;
   for (const OpIndex op : opening.graph.subgraph().operators.indices()) {
     std::optional<Norm> norm = norm_rooted_at(opening.graph, op);
-    if (!norm || opening.range_of(norm->variance).empty()) continue;
+    if (!norm || !opening.profile.radicands.contains({opening.graph.index(), norm->variance}) ||
+        !opening.profile.channels.contains({opening.graph.index(), norm->input}))
+      continue;
     const auto can_replace = [&](const Norm::Result& result) {
       const Operator& writer = *opening.graph.producer(result.tensor);
       // DIV and POW have no sound int8 form, so no recipe gives them one.

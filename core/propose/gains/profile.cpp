@@ -47,6 +47,38 @@ void add_rows(ChannelProfile& profile, std::span<const float> values) {
   profile.rows += static_cast<double>(values.size()) / static_cast<double>(channels);
 }
 
+/// By the octave of a channel's extent in one half of the samples: how many times as far such
+/// channels reach in the other half. It is high where channels fire rarely and strongly, as those
+/// that stand for a class do. Extents are pooled by their 6-norm, like a tensor's range.
+std::map<int, double> surprises(std::span<const float> first, std::span<const float> second) {
+  std::map<int, std::pair<double, double>> sums;
+  for (size_t channel = 0; channel < std::min(first.size(), second.size()); ++channel) {
+    for (const auto& [seen, unseen] :
+         {std::pair(first[channel], second[channel]), std::pair(second[channel], first[channel])}) {
+      if (seen == 0) continue;
+      sums[std::ilogb(seen)].first += std::pow(double{seen}, 6);
+      sums[std::ilogb(seen)].second += std::pow(double{unseen}, 6);
+    }
+  }
+  std::map<int, double> ratios;
+  for (const auto& [octave, sum] : sums) ratios[octave] = std::pow(sum.second / sum.first, 1.0 / 6);
+  return ratios;
+}
+
+std::vector<float> expected_extents(const ChannelProfile& all, const ChannelProfile& first,
+                                    const ChannelProfile& second,
+                                    std::vector<float> ChannelProfile::* side) {
+  std::map<int, double> ratios = surprises(first.*side, second.*side);
+  std::vector<float> extents;
+  for (size_t channel = 0; channel < all.nonzeros.size(); ++channel) {
+    const float seen = std::abs((all.*side)[channel]);
+    const double for_few_values = 1 + 8 / std::sqrt(all.nonzeros[channel] + 1.0);
+    const double reach = seen > 0 ? std::max(for_few_values, ratios[std::ilogb(seen)]) : 0;
+    extents.push_back(static_cast<float>(std::min<double>(seen * reach, kSentinelMagnitude)));
+  }
+  return extents;
+}
+
 /// The spread of one figure over the rows of a softmax.
 struct Spread {
   Range range;
@@ -95,9 +127,10 @@ Range deciding_range(const Logits& logits) {
 /// always add up in the same order.
 constexpr size_t kProfileShards = 8;
 
-/// What one task saw: channels, irregular tensors and logits.
+/// What one task saw: channels, irregular tensors, logits and radicands.
 using ProfileShard = std::tuple<std::vector<std::pair<TensorRef, ChannelProfile>>,
-                                std::vector<TensorRef>, std::vector<std::pair<OpRef, Logits>>>;
+                                std::vector<TensorRef>, std::vector<std::pair<OpRef, Logits>>,
+                                std::vector<std::pair<TensorRef, std::vector<Range>>>>;
 
 class Profiler final : public Observer {
  public:
@@ -118,7 +151,11 @@ class Profiler final : public Observer {
   }
 
   void on_op(OpContext& context) override {
-    if (context.op().code != OpCode::Softmax) return;
+    const OpCode code = context.op().code;
+    if (code == OpCode::Rsqrt || code == OpCode::Sqrt || code == OpCode::Pow) {
+      add_radicand({context.ref().subgraph, context.op().input(0)}, context.input(0));
+    }
+    if (code != OpCode::Softmax) return;
     const Value& input = context.input(0);
     if (input.type != TensorType::Float32 || input.shape.empty() || input.shape.back() < 2) return;
     Logits& logits = logits_[context.ref()];
@@ -139,7 +176,9 @@ class Profiler final : public Observer {
   ProfileShard take() {
     ProfileShard shard{{profile_.channels.begin(), profile_.channels.end()},
                        {irregular_.begin(), irregular_.end()},
-                       {logits_.begin(), logits_.end()}};
+                       {logits_.begin(), logits_.end()},
+                       {profile_.radicands.begin(), profile_.radicands.end()}};
+    profile_.radicands.clear();
     profile_.channels.clear();
     irregular_.clear();
     logits_.clear();
@@ -147,7 +186,7 @@ class Profiler final : public Observer {
   }
 
   void merge(const ProfileShard& shard) {
-    const auto& [channels, irregular, logits] = shard;
+    const auto& [channels, irregular, logits, radicands] = shard;
     for (const auto& [ref, more] : channels) {
       const auto [entry, is_new] = profile_.channels.try_emplace(ref, more);
       if (is_new) continue;
@@ -160,6 +199,10 @@ class Profiler final : public Observer {
       }
       all.rows += more.rows;
     }
+    for (const auto& [ref, more] : radicands) {
+      std::vector<Range>& all = profile_.radicands.try_emplace(ref, more).first->second;
+      for (size_t at = 0; at < all.size(); ++at) all[at].include(more[at]);
+    }
     irregular_.insert(irregular.begin(), irregular.end());
     for (const auto& [op, more] : logits) {
       const auto [entry, is_new] = logits_.try_emplace(op, more);
@@ -169,12 +212,18 @@ class Profiler final : public Observer {
     }
   }
 
-  Profile finish() {
+  Profile finish(std::span<Profiler, 2> halves) {
     std::erase_if(profile_.channels, [&](const auto& entry) {
       const auto& [ref, channels] = entry;
       return irregular_.contains(ref) || std::ranges::min(channels.lowest) <= -kSentinelMagnitude ||
              std::ranges::max(channels.highest) >= kSentinelMagnitude;
     });
+    for (auto& [ref, all] : profile_.channels) {
+      const ChannelProfile& first = halves[0].profile_.channels[ref];
+      const ChannelProfile& second = halves[1].profile_.channels[ref];
+      all.below = expected_extents(all, first, second, &ChannelProfile::lowest);
+      all.above = expected_extents(all, first, second, &ChannelProfile::highest);
+    }
     for (const auto& [op, logits] : logits_) {
       if (logits.beta > 0 && logits.runner_up.count > 1) {
         profile_.deciding_logits[op] = deciding_range(logits);
@@ -184,6 +233,15 @@ class Profiler final : public Observer {
   }
 
  private:
+  void add_radicand(TensorRef ref, const Value& value) {
+    if (value.type != TensorType::Float32) return;
+    std::vector<Range>& ranges = profile_.radicands[ref];
+    ranges.resize(std::clamp<int64_t>(element_count(value.tensor->shape), 1, kMostChannels));
+    size_t at = 0;
+    for (const float element : value.as<float>())
+      ranges[at++ % ranges.size()].include({element, element});
+  }
+
   Profile profile_;
   std::set<TensorRef> irregular_;
   std::map<OpRef, Logits> logits_;
@@ -199,6 +257,7 @@ void Profile::shut_below(TensorRef gate_input, float floor) {
   for (size_t channel = 0; channel < profile.lowest.size(); ++channel) {
     const float extent = std::max(-floor, profile.highest[channel]);
     profile.lowest[channel] = std::max(profile.lowest[channel], floor);
+    profile.below[channel] = std::min(profile.below[channel], -floor);
     profile.squares[channel] =
         std::min<float>(profile.squares[channel], profile.rows * extent * extent);
   }
@@ -220,9 +279,12 @@ Profile profile_model(const Model& model, std::span<const Sample> samples,
     return profiler.take();
   };
   Profiler all;
-  run_tasks(kProfileShards, run_shard, [&](size_t, const ProfileShard& shard) { all.merge(shard); },
-            {.is_balanced = true});
-  return progress.is_out_of_time() ? Profile() : all.finish();
+  Profiler halves[2];
+  run_tasks(kProfileShards, run_shard, [&](size_t number, const ProfileShard& shard) {
+    all.merge(shard);
+    halves[number % 2].merge(shard);
+  }, {.is_balanced = true});
+  return progress.is_out_of_time() ? Profile() : all.finish(halves);
 }
 
 }  // namespace bitpress

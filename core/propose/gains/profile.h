@@ -2,7 +2,6 @@
 
 // What the float model's activations look like in more detail than calibration keeps.
 
-#include <cmath>
 #include <map>
 #include <set>
 #include <span>
@@ -22,8 +21,9 @@ struct ChannelProfile {
   std::vector<float> squares;  ///< Summed over the rows.
   double rows = 0;
 
-  /// How many times as far a channel is taken to reach as the values seen of it.
-  double reach(size_t channel) const { return 1 + 8 / std::sqrt(nonzeros[channel] + 1.0); }
+  /// How far from zero each channel is expected to reach on other samples.
+  std::vector<float> below;
+  std::vector<float> above;
 };
 
 struct Profile {
@@ -32,6 +32,9 @@ struct Profile {
 
   /// For each SOFTMAX, the logits outside which clipping would not change its int8 output.
   std::map<OpRef, Range> deciding_logits;
+
+  /// For the input of each root that may be a norm's: the range of each declared element.
+  std::map<TensorRef, std::vector<Range>> radicands;
 
   /// The inputs of gates. Their `lowest` stop where the gate is shut, as nothing below counts.
   std::set<TensorRef> gated;

@@ -208,8 +208,9 @@ std::map<TensorRef, Range> choose_activation_ranges(const Candidate& candidate,
       if (subgraph.tensors[tensor].is_variable || !(seen->range.min < seen->range.max)) continue;
       Range bounds = choice.follows_consumers ? used[tensor] : kEverything;
       if (choice.follows_consumers && profile.gated.contains({index, tensor})) {
-        bounds.min = lowest_before_gate(profile.channels.at({index, tensor}),
-                                        gains.of(subgraph.tensors[tensor]));
+        bounds.min =
+            lowest_before_gate(profile.channels.at({index, tensor}),
+                               gains.of(subgraph.tensors[tensor], subgraph.tensors[tensor].shape));
       }
       const Range extremes = within(seen->range, bounds);
       Range& range = ranges[{index, tensor}];

@@ -18,9 +18,9 @@ double power_of(double db) { return std::pow(10, db / 10); }
 }  // namespace
 
 Score score_of(const Model& candidate, const Scorer& scorer, const SearchRequest& request,
-               const ProgressRange& progress, size_t sample_limit) {
+               const ProgressRange& progress, const Scorer::Shortcuts& shortcuts) {
   const SearchOptions& options = request.options;
-  const Validation validation = scorer.compare(candidate, ticks_of(progress), {sample_limit});
+  const Validation validation = scorer.compare(candidate, ticks_of(progress), shortcuts);
   const Verdict verdict = judge(validation, request.basis, request.thresholds,
                                 options.aim_margin_db ? kAimLimits : kPassLimits);
   const double margin_db = options.aim_margin_db.value_or(kPassMarginDb);

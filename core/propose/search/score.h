@@ -19,9 +19,8 @@ struct Score {
   double relative_noise = 0;
 };
 
-/// Runs the candidate on the scorer's first `sample_limit` samples.
 Score score_of(const Model& candidate, const Scorer& scorer, const SearchRequest& request,
-               const ProgressRange& progress, size_t sample_limit = SIZE_MAX);
+               const ProgressRange& progress, const Scorer::Shortcuts& shortcuts = {});
 
 inline Scorer::Tick ticks_of(const ProgressRange& progress) {
   return [progress](double share) { progress.tell(share); };

@@ -108,7 +108,7 @@ std::optional<std::string> obstacle_to_running(const Model& model,
 
 void report_tuning(Tuned& tuned, SearchReport& report) {
   report.fast_snr_db = tuned.fast_snr_db;
-  report.best_snr_db = tuned.score.mean_db;
+  report.best_snr_db = std::ranges::find(tuned.trials, true, &Trial::kept)->snr_db;
   report.methods = tuned.methods;
   report.trials = std::move(tuned.trials);
 }

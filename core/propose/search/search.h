@@ -19,10 +19,12 @@
 namespace bitpress {
 
 enum class Method : uint8_t {
+  Products,
   Gates,
   Norms,
   Masks,
   Equalization,
+  Attention,
   ConsumerRanges,
   Ranges,
   Clipping,
@@ -43,6 +45,8 @@ class Methods {
   Methods() = default;
   bool operator==(const Methods&) const = default;
   bool has(Method method) const { return bits_[static_cast<size_t>(method)]; }
+  /// Whether `other` has all of these, and more.
+  bool is_part_of(Methods other) const { return *this != other && (bits_ & ~other.bits_).none(); }
   Methods with(Method method, bool present = true) const {
     return Methods(Bits(bits_).set(static_cast<size_t>(method), present));
   }
@@ -61,6 +65,9 @@ struct SearchOptions {
   bool curve = false;
   std::optional<double> time_budget_seconds;
   Methods methods = Methods::all();
+
+  /// For `auto`: tunes a small model with as few trials as a large one.
+  bool is_brief = false;
 
   /// For `auto`: finds a small model of 8 bits or more that is this far inside kAimLimits.
   std::optional<double> aim_margin_db;

@@ -10,8 +10,8 @@ namespace bitpress {
 namespace {
 
 constexpr std::array<std::string_view, kMethodCount> kMethodNames = {
-    "gates",    "norms",    "masks", "equalization",   "consumerRanges", "ranges",
-    "clipping", "rounding", "refit", "biasCorrection", "rotation",       "awq"};
+    "products", "gates",    "norms",    "masks", "equalization",   "attention", "consumerRanges",
+    "ranges",   "clipping", "rounding", "refit", "biasCorrection", "rotation",  "awq"};
 
 std::optional<double> number_at(const Json& json, const char* key) {
   const Json value = json.value(key, Json());

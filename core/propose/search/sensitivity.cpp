@@ -161,7 +161,7 @@ LevelOptions measure_levels(const PrecisionSpace& space, const Candidate& start,
     const ProgressRange part = progress.step(unit, space.unit_count());
     const auto measure = [&](Level level, const ProgressRange& half) {
       // A unit that rounds to the float results exactly on these samples is still not free.
-      return score_of(prober.alone(unit, level), scorer, request, half, sample_limit)
+      return score_of(prober.alone(unit, level), scorer, request, half, {sample_limit})
                  .relative_noise +
              1e-12;
     };

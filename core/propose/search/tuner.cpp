@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <exception>
 
 #include "core/fit/fit.h"
 #include "core/fit/layers.h"
-#include "core/propose/gains/open_graph.h"
 #include "core/propose/search/activation_ranges.h"
-#include "core/propose/search/op_settings.h"
+#include "core/propose/search/float_graph.h"
+#include "core/propose/search/lstm_rounding.h"
+#include "core/propose/search/tables.h"
+#include "core/propose/search/trials.h"
 #include "core/quantize/weights/transforms.h"
 #include "core/rules/recipe/parse.h"
 #include "core/run/calibrate/calibrator.h"
@@ -24,11 +25,15 @@ constexpr double kOtherClippingWeights[] = {1000, 1};
 
 /// Up to this many multiplications for one pass over the samples, every start is fitted.
 constexpr double kCheapPassCost = 6e9;
-/// A larger model fits only the better of this many.
+/// A larger model fits only the best of about this many.
 constexpr size_t kStartsOfCostlyModel = 2;
 
-/// By how much a trial with added ops must lead. Less is within the held-out samples' noise.
-constexpr double kAddedOpsLeadDb = 0.5;
+/// Up to this many, that one is fitted under each clipping weight. Before the fit, errors that it
+/// will cancel hide which is best.
+constexpr double kModestPassCost = 2e10;
+
+/// Fitting does not make up for a lead of this much.
+constexpr double kDecisiveLeadDb = 6;
 
 constexpr Method kWeightMethods[] = {Method::Clipping, Method::Rounding, Method::Refit,
                                      Method::BiasCorrection};
@@ -61,38 +66,29 @@ std::vector<std::optional<Balance>> balances_for(const ResolvedRecipe& settings,
   return balances;
 }
 
-/// A float model that computes the original's function, with what tuning must know of it.
-struct Graph {
-  Model model;
-  Profile profile;
-  Recipe recipe;
-  ResolvedRecipe settings;
-  Methods methods;
+double pass_cost(const Model& model, size_t samples) {
+  return inference_cost(model) * static_cast<double>(samples);
+}
+
+struct Way {
+  const FloatGraph* graph = nullptr;
+  std::optional<Balance> balance;
+  bool balances_attention = false;
 };
 
 /// A candidate on its way through the methods.
 struct Start {
-  const Graph* graph = nullptr;
+  const FloatGraph* graph = nullptr;
   Candidate candidate;
   Methods methods;
-  double merit_db = 0;
+  Merit merit;
 };
 
-/// The new ops compute in int8, and the old ones as they did.
-ResolvedRecipe settings_after(const OpenedGraph& opened, ResolvedRecipe settings) {
-  const OpSetting int8 = built_in_recipe("static_wi8_ai8").rules.front().setting;
-  for (const SubgraphIndex index : opened.model.subgraphs.indices()) {
-    const Subgraph& subgraph = opened.model.subgraphs[index];
-    for (const OpIndex op : subgraph.operators.indices()) {
-      const auto& outputs = subgraph.operators[op].outputs;
-      OpSetting& setting = settings[OpRef{index, op}].setting;
-      if (!outputs.empty() && opened.added.contains({index, outputs[0]})) setting = int8;
-    }
-  }
-  return settings;
-}
-
 }  // namespace
+
+bool is_cheap_to_tune(const Model& model, size_t samples) {
+  return pass_cost(model, samples) <= kCheapPassCost;
+}
 
 /// The tuning of one recipe.
 class Tuner::Run {
@@ -101,75 +97,92 @@ class Tuner::Run {
       : tuner_(tuner),
         request_(tuner.request_),
         allowed_(request_.options.methods),
-        plain_{tuner.model_, tuner.profile_, recipe, resolve_recipe(recipe, tuner.model_)} {}
+        plain_{tuner.model_, tuner.profile_, recipe, resolve_recipe(recipe, tuner.model_)},
+        trials_(request_, tuner.scorer_) {}
 
-  Tuned tune(const ProgressRange& progress) {
-    consider({request_.model, plain_.recipe, request_.statistics}, {}, progress.part(0, 0.04));
-    if (!best_.trials.empty()) best_.fast_snr_db = best_.score.mean_db;
-
-    const auto balances = balances_for(plain_.settings, allowed_);
-    std::vector<std::pair<const Graph*, std::optional<Balance>>> ways;
-    const std::optional<Graph> opened = opened_graph(progress.part(0.04, 0.1));
-    if (opened) ways.emplace_back(&*opened, balances.front());
-    for (const auto& balance : balances) ways.emplace_back(&plain_, balance);
-
-    const bool is_cheap =
-        inference_cost(plain_.model) * static_cast<double>(tuner_.fitted_.size()) <= kCheapPassCost;
-    const size_t wanted = is_cheap ? ways.size() : kStartsOfCostlyModel;
-    std::vector<Start> starts;
-    for (const auto& [graph, balance] : ways) {
-      if (starts.size() == wanted || progress.is_out_of_time()) break;
-      auto start = started(*graph, balance, progress.part(0.1, 0.4).step(starts.size(), wanted));
-      if (start) starts.push_back(std::move(*start));
-    }
-    std::ranges::stable_sort(starts, std::greater(), &Start::merit_db);
-    if (!is_cheap && starts.size() > 1) starts.resize(1);
+  Tuned tune(const ProgressRange& progress) && {
+    fast_ = trials_.add({request_.model, plain_.recipe, request_.statistics}, {},
+                        progress.part(0, 0.04));
+    const std::optional<FloatGraph> opened =
+        rewritten(plain_, allowed_, request_.statistics, tuner_.fitted_, progress.part(0.04, 0.1));
+    const double cost =
+        request_.options.is_brief ? INFINITY : pass_cost(plain_.model, tuner_.fitted_.size());
+    const bool is_cheap = cost <= kCheapPassCost;
+    std::vector<Start> starts = starts_from(opened, is_cheap, progress.part(0.1, 0.4));
     for (size_t number = 0; number < starts.size() && !progress.is_out_of_time(); ++number) {
-      refine(starts[number], is_cheap, progress.part(0.4, 1).step(number, starts.size()));
+      const ProgressRange part = progress.part(0.4, 1).step(number, starts.size());
+      if (is_cheap) {
+        refine_fully(starts[number], part);
+      } else {
+        refine_briefly(starts[number], cost <= kModestPassCost, part);
+      }
     }
-    if (best_.trials.empty()) std::rethrow_exception(refusal_);
-    best_.trials[kept_trial_].kept = true;
-    return std::move(best_);
+    return std::move(trials_).choose();
   }
 
   Candidate starting_point(const ProgressRange& progress) const {
     const auto balance = balances_for(plain_.settings, allowed_).front();
-    return prepared(plain_, balance, progress)
-        .value_or(Candidate{request_.model, plain_.recipe, request_.statistics});
+    std::optional<Start> start = prepared({&plain_, balance}, progress);
+    return start ? std::move(start->candidate)
+                 : Candidate{request_.model, plain_.recipe, request_.statistics};
   }
 
  private:
-  /// Nothing when no rewrite applies.
-  std::optional<Graph> opened_graph(const ProgressRange& progress) const {
-    if (has_weight_transforms(plain_.settings)) return std::nullopt;
-    OpenedGraph opened =
-        open_graph(plain_.model, plain_.settings, plain_.profile, request_.statistics,
-                   {.gates = allowed_.has(Method::Gates),
-                    .norms = allowed_.has(Method::Norms),
-                    .masks = allowed_.has(Method::Masks)});
-    const auto [gates, norms, masks] = opened.done;
-    if (!gates && !norms && !masks) return std::nullopt;
-    const ResolvedRecipe given = resolve_recipe(plain_.recipe, opened.model);
-    Recipe recipe =
-        recipe_with_exceptions(opened.model, plain_.recipe, given, settings_after(opened, given));
-    ResolvedRecipe settings = resolve_recipe(recipe, opened.model);
-    Profile profile = profile_model(opened.model, tuner_.fitted_, progress);
-    opened.complete(profile);
-    return Graph{
-        std::move(opened.model), std::move(profile), std::move(recipe), std::move(settings),
-        Methods().with(Method::Gates, gates).with(Method::Norms, norms).with(Method::Masks, masks)};
+  /// The most promising first.
+  std::vector<Way> ways_from(const std::optional<FloatGraph>& opened) const {
+    const auto balances = balances_for(plain_.settings, allowed_);
+    const FloatGraph* first = opened ? &*opened : &plain_;
+    std::vector<Way> ways;
+    if (allowed_.has(Method::Attention) && !has_weight_transforms(plain_.settings)) {
+      ways.push_back({first, balances.front(), true});
+    }
+    if (opened) ways.push_back({first, balances.front()});
+    for (const auto& balance : balances) ways.push_back({&plain_, balance});
+    return ways;
   }
 
-  /// Nothing when this balance changes no channel of the plain graph, or time runs out.
-  std::optional<Candidate> prepared(const Graph& graph, std::optional<Balance> balance,
-                                    const ProgressRange& progress) const {
-    Candidate candidate{graph.model, graph.recipe, request_.statistics};
-    if (balance &&
-        !equalize(candidate.model, graph.profile, graph.settings, request_.statistics, *balance) &&
-        &graph == &plain_) {
+  /// Those that are worth fitting, the best first.
+  std::vector<Start> starts_from(const std::optional<FloatGraph>& opened, bool is_cheap,
+                                 const ProgressRange& progress) {
+    const std::vector<Way> ways = ways_from(opened);
+    const auto settles_it = [&](const Start& start) {
+      return start.graph == &plain_ || start.merit.db > fast_.db + kDecisiveLeadDb;
+    };
+    std::vector<Start> starts;
+    for (const Way& way : ways) {
+      const bool has_enough = !is_cheap && starts.size() >= kStartsOfCostlyModel &&
+                              std::ranges::any_of(starts, settles_it);
+      if (has_enough || progress.is_out_of_time()) break;
+      const size_t expected = is_cheap ? ways.size() : kStartsOfCostlyModel + 1;
+      auto start = started(way, progress.step(starts.size(), expected));
+      if (start) starts.push_back(std::move(*start));
+    }
+    if (starts.empty()) return starts;
+    std::ranges::stable_sort(starts, std::greater(),
+                             [](const Start& start) { return start.merit.db; });
+    if (!is_cheap) starts.resize(1);
+    std::erase_if(starts, [least = starts.front().merit.db - kDecisiveLeadDb](const Start& start) {
+      return start.merit.db < least;
+    });
+    return starts;
+  }
+
+  /// Gives gains, and calibrates. Nothing when that would repeat another way, or time runs out.
+  std::optional<Start> prepared(const Way& way, const ProgressRange& progress) const {
+    const FloatGraph& graph = *way.graph;
+    Start start{&graph, {graph.model, graph.recipe, request_.statistics}};
+    Candidate& candidate = start.candidate;
+    const bool is_equalized =
+        way.balance &&
+        equalize(candidate.model, graph.profile, graph.settings, request_.statistics, *way.balance);
+    if (way.balances_attention ? !balance_attention(candidate.model, graph.profile, graph.settings,
+                                                    request_.statistics)
+                               : way.balance && !is_equalized && &graph == &plain_) {
       return std::nullopt;
     }
-    if (!needs_calibration(graph.recipe)) return candidate;
+    start.methods = graph.methods.with(Method::Equalization, is_equalized)
+                        .with(Method::Attention, way.balances_attention);
+    if (!needs_calibration(graph.recipe)) return start;
     Statistics seen =
         calibrate_all(candidate.model, {.settings = &graph.settings, .all_histograms = true},
                       tuner_.fitted_, [&](double share) { return progress.proceed(share); });
@@ -178,54 +191,73 @@ class Tuner::Run {
       TensorStatistics& entry = candidate.statistics.tensors[name];
       if (!entry.pinned) entry = std::move(fresh);
     }
-    return candidate;
+    return start;
   }
 
-  /// Equalizes, and chooses ranges.
-  std::optional<Start> started(const Graph& graph, std::optional<Balance> balance,
-                               const ProgressRange& progress) {
-    std::optional<Candidate> candidate = prepared(graph, balance, progress.part(0, 0.75));
-    if (!candidate) return std::nullopt;
-    Start start{&graph, std::move(*candidate),
-                graph.methods.with(Method::Equalization, balance.has_value())};
-    if (any_setting(graph.settings, is_static)) {
+  /// Also chooses ranges, and makes a trial of it.
+  std::optional<Start> started(const Way& way, const ProgressRange& progress) {
+    std::optional<Start> start = prepared(way, progress.part(0, 0.75));
+    if (!start) return std::nullopt;
+    if (any_setting(way.graph->settings, is_static)) {
       for (const Method method : {Method::ConsumerRanges, Method::Ranges}) {
-        start.methods = start.methods.with(method, allowed_.has(method));
+        start->methods = start->methods.with(method, allowed_.has(method));
       }
     }
-    set_ranges(start, kFirstClippingWeight);
-    start.merit_db = consider(start.candidate, start.methods, progress.part(0.75, 1));
-    return std::isinf(start.merit_db) ? std::nullopt : std::optional(std::move(start));
+    set_ranges(*start, kFirstClippingWeight);
+    start->merit = trials_.add(start->candidate, start->methods, progress.part(0.75, 1));
+    if (std::isinf(start->merit.db)) return std::nullopt;
+    return start;
   }
 
-  /// Fits the weights, and then tries other ranges.
-  void refine(Start start, bool is_cheap, const ProgressRange& progress) {
-    std::vector<Methods> fits = {allowed_};
-    // Refit and bias correction can learn the samples' noise, so they must beat doing without.
-    const Methods plainer = allowed_.with(Method::Refit, false).with(Method::BiasCorrection, false);
-    if (is_cheap && plainer != allowed_) fits.insert(fits.begin(), plainer);
-    const Start unfitted = start;
-    for (size_t number = 0; number < fits.size(); ++number) {
-      const ProgressRange part = progress.part(0, 0.85).step(number, fits.size());
-      Start fitted = unfitted;
-      fit(fitted, fits[number], part.part(0, 0.9));
-      if (fitted.candidate.overrides.weights.empty()) continue;
-      fitted.merit_db = consider(fitted.candidate, fitted.methods, part.part(0.9, 1));
-      if (fitted.merit_db >= start.merit_db) start = std::move(fitted);
+  /// Refit and bias correction can learn the samples' noise.
+  Methods plainer_fit() const {
+    return allowed_.with(Method::Refit, false).with(Method::BiasCorrection, false);
+  }
+
+  void refine_fully(const Start& start, const ProgressRange& progress) {
+    Start best = better_of(start, fitted(start, plainer_fit(), progress.part(0, 0.35)));
+    if (plainer_fit() != allowed_)
+      best = better_of(best, fitted(start, allowed_, progress.part(0.35, 0.85)));
+    with_best_ranges(best, progress.part(0.85, 1));
+  }
+
+  /// Fits without refit and bias correction only if the full fit fails to help.
+  void refine_briefly(const Start& first, bool fits_all_ranges, const ProgressRange& progress) {
+    const Start start = fits_all_ranges ? first : with_best_ranges(first, progress.part(0, 0.1));
+    const double middle = fits_all_ranges ? 0.35 : 0.8;
+    Start best = fitted(start, allowed_, progress.part(0.1, middle));
+    if (fits_all_ranges) {
+      best = better_of(best, with_best_ranges(start, progress.part(middle, 0.8), allowed_));
     }
-    try_other_ranges(start, progress.part(0.85, 1));
+    if (!best.merit.beats(start.merit) && plainer_fit() != allowed_) {
+      fitted(start, plainer_fit(), progress.part(0.8, 1));
+    }
   }
 
-  void try_other_ranges(const Start& start, const ProgressRange& progress) {
-    if (!start.methods.has(Method::Ranges)) return;
+  static Start better_of(const Start& a, const Start& b) { return b.merit.db > a.merit.db ? b : a; }
+
+  /// Each of the other ranges is tried after a fit by `methods`, if they have anything to fit.
+  Start with_best_ranges(const Start& start, const ProgressRange& progress, Methods methods = {}) {
+    Start best = start;
     for (size_t number = 0; number < std::size(kOtherClippingWeights); ++number) {
-      if (progress.is_out_of_time()) return;
+      if (!start.methods.has(Method::Ranges) || progress.is_out_of_time()) break;
       Start other = start;
       set_ranges(other, kOtherClippingWeights[number]);
       if (other.candidate.overrides.ranges == start.candidate.overrides.ranges) continue;
-      consider(other.candidate, other.methods,
-               progress.step(number, std::size(kOtherClippingWeights)));
+      const ProgressRange part = progress.step(number, std::size(kOtherClippingWeights));
+      fit(other, methods, part.part(0, 0.9));
+      other.merit = trials_.add(other.candidate, other.methods, part.part(0.9, 1));
+      if (other.merit.db > best.merit.db) best = std::move(other);
     }
+    return best;
+  }
+
+  /// The start itself if it has nothing to fit.
+  Start fitted(const Start& start, Methods methods, const ProgressRange& progress) {
+    Start result = start;
+    if (progress.is_out_of_time() || !fit(result, methods, progress.part(0, 0.9))) return start;
+    result.merit = trials_.add(result.candidate, result.methods, progress.part(0.9, 1));
+    return result;
   }
 
   void set_ranges(Start& start, double clipping_weight) const {
@@ -235,59 +267,43 @@ class Tuner::Run {
         start.candidate, start.graph->settings, start.graph->profile, tuner_.fitted_, choice);
   }
 
-  void fit(Start& start, Methods methods, const ProgressRange& progress) const {
+  /// False if there is nothing to fit.
+  bool fit(Start& start, Methods methods, const ProgressRange& progress) const {
     const ResolvedRecipe& settings = start.graph->settings;
     const auto is_wanted = [&](Method method) { return methods.has(method); };
-    if (std::ranges::none_of(kWeightMethods, is_wanted) || has_weight_transforms(settings)) return;
+    if (std::ranges::none_of(kWeightMethods, is_wanted) || has_weight_transforms(settings))
+      return false;
     Candidate& candidate = start.candidate;
-    const Plan plan = make_plan(
-        {candidate.model, settings, candidate.statistics, request_.target, &candidate.overrides});
+    const PlanRequest request{candidate.model, settings, candidate.statistics, request_.target,
+                              &candidate.overrides};
+    Plan plan = make_plan(request);
+    if (is_wanted(Method::Clipping))
+      candidate.overrides.weights = clipped_tables(candidate.model, settings, plan);
+    const bool has_lstm = is_wanted(Method::Rounding) &&
+                          round_lstm_weights(candidate.model, settings, plan, tuner_.fitted_);
+    if (has_lstm || !candidate.overrides.weights.empty()) plan = make_plan(request);
     Fitted fitted = fit_layers({candidate.model, settings, plan, tuner_.fitted_},
                                {is_wanted(Method::Clipping), is_wanted(Method::Rounding),
                                 is_wanted(Method::Refit), is_wanted(Method::BiasCorrection)},
                                [&](double share) { return progress.proceed(share); });
+    fitted.weights.merge(candidate.overrides.weights);
     candidate.overrides.weights = std::move(fitted.weights);
     for (const auto& [tensor, bias] : fitted.biases) {
       replace_constant(candidate.model, tensor, bias);
     }
+    if (!has_lstm && candidate.overrides.weights.empty()) return false;
     for (const Method method : kWeightMethods) {
       start.methods = start.methods.with(method, is_wanted(method));
     }
-  }
-
-  /// Keeps the candidate if it is the best so far, and gives its merit.
-  double consider(const Candidate& candidate, Methods methods, const ProgressRange& progress) {
-    Model model;
-    try {
-      model = request_.build(candidate, false);
-    } catch (const Error& error) {
-      // An integer-only target may take the rewritten graph alone.
-      if (error.kind() != ErrorKind::Unsupported) throw;
-      if (!refusal_) refusal_ = std::current_exception();
-      return -INFINITY;
-    }
-    const Score score = score_of(model, tuner_.scorer_, request_, progress);
-    const bool adds_ops = methods.has(Method::Gates) || methods.has(Method::Norms);
-    const double merit_db = score.mean_db - (adds_ops ? kAddedOpsLeadDb : 0);
-    if (best_.trials.empty() || merit_db > best_merit_db_) {
-      best_.candidate = candidate;
-      best_.score = score;
-      best_.methods = methods;
-      best_merit_db_ = merit_db;
-      kept_trial_ = best_.trials.size();
-    }
-    best_.trials.push_back({methods, score.mean_db});
-    return merit_db;
+    return true;
   }
 
   const Tuner& tuner_;
   const SearchRequest& request_;
   Methods allowed_;
-  Graph plain_;
-  Tuned best_;
-  double best_merit_db_ = 0;
-  size_t kept_trial_ = 0;
-  std::exception_ptr refusal_;
+  FloatGraph plain_;
+  Trials trials_;
+  Merit fast_;
 };
 
 Tuner::Tuner(const SearchRequest& request, std::span<const Sample> fitted,
@@ -295,8 +311,8 @@ Tuner::Tuner(const SearchRequest& request, std::span<const Sample> fitted,
     : request_(request),
       fitted_(fitted),
       model_(request.model),
-      scorer_(request.original, held_out, {.keep_state = false}, ticks_of(progress.part(0, 0.2))),
-      profile_(profile_model(request.model, fitted, progress.part(0.2, 1))) {
+      profile_(profile_model(request.model, fitted, progress.part(0, 0.8))),
+      scorer_(request, held_out, profile_, progress.part(0.8, 1)) {
   separate_biases(model_);
 }
 

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "core/propose/gains/equalize.h"
-#include "core/propose/search/score.h"
 #include "core/propose/search/search.h"
+#include "core/propose/search/trial_scorer.h"
 
 namespace bitpress {
 
@@ -20,6 +20,9 @@ struct Tuned {
   std::optional<double> fast_snr_db;  ///< None if the target refuses that model.
   std::vector<Trial> trials;
 };
+
+/// Whether the model is small enough to run many times on this many samples.
+bool is_cheap_to_tune(const Model& model, size_t samples);
 
 class Tuner {
  public:
@@ -39,8 +42,8 @@ class Tuner {
   const SearchRequest& request_;
   std::span<const Sample> fitted_;
   Model model_;
-  Scorer scorer_;
   Profile profile_;
+  TrialScorer scorer_;
 };
 
 }  // namespace bitpress

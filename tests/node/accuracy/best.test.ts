@@ -14,10 +14,12 @@ import {
 } from './networks.js';
 
 const METHODS: Method[] = [
+  'products',
   'gates',
   'norms',
   'masks',
   'equalization',
+  'attention',
   'consumerRanges',
   'ranges',
   'clipping',
@@ -208,6 +210,63 @@ describe('fitting weights', () => {
     },
   );
 
+  test('rounding serves the gates of an LSTM', async () => {
+    const { graph } = new Network();
+    const [steps, width, cells] = [6, 24, 8];
+    const shape = [1, steps, width];
+    const gates = (make: () => number) => [0, 1, 2, 3].map(make);
+    // One large weight leaves the others few codes.
+    const matrix = (columns: number) => {
+      const value = (_: unknown, at: number) => (at === 0 ? 4 : (graph.next() - 0.5) / 4);
+      return graph.constant([cells, columns], Array.from({ length: cells * columns }, value));
+    };
+    const state = () => graph.tensor({ shape: [1, cells], isVariable: true });
+    const operands = [
+      ...[graph.input(shape), ...gates(() => matrix(width)), ...gates(() => matrix(cells))],
+      ...[null, null, null, ...gates(() => graph.random([cells], {}, 0.1)), null, null],
+      ...[state(), state(), null, null, null, null],
+    ];
+    const options = { fused_activation_function: 'TANH' };
+    graph.output(graph.op('UNIDIRECTIONAL_SEQUENCE_LSTM', operands, [1, steps, cells], options));
+    const model = await graph.build();
+    // Neighbouring inputs are alike, so their weights can make up for each other.
+    const smooth = (count: number, seed: number) =>
+      samplesOf(count, seed, shape).map(([array]) => {
+        const data = (array.data as Float32Array).map((_, at, all) => all[at - (at % 6)]);
+        return [{ ...array, data }];
+      });
+    const scored = async (more: QuantizeOptions) => {
+      const result = await quantize(model, { ...STATIC, calibration: smooth(48, 1), ...more });
+      return (await judgedSnrDb(model, result.model!, smooth(24, 2)))[0];
+    };
+    expect((await scored(only('rounding'))) - (await scored({}))).toBeGreaterThan(2);
+  });
+
+  test('clipping narrows the scales of an int4 embedding', async () => {
+    const { graph } = new Network();
+    const bell = () => graph.next() + graph.next() + graph.next() - 1.5;
+    const table = graph.constant(
+      [64, 256],
+      Array.from({ length: 64 * 256 }, () => bell() ** 3),
+    );
+    const ids = graph.input([4], { type: 'int32' });
+    const model = await graph.output(graph.op('EMBEDDING_LOOKUP', [ids, table], [4, 256])).build();
+    const tokens = Array.from({ length: 16 }, (_, first) => [
+      {
+        type: 'int32' as const,
+        shape: [4],
+        data: Int32Array.from([0, 16, 32, 48], (id) => id + first),
+      },
+    ]);
+    const scored = async (options: QuantizeOptions) => {
+      const usual = { ...STATIC, recipe: 'dynamic_wi4_afp32', calibration: tokens };
+      return (
+        await judgedSnrDb(model, (await quantize(model, { ...usual, ...options })).model!, tokens)
+      )[0];
+    };
+    expect((await scored(only('clipping'))) - (await scored({}))).toBeGreaterThan(0.3);
+  });
+
   test('huge weights on a dead channel do not set the scale', async () => {
     const model = await chain(
       { rows: (channel) => (channel === 0 ? 0 : 1) },
@@ -238,6 +297,20 @@ describe('the best effort', () => {
     expect(trials[0]).toMatchObject({ methods: [], snrDb: fastSnrDb });
     expect(trials.filter(({ kept }) => kept).map(({ snrDb }) => snrDb)).toEqual([bestSnrDb]);
     expect(bestSnrDb).toBe(Math.max(...trials.map(({ snrDb }) => snrDb)));
+  });
+
+  test('drops methods whose lead is within the noise of the held-out samples', async () => {
+    // At 8 bits, this model leaves refit and bias correction nothing to gain but luck.
+    const model = await chain();
+    let luckyLeads = 0;
+    for (const seed of [1, 2, 3, 4, 5, 6]) {
+      const options = { ...STATIC, calibration: samplesOf(24, seed), effort: 'best' as const };
+      const { trials, methods, bestSnrDb } = (await quantize(model, options)).report.search!;
+      const [leader] = trials.toSorted((a, b) => b.snrDb - a.snrDb);
+      expect(leader.methods).toEqual(expect.arrayContaining(methods));
+      if (leader.snrDb > bestSnrDb! && leader.methods.length > methods.length) ++luckyLeads;
+    }
+    expect(luckyLeads).toBeGreaterThan(0);
   });
 
   test('gives the same bytes every time, with progress that only grows', async () => {

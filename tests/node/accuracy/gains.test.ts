@@ -1,11 +1,18 @@
 // Full int8 through gates, norms and masks, judged on the official runtimes.
-import { type Method, type NdArray, quantize, type QuantizeOptions } from 'bitpress';
+import { type Method, type NdArray, quantize, type QuantizeOptions, validate } from 'bitpress';
 import { expect, test } from 'vitest';
 import { judge } from '../../support/judge.mjs';
 import { joinOutputs, outputsOnLiteRt, worstSnrDb } from '../../support/quantizing.js';
+import { chosen } from '../auto/models.js';
 import {
+  compositeBlock,
+  constantProduct,
   GATES,
   gatedBlock,
+  HEAD_SPLITS,
+  headedAttention,
+  INSTANCE_NORMS,
+  instanceBlock,
   maskedAttention,
   NORMS,
   sequencesOf,
@@ -47,6 +54,50 @@ test.for(Object.keys(NORMS))('gains pass %s, all in int8', async (norm) => {
   expect(report.slowOps.map(({ opName }) => opName)).not.toContain('BATCH_MATMUL');
 });
 
+test('gains pass a norm that is a composite', async () => {
+  const { report } = await expectGain(await compositeBlock(), sequencesOf, 'norms', 6);
+  expect(report.layers.map(({ op }) => op)).not.toContain('STABLEHLO_COMPOSITE');
+});
+
+test.for(Object.keys(INSTANCE_NORMS))('gains pass %s', async (norm) => {
+  const source = await instanceBlock(INSTANCE_NORMS[norm]);
+  const { snrDb } = await expectGain(source, samplesOf, 'norms', 10);
+  expect(snrDb).toBeGreaterThan(30);
+});
+
+test('an instance norm holds on samples whose contrast differs tenfold', async () => {
+  const faded: Samples = (count, seed) =>
+    samplesOf(count, seed).map(([image], number) => [
+      { ...image, data: (image.data as Float32Array).map((value) => value / (1 + (number % 10))) },
+    ]);
+  const source = await instanceBlock(INSTANCE_NORMS["Keras's instance norm"]);
+  const { report } = await expectGain(source, faded, 'norms', 10);
+  expect(report.layers.filter(({ op }) => op === 'RSQRT')).toHaveLength(2);
+});
+
+test.for(Object.keys(HEAD_SPLITS))('gains balance attention with %s', async (split) => {
+  const source = await headedAttention(HEAD_SPLITS[split]);
+  const { model, report } = await expectGain(source, sequencesOf, 'attention', 15);
+  expect(report.slowOps.map(({ opName }) => opName)).not.toContain('BATCH_MATMUL');
+  // Heads and channels lie along several axes, and are still shown without their gains.
+  const { tensors } = await validate(source, model, sequencesOf(8, 3));
+  expect(tensors.filter(({ opName }) => opName === 'TRANSPOSE').length).toBeGreaterThan(2);
+  for (const { name, snrDb, ownSnrDb } of tensors) {
+    expect(Math.min(snrDb, ownSnrDb), name).toBeGreaterThan(20);
+  }
+});
+
+test('keys that are an output keep their values', async () => {
+  const source = await headedAttention(HEAD_SPLITS['three projections'], true);
+  const { model } = await tuned(source, sequencesOf);
+  const [, keys] = await judgedSnrDb(source, model, sequencesOf(8, 3));
+  expect(keys).toBeGreaterThan(30);
+});
+
+test.for([false, true])('a product with a constant is fitted (adj_y: %s)', async (isTransposed) => {
+  await expectGain(await constantProduct(isTransposed), sequencesOf, 'products', 15);
+});
+
 test.for([-Infinity, -3.4e38, -1e4])('a mask of %d becomes one that int8 holds', async (mask) => {
   await expectGain(await maskedAttention(mask), sequencesOf, 'masks', 3);
 });
@@ -54,6 +105,8 @@ test.for([-Infinity, -3.4e38, -1e4])('a mask of %d becomes one that int8 holds',
 test.for([
   ['a gated block', () => gatedBlock(GATES.HARD_SWISH), samplesOf],
   ['a transformer block', () => transformerBlock(NORMS["PyTorch's LayerNorm"]), sequencesOf],
+  ['a composite norm', compositeBlock, sequencesOf],
+  ['an instance norm', () => instanceBlock(INSTANCE_NORMS["Keras's instance norm"]), samplesOf],
 ] as const)('TFLite Micro runs %s as LiteRT does', async ([, build, samples]) => {
   const target = { runtime: 'micro', integerOnly: true } as const;
   const { model, report } = await tuned(await build(), samples, { target });
@@ -68,4 +121,13 @@ test('auto turns to these methods where integers are required', async () => {
   const { report } = await quantize(await gatedBlock(GATES.SiLU), options);
   expect(report.verdict.status).toBe('pass');
   expect(report.search!.methods).toContain('gates');
+});
+
+test('auto turns to them where they bring static int8 past the verdict', async () => {
+  const source = await gatedBlock(GATES.HARD_SWISH, 128);
+  const { model, report } = await quantize(source, { calibration: samplesOf(96, 1) });
+  expect(chosen(report)).toBe('static-tuned');
+  expect(report.search!.methods).toContain('gates');
+  expect(report.slowOps).toEqual([]);
+  expect((await judgedSnrDb(source, model!, samplesOf(24, 2)))[0]).toBeGreaterThan(26);
 });

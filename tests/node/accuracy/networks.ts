@@ -33,8 +33,9 @@ interface LayerOptions {
 }
 
 export class Network {
-  readonly graph = new Graph(1);
   private readonly random = seededRandom(7);
+
+  constructor(readonly graph = new Graph(1)) {}
 
   private values(shape: number[], factor: (index: number) => number) {
     const value = (_: unknown, index: number) => (2 * this.random() - 1) * factor(index);

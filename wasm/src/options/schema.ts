@@ -169,10 +169,12 @@ export const SEARCH = under('Searching for accuracy:', {
   without: flag(
     listOf(
       oneOf(
+        'products',
         'gates',
         'norms',
         'masks',
         'equalization',
+        'attention',
         'consumerRanges',
         'ranges',
         'clipping',

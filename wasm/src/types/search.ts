@@ -33,7 +33,10 @@ export interface CurvePoint {
 export interface SearchReport {
   fittedSamples: number;
   heldOutSamples: number;
-  /** With `best`: the mean output SNR on the held-out samples without and with its methods. */
+  /**
+   * With `best`: the SNR on the held-out samples without and with its methods. Like a trial's, it
+   * is the mean over the outputs, or that of the logits where the model ends in a SOFTMAX.
+   */
   fastSnrDb?: number;
   bestSnrDb?: number;
   /** The methods in the result. */
