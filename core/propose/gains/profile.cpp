@@ -280,10 +280,12 @@ Profile profile_model(const Model& model, std::span<const Sample> samples,
   };
   Profiler all;
   Profiler halves[2];
-  run_tasks(kProfileShards, run_shard, [&](size_t number, const ProfileShard& shard) {
-    all.merge(shard);
-    halves[number % 2].merge(shard);
-  }, {.is_balanced = true});
+  run_tasks(kProfileShards, run_shard,
+            [&](size_t number, const ProfileShard& shard) {
+              all.merge(shard);
+              halves[number % 2].merge(shard);
+            },
+            {.is_balanced = true});
   return progress.is_out_of_time() ? Profile() : all.finish(halves);
 }
 

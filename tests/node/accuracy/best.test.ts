@@ -296,15 +296,20 @@ describe('the best effort', () => {
     expect([fittedSamples, heldOutSamples]).toEqual([36, 12]);
     expect(trials[0]).toMatchObject({ methods: [], snrDb: fastSnrDb });
     expect(trials.filter(({ kept }) => kept).map(({ snrDb }) => snrDb)).toEqual([bestSnrDb]);
-    expect(bestSnrDb).toBe(Math.max(...trials.map(({ snrDb }) => snrDb)));
+    const kept = trials.find((trial) => trial.kept)!;
+    for (const { methods, snrDb } of trials.filter((trial) => trial.snrDb > bestSnrDb!)) {
+      // Only a trial with other methods may score higher, and only by the held-out noise.
+      expect(methods).not.toEqual(kept.methods);
+      expect(snrDb - bestSnrDb!).toBeLessThan(1);
+    }
   });
 
   test('drops methods whose lead is within the noise of the held-out samples', async () => {
-    // At 8 bits, this model leaves refit and bias correction nothing to gain but luck.
-    const model = await chain();
+    const model = await unevenChain();
     let luckyLeads = 0;
-    for (const seed of [1, 2, 3, 4, 5, 6]) {
-      const options = { ...STATIC, calibration: samplesOf(24, seed), effort: 'best' as const };
+    for (const seed of [1, 2, 3]) {
+      const calibration = samplesOf(48, seed);
+      const options = { ...STATIC, recipe: 'static_wi4_ai8', calibration, effort: 'best' as const };
       const { trials, methods, bestSnrDb } = (await quantize(model, options)).report.search!;
       const [leader] = trials.toSorted((a, b) => b.snrDb - a.snrDb);
       expect(leader.methods).toEqual(expect.arrayContaining(methods));

@@ -61,10 +61,16 @@ test('a plain CNN computes in int8 behind float ports, and its recipe gives the 
   expect(Buffer.compare(again.model, model)).toBe(0);
 });
 
-test('a CNN that static int8 ruins gets wider arithmetic', async () => {
+test('a CNN that static int8 ruins, even when tuned, gets wider arithmetic', async () => {
   const source = await unevenChain();
-  const { model, report } = await quantize(source, { calibration: images });
-  expect(report.auto!.candidates[0]).toMatchObject({ name: 'static', chosen: false });
+  const { model, report } = await quantize(source, {
+    calibration: images,
+    without: ['equalization'],
+  });
+  expect(report.auto!.candidates.slice(0, 2)).toMatchObject([
+    { name: 'static', chosen: false },
+    { name: 'static-tuned', chosen: false },
+  ]);
   expect(report.precisions.int8).toBeUndefined();
   expect((await judgedSnrDb(source, model, unseenImages))[0]).toBeGreaterThan(25);
   expect(model.length).toBeLessThan(0.5 * source.length);
