@@ -27,6 +27,10 @@ constexpr size_t kShortRowColumns = 64;
 constexpr size_t kFewestSharedRows = 64;
 constexpr size_t kGroupTasks = 8;
 
+/// A narrower factor is as quick to make as to send. Wider ones would take much memory as messages.
+constexpr size_t kFewestSharedColumns = 256;
+constexpr size_t kMostSharedColumns = 3072;
+
 /// Some rows of the result. The codes are not packed.
 struct FittedRows {
   std::vector<int8_t> codes;
@@ -43,18 +47,25 @@ bool is_ordinary(std::span<const float> values) {
   return peak_magnitude(values) < kSentinelMagnitude;
 }
 
-/// All that is worked out once for the rows of a group.
-struct GroupSolvers {
-  Regression regression;
+/// What the rows of a group are rounded by.
+struct GroupRounding {
   Rounder rounder;
   std::vector<double> means;  ///< Empty unless the bias is corrected.
   std::vector<double> error_means;
 };
 
-GroupSolvers solvers_for(const LayerRequest& request, const GroupMoments& moments) {
+auto fields_of(GroupRounding& group) {
+  return std::tie(group.rounder, group.means, group.error_means);
+}
+
+/// All that is worked out once for the rows of a group.
+struct GroupSolvers : GroupRounding {
+  Regression regression;
+};
+
+GroupRounding rounding_for(const LayerRequest& request, const GroupMoments& moments) {
   const auto from = [&](const Moments& all) {
-    return GroupSolvers{
-        {moments.fitted, moments.checked}, {all, request.damping}, all.means, all.error_means};
+    return GroupRounding{{all, request.damping}, all.means, all.error_means};
   };
   if (moments.fitted.cross.empty() && moments.checked.rows == 0) return from(moments.fitted);
   Moments all = moments.fitted;
@@ -79,6 +90,7 @@ class LayerFitter {
   }
 
   std::optional<FittedLayer> fit() {
+    share_factoring();
     if (has_one_scale() && !settle_one_scale()) return std::nullopt;
     // Tasks hold whole groups, or parts of the only one.
     const size_t unit = layer_.groups > 1 ? layer_.rows_a_group() : 1;
@@ -112,10 +124,35 @@ class LayerFitter {
     all.is_sound &= more.is_sound;
   }
 
+  /// A step that makes each Cholesky factor once, where every worker would need them all.
+  void share_factoring() {
+    if (worker_count() == 1 || layer_.groups > 1 || columns_ < kFewestSharedColumns ||
+        columns_ > kMostSharedColumns)
+      return;
+    GroupSolvers shared{{}, {groups_[0].fitted, groups_[0].checked}};
+    const size_t ridges = shared.regression.ridge_count();
+    if (ridges == 0) return;
+    using Factored = std::pair<GroupRounding, std::vector<float>>;
+    run_tasks(
+        1 + ridges,
+        [&](size_t task) {
+          return task == 0 ? Factored(rounding_for(request_, groups_[0]), std::vector<float>())
+                           : Factored(GroupRounding(), shared.regression.factor_for(task - 1));
+        },
+        [&](size_t task, Factored factored) {
+          if (task > 0) return shared.regression.add_factor(std::move(factored.second));
+          static_cast<GroupRounding&>(shared) = std::move(factored.first);
+        },
+        {.is_balanced = true});
+    solvers_.emplace(std::move(shared));
+  }
+
   GroupSolvers& solvers(size_t group) {
     if (!solvers_ || solved_group_ != group) {
       solved_group_ = group;
-      return solvers_.emplace(solvers_for(request_, groups_[group]));
+      const GroupMoments& moments = groups_[group];
+      return solvers_.emplace(
+          GroupSolvers{rounding_for(request_, moments), {moments.fitted, moments.checked}});
     }
     return *solvers_;
   }

@@ -51,22 +51,29 @@ Step best_step(const Moments& checked, size_t first, size_t count,
 
 }  // namespace
 
+size_t Regression::ridge_count() const {
+  return fitted_.rows == 0 || checked_.rows == 0 ? 0 : std::size(kRidges);
+}
+
 const std::vector<float>& Regression::factor(size_t ridge) {
-  if (ridge < factors_.size()) return factors_[ridge];
+  if (ridge == factors_.size()) add_factor(factor_for(ridge));
+  return factors_[ridge];
+}
+
+std::vector<float> Regression::factor_for(size_t ridge) const {
   const size_t order = fitted_.columns();
   const double trace = std::accumulate(fitted_.squares.begin(), fitted_.squares.end(), 0.0);
   const float added = kRidges[ridge] * static_cast<float>(trace / static_cast<double>(order));
-  std::vector<float>& upper = factors_.emplace_back(fitted_.gram);
+  std::vector<float> upper = fitted_.gram;
   for (size_t row = 0; row < order; ++row) upper[row * order + row] += added;
   if (!factor_cholesky(upper.data(), order)) upper.clear();
   return upper;
 }
 
 std::vector<float> Regression::cancelling_change(size_t first, size_t count) {
-  if (fitted_.rows == 0 || checked_.rows == 0) return {};
   std::vector<float> best;
   double best_gain = 0;
-  for (size_t ridge = 0; ridge < std::size(kRidges) && !factor(ridge).empty(); ++ridge) {
+  for (size_t ridge = 0; ridge < ridge_count() && !factor(ridge).empty(); ++ridge) {
     std::vector<float> change = cross_of(fitted_, first, count);
     solve_factored(factor(ridge).data(), fitted_.columns(), change.data(), count);
     const Step step = best_step(checked_, first, count, change);

@@ -3,6 +3,7 @@
 // A layer whose inputs are already quantized is given slightly wrong ones. Part of the error that
 // this causes in its outputs is a linear function of those inputs, which new weights can cancel.
 
+#include <utility>
 #include <vector>
 
 #include "core/run/statistics/moments.h"
@@ -16,12 +17,20 @@ class Regression {
   /// Both have Gram and cross moments, and must outlive it.
   Regression(const Moments& fitted, const Moments& checked) : fitted_(fitted), checked_(checked) {}
 
+  /// How many ridges it may try. None without samples on both sides.
+  size_t ridge_count() const;
+
+  /// The Cholesky factor under that ridge. Empty where it leaves the Gram matrix indefinite.
+  std::vector<float> factor_for(size_t ridge) const;
+
+  /// Spares it factoring the next ridge itself.
+  void add_factor(std::vector<float> factor) { factors_.push_back(std::move(factor)); }
+
   /// The change to the weights of `count` outputs from `first`, as [columns, count]. Empty where no
   /// change helps on the checked samples.
   std::vector<float> cancelling_change(size_t first, size_t count);
 
  private:
-  /// Empty where the ridge leaves the Gram matrix indefinite.
   const std::vector<float>& factor(size_t ridge);
 
   const Moments& fitted_;

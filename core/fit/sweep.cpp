@@ -1,15 +1,19 @@
 #include "core/fit/sweep.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
-#include "core/base/tasks.h"
+#include "core/base/sum_tasks.h"
 #include "core/fit/patches.h"
 #include "core/format/model/decode.h"
 #include "core/format/model/edit.h"
 #include "core/run/kernels/gemm.h"
 
 namespace bitpress {
+
+inline auto fields_of(GroupMoments& group) { return std::tie(group.fitted, group.checked); }
+
 namespace {
 
 /// For the activations of all samples, float and quantized. Past it, fewer samples take part.
@@ -20,10 +24,17 @@ constexpr uint64_t kStreamBytes = uint64_t{640} << 20;
 constexpr size_t kShards = 8;
 /// Every fourth sample checks the regression on the others.
 constexpr size_t kCheckedEvery = 4;
-static_assert(kShards % kCheckedEvery == 0);
+static_assert(kShards % kCheckedEvery == 0 && std::has_single_bit(kShards));
 
 /// Larger moments are merged as soon as each worker has one.
 constexpr size_t kSmallMomentElements = size_t{1} << 21;
+
+void add_groups(std::span<GroupMoments> sums, std::vector<GroupMoments> more) {
+  for (size_t group = 0; group < more.size(); ++group) {
+    sums[group].fitted.merge(std::move(more[group].fitted));
+    sums[group].checked.merge(std::move(more[group].checked));
+  }
+}
 
 /// Ops that run one at a time cannot share resources, and strings have no fixed size to restore.
 bool can_stream(const Subgraph& subgraph) {
@@ -109,20 +120,26 @@ Sweep::Sweep(const Model& model, const Plan& plan, const Fitted& fitted, OpRef l
 void Sweep::measure(const Layer& layer, const Data& matrix, const Moments::Wanted& wanted,
                     std::span<GroupMoments> sums) {
   const auto task = [&](size_t shard) {
+    std::vector<GroupMoments> groups(sums.size());
+    if (shard >= sample_count_) return groups;
     run_up_to(layer.op.op);
-    return measure_shard(shard, layer, matrix, wanted);
-  };
-  const auto merge = [&](size_t shard, std::vector<Moments> groups) {
     const bool is_checked = wanted.cross && shard % kCheckedEvery == kCheckedEvery - 1;
-    for (size_t group = 0; group < groups.size(); ++group) {
-      (is_checked ? sums[group].checked : sums[group].fitted).merge(std::move(groups[group]));
-    }
+    std::vector<Moments> found = measure_shard(shard, layer, matrix, wanted);
+    for (size_t group = 0; group < found.size(); ++group)
+      (is_checked ? groups[group].checked : groups[group].fitted) = std::move(found[group]);
+    return groups;
+  };
+  const auto merge = [&](size_t, std::vector<GroupMoments> more) {
+    add_groups(sums, std::move(more));
   };
   const bool is_small =
       uint64_t{wanted.columns} * (wanted.columns + wanted.outputs) <= kSmallMomentElements;
   try {
-    run_tasks(std::min(kShards, sample_count_), task, merge,
-              {.tasks_a_round = is_small ? kShards : 1});
+    if (is_small) {
+      add_groups(sums, sum_tasks(kShards, task, add_groups));
+    } else {
+      run_tasks(kShards, task, merge, {.tasks_a_round = 1});
+    }
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::Unsupported) throw;
     // Nothing past an op that cannot run here is measured.

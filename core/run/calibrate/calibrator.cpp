@@ -310,14 +310,17 @@ Statistics calibrate_all(const Model& model, const CalibrationOptions& options,
                          std::span<const Sample> samples,
                          const std::function<bool(double share)>& proceed) {
   Calibrator calibrator(model, options);
-  const size_t parts = calibrator.depends_on_order() ? 1 : worker_count();
-  return gather_statistics(parts, [&](size_t part) {
-    for (size_t number = part; number < samples.size(); number += parts) {
-      if (!proceed(static_cast<double>(number) / static_cast<double>(samples.size()))) break;
+  const bool is_ordered = calibrator.depends_on_order();
+  const auto add = [&](size_t number) {
+    if (proceed(static_cast<double>(number) / static_cast<double>(samples.size())))
       calibrator.add(samples[number]);
-    }
-    return calibrator.take_statistics();
-  });
+    return true;
+  };
+  // Each worker's calibrator sees other samples, but their union is the same however they fall.
+  run_tasks(samples.size(), add, [](size_t, bool) {},
+            {.tasks_a_round = samples.size(), .is_sequential = is_ordered, .is_balanced = true});
+  return gather_statistics(is_ordered ? 1 : worker_count(),
+                           [&](size_t) { return calibrator.take_statistics(); });
 }
 
 }  // namespace bitpress

@@ -187,6 +187,24 @@ describe('several workers', () => {
     expect(await quantize(model, { ...STATIC, ...options, jobs: 3 })).toEqual(alone);
   });
 
+  test.each([2, 3])('%i fit a wide layer as one does', async (jobs) => {
+    const shape = [48, 256];
+    const graph = new Graph(1);
+    const hidden = dense(graph, graph.input(shape), graph.random([256, 256]), shape);
+    const model = await graph
+      .output(dense(graph, hidden, graph.random([64, 256]), [48, 64]))
+      .build();
+    const options = {
+      ...STATIC,
+      calibration: smooth(16, 1, shape),
+      effort: 'best' as const,
+      without: ['equalization' as const],
+    };
+    const alone = await quantize(model, { ...options, jobs: 1 });
+    expect(alone.report.search!.trials.some(({ methods }) => methods.includes('refit'))).toBe(true);
+    expect(await quantize(model, { ...options, jobs })).toEqual(alone);
+  });
+
   test('fail as one does', async () => {
     const failure = async (jobs: number) =>
       quantize(await unevenChain(), { ...STATIC, maxBytes: 100, jobs }).catch((error) => error);
