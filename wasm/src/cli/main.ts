@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 // First, as the engine's build is chosen when its module loads.
-import './relaxed-simd.js';
+import './v8-flags.js';
 import { constants } from 'node:os';
 import { Command, CommanderError, InvalidArgumentError } from 'commander';
 import { BitpressError } from '../errors.js';
