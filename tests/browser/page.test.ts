@@ -14,6 +14,7 @@ import './widening.suite.js';
 import './kept-work.suite.js';
 import './finding.suite.js';
 import './formats.suite.js';
+import './language.suite.js';
 import './deploy.suite.js';
 import './offline.suite.js';
 import './accessibility.suite.js';

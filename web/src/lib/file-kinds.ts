@@ -1,6 +1,7 @@
 import { classNamesIn } from './class-names';
 
-export type FileKind = 'model' | 'recipe' | 'statistics' | 'data' | 'labels' | 'notes';
+export type FileKind =
+  'model' | 'recipe' | 'statistics' | 'data' | 'labels' | 'tokenizer' | 'prose';
 
 const HEAD_BYTES = 4096;
 
@@ -10,6 +11,7 @@ const MODEL =
 const DATA = /\.(npy|npz|zip|png|jpe?g|jfif|webp|bmp|gif|tiff?|wav|csv|tsv|txt|jsonl|ndjson)$/i;
 const LOOSE_LABELS = /^labels?\.(npy|csv|txt|json)$/i;
 const CLASS_LIST = /(label|class)[^/]*\.txt$/i;
+const TOKENIZER = /(tokenizer\.json|\.(sp)?model|\.spm)$/i;
 const ROW_OF_NUMBERS = /^[\s,;]*[-+.]?\d[\d\s,;.eE+-]*$/m;
 
 export const isModelName = (name: string) => MODEL.test(name) && !/(^|\/)\._/.test(name);
@@ -19,14 +21,16 @@ export async function kindOf(file: File, isAlone: boolean): Promise<FileKind> {
   const { name } = file;
   const readHead = () => file.slice(0, HEAD_BYTES).text();
   if (isModelName(name)) return 'model';
+  if (TOKENIZER.test(name)) return 'tokenizer';
   if (CLASS_LIST.test(name) && (await classNamesIn(file))) return 'labels';
   // Among other samples the module finds a table of labels itself, but passes over a text file.
   if (LOOSE_LABELS.test(name) && (isAlone || /txt$/i.test(name))) return 'labels';
-  if (/^[^/]*\.(txt|md)$/i.test(name) && !ROW_OF_NUMBERS.test(await readHead())) return 'notes';
+  if (/^[^/]*\.(txt|md)$/i.test(name) && !ROW_OF_NUMBERS.test(await readHead())) return 'prose';
   if (DATA.test(name) || name.split('/').length > 2) return 'data';
   const head = await readHead();
   if (/^[^]{1,4}TFL3|^LITERTLM/.test(head)) return 'model';
   if (!/\.json$/i.test(name)) return isAlone && !/\.(bin|raw)$/i.test(name) ? 'model' : 'data';
+  if (/"added_tokens"\s*:/.test(head)) return 'tokenizer';
   if (/"(regex|algorithm_key)"\s*:|^\s*\{\s*"(default|tf_lite_\w+)"\s*:\s*"/.test(head))
     return 'recipe';
   return /"(model_qsvs|num_samples_calibrated|min|max)"\s*:/.test(head) ? 'statistics' : 'data';

@@ -1,4 +1,5 @@
 import type { RuntimeName } from 'bitpress';
+import { FOUR_BITS } from './language';
 
 export interface Preset {
   /** A built-in recipe. */
@@ -55,10 +56,10 @@ export const PRESETS: Preset[] = [
     runtimes: ['litert'],
   },
   {
-    name: 'dynamic_wi4b32_afp32',
-    goal: 'Language models',
+    name: FOUR_BITS,
+    goal: 'Four bits',
     format: 'int4 blocks',
-    about: '4-bit blocks for large dense layers',
+    about: 'For language models and other large dense layers',
     runtimes: ['litert'],
   },
   {

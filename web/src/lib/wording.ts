@@ -37,6 +37,7 @@ const CONTROLS: Record<string, string | undefined> = {
   signature: '“Signature”, under Data',
   'skip-invalid': '“Skip invalid samples”, under Data',
   target: 'the target',
+  tokenizer: '“Choose a tokenizer”',
 };
 
 /** A quoted name, a recipe, or any other flag with the API's name for it. */

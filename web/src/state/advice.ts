@@ -47,7 +47,11 @@ function forRefused(model: Result, run: Run, request: Request): Advice | undefin
   const samples = realOnly(model.samples);
   const best = { ...request, tuning: { ...request.tuning, effort: 'best' } } as const;
   const canWiden =
-    model.setup.isOneModel && Array.isArray(run.rules) && !run.widened && !model.cannotWiden;
+    model.setup.isOneModel &&
+    !model.setup.isLanguageModel &&
+    Array.isArray(run.rules) &&
+    !run.widened &&
+    !model.cannotWiden;
   return (
     (passingRecipe &&
       withPreset(model, request, passingRecipe, 'It passed on the same samples.')) ||
@@ -67,8 +71,12 @@ function forRefused(model: Result, run: Run, request: Request): Advice | undefin
 
 function forUnproven({ samples, setup }: Result): Advice | undefined {
   // More would not reach the other models of a bundle.
-  if (!setup.takesSamples || (realOnly(samples) && !setup.isOneModel)) return undefined;
+  if (realOnly(samples) && !setup.hasOneVerdict) return undefined;
   const take = () => show('data');
+  if (setup.isLanguageModel) {
+    const label = realOnly(samples) ? 'Add more text' : 'Add text';
+    return { label, why: 'About 100 kB are enough to fit it and to hold some out.', take };
+  }
   if (!realOnly(samples))
     return { label: 'Add samples', why: 'Only real inputs can prove a result.', take };
   return {
@@ -107,6 +115,16 @@ export function adviceFor(model: Result): Advice | undefined {
   if (isRefused(model)) {
     const step = run && request && forRefused(model, run, request);
     return step ?? (realOnly(model.samples) ? undefined : forUnproven(model));
+  }
+  if (isProven && request && run.report.advice) {
+    const { recipe, effort } = run.report.advice.options;
+    const tuning = { ...request.tuning, effort };
+    return withPreset(
+      model,
+      { ...request, tuning },
+      recipe,
+      'It is smaller again, and less exact.',
+    );
   }
   if (isProven) {
     const isSlow = request && run.report.slowOps.length > 0;

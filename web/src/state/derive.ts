@@ -172,7 +172,10 @@ export function compareWith({ setup, label, fileName, file }: OpenModel, referen
       if (!chosen) throw new Error('Add some real samples first.');
       const samples = { ...chosen, options: { ...chosen.options, image }, holdout: 0 };
       const measured = await measure(reference, file, samples, controls);
-      const runtime = await onLiteRt(reference, file, samples, controls);
+      const runtime =
+        theirs.isOneModel && !theirs.isLanguageModel
+          ? await onLiteRt(reference, file, samples, controls)
+          : undefined;
       if (!theirs.data.value) {
         setData(theirs, samples.data);
         theirs.changeDataOptions(samples.options);

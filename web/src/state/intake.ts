@@ -47,18 +47,26 @@ export async function openStatistics(model: OpenModel, files: File[]): Promise<v
 
 async function sort(files: File[], isAlone: boolean): Promise<Sorted> {
   const kinds = await Promise.all(files.map((file) => kindOf(file, isAlone)));
-  const sorted = Object.groupBy(files, (_, index) => kinds[index]);
-  const notes = sorted.notes?.map(({ name }) => name).join(', ');
-  if (notes) tell({ tone: 'info', title: `Passed over ${notes}`, text: 'Text is no sample.' });
-  return sorted;
+  return Object.groupBy(files, (_, index) => kinds[index]);
+}
+
+/** Prose is samples only for a model that takes tokens. */
+function passedOver({ takesText }: Setup, { prose = [] }: Sorted): File[] {
+  if (takesText || prose.length === 0) return [];
+  const names = prose.map(({ name }) => name).join(', ');
+  tell({ tone: 'info', title: `Passed over ${names}`, text: 'This model takes no text.' });
+  return prose;
 }
 
 /** Adds to the model's samples, where a drop replaces them. */
 export const addSamples = (setup: Setup, files: File[]) =>
   startJob({ ...opening('the samples'), file: setup.file }, async () => {
-    const { labels = [], notes = [] } = await sort(files, files.length === 1);
-    const more = files.filter((file) => !labels.includes(file) && !notes.includes(file));
+    const sorted = await sort(files, files.length === 1);
+    const { labels = [], tokenizer = [] } = sorted;
+    const others = [...labels, ...tokenizer, ...passedOver(setup, sorted)];
+    const more = files.filter((file) => !others.includes(file));
     const all = [...(setup.data.value?.files ?? []), ...more];
+    for (const file of tokenizer) setup.changeDataOptions({ tokenizer: file });
     if (more.length > 0) await offerData(setup, all, setup.dataOptions.value.labels);
     for (const file of labels) await takeLabels(setup, file);
   });
@@ -69,10 +77,13 @@ function unpacked(file: File, { signal }: JobControls) {
   return callWorker<AsFolder>(worker, [file], signal);
 }
 
-async function giveTo(owners: OpenModel[], { data, labels = [], recipe = [], statistics }: Sorted) {
+async function giveTo(owners: OpenModel[], sorted: Sorted) {
+  const { data = [], prose = [], tokenizer = [], labels = [], recipe = [], statistics } = sorted;
   await runJob(opening('the samples'), async () => {
     for (const { setup } of owners) {
-      if (data) await offerData(setup, data);
+      const samples = passedOver(setup, sorted).length > 0 ? data : [...data, ...prose];
+      for (const file of tokenizer) setup.changeDataOptions({ tokenizer: file });
+      if (samples.length > 0) await offerData(setup, samples);
       for (const file of labels) await takeLabels(setup, file);
     }
   });

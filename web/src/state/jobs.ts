@@ -1,5 +1,6 @@
 import { computed, signal, type Signal } from '@preact/signals';
 import type { Progress } from 'bitpress';
+import { timed, type TimedProgress } from '../lib/time-left';
 import { messageOf } from '../lib/wording';
 import { dismissErrors, tell } from './messages';
 
@@ -12,7 +13,7 @@ interface JobInfo {
 }
 
 export interface Job extends JobInfo {
-  progress: Signal<Progress | undefined>;
+  progress: Signal<TimedProgress | undefined>;
   cancel: () => void;
 }
 
@@ -32,8 +33,10 @@ export async function runJob<T>(
   const abort = new AbortController();
   const job: Job = { ...info, progress: signal(), cancel: () => abort.abort() };
   jobs.value = [...jobs.value, job];
+  const onProgress = (next: Progress) =>
+    (job.progress.value = timed(next, job.progress.value, performance.now()));
   try {
-    return await work({ signal: abort.signal, onProgress: (next) => (job.progress.value = next) });
+    return await work({ signal: abort.signal, onProgress });
   } catch (error) {
     if (!abort.signal.aborted) tell({ tone: 'error', title: info.failure, text: messageOf(error) });
     return undefined;

@@ -116,7 +116,7 @@ export async function openModel(file: File, controls: JobControls): Promise<Open
   const fileName = baseName(file.name);
   const label = unusedName(fileName, new Set(openedModels.value.map((model) => model.label)));
   const form = contents.bundle ? 'bundle' : contents.inspection.container ? 'container' : 'model';
-  const setup = new Setup(file, form);
+  const setup = new Setup(file, form, contents.inspection);
   const model = { label, fileName, file, ...contents, setup };
   batch(() => {
     models.value = [...models.value, model];

@@ -1,6 +1,7 @@
 import { batch, signal } from '@preact/signals';
 import { builtInRecipes, parseRecipe } from 'bitpress';
 import type { Recipe, SectionRecipes } from 'bitpress';
+import { FOUR_BITS } from '../lib/language';
 import { offerUndo } from './messages';
 import { AUTO, NO_GOAL, type ChosenRecipe } from './request';
 import type { Setup } from './setup';
@@ -20,6 +21,8 @@ export function chooseRecipe(setup: Setup, next: ChosenRecipe, keepsEdits = fals
   batch(() => {
     setup.recipe.value = next;
     setup.tune(NO_GOAL);
+    // Merely rounded to 4 bits, a language model is much worse.
+    if (setup.isLanguageModel && next.name === FOUR_BITS) setup.tune({ effort: 'best' });
   });
   if (before.isCustom && !keepsEdits)
     offerUndo('Your edited rules were replaced', () => (setup.recipe.value = before));

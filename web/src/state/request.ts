@@ -13,9 +13,10 @@ export const isRandom = (source: DataSource | undefined) => source?.files.length
 
 /** With how state passes from one sample to the next. An input that is linked needs no data. */
 export type SampleOptions = Readonly<
-  Omit<DataOptions, 'labels' | 'classes'> & {
+  Omit<DataOptions, 'labels' | 'classes' | 'tokenizer'> & {
     labels?: File;
     classes?: File;
+    tokenizer?: File;
     links?: StateLink[];
     keepState?: boolean;
   }
@@ -40,6 +41,7 @@ export const sameSamples = (a: Samples | undefined, b: Samples | undefined) =>
   a?.data === b?.data &&
   a?.options.labels === b?.options.labels &&
   a?.options.classes === b?.options.classes &&
+  a?.options.tokenizer === b?.options.tokenizer &&
   readingOf(a) === readingOf(b);
 
 export interface ChosenRecipe {

@@ -52,7 +52,7 @@ export async function makeResult(
     runtimeCheck: LITERT,
     // A result that fails is kept in the page, since its layers tell what to mend.
     // In a bundle, `auto` would rather leave a failing model as it was.
-    allowDegraded: (!savedToDisk && source.setup.isOneModel) || request.allowDegraded,
+    allowDegraded: (!savedToDisk && source.setup.hasOneVerdict) || request.allowDegraded,
     output,
   });
   const warnings = [...(statistics?.warnings ?? []), ...report.warnings];

@@ -1,7 +1,8 @@
 import { computed, signal, type ReadonlySignal } from '@preact/signals';
 import { boundsOf, describeData, matchRules, modelsInBundle } from 'bitpress';
-import type { DataSummary, RuleMatches, TargetProfile } from 'bitpress';
+import type { DataSummary, Inspection, RuleMatches, TargetProfile } from 'bitpress';
 import { asyncSignal } from '../lib/async-signal';
+import { mayTakeText } from '../lib/language';
 import type { Outcome } from '../lib/use-async';
 import { AUTO, NO_GOAL } from './request';
 import type { DataSource, Holdout, Request, SampleOptions, Samples } from './request';
@@ -49,6 +50,11 @@ export class Setup {
   readonly allowDegraded = signal(false);
   readonly savesToDisk = signal(false);
 
+  /** A decoder with KV caches, which is run on text and judged by its next tokens. */
+  readonly isLanguageModel: boolean;
+  readonly takesText: boolean;
+  readonly hasOwnTokenizer: boolean;
+
   readonly summary: ReadonlySignal<Outcome<SamplesSummary>>;
   readonly matches: ReadonlySignal<Outcome<RuleMatches>>;
 
@@ -61,7 +67,7 @@ export class Setup {
   });
 
   readonly samples = computed((): Samples | undefined => {
-    const data = this.takesSamples ? this.data.value : undefined;
+    const data = this.data.value;
     return data && { data, options: this.dataOptions.value, holdout: this.holdout.value };
   });
 
@@ -101,10 +107,14 @@ export class Setup {
   constructor(
     readonly file: Blob,
     private readonly form: FileForm,
+    inspection: Inspection,
   ) {
+    this.isLanguageModel = inspection.language !== undefined;
+    this.takesText = mayTakeText(inspection);
+    this.hasOwnTokenizer = inspection.tokenizer !== undefined;
     this.savesToDisk.value = canSaveToDisk && file.size >= LARGE_MODEL_BYTES;
     this.summary = asyncSignal(() => {
-      const data = this.takesSamples ? this.data.value : undefined;
+      const data = this.data.value;
       return data && this.describe(data, this.dataOptions.value);
     });
     this.matches = asyncSignal(() => {
@@ -117,8 +127,9 @@ export class Setup {
     return this.form === 'model';
   }
 
-  get takesSamples(): boolean {
-    return this.form !== 'container';
+  /** Each model of another container or of a bundle has a verdict of its own. */
+  get hasOneVerdict(): boolean {
+    return this.isOneModel || this.isLanguageModel;
   }
 
   async describe({ input }: DataSource, options: SampleOptions): Promise<SamplesSummary> {

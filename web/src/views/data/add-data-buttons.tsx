@@ -19,7 +19,7 @@ export function AddDataButtons({ setup, size }: Pick<ButtonProps, 'size'> & { se
       <FileButton size={size} folder onFiles={add}>
         Add a folder
       </FileButton>
-      {!setup.data.value && (
+      {!setup.data.value && !setup.isLanguageModel && (
         <Button size={size} kind="quiet" onClick={() => setData(setup, RANDOM_DATA)}>
           Use random
         </Button>

@@ -7,15 +7,7 @@ import { StateCard } from './state-card';
 import { StatisticsCard } from './statistics-card';
 
 export function DataView({ model }: { model: OpenModel }) {
-  if (!model.setup.takesSamples) {
-    return (
-      <Empty
-        icon="data"
-        title="No samples needed"
-        text="A .litertlm file is quantized from its weights alone."
-      />
-    );
-  }
+  const { isLanguageModel, isOneModel } = model.setup;
   const source = model.setup.data.value;
   return (
     <div class="page">
@@ -26,14 +18,18 @@ export function DataView({ model }: { model: OpenModel }) {
           <Empty
             icon="data"
             title="Add sample inputs"
-            text="Images, WAV, .npy, .npz, .bin, CSV or JSON, loose or in a ZIP or folder. One folder for each class labels them."
+            text={
+              isLanguageModel
+                ? 'Text, or JSON Lines with a field “text”, loose or in a ZIP or folder.'
+                : 'Images, WAV, text, .npy, .npz, .bin, CSV or JSON, loose or in a ZIP or folder. One folder for each class labels them.'
+            }
           >
             <AddDataButtons setup={model.setup} />
           </Empty>
         </div>
       )}
       {source && <ImagesCard model={model} source={source} />}
-      {model.setup.isOneModel && (
+      {isOneModel && !isLanguageModel && (
         <div class="columns">
           <StatisticsCard model={model} />
           <StateCard model={model} />

@@ -56,7 +56,7 @@ function summaryOf(model: OpenModel, summary: DataSummary) {
           { title: 'Samples', cell: ({ samples }) => formatCount(samples), numeric: true },
         ]}
       />
-      <p class="hint">{labelsOf(summary)}</p>
+      {!model.setup.isLanguageModel && <p class="hint">{labelsOf(summary)}</p>}
       {summary.warnings.map(({ message }) => (
         <Notice tone="warning">{inPageWords(message)}</Notice>
       ))}
@@ -81,12 +81,12 @@ export function SamplesCard({ model, source }: { model: OpenModel; source: DataS
         />
         <NumberField
           label="Use at most"
-          placeholder="All"
+          placeholder={setup.isLanguageModel ? '64 windows' : 'All'}
           {...boundsOf('maxSamples')}
           value={maxSamples}
           onChange={(most) => setup.changeDataOptions({ maxSamples: most })}
         />
-        {signatures.length > 1 && (
+        {signatures.length > 1 && !setup.isLanguageModel && (
           <Select
             label="Signature"
             value={signature}
@@ -98,7 +98,9 @@ export function SamplesCard({ model, source }: { model: OpenModel; source: DataS
           />
         )}
         <FormatFields setup={setup} source={source} />
-        <FileButton onFiles={([file]) => takeLabels(setup, file)}>Choose labels</FileButton>
+        {!setup.isLanguageModel && (
+          <FileButton onFiles={([file]) => takeLabels(setup, file)}>Choose labels</FileButton>
+        )}
       </div>
       {labels && (
         <FileChip

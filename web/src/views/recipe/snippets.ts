@@ -28,7 +28,7 @@ export const preparationsFor = (model: OpenModel, request: Request) =>
 /** The options of `quantize`, with paths in place of files. */
 function writtenOptions(model: OpenModel, request: Request) {
   const { recipe, samples, statistics } = request;
-  const { labels, classes, target, ...others } = optionsOf(request);
+  const { labels, classes, tokenizer, target, ...others } = optionsOf(request);
   const { runtime, ...constraints } = target;
   const isPlain = Object.values(constraints).every((value) => value === undefined);
   const tops = topsOf(request);
@@ -39,6 +39,7 @@ function writtenOptions(model: OpenModel, request: Request) {
     statistics: statistics && asPath(statisticsFileName(model)),
     labels: labels && asPath(labels.name),
     classes: classes && asPath(classes.name),
+    tokenizer: tokenizer && asPath(tokenizer.name),
     ...others,
     target: isPlain ? (runtime === 'litert' ? undefined : runtime) : target,
   };

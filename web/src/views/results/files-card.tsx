@@ -10,7 +10,8 @@ export function FilesCard({ model }: { model: Result }) {
   const { run, compression, validation, fileName, setup } = model;
   const stem = withoutExtension(fileName);
   const report = (run ?? compression)?.report ?? validation;
-  const hasRanges = setup.isOneModel && (run?.statistics ?? run?.request.samples);
+  const hasRanges =
+    setup.isOneModel && !setup.isLanguageModel && (run?.statistics ?? run?.request.samples);
   // A recipe that needed none, or `auto`, left none behind.
   async function saveStatistics({ request, statistics: used }: Run) {
     const statistics =

@@ -1,7 +1,8 @@
-import { isResult, resultsOf, type OpenModel } from '../../state/models';
+import { isResult, resultsOf, type OpenModel, type Result } from '../../state/models';
 import { Card } from '../../ui/card';
 import { AutoCard } from './auto-card';
 import { CompressionCard } from './compression-card';
+import { ContinuationsCard } from './continuations-card';
 import { CurveCard } from './curve-card';
 import { DifferencesCard } from './differences-card';
 import { ErrorCard } from './error-card';
@@ -17,8 +18,22 @@ import { SlowOps } from './slow-ops';
 import { SummaryCard } from './summary-card';
 import { WorstLayersCard } from './worst-layers-card';
 
+function LanguageResult({ model }: { model: Result }) {
+  const report = model.run?.report;
+  return (
+    <div class="page" key={model.label}>
+      <SummaryCard model={model} />
+      <ContinuationsCard model={model} />
+      {resultsOf(model).length > 1 && <RunsCard of={model} />}
+      {report?.auto && <AutoCard auto={report.auto} />}
+      <FilesCard model={model} />
+    </div>
+  );
+}
+
 export function ResultsView({ model }: { model: OpenModel }) {
   if (!isResult(model)) return <NoResult model={model} />;
+  if (model.setup.isLanguageModel) return <LanguageResult model={model} />;
   const { run, samples, validation, verdict, compression, inspection } = model;
   const tensors = validation?.tensors.length ? validation.tensors : undefined;
   return (

@@ -1,4 +1,5 @@
-import { formatBytes, formatMilliseconds, formatPercent } from '../../lib/format';
+import { formatBytes, formatMilliseconds, formatNumber, formatPercent } from '../../lib/format';
+import { formatKl, tokenFigures } from '../../lib/language';
 import { formatSnr } from '../../lib/quality';
 import { closeModel, current, resultsOf, type OpenModel, type Result } from '../../state/models';
 import { sameSamples, type Samples } from '../../state/request';
@@ -26,14 +27,35 @@ function describeSamples({ data, options: { image } }: Samples): string {
   return range ? `${data.name}, pixels ${range}` : data.name;
 }
 
+const figure = (title: string, cell: (model: Result) => string) => ({ title, cell, numeric: true });
+
+const agreementOf = ({ verdict }: Result) => percentOrDash(lowest(verdict?.outputs, 'agreement'));
+
+const FIGURES = [
+  figure('Output SNR', ({ validation }) => (validation ? formatSnr(validation.worstSnrDb) : '–')),
+  figure('Same top class', agreementOf),
+  figure('Accuracy', ({ validation }) => percentOrDash(validation?.accuracy?.quantized)),
+];
+
+const LANGUAGE_FIGURES = [
+  figure('KL', ({ verdict }) => formatKl(tokenFigures(verdict)?.softmaxKl)),
+  figure('Perplexity', ({ verdict }) => {
+    const perplexity = tokenFigures(verdict)?.perplexity;
+    return perplexity ? formatNumber(perplexity.quantized) : '–';
+  }),
+  figure('Same next token', agreementOf),
+];
+
+const isMeasured = ({ validation, verdict }: Result) => validation ?? tokenFigures(verdict);
+
 export function RunsCard({ of }: { of: OpenModel }) {
   const results = resultsOf(of);
   const firstAlike = (model: Result) =>
     results.find(({ samples }) => sameSamples(samples, model.samples));
-  const sets = [...new Set(results.filter(({ validation }) => validation).map(firstAlike))];
+  const sets = [...new Set(results.filter(isMeasured).map(firstAlike))];
   const measuredOn = (model: Result) => (
     <>
-      {sets.length > 1 && model.validation && (
+      {sets.length > 1 && isMeasured(model) && (
         <strong>Set {sets.indexOf(firstAlike(model)) + 1}: </strong>
       )}
       {basisOf(model) ?? '–'}
@@ -58,21 +80,7 @@ export function RunsCard({ of }: { of: OpenModel }) {
             cell: (model) => <Badge color={statusOf(model).color}>{statusOf(model).brief}</Badge>,
           },
           { title: 'Size', cell: ({ file }) => formatBytes(file.size), numeric: true },
-          {
-            title: 'Output SNR',
-            cell: ({ validation }) => (validation ? formatSnr(validation.worstSnrDb) : '–'),
-            numeric: true,
-          },
-          {
-            title: 'Same top class',
-            cell: ({ verdict }) => percentOrDash(lowest(verdict?.outputs, 'agreement')),
-            numeric: true,
-          },
-          {
-            title: 'Accuracy',
-            cell: ({ validation }) => percentOrDash(validation?.accuracy?.quantized),
-            numeric: true,
-          },
+          ...(of.setup.isLanguageModel ? LANGUAGE_FIGURES : FIGURES),
           { title: 'Measured on', cell: measuredOn },
           {
             title: 'Took',

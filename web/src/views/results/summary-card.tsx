@@ -30,7 +30,7 @@ function warningsOf({ run, compression, validation }: Result) {
 /** A result that was made without real samples is measured as soon as there are some. */
 function useLateSamples(model: Result) {
   const { setup } = model;
-  const isDue = setup.isOneModel && !realOnly(model.samples) && !setup.samplesObstacle.value;
+  const isDue = setup.hasOneVerdict && !realOnly(model.samples) && !setup.samplesObstacle.value;
   const samples = isDue ? realOnly(setup.samples.value) : undefined;
   const tried = useRef<unknown>(undefined);
   useEffect(() => {

@@ -1,5 +1,6 @@
 import type { OutputVerdict, RuntimeCheck } from 'bitpress';
-import { formatBytes, formatMilliseconds, formatPercent } from '../../lib/format';
+import { formatBytes, formatMilliseconds, formatNumber, formatPercent } from '../../lib/format';
+import { formatKl, tokenFigures } from '../../lib/language';
 import { formatSnr } from '../../lib/quality';
 import { inPageWords } from '../../lib/wording';
 import type { Result } from '../../state/models';
@@ -39,9 +40,9 @@ function Speed({ runtime }: { runtime: RuntimeCheck }) {
 
 export function SummaryStats({ model }: { model: Result }) {
   const { validation, runtime, file, source, setup } = model;
-  // Each model of a bundle has figures of its own.
-  const verdict = setup.isOneModel ? model.verdict : undefined;
+  const verdict = setup.hasOneVerdict ? model.verdict : undefined;
   const note = `on ${basisOf(model)}`;
+  const tokens = tokenFigures(verdict);
   const agreement = lowest(verdict?.outputs, 'agreement');
   const cosine = lowest(
     verdict?.outputs.filter(({ kind }) => kind === 'embedding'),
@@ -57,8 +58,20 @@ export function SummaryStats({ model }: { model: Result }) {
           note={`original ${formatPercent(validation.accuracy.reference)}`}
         />
       )}
+      {tokens && <Stat label="Next-token KL" value={formatKl(tokens.softmaxKl)} note={note} />}
+      {tokens?.perplexity && (
+        <Stat
+          label="Perplexity"
+          value={formatNumber(tokens.perplexity.quantized)}
+          note={`original ${formatNumber(tokens.perplexity.reference)}`}
+        />
+      )}
       {agreement !== undefined && (
-        <Stat label="Same top class" value={formatPercent(agreement)} note={note} />
+        <Stat
+          label={tokens ? 'Same next token' : 'Same top class'}
+          value={formatPercent(agreement)}
+          note={note}
+        />
       )}
       {cosine !== undefined && (
         <Stat label="Cosine to the original" value={cosine.toFixed(4)} note={note} />
@@ -69,7 +82,7 @@ export function SummaryStats({ model }: { model: Result }) {
         note={`${shrinkage} than ${formatBytes(source.file.size)}`}
       />
       {runtime && <Speed runtime={runtime} />}
-      {validation && (
+      {validation && !tokens && (
         <Stat
           label={validation.outputs.length > 1 ? 'Lowest output SNR' : 'Output SNR'}
           value={formatSnr(validation.worstSnrDb)}

@@ -7,45 +7,50 @@ import { Switch } from '../../ui/switch';
 import { DegradedSwitch } from '../results/degraded-switch';
 
 const PORT_TYPES = [[undefined, 'As the recipe'] as const, ...INTERFACE_TYPES];
-const KILOBYTE = 1000;
 
 export function MoreOptions({ setup }: { setup: Setup }) {
   const { inputType, outputType, minSnr, maxBytes, timeBudget } = setup.tuning.value;
+  const { isLanguageModel } = setup;
+  const [unit, unitBytes] = isLanguageModel ? ['MB', 1e6] : ['kB', 1000];
   return (
     <details>
       <summary>More options</summary>
       <div class="stack">
-        <div class="fields">
-          <Select
-            label="Input type"
-            value={inputType}
-            choices={PORT_TYPES}
-            onChange={(type) => setup.tune({ inputType: type })}
-          />
-          <Select
-            label="Output type"
-            value={outputType}
-            choices={PORT_TYPES}
-            onChange={(type) => setup.tune({ outputType: type })}
-          />
-        </div>
+        {!isLanguageModel && (
+          <div class="fields">
+            <Select
+              label="Input type"
+              value={inputType}
+              choices={PORT_TYPES}
+              onChange={(type) => setup.tune({ inputType: type })}
+            />
+            <Select
+              label="Output type"
+              value={outputType}
+              choices={PORT_TYPES}
+              onChange={(type) => setup.tune({ outputType: type })}
+            />
+          </div>
+        )}
         {setup.samples.value && (
           <>
             <p class="hint">Give one goal, and each layer's precision is chosen to meet it.</p>
             <div class="fields">
+              {!isLanguageModel && (
+                <NumberField
+                  label="Least SNR, dB"
+                  {...boundsOf('minSnr')}
+                  value={minSnr}
+                  onChange={(db) => setup.tune({ minSnr: db, maxBytes: undefined })}
+                />
+              )}
               <NumberField
-                label="Least SNR, dB"
-                {...boundsOf('minSnr')}
-                value={minSnr}
-                onChange={(db) => setup.tune({ minSnr: db, maxBytes: undefined })}
-              />
-              <NumberField
-                label="Largest size, kB"
+                label={`Largest size, ${unit}`}
                 step="any"
-                min={1}
-                value={maxBytes && maxBytes / KILOBYTE}
+                min={1000 / unitBytes}
+                value={maxBytes && maxBytes / unitBytes}
                 onChange={(size) =>
-                  setup.tune({ maxBytes: size && Math.floor(size * KILOBYTE), minSnr: undefined })
+                  setup.tune({ maxBytes: size && Math.floor(size * unitBytes), minSnr: undefined })
                 }
               />
               <NumberField

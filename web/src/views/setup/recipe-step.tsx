@@ -17,7 +17,7 @@ export function RecipeStep({ model }: { model: OpenModel }) {
   const presets = PRESETS.filter(
     ({ name, runtimes }) =>
       runtimes.includes(target.runtime ?? 'litert') &&
-      (setup.isOneModel || !name.startsWith('static')),
+      ((setup.isOneModel && !setup.isLanguageModel) || !name.startsWith('static')),
   );
   const isListed = !recipe.isCustom && presets.some(({ name }) => name === recipe.name);
   const goal = goalOf(tuning);
@@ -40,7 +40,7 @@ export function RecipeStep({ model }: { model: OpenModel }) {
         presets={presets}
         chosen={isListed && !goal ? recipe.name : undefined}
       />
-      {calibrates && <AlignmentOffer model={model} />}
+      {calibrates && !setup.isLanguageModel && <AlignmentOffer model={model} />}
       <MoreOptions setup={setup} />
       {goal && (
         <FileChip

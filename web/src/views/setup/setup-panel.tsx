@@ -15,7 +15,7 @@ export function SetupPanel({ model }: { model: OpenModel }) {
     <>
       <div class="setup">
         <ModelStep model={model} />
-        {setup.takesSamples && <DataStep model={model} />}
+        <DataStep model={model} />
         <RecipeStep model={model} />
       </div>
       <div class="setup-action">

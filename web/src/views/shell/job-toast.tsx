@@ -1,4 +1,5 @@
 import { formatPercent } from '../../lib/format';
+import { timeLeft } from '../../lib/time-left';
 import type { Job } from '../../state/jobs';
 import { Button } from '../../ui/button';
 
@@ -7,6 +8,7 @@ const STAGE_NAMES: Record<string, string | undefined> = {
   calibrate: 'Measuring ranges on the samples',
   compress: 'Building tables',
   fit: 'Fitting the layers',
+  generate: 'Continuing the prompt',
   plan: 'Choosing scales',
   search: 'Trying methods',
   validate: 'Comparing with the original',
@@ -14,16 +16,19 @@ const STAGE_NAMES: Record<string, string | undefined> = {
 };
 
 export function JobToast({ job: { title, progress, cancel } }: { job: Job }) {
-  const { stage = '', done = 0, total = 0 } = progress.value ?? {};
+  const { stage = '', done = 0, total = 0, endMs } = progress.value ?? {};
   const percent = total > 0 ? Math.floor((100 * done) / total) : undefined;
   const stageName = STAGE_NAMES[stage] ?? stage.replace(/^./, (first) => first.toUpperCase());
+  const share =
+    stage === 'fit' ? `${Math.floor(done)} of ${total}` : formatPercent((percent ?? 0) / 100);
   return (
     <div class="job">
       <div>
         <strong>{title}</strong>
         <small aria-hidden="true">
           {stageName || 'Starting'}
-          {percent !== undefined && ` · ${formatPercent(percent / 100)}`}
+          {percent !== undefined && ` · ${share}`}
+          {endMs !== undefined && ` · ${timeLeft(endMs - performance.now())}`}
         </small>
       </div>
       <Button size="small" onClick={cancel}>

@@ -38,7 +38,7 @@ export function Landing() {
           <Wave />
           <h3>Drop a model and some sample inputs</h3>
           <p class="hint">
-            Images, .npy, .npz, CSV, a ZIP or a whole folder. Recipes and statistics too.
+            Images, .npy, .npz, CSV, text, a ZIP or a whole folder. Recipes and statistics too.
           </p>
           <div class="row">
             <FileButton kind="primary" size="large" icon="upload" onFiles={openFiles}>
