@@ -80,7 +80,13 @@ function entryRuns(source: TextFile, tokenizer: NamedTokenizer, length: number):
     const ids = [...prefix, ...kept, ...suffix];
     return (last = { index, ids, origin: `${place} of '${source.file.name}'` });
   }
-  return { file: source.file, count, at, labels: labels.length === count ? labels : undefined, close };
+  return {
+    file: source.file,
+    count,
+    at,
+    labels: labels.length === count ? labels : undefined,
+    close,
+  };
 }
 
 function signatureFor(
@@ -169,7 +175,10 @@ export async function textSources(
   });
   const sources = allRuns.map(sourceOf);
   const labels = allRuns.every((runs) => runs.labels)
-    ? sources.map((source, at) => ({ ...source, labels: () => allRuns[at].labels?.map(labelOf) ?? [] }))
+    ? sources.map((source, at) => ({
+        ...source,
+        labels: () => allRuns[at].labels?.map(labelOf) ?? [],
+      }))
     : [];
   return [signature, { inputs: new Map(fed.map((port) => [port, sources])), labels }];
 }
