@@ -46,6 +46,7 @@ describe('an encoder', async () => {
     ['UTF-16, big-endian', named('a.txt', utf16(lines.join('\r')).swap16())],
     ['a file of any name', named('wiki.test.raw', lines.join('\n'))],
     ['records', named('a.jsonl', records.join('\n'))],
+    ['records from Python', named('a.jsonl', ['{"text": null, "x": NaN}', ...records].join('\n'))],
     ['records in a .json', named('a.json', records.join('\n'))],
     ['bare strings', named('a.jsonl', lines.map((line) => JSON.stringify(line)).join('\n'))],
     ['a JSON list', named('a.json', JSON.stringify(lines, null, 2))],
@@ -113,7 +114,7 @@ describe('an encoder', async () => {
   test.each([
     ['Latin-1', named('a.txt', Buffer.from('un café noir', 'latin1')), /'a.txt' is not UTF-8/],
     ['another field', named('a.jsonl', '{"body": "ba"}'), /no field 'text'.* line 1 of 'a.jsonl'/],
-    ['a broken record', named('a.jsonl', '"ba"\n\n"da'), /line 3 of 'a.jsonl' is not valid/],
+    ['a broken record', named('a.jsonl', '"ba"\n\n"da'), /line 3 of 'a.jsonl' is not valid JSON/],
   ])('refuses %s', (_, data, message) =>
     expectRefusal(readSamples(model, data, wordPiece), 'bad-data', message),
   );

@@ -5,6 +5,7 @@ import {
   generate,
   quantize,
   readSamples,
+  run,
   toNpy,
   validate,
 } from 'bitpress';
@@ -85,6 +86,7 @@ describe('windows', () => {
     await refused(/comes with no tokenizer/, model, text);
     const larger = { tokenizer: named('large.json', tokenizerJson({ vocabulary: 2000 })) };
     await refused(/'large.json' is not this model's: it has 2000 tokens/, model, text, larger);
+    await expectRefusal(run(model, tokenWindows(2, 5)), 'bad-data', /call generate/);
     const part = { tokens: tokenWindows(2, 1), input_pos: tokenWindows(2, 1) };
     await refused(/does not say which it is for/, model, part);
   });

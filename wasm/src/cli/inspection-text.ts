@@ -124,15 +124,21 @@ function summaryRows({
   minRuntimeVersion,
   about,
   subgraphs,
+  language,
+  languageObstacle,
 }: Inspection) {
   const total = (part: 'tensors' | 'operators') =>
     subgraphs.reduce((sum, subgraph) => sum + subgraph[part].length, 0);
+  const decoder = language
+    ? `a context of ${language.context} tokens, and a vocabulary of ${language.vocabulary}`
+    : languageObstacle;
   return [
     ['size', `${sizeText(bytes)} (${bytes} bytes)`],
     ['precision', PRECISIONS[precision]],
     ['subgraphs', String(subgraphs.length)],
     ['operators', String(total('operators'))],
     ['tensors', String(total('tensors'))],
+    ...(decoder ? [['language model', decoder]] : []),
     ...(minRuntimeVersion ? [['runtime', `${minRuntimeVersion} or newer`]] : []),
     ...(description ? [['made by', quoted(description)]] : []),
     ...Object.entries(about ?? {}).map(([key, text]) => [key, quoted(text)]),

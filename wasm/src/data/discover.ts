@@ -80,7 +80,9 @@ function asText(file: DataFile, isChosen: boolean, inputs: PortInfo[]): TextFile
   if (!isChosen && NOTES.test(withoutExtension(name))) return undefined;
   const holdsInput = (json: string) =>
     /^\s*[[{]/.test(json) &&
-    [...json.matchAll(/"([^"\n]{1,200})"\s*:\s*[\s[]+[-\d]/g)].some(([, key]) => inputNamed(inputs, key));
+    [...json.matchAll(/"([^"\n]{1,200})"\s*:\s*\[[\s[]*[-\d]/g)].some(([, key]) =>
+      inputNamed(inputs, key),
+    );
   try {
     const form = textForm(file, isJson ? named : undefined, holdsInput);
     return form && { file, form };
@@ -164,7 +166,12 @@ export async function discover(
     else if (form === 'raw') add([rawSource(file)]);
     else {
       await readTable(file, form).then(add, (error) => {
-        if (isChosen && isBadData(error) && /no (rows|lists) of numbers|not a number/.test(error.message) && asText(file, true, inputs)) {
+        if (
+          isChosen &&
+          isBadData(error) &&
+          /no (rows|lists) of numbers|not a number/.test(error.message) &&
+          asText(file, true, inputs)
+        ) {
           badData(`${error.message}. If it is text, the model has no input for token ids`);
         }
         if (isChosen || !isBadData(error)) throw error;

@@ -95,7 +95,7 @@ const STRING_OR_NON_FINITE = /"[^"\\]*(?:\\.[^"\\]*)*"|NaN|Infinity/g;
 const AS_JSON: Record<string, string | undefined> = { NaN: 'null', Infinity: '1e999' };
 
 /** Python writes NaN and -Infinity, as in a mask, although JSON has neither. */
-function parse(text: string, title: string): unknown {
+export function parseJson(text: string, title: string): unknown {
   try {
     return JSON.parse(text.replace(STRING_OR_NON_FINITE, (token) => AS_JSON[token] ?? token));
   } catch (error) {
@@ -107,8 +107,10 @@ function parse(text: string, title: string): unknown {
 export function jsonSources(file: DataFile, lines: boolean, name?: string): Source[] {
   const text = readWholeText(file);
   const parseLine = (line: string, at: number) =>
-    line.trim() ? [parse(line, `Line ${at + 1} of '${file.name}'`)] : [];
-  const value = lines ? text.split(/\r\n?|\n/).flatMap(parseLine) : parse(text, `'${file.name}'`);
+    line.trim() ? [parseJson(line, `Line ${at + 1} of '${file.name}'`)] : [];
+  const value = lines
+    ? text.split(/\r\n?|\n/).flatMap(parseLine)
+    : parseJson(text, `'${file.name}'`);
   const sources = sourcesIn(file, name ? [name] : [], value);
   return sources.length > 0 ? sources : badData(`'${file.name}' holds no lists of numbers`);
 }

@@ -2,7 +2,8 @@ import { withOwnBuffer } from '../arrays.js';
 import { readBundle } from '../bundle/members.js';
 import { Dataset, type Loaded } from '../data/dataset.js';
 import type { PostedData, SampleRef } from '../data/protocol.js';
-import { readRange } from '../data/source.js';
+import { badData, readRange } from '../data/source.js';
+import { isWindow } from '../data/text/decoder.js';
 import type { CallName, SharedCallName } from '../engine/calls.js';
 import type { EngineReply, PostedFile, PostedRequest } from '../engine/protocol.js';
 import type { LoadedSample } from '../types/data.js';
@@ -98,7 +99,11 @@ export function createTasks(core: Core) {
     runSamples: (model: PostedFile, samples: LoadedSample[]) => runSamples(core, model, samples),
 
     async runOnSamples(model: PostedFile, { dataset, refs }: Selection, options: object) {
-      return runSamples(core, model, (await datasetOf(dataset).load(refs)).samples, options);
+      const { samples } = await datasetOf(dataset).load(refs);
+      if (samples.some(isWindow)) {
+        badData("A decoder is run on one signature's inputs. To continue a text, call generate");
+      }
+      return runSamples(core, model, samples, options);
     },
 
     generate: (

@@ -50,6 +50,7 @@ export async function measureStatistics(
     data,
     labels,
     reading.classes,
+    reading.tokenizer,
     isSpecial ? JSON.stringify(rules) : '',
     JSON.stringify(options),
   ];

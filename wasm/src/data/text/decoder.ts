@@ -9,7 +9,7 @@ export type Decoder = NonNullable<ModelInterface['language']>;
 const WINDOW_SUBGRAPH = -1;
 export const WINDOW_TOKENS = 256;
 
-export const isWindow = ({ subgraph }: SignatureInfo) => subgraph === WINDOW_SUBGRAPH;
+export const isWindow = ({ subgraph }: { subgraph: number }) => subgraph === WINDOW_SUBGRAPH;
 
 export const windowSignature = ({ context }: Decoder): SignatureInfo => ({
   key: 'window',

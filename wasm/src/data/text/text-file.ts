@@ -1,6 +1,6 @@
 // Files of prose and of JSON records with a text, read a piece at a time.
-import { messageOf } from '../../errors.js';
 import { isValue } from '../csv-rows.js';
+import { parseJson } from '../json.js';
 import { checkLimit, LIMITS } from '../limits.js';
 import { badData, type DataFile, encodingOf, readRange, readWholeText } from '../source.js';
 
@@ -65,28 +65,21 @@ function* linesOf(file: DataFile): Generator<Entry, void> {
   if (held.trim()) yield { text: held.trim(), place: `line ${line + 1}` };
 }
 
-function parse(json: string, title: string): unknown {
-  try {
-    return JSON.parse(json);
-  } catch (error) {
-    return badData(`The JSON in ${title} is not valid: ${messageOf(error).replace(/\s+/g, ' ')}`);
-  }
-}
-
 function entryOf(record: unknown, place: string, { name }: DataFile): Entry {
   const { text, label } = typeof record === 'string' ? { text: record } : Object(record);
   if (typeof text === 'string') return { text: text.replace(/\r\n?/g, '\n'), place, label };
+  if (text === null) return { text: '', place };
   return badData(`There is no string, and no field 'text' with one, in ${place} of '${name}'`);
 }
 
 function* recordsOf({ file, form }: TextFile): Generator<Entry, void> {
   if (form === 'list') {
-    const list = parse(readWholeText(file), `'${file.name}'`) as unknown[];
+    const list = parseJson(readWholeText(file), `'${file.name}'`) as unknown[];
     for (const [at, record] of list.entries()) yield entryOf(record, `record ${at + 1}`, file);
     return;
   }
   for (const { text, place } of linesOf(file)) {
-    yield entryOf(parse(text, `${place} of '${file.name}'`), place, file);
+    yield entryOf(parseJson(text, `The record on ${place} of '${file.name}'`), place, file);
   }
 }
 
@@ -124,7 +117,7 @@ function isProse(head: string): boolean {
 }
 
 const STARTS_LIST_OF_TEXTS = /^\s*\[\s*("|\{[^]*?"text"\s*:\s*")/;
-const LIST_OF_NUMBERS = /"\s*:\s*[\s[]+[-\d]/;
+const LIST_OF_NUMBERS = /"\s*:\s*\[[\s[]*[-\d]/;
 
 /**
  * The form of the text that a file holds, if it is text and not numbers. `holdsInput` tells whether
@@ -137,14 +130,10 @@ export function textForm(
 ): TextFile['form'] | undefined {
   const [head = ''] = piecesOf(file);
   if (holdsInput(head)) return undefined;
-  const hasText = /^\s*("|\{.*"text"\s*:\s*")/.test(head);
-  if (named === 'jsonl') {
-    return hasText || (/^\s*\{/.test(head) && !LIST_OF_NUMBERS.test(head)) ? 'records' : undefined;
-  }
-  if (named === 'json') {
-    if (hasText) return 'records';
-    return STARTS_LIST_OF_TEXTS.test(head) ? 'list' : undefined;
-  }
-  if (hasText && /^\s*\{/.test(head)) return 'records';
-  return isProse(head) ? 'prose' : undefined;
+  const startsRecord = /^\s*\{.*"text"\s*:\s*("|null)/.test(head);
+  if (!named) return startsRecord ? 'records' : isProse(head) ? 'prose' : undefined;
+  if (STARTS_LIST_OF_TEXTS.test(head)) return 'list';
+  // Records without numbers can only be meant as text, and reading them says what they lack.
+  const lacksNumbers = named === 'jsonl' && /^\s*\{/.test(head) && !LIST_OF_NUMBERS.test(head);
+  return startsRecord || lacksNumbers || /^\s*"/.test(head) ? 'records' : undefined;
 }

@@ -60,7 +60,7 @@ function entryRuns(source: TextFile, tokenizer: NamedTokenizer, length: number):
   const labels: string[] = [];
   let count = 0;
   for (const { label } of entriesOf(source)) {
-    if (/^(string|number)$/.test(typeof label)) labels.push(String(label));
+    if (label !== undefined) labels.push(String(label ?? ''));
     count++;
   }
   let entries: ReturnType<typeof entriesOf> | undefined;

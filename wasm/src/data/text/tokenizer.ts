@@ -45,7 +45,7 @@ function readPart(model: DataFile, { offset, bytes }: { offset: number; bytes: n
 async function unpack(section: Uint8Array, title: string) {
   const size = Number(new DataView(section.buffer).getBigUint64(0, true));
   checkLimit(`The ${title} unpacks to`, size, 'bytes', LIMITS.wholeFileBytes);
-  const { unzlibSync } = await import('fflate');
+  const { unzlibSync } = await import('../fflate.js');
   return unzlibSync(section.subarray(LENGTH_BYTES), { out: new Uint8Array(size) });
 }
 
