@@ -87,7 +87,7 @@ test.each<[string, RegExp]>([
   [`${STATIC} --calibration none.npy`, /no samples/],
   [
     'quantize bundle.litertlm -o out.litertlm -c samples.npy',
-    /Samples cannot be run on a .litertlm/,
+    /The .litertlm file is truncated or damaged/,
   ],
   [STATIC, /needs calibration/],
 ])('bad input exits with 1, one message and no file: %s', async (line, message) => {
