@@ -109,23 +109,13 @@ describe('quantizing in the page', () => {
 
   test('a result can be streamed to a file', async () => {
     const user = await visit();
-    // The dialog is the system's, which no test can click; the file that it hands over is real.
-    await user.page.addInitScript(() => {
-      (window as any).showSaveFilePicker = async ({ suggestedName }: any) =>
-        ((window as any).saved = await (
-          await navigator.storage.getDirectory()
-        ).getFileHandle(suggestedName, { create: true }));
-    });
-    await user.page.reload();
+    await user.savePickedFiles();
     await user.openExample();
     await user.page.getByText('More options').click();
     await user.page.getByRole('switch', { name: 'Write straight to disk' }).check();
     await user.quantize();
     await textOf(user.card('Summary')).toContain('Saved as shapes_auto.tflite');
-    const bytes = await user.page.evaluate(async () => [
-      ...new Uint8Array(await (await (window as any).saved.getFile()).arrayBuffer()),
-    ]);
-    await expectToAgreeWithExample(Uint8Array.from(bytes));
+    await expectToAgreeWithExample(await user.savedFile());
   });
 
   test('the main flow works in Firefox', async () => {

@@ -112,6 +112,24 @@ export class Visit {
     return readFile(await (await started).path());
   }
 
+  /** The dialog is the system's, which no test can click; the file that it hands over is real. */
+  async savePickedFiles() {
+    await this.page.addInitScript(() => {
+      (window as any).showSaveFilePicker = async ({ suggestedName }: any) =>
+        ((window as any).saved = await (
+          await navigator.storage.getDirectory()
+        ).getFileHandle(suggestedName, { create: true }));
+    });
+    await this.page.reload();
+  }
+
+  savedFile = async () =>
+    Uint8Array.from(
+      await this.page.evaluate(async () => [
+        ...new Uint8Array(await (await (window as any).saved.getFile()).arrayBuffer()),
+      ]),
+    );
+
   downloadJson = async (button: string) => JSON.parse(String(await this.download(button)));
 
   async selectRow(text: string) {

@@ -1,11 +1,13 @@
 // What text needs to know of a model, and the task that continues a prompt.
-import { postedDataFile } from '../data/source.js';
+import { postedDataFile, readRange } from '../data/source.js';
 import type { TextModel } from '../data/text/text-sources.js';
 import { checkVocabulary, openTokenizer } from '../data/text/tokenizer.js';
 import type { PostedFile } from '../engine/protocol.js';
 import { BitpressError } from '../errors.js';
 import type { Inspection } from '../types/inspection.js';
 import type { Core } from './core.js';
+
+const MOST_HELD_BYTES = 2 ** 30;
 
 export function textModel(core: Core, model: PostedFile, tokenizer?: PostedFile): TextModel {
   const request = { files: { model } };
@@ -18,6 +20,12 @@ export function textModel(core: Core, model: PostedFile, tokenizer?: PostedFile)
     sections: () => inspect().container?.sections ?? [],
     subgraph: (index) => inspect().subgraphs[index],
   };
+}
+
+/** Each token reads all the weights, and a browser reads a Blob far more slowly than memory. */
+function heldIfSmall(core: Core, file: PostedFile): PostedFile {
+  if (!('blob' in file) || file.blob.size > MOST_HELD_BYTES) return file;
+  return { name: file.name, bytes: readRange(core.open(file), 0, file.blob.size, file.name) };
 }
 
 export async function generate(
@@ -44,7 +52,7 @@ export async function generate(
   const count = Math.min(maxTokens, language.context - ids.length);
   const { stopIds } = tokenizer;
   const { result } = core.call('generate', {
-    files: { model: files.model },
+    files: { model: heldIfSmall(core, files.model) },
     arrays: [{ type: 'int32', shape: [ids.length], data: Int32Array.from(ids) }],
     options: JSON.stringify({ count, stopIds }),
   });

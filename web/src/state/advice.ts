@@ -73,6 +73,9 @@ function forUnproven({ samples, setup }: Result): Advice | undefined {
   // More would not reach the other models of a bundle.
   if (realOnly(samples) && !setup.hasOneVerdict) return undefined;
   const take = () => show('data');
+  if (setup.isLanguageModel && samples?.options.maxSamples) {
+    return { label: 'Use more windows', why: 'Of 32 or more, some are held out.', take };
+  }
   if (setup.isLanguageModel) {
     const label = realOnly(samples) ? 'Add more text' : 'Add text';
     return { label, why: 'About 100 kB are enough to fit it and to hold some out.', take };

@@ -16,16 +16,18 @@ import { SectionsCard } from './sections-card';
 import { SizeCard } from './size-card';
 import { SlowOps } from './slow-ops';
 import { SummaryCard } from './summary-card';
+import { TrialsCard } from './trials-card';
 import { WorstLayersCard } from './worst-layers-card';
 
 function LanguageResult({ model }: { model: Result }) {
-  const report = model.run?.report;
+  const { auto, search } = model.run?.report ?? {};
   return (
     <div class="page" key={model.label}>
       <SummaryCard model={model} />
       <ContinuationsCard model={model} />
       {resultsOf(model).length > 1 && <RunsCard of={model} />}
-      {report?.auto && <AutoCard auto={report.auto} />}
+      {auto && <AutoCard auto={auto} />}
+      {search && search.trials.length > 0 && <TrialsCard trials={search.trials} />}
       <FilesCard model={model} />
     </div>
   );

@@ -81,7 +81,7 @@ export function SummaryStats({ model }: { model: Result }) {
         value={formatBytes(file.size)}
         note={`${shrinkage} than ${formatBytes(source.file.size)}`}
       />
-      {runtime && <Speed runtime={runtime} />}
+      {runtime && !tokens && <Speed runtime={runtime} />}
       {validation && !tokens && (
         <Stat
           label={validation.outputs.length > 1 ? 'Lowest output SNR' : 'Output SNR'}
