@@ -7,7 +7,7 @@ import typescript from 'typescript-eslint';
 const STATE_ORDER = [
   ...['request', 'messages', 'navigation', 'offline', 'jobs', 'setup', 'models'],
   ...['selection', 'recipe', 'naming', 'data', 'statistics', 'runs', 'derive', 'differences'],
-  ...['keep-wider', 'advice', 'intake'],
+  ...['continuations', 'keep-wider', 'advice', 'intake'],
 ];
 
 const banImports = (files, regex, message) => ({

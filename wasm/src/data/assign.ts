@@ -71,7 +71,9 @@ export function groupBySignature(
       // Token ids are a decoder's windows, unless more of a signature's inputs come with them.
       const own = signatures.filter((signature) => !isWindow(signature));
       const namesOnlyIds = (source: Source) =>
-        own.every((signature) => [undefined, idsInput(signature)].includes(inputOf(source, signature.inputs)));
+        own.every((signature) =>
+          [undefined, idsInput(signature)].includes(inputOf(source, signature.inputs)),
+        );
       const window = members.every(namesOnlyIds) ? signatures.find(isWindow) : undefined;
       return [unit, window ?? onlySignature(own, covers, `'${members[0].file.name}'`)];
     }),

@@ -3,7 +3,14 @@ import { BitpressError } from '../errors.js';
 import type { PostedFile } from '../engine/protocol.js';
 import type { PortInfo, SignatureInfo } from '../types/inspection.js';
 import { arraySource, inMemory } from './array-source.js';
-import { type AssignContext, assignInputs, type Assignment, groupBy, groupBySignature, signatureNamed } from './assign.js';
+import {
+  type AssignContext,
+  assignInputs,
+  type Assignment,
+  groupBy,
+  groupBySignature,
+  signatureNamed,
+} from './assign.js';
 import { classListsIn, type Labels, linesOf, scoreCount } from './classes.js';
 import { bindColumn, type Column } from './column.js';
 import { discover, isSystemFile, passedOverWarning, type TextRules } from './discover.js';
@@ -12,7 +19,7 @@ import { findLabels } from './labels.js';
 import { checkLimit, LIMITS } from './limits.js';
 import { inputNamed } from './names.js';
 import { scalePixelArrays } from './pixel-arrays.js';
-import type { PostedData, Scope } from './protocol.js';
+import type { PostedData } from './protocol.js';
 import { badData, type DataFile, postedDataFile, quoteAll } from './source.js';
 import { isWindow } from './text/decoder.js';
 import { type TextModel, textSources } from './text/text-sources.js';
@@ -77,13 +84,21 @@ function randomBlocks(data: PostedData, signatures: SignatureInfo[], context: As
   });
 }
 
-async function findSources(data: PostedData, inputs: PortInfo[], text: TextRules, context: AssignContext) {
+async function findSources(
+  data: PostedData,
+  inputs: PortInfo[],
+  text: TextRules,
+  context: AssignContext,
+) {
   // The folders above a path are not the data's own; hidden ones below it were never listed.
   const isStray = (file: PostedFile) =>
     isSystemFile(file.name.split('/').slice('path' in file ? -1 : 0));
   const files = data.files
     .filter(({ file, isChosen }) => isChosen || !isStray(file))
-    .map(({ file, scope, isChosen }) => ({ ...postedDataFile(file, scope, context.host), isChosen }));
+    .map(({ file, scope, isChosen }) => ({
+      ...postedDataFile(file, scope, context.host),
+      isChosen,
+    }));
   const found = await discover(files, inputs, text, data.options);
   const areTables = found.texts.length === 0 && found.sources.every(({ kind }) => kind === 'table');
   if (found.faults.length > 0 && areTables) {
@@ -133,7 +148,10 @@ export async function openBlocks(
 
   const blocks: Block[] = randomBlocks(data, signatures, context);
   const assignments = [...groupBySignature(sources, signatures, context, chosen)].map(
-    ([signature, group]): [SignatureInfo, Assignment] => [signature, assignInputs(signature, group, context)],
+    ([signature, group]): [SignatureInfo, Assignment] => [
+      signature,
+      assignInputs(signature, group, context),
+    ],
   );
   for (const group of groupBy(texts, ({ file }) => file.scope.join()).values()) {
     assignments.push(await textSources(group, signatures, model, context, chosen));
@@ -158,7 +176,10 @@ export async function openBlocks(
       firstLabel,
       warn: context.warn,
     };
-    const labels = data.ignoresLabels || isWindow(signature) ? undefined : await findLabels(block, asked, found, rules);
+    const labels =
+      data.ignoresLabels || isWindow(signature)
+        ? undefined
+        : await findLabels(block, asked, found, rules);
     blocks.push({ ...block, labels });
   }
   return blocks;

@@ -76,7 +76,8 @@ export function vocabularyOf({ tensors, operators }: SubgraphInfo, port: PortInf
     if (/^(GATHER|GATHER_ND|EMBEDDING_LOOKUP)$/.test(op)) {
       if (table.shape.length === 2 && !indices.has(table.index)) rows.push(table.shape[0]);
     } else {
-      for (const tensor of outputs) if (/^int(32|64)$/.test(tensors[tensor].type)) indices.add(tensor);
+      for (const tensor of outputs)
+        if (/^int(32|64)$/.test(tensors[tensor].type)) indices.add(tensor);
     }
   }
   return rows.length > 0 ? Math.max(...rows) : undefined;
