@@ -9,7 +9,7 @@ from litert_lm_builder import litertlm_builder as official
 
 
 def build(sections):
-    """Each section is {"bytes"}, with a "modelType" such as "tf_lite_embedder" if it is a model."""
+    """Each section is {"bytes"}. A model has a "modelType", and its weights a "weightsOf"."""
     builder = official.LitertLmFileBuilder()
     builder.add_system_metadata(official.Metadata("author", "a test", official.DType.STRING))
     stream = io.BytesIO()
@@ -19,6 +19,9 @@ def build(sections):
             path.write_bytes(section["bytes"])
             if "modelType" in section:
                 builder.add_tflite_model(str(path), official.TfLiteModelType(section["modelType"]))
+            elif "weightsOf" in section:
+                model_type = official.TfLiteModelType(section["weightsOf"])
+                builder.add_tflite_weights(str(path), model_type)
             else:
                 builder.add_generic_binary_data(str(path))
         builder.build(stream)

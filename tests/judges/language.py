@@ -125,3 +125,28 @@ def greedy(model, prompt, count, kernels="xnnpack"):
     while len(ids) < count:
         ids.append(decoder.step(ids[-1]).argmax())
     return ids
+
+
+def decode_speed(path, count):
+    """LiteRT-LM's tokens a second for the container at `path`, on one thread."""
+    with tempfile.TemporaryDirectory() as folder:
+        benchmark = litert_lm.Benchmark(
+            path,
+            litert_lm.Backend.CPU(thread_count=1),
+            prefill_tokens=64,
+            decode_tokens=count,
+            cache_dir=folder,
+        )
+        return benchmark.run().last_decode_tokens_per_second
+
+
+def answer(path, question, count):
+    """The reply of the chat model at `path`, through its own prompt template."""
+    greedy = litert_lm.SamplerConfig(top_k=1, top_p=1.0, temperature=1.0)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        litert_lm.Engine(path, cache_dir=folder) as engine,
+        engine.create_session(sampler_config=greedy, max_output_tokens=count) as session,
+    ):
+        session.run_prefill([question])
+        return session.run_decode().texts[0]

@@ -4,7 +4,7 @@ import { judge } from '../../support/judge.mjs';
 import { convNet } from '../../support/models.js';
 
 interface Container {
-  system: object;
+  system: { uuid: string };
   sections: { offset: number; items: object; bytes: Uint8Array }[];
 }
 
@@ -30,7 +30,7 @@ test('each section gets its own recipe, and the rest is copied untouched', async
     await read(original),
     await read((await quantize(original, { recipe })).model),
   ];
-  expect(after.system).toEqual(before.system);
+  expect(after.system).toEqual({ ...before.system, uuid: after.system.uuid });
   expect(after.sections.map(({ items }) => items)).toEqual(
     before.sections.map(({ items }) => items),
   );
@@ -41,6 +41,19 @@ test('each section gets its own recipe, and the rest is copied untouched', async
     (await quantize(await convNet(2), { recipe: recipe.tf_lite_prefill_decode })).model,
     before.sections[3].bytes,
   ]);
+});
+
+test('a changed container gets a new id, which follows from its contents', async () => {
+  const idUnder = async (recipe: string) =>
+    (await read((await quantize(original, { recipe })).model)).system.uuid;
+  const ids = [
+    (await read(original)).system.uuid,
+    await idUnder('float16'),
+    await idUnder('dynamic_wi8_afp32'),
+  ];
+  expect(new Set(ids).size).toBe(3);
+  expect(ids[1]).toMatch(/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/);
+  expect(await idUnder('float16')).toBe(ids[1]);
 });
 
 test('the sections are listed, and any model among them is inspected', async () => {
