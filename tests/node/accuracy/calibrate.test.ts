@@ -69,9 +69,24 @@ test('sentinels stay out of ranges', async () => {
   expect(rangeOf(statistics, 'y')).toEqual([1, 2]);
 });
 
+test.each([0, 7, 39])('a wild value in sample %i is named, and sets no range', async (wild) => {
+  const model = await single('ABS');
+  const data = Array.from({ length: 40 }, (_, index) => row(index, index === wild ? 1e6 : 255));
+  const named = {
+    code: 'outlier-sample',
+    message: expect.stringContaining(`Left out sample ${wild}`),
+  };
+  const { statistics, warnings } = await calibrate(model, data);
+  expect(rangeOf(statistics, 'y')?.[1]).toBe(255);
+  expect(warnings).toEqual([named]);
+  const { report } = await quantize(model, { recipe: 'static_wi8_ai8', calibration: data });
+  expect(report.inputs[0]!.scale).toBeCloseTo(1);
+  expect(report.warnings).toContainEqual(named);
+});
+
 test('the one sample that sets a range is named', async () => {
   const model = await single('ABS');
-  const data = Array.from({ length: 12 }, (_, index) => row(index, index === 7 ? 1e6 : 255));
+  const data = Array.from({ length: 12 }, (_, index) => row(index, index === 7 ? 1e4 : 255));
   const { warnings } = await calibrate(model, data, { jobs: 2 });
   expect(warnings).toEqual([
     {

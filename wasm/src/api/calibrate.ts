@@ -8,6 +8,7 @@ import { Feed } from '../jobs/feed.js';
 import { isRandom, isStream } from '../jobs/judging.js';
 import { withPlainLinks } from '../jobs/plain-links.js';
 import { Split } from '../jobs/sampling.js';
+import { findWildSamples } from '../jobs/wild-samples.js';
 import { checkOptions, plainOptions } from '../options/option.js';
 import { CALIBRATE } from '../options/schema.js';
 import type { FileInput } from '../types/common.js';
@@ -37,7 +38,8 @@ export async function calibrate<Options extends CalibrateOptions>(
     request.options.links = linked.options.links;
     const feed = await Feed.open(engine, model, data, linked.options);
     const inOrder = await isStream(engine, model, linked.options);
-    const split = new Split(feed, { holdout: options.holdout, inOrder });
+    const wild = await findWildSamples(engine, feed);
+    const split = new Split(feed, { holdout: options.holdout, inOrder }, wild);
     async function* refs() {
       for await (const { ref, isHeldOut } of split) {
         if (!isHeldOut) yield ref;

@@ -15,6 +15,7 @@ import {
   verdictOptions,
 } from '../jobs/judging.js';
 import { Split, Spread } from '../jobs/sampling.js';
+import { findWildSamples } from '../jobs/wild-samples.js';
 import { findHelpers } from '../jobs/share-steps.js';
 import { readSpec } from '../micro/spec.js';
 import { skipped } from '../runtime-check/check.js';
@@ -47,7 +48,8 @@ async function compressionSamples(
   const feed = await Feed.open(engine, model, calibration, options);
   const inOrder = await isStream(engine, model, options);
   const [fitting, heldOut] = [0, 1].map(() => new Spread(feed, MOST_SAMPLES, inOrder));
-  for await (const { ref, isHeldOut } of new Split(feed, { holdout, inOrder })) {
+  const wild = await findWildSamples(engine, feed);
+  for await (const { ref, isHeldOut } of new Split(feed, { holdout, inOrder }, wild)) {
     (isHeldOut ? heldOut : fitting).add(ref);
   }
   const { selection, basis } = checkingSet(feed, heldOut.refs, fitting.refs);

@@ -17,6 +17,7 @@ import {
   scoreMetric,
 } from './judging.js';
 import { selectSpread, Split, Spread } from './sampling.js';
+import { findWildSamples } from './wild-samples.js';
 
 const SEARCH_SAMPLES = { asked: 512, auto: 128 };
 const CHECK_SAMPLES = { calibration: 32, separate: 1000 };
@@ -89,7 +90,7 @@ export async function prepareSamples(
   const [feed] = prepared.feeds;
   const random = isRandom(calibration);
   const holdout = options.holdout ?? (validation === undefined && !random ? 'auto' : 0);
-  const split = new Split(feed, { holdout, inOrder });
+  const split = new Split(feed, { holdout, inOrder }, await findWildSamples(engine, feed));
   const { asked, auto } = SEARCH_SAMPLES;
   const search = new Spread(
     feed,

@@ -16,6 +16,8 @@ export class Split {
   constructor(
     private readonly feed: Feed,
     options: HoldoutOptions,
+    /** The places of samples that serve neither side. */
+    private readonly leftOut = new Set<number>(),
   ) {
     // A signature must not lose its few samples, or its part of a stream, to the default.
     const { inputs } = feed.summary;
@@ -28,14 +30,17 @@ export class Split {
   /** 0 when it is not known. */
   get fittedCount(): number {
     let count = 0;
-    for (let index = 0; index < this.feed.count; index++) if (!this.isHeldOut(index)) count++;
+    for (let index = 0; index < this.feed.count; index++) {
+      if (!this.isHeldOut(index) && !this.leftOut.has(index)) count++;
+    }
     return count;
   }
 
   async *[Symbol.asyncIterator]() {
     let index = 0;
     for await (const ref of this.feed.refs()) {
-      const isHeldOut = this.isHeldOut(index++);
+      const isHeldOut = this.isHeldOut(index);
+      if (this.leftOut.has(index++)) continue;
       this.hasHeldOut ||= isHeldOut;
       yield { ref, isHeldOut };
     }

@@ -114,6 +114,8 @@ export function createTasks(core: Core) {
 
     checkScaling: ({ dataset, refs }: Selection) => datasetOf(dataset).checkScaling(refs),
 
+    peaksOf: ({ dataset, refs }: Selection) => datasetOf(dataset).peaksOf(refs),
+
     preview: (dataset: number, indices: number[]) => datasetOf(dataset).preview(indices),
 
     async readSamples({ dataset, refs }: Selection) {
