@@ -231,11 +231,12 @@ Fitted fit_decoder(const FitRequest& request, const std::optional<Model>& embedd
       if (!moments.fitted.is_finite()) continue;
       const WeightReaders& weight = *waiting.extract(buffer).mapped();
       const Layer& layer = weight.layers.front();
-      if (fit.on_measured) fit.on_measured(buffer, moments.fitted);
       fitter.fit(weight, {&moments, 1}, damping_for(moments, layer.columns()));
-      sweep.set_weights(buffer, {rounded_constant(model, request.plan, fitter.fitted(), layer.op,
-                                                  layer.weights_position),
-                                 request.plan[layer.op].precision == OpPrecision::Dynamic});
+      const Data rounded =
+          rounded_constant(model, request.plan, fitter.fitted(), layer.op, layer.weights_position);
+      if (fit.on_fitted) fit.on_fitted(buffer, moments.fitted, rounded);
+      sweep.set_weights(buffer,
+                        {rounded, request.plan[layer.op].precision == OpPrecision::Dynamic});
     }
   }
   fit.proceed(weights.size(), weights.size());

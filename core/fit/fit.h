@@ -26,7 +26,8 @@ struct DecoderFit {
   std::span<const std::vector<int32_t>> windows;
   FitMethods methods;  ///< Not those that follow the float model.
   bool only_fitted_algorithms = false;
-  std::function<void(BufferIndex weights, const Moments& moments)> on_measured;
+  /// `rounded` are the weights' real values as they were fitted.
+  std::function<void(BufferIndex weights, const Moments& moments, const Data& rounded)> on_fitted;
   /// Told how many layers are done, and can end the work early.
   std::function<bool(size_t done, size_t total)> proceed;
 };

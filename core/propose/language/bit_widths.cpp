@@ -43,8 +43,10 @@ struct MixedWeight {
   BufferIndex buffer{};
   size_t columns = 0;
   std::vector<OpRef> ops;
-  std::vector<PricedFormat> formats;
   size_t first_stage = 0;
+  Format probed;
+  Data rounded;  ///< In that format.
+  std::vector<PricedFormat> formats;
 };
 
 /// Gives the squared error.
@@ -82,6 +84,7 @@ double sampled_error(const Data& matrix, size_t columns, Format format, bool sea
 
 /// In the order in which decoding meets them.
 std::vector<MixedWeight> find_mixed_weights(const Model& model, const ResolvedRecipe& settings,
+                                            const RoundedWeights& rounded,
                                             const WindowGraph& graph) {
   std::map<BufferIndex, std::vector<OpRef>> readers;
   for (const SubgraphIndex subgraph : model.subgraphs.indices()) {
@@ -100,13 +103,20 @@ std::vector<MixedWeight> find_mixed_weights(const Model& model, const ResolvedRe
     if (!stage.reads_weights()) continue;
     for (const OpIndex op : stage.ops) {
       const Tensor& tensor = graph[graph.weights_of(op)];
-      if (auto entry = readers.extract(tensor.buffer)) {
-        weights.push_back({tensor.buffer,
-                           static_cast<size_t>(tensor.shape[1]),
-                           std::move(entry.mapped()),
-                           {},
-                           number});
-      }
+      auto entry = readers.extract(tensor.buffer);
+      if (!entry) continue;
+      MixedWeight& weight = weights.emplace_back(
+          tensor.buffer, static_cast<size_t>(tensor.shape[1]), std::move(entry.mapped()), number);
+      const TensorConfig& config = settings[weight.ops.back()].setting.weights;
+      const bool is_fitted = rounded.contains(weight.buffer) && config.bits == 4;
+      const int block_size = is_fitted ? config.block_size : 32;
+      weight.probed = {4, block_size > 0 && weight.columns % block_size == 0 ? block_size : 0};
+      const auto round = [format = weight.probed](size_t, std::span<float> row) {
+        round_row(row, format, false);
+      };
+      weight.rounded = is_fitted
+                           ? rounded.at(weight.buffer)
+                           : with_changed_rows(model.buffers[weight.buffer], weight.columns, round);
     }
   }
   return weights;
@@ -118,8 +128,9 @@ class Pricer {
       : model_(model),
         runner_({model, request.original.embedder}),
         searches_scales_(searches_scales) {
-    const std::vector<int32_t>& first = request.windows.front();
-    ids_.assign_range(std::span(first).first(std::min(first.size(), kProbeTokens)));
+    // The last window is one that nothing was fitted to.
+    const std::vector<int32_t>& last = request.windows.back();
+    ids_.assign_range(std::span(last).first(std::min(last.size(), kProbeTokens)));
   }
 
   const WindowGraph& graph() const { return runner_.graph(); }
@@ -129,11 +140,7 @@ class Pricer {
     std::vector<Window> windows{runner_.start(ids_)};
     for (size_t at = 0; at < weights.size(); ++at) {
       const MixedWeight& weight = weights[at];
-      swaps[at][weight.buffer] = {
-          with_changed_rows(model_.buffers[weight.buffer], weight.columns,
-                            [format = probed_format(weight)](size_t, std::span<float> row) {
-                              round_row(row, format, false);
-                            })};
+      swaps[at][weight.buffer] = {weight.rounded};
       runner_.advance(windows, weight.first_stage);
       windows.emplace_back(Window(windows.front())).swaps = &swaps[at];
     }
@@ -149,13 +156,9 @@ class Pricer {
   }
 
  private:
-  static Format probed_format(const MixedWeight& weight) {
-    return {4, weight.columns % 32 == 0 ? 32 : 0};
-  }
-
   std::vector<PricedFormat> priced_formats(const MixedWeight& weight, double divergence) const {
     const Data& matrix = model_.buffers[weight.buffer];
-    const double probed = sampled_error(matrix, weight.columns, probed_format(weight), false);
+    const double probed = sampled_error(matrix, weight.columns, weight.probed, false);
     const auto count = static_cast<double>(matrix.size()) / sizeof(float);
     std::vector<PricedFormat> formats;
     for (const Format format : kFormats) {
@@ -213,10 +216,12 @@ void set_format(OpSetting& setting, Format format) {
 }  // namespace
 
 Recipe choose_bit_widths(const LanguageRequest& request, const Candidate& candidate,
-                         const SearchOptions& options, const ProgressRange& progress) {
+                         const RoundedWeights& rounded, const SearchOptions& options,
+                         const ProgressRange& progress) {
   const ResolvedRecipe base = resolve_recipe(candidate.recipe, candidate.model);
   Pricer pricer(request, candidate.model, options.best && options.methods.has(Method::Clipping));
-  std::vector<MixedWeight> weights = find_mixed_weights(candidate.model, base, pricer.graph());
+  std::vector<MixedWeight> weights =
+      find_mixed_weights(candidate.model, base, rounded, pricer.graph());
   const size_t count = (weights.size() + kProbesATask - 1) / kProbesATask;
   const auto part = [&](size_t task) {
     const size_t first = task * kProbesATask;

@@ -65,8 +65,8 @@ class DecoderTuner {
     const double transforms_end = options_.max_bytes ? 0.6 : 1;
     if (fitted_.size() >= kTrialWindows) choose_transforms(progress_.part(0, transforms_end));
     if (options_.max_bytes)
-      best_.recipe =
-          choose_bit_widths(request_, best_, options_, progress_.part(transforms_end, 1));
+      best_.recipe = choose_bit_widths(request_, best_, std::exchange(rounded_, {}), options_,
+                                       progress_.part(transforms_end, 1));
     progress_.tell(1);
     // The bar that the last fit must pass: the same model, rounded to nearest.
     const Methods transforms = methods_.with(Method::Rounding, false);
@@ -114,12 +114,14 @@ class DecoderTuner {
                      const ProgressRange& progress) {
     if (!candidate || progress.is_out_of_time()) return;
     ColumnCosts costs;
+    RoundedWeights rounded;
     Candidate fitted = *candidate;
     fit_weights(request_, fitted,
                 {.windows = fitted_.first(kTrialWindows),
                  .methods = {.rounding = methods.has(Method::Rounding)},
-                 .on_measured =
-                     [&](BufferIndex weights, const Moments& moments) {
+                 .on_fitted =
+                     [&](BufferIndex weights, const Moments& moments, const Data& values) {
+                       if (options_.max_bytes) rounded[weights] = values;
                        if (methods.has(Method::Awq) || !options_.methods.has(Method::Awq)) return;
                        const Rounder rounder(moments, kUsualDamping);
                        costs[weights] = methods.has(Method::Rounding) && rounder.compensates()
@@ -134,12 +136,12 @@ class DecoderTuner {
     if (!keeps(fitted, methods)) return;
     best_ = *candidate;
     costs_ = std::move(costs);
+    rounded_ = std::move(rounded);
   }
 
   void choose_transforms(const ProgressRange& progress) {
     const bool rotates = options_.methods.has(Method::Rotation);
-    const bool scales = options_.methods.has(Method::Awq);
-    if (!rotates && !scales) return;
+    if (!rotates && !options_.methods.has(Method::Awq) && !options_.max_bytes) return;
     try_transform(best_, allowed(Methods().with(Method::Rounding)), progress.step(0, 3));
     if (rotates)
       try_transform(with_rotated_stream(best_), methods_.with(Method::Rotation),
@@ -158,6 +160,7 @@ class DecoderTuner {
   Candidate best_;  ///< Without fitted weights.
   Methods methods_;
   ColumnCosts costs_;
+  RoundedWeights rounded_;
   double least_ = INFINITY;
 };
 
@@ -195,7 +198,7 @@ SearchResult tune_decoder(const LanguageRequest& request, const Candidate& start
            request.windows.size(), ".");
     result.chosen = DecoderTuner(request, start, options, progress, result.report).run();
   } else if (options.max_bytes) {
-    result.chosen.recipe = choose_bit_widths(request, start, options, progress);
+    result.chosen.recipe = choose_bit_widths(request, start, {}, options, progress);
   }
   Candidate& chosen = result.chosen;
   if (!request.windows.empty() &&
