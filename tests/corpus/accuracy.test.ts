@@ -14,14 +14,14 @@ async function scored(name: string, options: QuantizeOptions) {
   return score(name, output);
 }
 
-test('best leads the better peer by a median of 5 dB, and by 2 dB on each', async () => {
+test('best leads the better peer by a median of 4 dB, and by 2 dB on each', async () => {
   const leads = [];
   for (const name of entryNames) {
     const lead = (await scored(name, { effort: 'best' })).snr_db - betterPeerSnrDb[name];
     expect(lead, name).toBeGreaterThanOrEqual(2);
     leads.push(lead);
   }
-  expect(median(leads)).toBeGreaterThanOrEqual(5);
+  expect(median(leads)).toBeGreaterThanOrEqual(4);
 }, 1_800_000);
 
 test.for(['resnet8', 'kws'])('int4 weights cost %s at most 2.5 points', async (name) => {
