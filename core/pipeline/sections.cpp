@@ -147,7 +147,8 @@ class SectionQuantizer {
       report.suggests_four_bits = part.suggests_four_bits;
     }
     report.verdict = deciding->report.verdict;
-    report.verdict.summary = concat(name_of_section(deciding->index), ": ", report.verdict.summary);
+    if (deciding->index != main)
+      report.verdict.summary.insert(0, name_of_section(deciding->index) + ": ");
   }
 
   const Data& file_;

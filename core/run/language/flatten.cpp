@@ -4,6 +4,7 @@
 
 #include "core/base/limits.h"
 #include "core/format/model/edit.h"
+#include "core/run/runtime/memory_plan.h"
 
 namespace bitpress {
 namespace {
@@ -116,6 +117,9 @@ Model flatten_decode(const LanguageModel& model, DecoderSignature& ports) {
     subgraph.operators.push_back(
         unary_op(OpCode::Dequantize, std::exchange(ports.logits, real), real));
   }
+  subgraph.inputs.clear();
+  for (const DecoderInput& input : ports.inputs) subgraph.inputs.push_back(input.tensor);
+  plan_memory(flat, kMainSubgraph, false);  // Refuses ops that are out of order.
   return flat;
 }
 

@@ -103,6 +103,7 @@ Stage::Kind WindowGraph::classify(OpIndex index) {
   const Tensor& first = (*this)[op.inputs[0]];
   const Tensor& second = (*this)[op.inputs[1]];
   const int64_t outputs = element_count((*this)[op.outputs[0]].shape);
+  if (outputs == 0 || element_count(first.shape) == 0) return TokenOps;
   if (op.code == OpCode::BatchMatmul) {
     const bool is_attention =
         first.type == TensorType::Float32 && second.type == TensorType::Float32 &&
