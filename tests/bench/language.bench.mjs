@@ -26,7 +26,8 @@ const original = join(chat, 'model.litertlm');
 /** The zoo has the same network with a whole window as its input. */
 async function floatPassSeconds() {
   const ids = Int32Array.from({ length: 256 }, (_, at) => at);
-  const { ms } = await timeInference(join(zoo, 'smollm2/model.tflite'), ids, { runs: 2 });
+  const window = [{ type: 'int32', shape: [1, ids.length], data: ids }];
+  const { ms } = await timeInference(join(zoo, 'smollm2/model.tflite'), window, { runs: 2 });
   return (WINDOWS * ms) / 1000;
 }
 
