@@ -28,13 +28,22 @@ void warn_if_not_smaller(Report& report) {
                                                    report.original_bytes, ".")});
 }
 
-void warn_if_not_aligned(const Model& result, Report& report) {
-  for (const std::vector<PortName>& ports : suggest_alignments(result, {})) {
-    const std::vector<TensorRef> tensors = tensors_behind(result, ports);
-    const auto is_like_first = [&](TensorRef ref) {
-      return result[ref].quantization == result[tensors.front()].quantization;
-    };
-    if (std::ranges::all_of(tensors, is_like_first)) continue;
+bool have_one_scale(const Model& result, std::span<const PortName> names) {
+  std::vector<Quantization> found;
+  for (const Signature& signature : result.signatures) {
+    for (const auto* ports : {&signature.inputs, &signature.outputs}) {
+      for (const Signature::Port& port : *ports) {
+        if (std::ranges::contains(names, PortName{signature.key, port.alias}))
+          found.push_back(result[TensorRef{signature.subgraph, port.tensor}].quantization);
+      }
+    }
+  }
+  return std::ranges::adjacent_find(found, std::not_equal_to()) == found.end();
+}
+
+void warn_if_not_aligned(const Model& source, const Model& result, Report& report) {
+  for (const std::vector<PortName>& ports : suggest_alignments(source, {})) {
+    if (have_one_scale(result, ports)) continue;
     report.warnings.push_back(
         {"signatures-not-aligned",
          concat(in_quotes(ports[0].alias),
@@ -77,7 +86,7 @@ Quantized assemble(const Model& original, const Normalized& normalized, const Ca
   report.bytes = written_size(result);
   report.min_runtime_version = min_runtime_version(result);
   describe_ports(result, report);
-  if (!options.align) warn_if_not_aligned(result, report);
+  if (!options.align) warn_if_not_aligned(normalized.model, result, report);
   warn_if_not_smaller(report);
   return {std::move(result), std::move(report), std::nullopt, std::move(built.model)};
 }

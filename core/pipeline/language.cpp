@@ -18,7 +18,7 @@ constexpr size_t kSyntheticTokens = 64;
 
 /// Tokenizers number the common tokens first, so low ids are drawn more often.
 TokenWindows synthetic_windows(const WindowGraph& graph) {
-  std::mt19937 random;  // NOLINT(bugprone-random-generator-seed): every run must give the same.
+  std::mt19937 random;  // With its default seed, so every run gives the same.
   TokenWindows windows(kSyntheticWindows);
   for (std::vector<int32_t>& ids : windows) {
     while (ids.size() < std::min(kSyntheticTokens, graph.context())) {

@@ -107,7 +107,7 @@ class Rotation::Columns final : public ByteSource {
 };
 
 Rotation::Rotation(size_t order) : factors_(std::make_shared<Factors>()) {
-  std::mt19937 random;  // NOLINT(bugprone-random-generator-seed): every run must give the same.
+  std::mt19937 random;  // With its default seed, so every run gives the same.
   for (size_t at = 0; at < order; ++at) factors_->signs.push_back(random() % 2 == 0 ? 1 : -1);
   factors_->scratch.resize(order);
   factors_->block = size_t{1} << std::countr_zero(order);
