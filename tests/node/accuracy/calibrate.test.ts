@@ -148,7 +148,9 @@ test.for(['percentile', 'kl'])('the %s method survives one wild value', async (m
   const calibration = samplesOf(200, 5);
   calibration[9][0].data[100] = 300;
   const snrDb = async (recipe: string) => {
-    const result = await quantize(model, { calibration, recipe, allowDegraded: true });
+    // An iterator is read once, so its wild sample is not left out beforehand.
+    const options = { calibration: calibration.values(), recipe, allowDegraded: true };
+    const result = await quantize(model, options);
     return (await judgedSnrDb(model, result.model, samples))[0];
   };
   const plain = await snrDb('static_wi8_ai8');

@@ -167,10 +167,10 @@ describe('a bare decoder', async () => {
   test.each([
     ['an unknown input', 'mask', 'rope_table', /input 'rope_table' of signature 'decode'/],
     ['no logits', 'logits', 'hidden', /no output 'logits'/],
-  ])('%s is refused by name', async (_, alias, renamed, message) => {
+  ])('%s is refused by name', async (_, name, renamed, message) => {
     const description = await describeModel(original);
     for (const { inputs, outputs } of description.signatures!) {
-      for (const port of [...inputs, ...outputs]) if (port.alias === alias) port.alias = renamed;
+      for (const port of [...inputs, ...outputs]) if (port.name === name) port.name = renamed;
     }
     const text = { name: 'text.txt', contents: new TextEncoder().encode(prose(200)) };
     const tokenizer = new TextEncoder().encode(tokenizerJson());
