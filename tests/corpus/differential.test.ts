@@ -81,6 +81,7 @@ test('min/max recipes give the peer’s bytes, scales and zero points', async ()
   const counts: Record<string, number> = {};
   const count = (key: string, amount = 1) => (counts[key] = (counts[key] ?? 0) + amount);
   const unexplained: unknown[] = [];
+  const neverVaried = new Set<string>();
 
   for (const name of models) {
     const model = join(folder, name);
@@ -97,7 +98,9 @@ test('min/max recipes give the peer’s bytes, scales and zero points', async ()
         judge('peer.quantize', { model, recipe, statistics }).catch(failed),
         quantize(model, options).catch(failed),
       ]);
-      if (ours instanceof Error && !('kind' in ours && ours.kind === 'unchanged')) {
+      if (ours instanceof Error && ours.message.includes('throughout all 4 samples')) {
+        neverVaried.add(name);
+      } else if (ours instanceof Error && !('kind' in ours && ours.kind === 'unchanged')) {
         unexplained.push({ name, recipe, error: ours.message });
       } else if (theirs instanceof Error) {
         count(ours instanceof Error ? 'neither quantizes' : 'only the peer fails');
@@ -127,6 +130,15 @@ test('min/max recipes give the peer’s bytes, scales and zero points', async ()
   }
   console.log(`${models.length} models and ${recipes.length} recipes`, counts);
   expect(unexplained.map((entry) => JSON.stringify(entry))).toEqual([]);
+  // The peer's statistics give these models' only input one value, which static recipes refuse.
+  expect([...neverVaried].sort()).toEqual(
+    [
+      'duplicated_tensor_names',
+      'embedding_lookup',
+      'reshape_with_empty_shape',
+      'single_gather_nd_with_const_params',
+    ].map((name) => `${name}.tflite`),
+  );
   expect(counts.equal).toBeGreaterThan(400);
 });
 
