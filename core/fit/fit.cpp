@@ -171,6 +171,13 @@ bool is_left_to_fit(const ResolvedRecipe& settings, const PlanOverrides& known, 
          !known.weights.contains(weights);
 }
 
+void require_finite(const Model& model, const WeightReaders& weight, const Moments& moments) {
+  if (moments.is_finite()) return;
+  fail(ErrorKind::BadData, "The Hessian for weight ",
+       quoted_name(model[weight.tensors.front()].name),
+       " holds NaN or infinity, so GPTQ cannot use it");
+}
+
 /// The sum of the Hessians of the weight's readers. It has no rows if there are none.
 Moments saved_moments(const Model& model, const WeightReaders& weight, const Statistics& saved) {
   Moments sum;
@@ -223,14 +230,16 @@ Fitted fit_decoder(const FitRequest& request, const std::optional<Model>& embedd
     GroupMoments moments;
     for (const OpIndex op : graph.stages()[stage].ops) {
       const BufferIndex buffer = graph[graph.weights_of(op)].buffer;
-      if (!waiting.contains(buffer) || waiting[buffer]->layers.front().columns() > kMostGramColumns)
-        continue;
+      if (!waiting.contains(buffer)) continue;
       if (!fit.proceed(weights.size() - waiting.size(), weights.size()))
         return std::move(fitter).finish();
-      if (moments.fitted.rows == 0) moments.fitted = sweep.measure(stage, fit.methods.rounding);
-      if (!moments.fitted.is_finite()) continue;
       const WeightReaders& weight = *waiting.extract(buffer).mapped();
       const Layer& layer = weight.layers.front();
+      // Past the limit a search still clips, and a recipe that names GPTQ is refused.
+      const bool affords_gram = fit.only_fitted_algorithms || layer.columns() <= kMostGramColumns;
+      if (moments.fitted.rows == 0)
+        moments.fitted = sweep.measure(stage, fit.methods.rounding && affords_gram);
+      require_finite(model, weight, moments.fitted);
       fitter.fit(weight, {&moments, 1}, damping_for(moments, layer.columns()));
       const Data rounded =
           rounded_constant(model, request.plan, fitter.fitted(), layer.op, layer.weights_position);
@@ -263,12 +272,6 @@ Fitted fit_recipe_weights(const FitRequest& request, const PlanOverrides& known,
       });
   const auto total = static_cast<double>(weights.size());
   Fitter fitter(request, {.clipping = true, .rounding = true}, true);
-  const auto require_finite = [&](const WeightReaders& weight, const Moments& moments) {
-    if (moments.is_finite()) return;
-    fail(ErrorKind::BadData, "The Hessian for weight ",
-         quoted_name(model[weight.tensors.front()].name),
-         " holds NaN or infinity, so GPTQ cannot use it");
-  };
 
   double done = 0;
   std::vector<WeightReaders> unsaved;
@@ -279,7 +282,7 @@ Fitted fit_recipe_weights(const FitRequest& request, const PlanOverrides& known,
       continue;
     }
     progress("fit", done++, total);
-    require_finite(weight, moments.fitted);
+    require_finite(model, weight, moments.fitted);
     fitter.fit(weight, {&moments, 1}, kUsualDamping);
   }
   const std::vector<const WeightReaders*> unmeasured = fitter.sweep(unsaved, [&](size_t swept) {
@@ -299,7 +302,7 @@ Fitted fit_recipe_weights(const FitRequest& request, const PlanOverrides& known,
            ". The statistics have none, and no sample reaches it. Calibrate with the GPTQ recipe, "
            "or give samples");
     }
-    require_finite(*weight, moments.fitted);
+    require_finite(model, *weight, moments.fitted);
     fitter.fit(*weight, {&moments, 1}, damping_for(moments, moments.fitted.columns()));
   }
   progress("fit", total, total);

@@ -45,7 +45,7 @@ bool is_language_job(const LanguageModel& original, const std::optional<Recipe>&
   if (are_windows(job.search_samples) || are_windows(job.validation_samples)) return true;
   if (recipe || !job.validation_samples.empty() || needs_statistics(recipe, job.options))
     return false;
-  return is_decoder(original.decoder) && !obstacle_to_windows(original);
+  return is_decoder(original.decoder) && window_graph_of(original).has_value();
 }
 
 Quantized quantize_decoder(const LanguageModel& original, const std::optional<Model>& embedder,
@@ -94,7 +94,7 @@ Quantized quantize_decoder(const LanguageModel& original, const std::optional<Mo
   if (recipe) {
     choice.result = tune_decoder(request, start, options.search);
   } else {
-    choice = choose_for_decoder(request, normalized.model, options.search, basis(false),
+    choice = choose_for_decoder(request, normalized.model, options.search, basis,
                                 options.thresholds, measure);
     report.automatic = std::move(choice.report);
     report.suggests_four_bits = !options.search.max_bytes;

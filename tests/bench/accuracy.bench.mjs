@@ -7,22 +7,9 @@ import { join } from 'node:path';
 import { quantize } from 'bitpress';
 import { betterPeerSnrDb, entryNames, exportEntry, score } from '../support/corpus.mjs';
 import { microTable, ZOO, zooTable } from './support/full-int8.mjs';
+import { METHODS } from '../support/methods.mjs';
 import { median, printTable } from './support/measure.mjs';
 
-const METHODS = [
-  'products',
-  'gates',
-  'norms',
-  'masks',
-  'equalization',
-  'attention',
-  'consumerRanges',
-  'ranges',
-  'clipping',
-  'rounding',
-  'refit',
-  'biasCorrection',
-];
 const folder = mkdtempSync(join(tmpdir(), 'bitpress-accuracy-'));
 const words = process.argv.slice(2);
 

@@ -40,13 +40,11 @@ void add_language(Json& json, const Call& call) {
   }
   const std::shared_ptr<const Model> model = call.main_model();
   if (!is_decoder(*model)) return;
-  const LanguageModel parts{*model, call.embedder()};
-  if (const auto obstacle = obstacle_to_windows(parts)) {
-    json["languageObstacle"] = *obstacle;
-    return;
+  if (const auto graph = window_graph_of({*model, call.embedder()})) {
+    json["language"] = {{"context", graph->context()}, {"vocabulary", graph->vocabulary()}};
+  } else {
+    json["languageObstacle"] = graph.error();
   }
-  const WindowGraph graph(parts);
-  json["language"] = {{"context", graph.context()}, {"vocabulary", graph.vocabulary()}};
 }
 
 void model_interface(Call& call) {

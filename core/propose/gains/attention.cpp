@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/propose/gains/disjoint_sets.h"
+#include "core/base/disjoint_sets.h"
 #include "core/propose/gains/equalize.h"
 #include "core/propose/gains/head_channels.h"
 #include "core/propose/gains/noise_terms.h"

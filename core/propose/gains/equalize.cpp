@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/disjoint_sets.h"
 #include "core/fit/layers.h"
 #include "core/format/model/decode.h"
 #include "core/format/model/graph.h"
 #include "core/propose/gains/channel_flow.h"
-#include "core/propose/gains/disjoint_sets.h"
 #include "core/propose/gains/importance.h"
 #include "core/propose/gains/joint_gains.h"
 #include "core/propose/gains/noise_terms.h"

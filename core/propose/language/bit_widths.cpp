@@ -31,7 +31,6 @@ struct Format {
 /// From the smallest up. XNNPACK reads blocks only of int4.
 constexpr Format kFormats[] = {{4, 0}, {4, 128}, {4, 64}, {4, 32}, {8, 0}};
 constexpr double kBlockScaleBytes = 2;
-constexpr double kRowScaleBytes = 12;
 
 struct PricedFormat {
   Format format;
@@ -165,7 +164,7 @@ class Pricer {
       if (weight.columns % std::max(format.block_size, 8 / format.bits) != 0) continue;
       const double scale_bytes = format.block_size > 0
                                      ? kBlockScaleBytes / format.block_size
-                                     : kRowScaleBytes / static_cast<double>(weight.columns);
+                                     : kChannelBytes / static_cast<double>(weight.columns);
       const double error = sampled_error(matrix, weight.columns, format, searches_scales_);
       formats.push_back({format, count * (format.bits / 8.0 + scale_bytes),
                          probed > 0 ? std::min(divergence, 1e6) * error / probed : 0});

@@ -33,7 +33,8 @@ std::vector<DecoderStep> decoder_steps(const LanguageRequest& request,
 }  // namespace
 
 AutoChoice choose_for_decoder(const LanguageRequest& request, const Model& model,
-                              const SearchOptions& options, Basis basis,
+                              const SearchOptions& options,
+                              const std::function<Basis(bool is_fitted)>& basis_of,
                               const Thresholds& thresholds,
                               const std::function<Validation(const Model&)>& measure) {
   AutoChoice choice{.thresholds = thresholds};
@@ -44,6 +45,7 @@ AutoChoice choose_for_decoder(const LanguageRequest& request, const Model& model
     choice.was_searched = choice.report.is_tuned = step.is_tuned;
     const Model built = request.build(choice.result.chosen, false);
     const Validation& validation = *(choice.measurement = Measurement{measure(built)})->validation;
+    const Basis basis = basis_of(step.is_tuned);
     const Verdict verdict =
         judge(validation, basis, thresholds, options.max_bytes ? kPassLimits : kAimLimits);
     choice.report.candidates.push_back(

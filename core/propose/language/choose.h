@@ -13,7 +13,8 @@ inline constexpr std::string_view kFourBitRecipe = "dynamic_wi4b32_afp32";
 /// `measure` runs a candidate on the verdict's windows. When none is good, the choice is the last
 /// and widest, for the verdict to judge.
 AutoChoice choose_for_decoder(const LanguageRequest& request, const Model& model,
-                              const SearchOptions& options, Basis basis,
+                              const SearchOptions& options,
+                              const std::function<Basis(bool is_fitted)>& basis_of,
                               const Thresholds& thresholds,
                               const std::function<Validation(const Model&)>& measure);
 

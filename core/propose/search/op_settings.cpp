@@ -12,8 +12,7 @@ namespace {
 
 /// Keeps each rule's regex short enough to read, and well within the limit.
 constexpr size_t kRegexBytesARule = 2000;
-/// A scale and a zero point, the table that holds them, and a DEQUANTIZE with its tensor.
-constexpr double kChannelBytes = 12;
+/// The table that holds the scales, and a DEQUANTIZE with its tensor.
 constexpr double kParameterBytes = 40;
 constexpr double kDequantizeBytes = 140;
 

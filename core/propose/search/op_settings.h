@@ -15,6 +15,9 @@ OpSetting float16_setting();
 /// rounds no activation either.
 OpSetting weight_only_setting(OpSetting base, OpCode code);
 
+/// A scale and a zero point.
+inline constexpr double kChannelBytes = 12;
+
 /// About the bytes of an op's weights in a file: per-channel int8, float16 and float32.
 struct WeightBytes {
   double int8 = 0;

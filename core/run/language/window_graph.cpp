@@ -220,13 +220,12 @@ uint64_t WindowGraph::waiting_bytes() const {
   return peak;
 }
 
-std::optional<std::string> obstacle_to_windows(const LanguageModel& model) {
+std::expected<WindowGraph, std::string> window_graph_of(const LanguageModel& model) {
   try {
-    const WindowGraph graph(model);
-    return std::nullopt;
+    return WindowGraph(model);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::Unsupported) throw;
-    return error.what();
+    return std::unexpected(error.what());
   }
 }
 

@@ -6,6 +6,7 @@
 // A cache is written for the whole window before any token reads it. That changes nothing, since
 // the mask hides what comes later.
 
+#include <expected>
 #include <vector>
 
 #include "core/run/language/decoder.h"
@@ -82,7 +83,7 @@ class WindowGraph {
   size_t context_ = INT32_MAX;
 };
 
-/// Why the model cannot be run on windows, as a sentence.
-std::optional<std::string> obstacle_to_windows(const LanguageModel& model);
+/// Or why the model cannot be run on windows, as a sentence.
+std::expected<WindowGraph, std::string> window_graph_of(const LanguageModel& model);
 
 }  // namespace bitpress

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 
+#include "core/base/disjoint_sets.h"
 #include "core/base/error.h"
 #include "core/format/model/graph.h"
 #include "core/rules/ops/op_rows.h"
@@ -67,22 +67,6 @@ struct AlignmentSet {
   bool is_wanted = false;
 };
 
-/// Disjoint sets over the numbers below a count.
-class Partition {
- public:
-  explicit Partition(size_t count) : parents_(count) {
-    std::iota(parents_.begin(), parents_.end(), 0);
-  }
-  size_t root(size_t member) {
-    while (parents_[member] != member) member = parents_[member] = parents_[parents_[member]];
-    return member;
-  }
-  void join(size_t a, size_t b) { parents_[root(a)] = root(b); }
-
- private:
-  std::vector<size_t> parents_;
-};
-
 std::vector<AlignmentSet> alignment_sets(const Model& model, std::span<const LinkedPair> links,
                                          bool across_signatures) {
   std::vector<Port> ports;
@@ -91,10 +75,10 @@ std::vector<AlignmentSet> alignment_sets(const Model& model, std::span<const Lin
       if (model[port.tensor].type == TensorType::Float32) ports.push_back(std::move(port));
     }
   }
-  Partition partition(ports.size());
+  DisjointSets partition(ports.size());
   std::vector<AlignmentSet> own(ports.size());
   const auto pair_up = [&](size_t a, size_t b) {
-    partition.join(a, b);
+    partition.unite(b, a);
     own[a].is_wanted = own[b].is_wanted = true;
   };
 
@@ -118,13 +102,13 @@ std::vector<AlignmentSet> alignment_sets(const Model& model, std::span<const Lin
     if (!own[i].is_wanted) continue;
     tracer.trace(ports[i].tensor, own[i].tensors);
     for (const TensorRef ref : own[i].tensors) {
-      partition.join(i, owners.try_emplace(ref, i).first->second);
+      partition.unite(owners.try_emplace(ref, i).first->second, i);
     }
   }
   std::vector<AlignmentSet> sets(ports.size());
   for (size_t i = 0; i < ports.size(); ++i) {
     if (!own[i].is_wanted) continue;
-    AlignmentSet& set = sets[partition.root(i)];
+    AlignmentSet& set = sets[partition.set_of(i)];
     if (set.ports.empty() || set.ports.back() != ports[i].name) set.ports.push_back(ports[i].name);
     set.tensors.insert(set.tensors.end(), own[i].tensors.begin(), own[i].tensors.end());
   }

@@ -1,5 +1,6 @@
 import { quantize, validate, type Method, type Progress, type QuantizeOptions } from 'bitpress';
 import { describe, expect, test } from 'vitest';
+import { METHODS } from '../../support/methods.mjs';
 import {
   CHANNELS,
   chain,
@@ -13,20 +14,6 @@ import {
   unevenChain,
 } from './networks.js';
 
-const METHODS: Method[] = [
-  'products',
-  'gates',
-  'norms',
-  'masks',
-  'equalization',
-  'attention',
-  'consumerRanges',
-  'ranges',
-  'clipping',
-  'rounding',
-  'refit',
-  'biasCorrection',
-];
 const calibration = samplesOf(48, 1);
 const unseen = samplesOf(24, 2);
 const STATIC = { recipe: 'static_wi8_ai8', calibration, holdout: 0, allowDegraded: true };

@@ -1,4 +1,12 @@
-import { buildModel, calibrate, describeModel, quantize, type Report, validate } from 'bitpress';
+import {
+  buildModel,
+  calibrate,
+  describeModel,
+  quantize,
+  type Recipe,
+  type Report,
+  validate,
+} from 'bitpress';
 import { describe, expect, test } from 'vitest';
 
 import { judge } from '../../support/judge.mjs';
@@ -18,6 +26,22 @@ interface Comparison {
 }
 
 const FOUR_BITS = 'dynamic_wi4b32_afp32';
+const GPTQ: Recipe = [
+  {
+    regex: '.*',
+    operation: '*',
+    algorithm_key: 'GPTQ',
+    op_config: {
+      weight_tensor_config: {
+        num_bits: 4,
+        symmetric: true,
+        granularity: 'BLOCKWISE_32',
+        dtype: 'INT',
+      },
+      compute_precision: 'INTEGER',
+    },
+  },
+];
 const calibration = tokenWindows(64, 64);
 const unseen = tokenWindows(8, 64, { seed: 2 });
 const onLiteRt = (reference: Uint8Array, quantized: Uint8Array) =>
@@ -129,6 +153,22 @@ describe('a bare decoder', async () => {
     },
   );
 
+  test('`auto` calls no window held out that it tuned on', async () => {
+    const { report } = await quantize(original, {
+      calibration: tokenWindows(12, 64),
+      effort: 'best',
+    });
+    expect(report.verdict.basis).toBe('calibration');
+    expect(report.auto!.summary).toMatch(/tuned on the text/);
+    expect(report.auto!.summary).not.toMatch(/held-out/);
+  });
+
+  test('a size goal needs text to fit on', async () => {
+    await expect(
+      quantize(original, { recipe: FOUR_BITS, validation: unseen, maxBytes: original.length / 4 }),
+    ).rejects.toThrow(/A search for the best model.*samples/);
+  });
+
   test('a result whose KL is too high is refused, with the flag that helps', async () => {
     await expect(quantize(original, { recipe: 'dynamic_wi2c_afp32', calibration })).rejects.toThrow(
       /next-token KL [\d.]+ \(over 0\.2\).*--effort best/,
@@ -136,25 +176,9 @@ describe('a bare decoder', async () => {
   });
 
   test('a weight recipe warns neither of products without weights nor of float caches', async () => {
-    const recipe = [
-      {
-        regex: '.*',
-        operation: '*',
-        algorithm_key: 'GPTQ',
-        op_config: {
-          weight_tensor_config: {
-            num_bits: 4,
-            symmetric: true,
-            granularity: 'BLOCKWISE_32',
-            dtype: 'INT',
-          },
-          compute_precision: 'INTEGER',
-        },
-      },
-    ] as const;
     const options = { calibration, allowDegraded: true };
     const [fitted, rounded] = [
-      await quantize(original, { ...options, recipe: [...recipe] }),
+      await quantize(original, { ...options, recipe: GPTQ }),
       await quantize(original, { ...options, recipe: FOUR_BITS }),
     ];
     for (const { report } of [fitted, rounded])
@@ -178,6 +202,20 @@ describe('a bare decoder', async () => {
       quantize(await buildModel(description), { calibration: text, tokenizer }),
     ).rejects.toThrow(message);
   });
+});
+
+test('a layer too wide for a Gram matrix is refused by GPTQ, and does not stop `best`', async () => {
+  const original = await decoder({ layers: 1, hidden: 16_384 + 32 });
+  const options = { calibration: tokenWindows(4, 16), allowDegraded: true };
+  await expect(quantize(original, { ...options, recipe: GPTQ })).rejects.toThrow(
+    /the limit is 16384 by 16384/,
+  );
+  const { report } = await quantize(original, {
+    ...options,
+    recipe: FOUR_BITS,
+    effort: 'best',
+  });
+  expect(report.search!.trials.at(-1)!.methods).toEqual(['clipping', 'rounding']);
 });
 
 test('calibrating a container on text reaches every tensor of both signatures', async () => {
