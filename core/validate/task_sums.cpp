@@ -126,7 +126,7 @@ void TaskSums::add(const Shape& shape, std::span<const float> reference,
     totals_.single_rows += 1;
     totals_.unit_rows += std::abs(energy.signal - 1) < 0.01 ? 1 : 0;
   }
-  if (width > 1 && (axes.size() == 1 || role_ == OutputRole::ClassScores)) {
+  if (width > 1 && (axes.size() == 1 || has_scores())) {
     add_rows(width, reference, candidate);
   }
 }
@@ -220,7 +220,7 @@ OutputKind TaskSums::kind(bool is_labelled) const {
   if (totals_.signal == 0) return OutputKind::Silent;
   if (role_ == OutputRole::Indices) return OutputKind::Indices;
   if (totals_.compared_rows == 0) return OutputKind::Values;
-  if (role_ == OutputRole::ClassScores || is_labelled || totals_.distributions == totals_.rows) {
+  if (has_scores() || is_labelled || totals_.distributions == totals_.rows) {
     return OutputKind::Classes;
   }
   if (totals_.unit_rows == totals_.single_rows) return OutputKind::Embedding;
@@ -245,6 +245,7 @@ OutputFigures TaskSums::figures(bool is_labelled) const {
   const Totals& sums = totals_;
   OutputFigures figures{
       .kind = kind(is_labelled),
+      .scores_tokens = role_ == OutputRole::TokenScores && sums.compared_rows > 0,
       .snr_db = snr_db(sums.signal / sums.elements, sums.noise / sums.compared_elements),
       .cosine = sums.cosine / sums.compared_samples};
   if (sums.noise > 0 && sums.compared_signal > 0) {

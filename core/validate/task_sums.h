@@ -70,6 +70,9 @@ class TaskSums {
 
   using Columns = std::vector<Column>;
 
+  bool has_scores() const {
+    return role_ == OutputRole::ClassScores || role_ == OutputRole::TokenScores;
+  }
   void add_rows(size_t width, std::span<const float> reference, std::span<const float> candidate);
   Columns& columns_at(bool is_last_axis, size_t extent);
   const Columns* fields() const;

@@ -51,9 +51,10 @@ struct OutputFigures {
   std::string short_name;
   TensorRef tensor;
   OutputKind kind = OutputKind::Values;
-  bool is_carried = false;   ///< Measured with the model's variables carried over.
-  bool is_labelled = false;  ///< `Validation::accuracy` is this output's.
-  bool is_finite = true;     ///< False when ours had a NaN or an infinity in place of a number.
+  bool scores_tokens = false;  ///< Its classes are a vocabulary.
+  bool is_carried = false;     ///< Measured with the model's variables carried over.
+  bool is_labelled = false;    ///< `Validation::accuracy` is this output's.
+  bool is_finite = true;       ///< False when ours had a NaN or an infinity in place of a number.
   double snr_db = 0;
   double snr_error_db = 0;  ///< One standard error.
   double cosine = 1;

@@ -54,6 +54,9 @@ class OutputJudge {
       check_accuracy_drop();
     } else if (!is_real(basis) || thresholds_.has_metric) {
       check_snr(limits_.synthetic_snr_db);
+      // Any tokens are fair input, and an offset that all their logits share flatters the SNR.
+      if (figures_.scores_tokens && !thresholds_.has_metric)
+        check_divergence(limits_.token_divergence);
       check_accuracy_drop();
     } else {
       check_own_terms();
@@ -131,7 +134,8 @@ class OutputJudge {
       if (!drop) check_labels(kUsualAccuracyDrop, 2 * std::sqrt(accuracy_->changed / count));
       if (drop && accuracy_->samples >= kDecidingLabels) return;
     }
-    if (!drop) {
+    // Many tokens are near ties.
+    if (!drop && !figures_.scores_tokens) {
       const double most = limits_.disagreement;
       check_agreement(most, 2 * std::sqrt(most * (1 - most) / figures_.answers));
     }

@@ -24,7 +24,7 @@ struct Limits {
   double divergence = 0;
   double disagreement = 0;
   double cosine = 0;
-  /// On inputs that mean nothing to the model, the only limit.
+  /// On inputs that mean nothing to the model, the only limit but for scores of tokens.
   double synthetic_snr_db = 0;
   double token_divergence = 0;
 };

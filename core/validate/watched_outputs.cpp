@@ -62,10 +62,10 @@ OutputRole role_in_graph(const Model& model, const Connections& connections, Ten
     // Bytes are mostly a picture's levels, of which a neighbour is nearly as good.
     return tensor.type == TensorType::Uint8 ? OutputRole::Unknown : OutputRole::Indices;
   }
-  const bool has_scores =
-      is_behind_softmax(model.subgraphs[ref.subgraph], connections, ref.tensor) ||
-      scores_a_vocabulary(model, ref);
-  return has_scores ? OutputRole::ClassScores : OutputRole::Unknown;
+  if (scores_a_vocabulary(model, ref)) return OutputRole::TokenScores;
+  return is_behind_softmax(model.subgraphs[ref.subgraph], connections, ref.tensor)
+             ? OutputRole::ClassScores
+             : OutputRole::Unknown;
 }
 
 }  // namespace
@@ -141,6 +141,13 @@ std::vector<WatchedOutput> watched_outputs(const Model& model, std::span<const S
     }
   }
   return watched;
+}
+
+int64_t scored_tokens(const Model& model) {
+  const std::vector<WatchedOutput> outputs = watched_outputs(model, {});
+  if (outputs.size() != 1 || outputs[0].role != OutputRole::TokenScores) return 0;
+  const Shape& shape = model[outputs[0].tensor].shape;
+  return element_count(shape) / shape.back();
 }
 
 }  // namespace bitpress

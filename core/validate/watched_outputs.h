@@ -12,7 +12,8 @@ namespace bitpress {
 
 enum class OutputRole : uint8_t {
   Unknown,      ///< Its values must tell.
-  ClassScores,  ///< Behind a softmax, or with a score for each token of a vocabulary.
+  ClassScores,  ///< Behind a softmax.
+  TokenScores,  ///< A score for each token of a vocabulary.
   Indices,
   State,    ///< It is fed back, so the other outputs show its error.
   Derived,  ///< It follows from an op whose inputs are watched in its place.
@@ -34,6 +35,9 @@ std::vector<TensorIndex> stand_ins(const Model& model, SubgraphIndex subgraph);
 
 /// For each entry subgraph in turn, its numeric outputs and then its stand-ins.
 std::vector<WatchedOutput> watched_outputs(const Model& model, std::span<const StateLink> links);
+
+/// How many tokens one run scores, if that is all that the model gives; else 0.
+int64_t scored_tokens(const Model& model);
 
 /// The constant tables that GATHER and EMBEDDING_LOOKUP ops read: how many rows `op`'s has, or 0.
 int32_t table_rows(const Model& model, SubgraphIndex subgraph, const Operator& op);

@@ -7,6 +7,7 @@
 #include "core/fit/layers.h"
 #include "core/format/model/writer.h"
 #include "core/propose/search/sensitivity.h"
+#include "core/validate/watched_outputs.h"
 
 namespace bitpress {
 namespace {
@@ -16,6 +17,10 @@ constexpr double kProbeCost = 1.5e11;
 constexpr size_t kMostUnits = 32;
 constexpr double kFewestProbeSamples = 6;
 constexpr double kMostProbeSamples = 48;
+/// A language model's run gives many answers. This many tell as much as one sample of another
+/// model.
+constexpr double kTokensASample = 32;
+constexpr size_t kFewestWindows = 4;
 
 constexpr size_t kMostGoalSteps = 8;
 constexpr size_t kMostTunedGoalSteps = 5;
@@ -33,6 +38,16 @@ struct Point {
   double surplus_db = 0;
 };
 
+double worth_of_sample(const Model& model) {
+  return std::max(static_cast<double>(scored_tokens(model)) / kTokensASample, 1.0);
+}
+
+std::span<const Sample> enough_of(std::span<const Sample> samples, const Model& model) {
+  const auto count =
+      static_cast<size_t>(static_cast<double>(samples.size()) / worth_of_sample(model));
+  return samples.first(std::min(std::max(count, kFewestWindows), samples.size()));
+}
+
 class Mixer {
  public:
   Mixer(const SearchRequest& request, std::span<const Sample> samples, const Tuner* tuner,
@@ -41,7 +56,8 @@ class Mixer {
         options_(request.options),
         tuner_(tuner),
         space_(request.model, request.recipe, request.target, kMostUnits),
-        scorer_(request.original, samples, request.state, ticks_of(progress.part(0, 0.05))) {
+        scorer_(request.original, enough_of(samples, request.model), request.state,
+                ticks_of(progress.part(0, 0.05))) {
     if (space_.unit_count() == 0) {
       fail(ErrorKind::Unchanged,
            "The recipe quantizes no op, so there are no precisions to choose among.");
@@ -50,8 +66,9 @@ class Mixer {
                                   : Candidate{request.model, request.recipe, request.statistics};
     const double one_sample =
         2 * static_cast<double>(space_.unit_count()) * inference_cost(request.model);
-    const double sample_limit =
-        std::clamp(kProbeCost / one_sample, kFewestProbeSamples, kMostProbeSamples);
+    const double sample_limit = std::clamp(
+        kProbeCost / one_sample, std::ceil(kFewestProbeSamples / worth_of_sample(request.model)),
+        kMostProbeSamples);
     const LevelOptions all = measure_levels(
         space_, start, request, scorer_, static_cast<size_t>(sample_limit), progress.part(0.15, 1));
     // Time comes before bytes, unless no fast model can be as small as it must.

@@ -22,7 +22,10 @@ import {
   packedDetector,
   precisionsByName,
   ROW,
+  shiftedLogits,
+  TOKENS,
   unlikeUnits,
+  VOCABULARY,
 } from './models.js';
 
 const images = samplesOf(64, 1);
@@ -87,6 +90,32 @@ test('dense layers are dynamic, with samples and without', async () => {
   expect(blind.report.verdict).toMatchObject({ status: 'unproven', basis: 'synthetic' });
   expect(blind.report.verdict.summary).toContain('synthetic inputs');
   expect(blind.report.validation).toBeUndefined();
+});
+
+test('scores for a vocabulary are held to their KL, with samples or without', async () => {
+  const source = await shiftedLogits();
+  const windows = Array.from({ length: 32 }, (_, seed): NdArray[] => {
+    const data = Int32Array.from({ length: TOKENS }, (_, at) => (7 * seed + 13 * at) % VOCABULARY);
+    return [{ type: 'int32', shape: [TOKENS], data }];
+  });
+  const distributions = async (model: Uint8Array) => {
+    const [logits] = await outputsOnLiteRt(model, windows.slice(0, 2), 'xnnpack');
+    return Array.from({ length: 2 * TOKENS }, (_, token) => {
+      const row = logits.slice(token * VOCABULARY, (token + 1) * VOCABULARY);
+      const odds = row.map((logit) => Math.exp(logit - row[0]));
+      const total = odds.reduce((sum, one) => sum + one);
+      return odds.map((one) => one / total);
+    }).flat();
+  };
+  const expected = await distributions(source);
+  for (const options of [{}, { calibration: windows }]) {
+    const { model, report } = await quantize(source, options);
+    expect(report.auto!.candidates[0].finding).toMatch(/softmax KL [\d.]+ \(over/);
+    expect(chosen(report)).toBe('weight-only');
+    const found = await distributions(model);
+    const divergence = expected.reduce((sum, p, at) => sum + p * Math.log(p / found[at]), 0);
+    expect(divergence / (2 * TOKENS)).toBeLessThan(0.03);
+  }
 });
 
 test.for([

@@ -36,6 +36,23 @@ export const embedder = () =>
     (net, last) => net.graph.op('L2_NORMALIZATION', [last], { shape: [1, 48], name: 'embedding' }),
   );
 
+export const [VOCABULARY, TOKENS] = [256, 64];
+
+/** As in GPT-2, one huge channel of the last state shifts all logits alike. */
+export function shiftedLogits() {
+  const graph = new Graph();
+  const state = [TOKENS, 64];
+  const ids = graph.input([TOKENS], { type: 'int32' });
+  const rows = graph.op('EMBEDDING_LOOKUP', [ids, graph.random([VOCABULARY, 64])], state);
+  const shift = Array.from({ length: 64 }, (_, channel) => (channel === 0 ? 200 : 0));
+  const shifted = graph.op('ADD', [rows, graph.constant([64], shift)], state);
+  const weights = Array.from({ length: VOCABULARY * 64 }, (_, at) =>
+    at % 64 === 0 ? -1 : 2 * graph.next() - 1,
+  );
+  const head = [shifted, graph.constant([VOCABULARY, 64], weights), null];
+  return graph.output(graph.op('FULLY_CONNECTED', head, [TOKENS, VOCABULARY])).build();
+}
+
 /** A price, a count and a rate. */
 export const unlikeUnits = () => perceptron(3, (row) => [1e4, 10, 1e-2][row]);
 
