@@ -18,7 +18,7 @@ import { quantize } from 'bitpress';
 import { describe, expect, test } from 'vitest';
 import { bitpress, commandPath, exampleFiles, runIn } from '../../support/command.ts';
 import { folderWith } from '../../support/data.ts';
-import { convGraph, convNet } from '../../support/models.ts';
+import { convGraph, convNet, Graph } from '../../support/models.ts';
 
 const files = { ...(await exampleFiles()), 'out.tflite': 'earlier', 'r.json': 'earlier' };
 const names = Object.keys(files).sort();
@@ -203,4 +203,20 @@ test('no name in a model can start a line, or steer the terminal', async () => {
     expect((stdout + stderr).replaceAll('\n', ''), line).not.toMatch(/[\p{Cc}\u202e\u2028]/u);
     expect(stdout + stderr, line).not.toMatch(/^\s*FORGED/m);
   }
+});
+
+test('a warning keeps its own line breaks, but not those in names', async () => {
+  const graph = new Graph();
+  const inputs = [graph.input([1, 64]), graph.random([64, 64]), null];
+  const dense = graph.op('FULLY_CONNECTED', inputs, [1, 64]);
+  graph.output(graph.op('CUSTOM', [dense], [1, 64]));
+  Object.assign(graph.subgraph.operators.at(-1) ?? {}, { customCode: 'Mystery\nFORGED' });
+  graph.subgraph.tensors.forEach((tensor, at) => (tensor.name = `it's ${at}\n  FORGED`));
+  const folder = folderWith({ 'model.tflite': await graph.build() });
+  const line = 'quantize model.tflite -o out.tflite -r dynamic_wi8_afp32';
+  const { stderr } = await bitpress(folder, line);
+  expect(stderr).toMatch(
+    /^warning: .*builtin kernels:\n {2}\S.*Mystery\\u000aFORGED.*\\u000a {2}FORGED/m,
+  );
+  expect(stderr).not.toMatch(/^\s*FORGED/m);
 });

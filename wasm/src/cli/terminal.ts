@@ -45,15 +45,21 @@ export const print = (text: string) =>
   writeLine(isStandardOutputTaken ? process.stderr : process.stdout, text);
 export const printJson = (value: unknown) => print(JSON.stringify(value, null, 2));
 
-/** The lines of a list within a message are indented, so none can pass for a line of its own. */
+/** A quoted name, or the line break and the indent that start an item of a list. */
+const NAME_OR_ITEM = /(?<!\w)'[^]*?'(?!\w)|\n {2}|[\n\t]/g;
+
+/**
+ * The lists in our messages are indented, and names are quoted. So a line break stays only before
+ * an indent and outside quotes, and no name can pass for a message of its own.
+ */
+const messageText = (message: string) =>
+  message.replace(NAME_OR_ITEM, (part) => (part === '\n  ' ? part : oneLine(part)));
+
 export const printError = (...messages: string[]) =>
-  writeLine(
-    process.stderr,
-    `error: ${linesText(messages.flatMap((text) => text.split(/\n(?= {2})/)))}`,
-  );
+  writeLine(process.stderr, `error: ${messages.map(messageText).join('\n')}`);
 
 export function printWarnings(warnings: Warning[]) {
-  for (const { message } of warnings) writeLine(process.stderr, `warning: ${oneLine(message)}`);
+  for (const { message } of warnings) writeLine(process.stderr, `warning: ${messageText(message)}`);
 }
 
 /** Aligns columns. Those whose index is in `numeric` are set flush right. */
