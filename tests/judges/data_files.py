@@ -122,24 +122,47 @@ def image_variants(pixels):
     return files | {"twelve-bits.png": {"file": png(twelve_bits), "shown": levels}}
 
 
-def wav(signal, rate, form, extensible=False):
+def riff(container, header, data):
+    order = ">" if container == "RIFX" else "<"
+    chunks = [(b"fmt ", header, len(header)), (b"LIST", b"INFO", 4)]
+    if container == "RF64":
+        chunks.insert(0, (b"ds64", struct.pack("<QQQI", 0, len(data), 0, 0), 28))
+    chunks.append((b"data", data, 0xFFFFFFFF if container == "RF64" else len(data)))
+    body = b"".join(name + struct.pack(f"{order}I", size) + part for name, part, size in chunks)
+    return container.encode() + struct.pack(f"{order}I", len(body) + 4) + b"WAVE" + body
+
+
+def wav(signal, rate, form, extensible=False, container="RIFF"):
     """`signal` has a column for each channel, from -1 to 1. `form` is such as "i3" or "f4"."""
     width, channels = int(form[1]), signal.shape[1]
+    order = ">" if container == "RIFX" else "<"
     if form[0] == "f":
-        data = signal.astype(f"<{form}").tobytes()
+        data = signal.astype(order + form).tobytes()
     else:
         codes = np.round(signal.astype(float) * 2 ** (8 * width - 1)) + (128 if width == 1 else 0)
-        data = codes.astype("<i8").reshape(-1, 1).view(np.uint8)[:, :width].tobytes()
+        digits = codes.astype("<i8").reshape(-1, 1).view(np.uint8)[:, :width]
+        data = (digits[:, ::-1] if order == ">" else digits).tobytes()
     tag, block = 3 if form[0] == "f" else 1, channels * width
     fields = (0xFFFE if extensible else tag, channels, rate, rate * block, block, 8 * width)
-    header = struct.pack("<HHIIHH", *fields)
+    header = struct.pack(f"{order}HHIIHH", *fields)
     if extensible:
-        header += struct.pack("<HHII", 22, 8 * width, 0, tag) + bytes.fromhex(
-            "00001000800000aa00389b71"
-        )
-    chunks = [(b"fmt ", header), (b"LIST", b"INFO"), (b"data", data)]
-    body = b"".join(name + struct.pack("<I", len(part)) + part for name, part in chunks)
-    return b"RIFF" + struct.pack("<I", len(body) + 4) + b"WAVE" + body
+        header += struct.pack(f"{order}HHIH", 22, 8 * width, 0, tag)
+        header += bytes.fromhex("000000001000800000aa00389b71")
+    return riff(container, header, data)
+
+
+def telephone_wav(law):
+    """A WAV file of all 256 codes of A-law or µ-law, and the values that Python gives them."""
+    import audioop
+
+    tag, expand = {"a": (6, audioop.alaw2lin), "mu": (7, audioop.ulaw2lin)}[law]
+    codes = bytes(range(256))
+    file = riff("RIFF", struct.pack("<HHIIHH", tag, 1, 16000, 16000, 1, 8), codes)
+    return {"file": file, "values": (np.frombuffer(expand(codes, 2), "<i2") / 2**15).tolist()}
+
+
+def tiff(pixels, dtype):
+    return encoded(Image.fromarray(pixels.astype(dtype)), "TIFF")
 
 
 def resized(pixels, size, box=None):

@@ -26,6 +26,16 @@ def encode(tokenizer, texts, special=False):
     return [loaded.encode(text, add_bos=special, add_eos=special) for text in texts]
 
 
+def encode_pairs(tokenizer, pairs, length):
+    """The ids, segment ids and masks of all the pairs, each cut or padded to `length`."""
+    loaded = tokenizers.Tokenizer.from_str(tokenizer)
+    loaded.enable_truncation(length)
+    loaded.enable_padding(length=length)
+    encoded = [loaded.encode(*pair) for pair in pairs]
+    fields = ("ids", "type_ids", "attention_mask")
+    return [[value for own in encoded for value in getattr(own, field)] for field in fields]
+
+
 def decode(tokenizer, ids):
     if isinstance(tokenizer, str):
         return tokenizers.Tokenizer.from_str(tokenizer).decode(ids)

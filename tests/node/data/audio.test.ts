@@ -1,6 +1,8 @@
 import { describeData, type NdArray, readSamples } from 'bitpress';
+import { zipSync } from 'fflate';
 import { expect, test } from 'vitest';
 import {
+  codesOf,
   expectRefusal,
   largestDifference,
   named,
@@ -106,4 +108,66 @@ test('a recording from a pipe has no length in its header, and an empty one is n
   );
   const empty = named(name, contents.subarray(0, piped.indexOf('data') + 8));
   await expectRefusal(read([1, 100], empty), 'bad-data', /'a.wav' holds no sound/);
+});
+
+test.each(['a', 'mu'])('every code of %s-law has the value that Python gives it', async (law) => {
+  const { file, values } = await judge('data_files.telephone_wav', { law });
+  expect(largestDifference(valuesOf(await read([1, 256], named('a.wav', file))), values)).toBe(0);
+});
+
+test('resampled windows join without a seam, also out of a ZIP', async () => {
+  const file = await wav([tone(1000, 4410, 44_100)], 44_100);
+  const whole = valuesOf(await read([1600], file));
+  for (const data of [file, zipSync({ 'a.wav': file.contents })]) {
+    expect(largestDifference(valuesOf(await read([100], data)), whole)).toBeLessThan(1e-4);
+  }
+});
+
+test('a recording that is cut short is refused, or skipped with a warning', async () => {
+  const file = await wav([tone(440, 800)]);
+  const files = [file, named('cut.wav', file.contents.subarray(0, 500))];
+  await expectRefusal(read([1, 100], files), 'bad-data', /'cut.wav'.* 444 of its 1600 bytes/);
+  const model = await passThrough({ x: { shape: [1, 100] } });
+  const summary = await describeData(model, files, { audioRate: RATE, skipInvalid: true });
+  expect([summary.samples, ...codesOf(summary)]).toEqual([8, 'files-passed-over']);
+});
+
+test.each([
+  ['decoded_sample_data', 'decoded_sample_data:1', 'int32'],
+  ['input', 'sr', 'int64'],
+  ['waveform', 'sample_rate', 'float32'],
+] as const)('beside %s, the input %s gets the rate', async (waveform, rate, type) => {
+  const model = await passThrough({
+    [waveform]: { shape: [100, 1] },
+    [rate]: { type, shape: [1] },
+  });
+  const file = await wav([tone(440, 100, 8000)], 8000);
+  expect(valuesOf(await readSamples(model, file, { audioRate: RATE }), 1)).toEqual([RATE, RATE]);
+  const own = await readSamples(model, file);
+  expect(valuesOf(own, 1)).toEqual([8000]);
+  expect(largestDifference(valuesOf(own), tone(440, 100, 8000))).toBeLessThan(1e-4);
+  expect(codesOf(await describeData(model, file))).toEqual(['audio-rate-assumed']);
+});
+
+test('an input for the length does not get the rate', async () => {
+  const model = await passThrough({
+    x: { shape: [1, 100] },
+    length: { type: 'int32', shape: [1] },
+  });
+  const job = readSamples(model, { x: await wav([tone(440, 100)]) }, { audioRate: RATE });
+  await expectRefusal(job, 'bad-data', /no data for the input 'length'/);
+});
+
+test('a rate in kilohertz is refused with the one that was meant', async () => {
+  const model = await passThrough({ x: { shape: [1, 100] } });
+  const file = await wav([tone(440, 800)]);
+  for (const [audioRate, meant] of [
+    [8, /--audio-rate 8000/],
+    [44, /--audio-rate 44100/],
+    [44.1, /44100/],
+  ] as const) {
+    await expectRefusal(readSamples(model, file, { audioRate }), 'bad-argument', meant);
+  }
+  const sensor = await wav([tone(5, 400, 200)], 200);
+  expect(await readSamples(model, sensor, { audioRate: 100 })).toHaveLength(2);
 });

@@ -1,4 +1,5 @@
-import { previewImages, readSamples } from 'bitpress';
+import { previewImages, quantize, readSamples } from 'bitpress';
+import sharp from 'sharp';
 import { describe, expect, test } from 'vitest';
 import {
   expectRefusal,
@@ -9,6 +10,7 @@ import {
   valuesOf,
 } from '../../support/data.ts';
 import { judge } from '../../support/judge.mjs';
+import { Graph } from '../../support/models.ts';
 
 const pixels = randomPixels(6, 8);
 const photo = named('photo.png', await judge('data_files.png', { pixels }));
@@ -120,4 +122,80 @@ test('the preview shows what the model gets', async () => {
   expect(preview).toMatchObject({ input: 'x', origin: "'photo.png'", width: 8, height: 6 });
   expect([...preview.rgba.filter((_, at) => at % 4 !== 3)]).toEqual([...pixels.data]);
   expect(preview.min).toBeCloseTo(Math.min(...pixels.data) / 127.5 - 1, 5);
+});
+
+test.each([
+  [[114], [114, 114, 114]],
+  [
+    [10, 20, 30],
+    [30, 20, 10],
+  ],
+])('padding has the colour %j, in the order of the channels', async (padColor, expected) => {
+  const values = await read(await modelOf([1, 8, 8, 3]), { ...raw, color: 'bgr', padColor });
+  expect([values.slice(0, 3), values.slice(-3)]).toEqual([expected, expected]);
+  expect(values.slice(24, 27)).toEqual([blue, green, red]);
+  await expectRefusal(read(model, { ...raw, padColor, fit: 'crop' }), 'bad-argument', /"pad"/);
+  await expectRefusal(read(model, { ...raw, padColor: [300] }), 'bad-argument', /0 to 255/);
+});
+
+test.each([
+  [
+    { mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225] },
+    /--image-mean 123.675,116.28,103.53 and --image-std 58.395,57.12,57.375/,
+  ],
+  [{ mean: [0.5], std: [0.5] }, /--image-mean 127.5 and --image-std 127.5/],
+  [{ mean: [0.5] }, /--image-mean 127.5 and --image-std 255/],
+])('%j, which is for pixels of 0 to 1, is refused with what was meant', (image, message) =>
+  expectRefusal(read(model, image), 'bad-argument', message),
+);
+
+test.each(['float32', 'int32'])('a TIFF of %s is refused, not clipped', async (dtype) => {
+  const levels = { type: 'float32', shape: [2, 2], data: Float32Array.of(0.1, 0.9, -3, 700) };
+  const file = named('a.tif', await judge('data_files.tiff', { pixels: levels, dtype }));
+  await expectRefusal(read(model, raw, file), 'bad-data', RegExp(`pixels are ${dtype}.*npy`));
+});
+
+test.each(['a.avif', 'a.jpg', 'a'])('an AVIF picture named %s is read', async (name) => {
+  const picture = sharp(pixels.data, { raw: { width: 8, height: 6, channels: 3 } });
+  const file = named(name, await picture.avif({ lossless: true }).toBuffer());
+  expect(largestDifference(await read(model, raw, file), pixels.data)).toBeLessThanOrEqual(1);
+});
+
+test('a picture with too many pixels is refused with its size and the limit', async () => {
+  const jpeg = await sharp(photo.contents).jpeg().toBuffer();
+  const frame = jpeg.indexOf(Buffer.of(0xff, 0xc0));
+  jpeg.writeUInt16BE(12_240, frame + 5);
+  jpeg.writeUInt16BE(16_320, frame + 7);
+  const message = /16320 x 12240 = 199756800 pixels; the limit is 134217728/;
+  await expectRefusal(read(model, raw, named('a.jpg', jpeg)), 'bad-data', message);
+});
+
+test('broken pictures are skipped before any are held out', async () => {
+  const graph = new Graph();
+  const inputs = [graph.input([1, 6, 8, 3]), graph.random([32, 144]), null];
+  const dense = await graph.output(graph.op('FULLY_CONNECTED', inputs, [1, 32])).build();
+  const good = [];
+  for (let at = 0; at < 60; at++) {
+    good.push(
+      named(`${at}.png`, await judge('data_files.png', { pixels: randomPixels(6, 8, at + 1) })),
+    );
+  }
+  const broken = [3, 14, 25, 41].map((at) => named(`${at}b.png`, photo.contents.subarray(0, 80)));
+  const options = {
+    recipe: 'static_wi8_ai8',
+    image: { range: '0..1' },
+    runtimeCheck: false,
+  } as const;
+  const clean = await quantize(dense, { ...options, calibration: good });
+  const mixed = await quantize(dense, {
+    ...options,
+    calibration: [...good, ...broken],
+    skipInvalid: true,
+  });
+  expect(mixed.model).toEqual(clean.model);
+  expect(mixed.report.verdict).toMatchObject({ status: 'pass', basis: 'held-out', samples: 16 });
+  expect(mixed.report.warnings).toContainEqual({
+    code: 'samples-skipped',
+    message: expect.stringMatching(/^4 invalid samples/),
+  });
 });

@@ -144,7 +144,7 @@ test.each<[string, string | Uint8Array, RegExp]>([
   ['a typing error in the first row', '0.5,1..2,3\n4,5,6', /'1..2' on line 1, in column 2/],
   ['an error in the first cell', '1,2,3\n#DIV/0!,2,3', /NaN at element 0 of line 2/],
   ['an error in another language', '1,2,3\n#NV,2,3', /'#NV' on line 2/],
-  ['a total', '1,2,3\nTotal,2,3', /'Total' on line 2/],
+  ['a word in a column of numbers', '1,2,3\nmany,2,3', /'many' on line 2/],
   ['a short row', '1,2,3\n\n4,5\n', /2 values on line 3, but 3 on line 1/],
   ['an empty cell', '1,2,3\n4,,6', /NaN at element 1 of line 2 of 'data.csv'/],
   ['thousands or decimals', '1,234;2;3\n4;5;6', /'1,234' on line 1.*decimals or thousands/],

@@ -142,6 +142,24 @@ describe('an encoder', async () => {
     expect(codesOf(summary)).toEqual(['tokenizer-mismatch']);
   });
 
+  test('refuses a SentencePiece model whose ids the model may have shifted', async () => {
+    const text = named('a.txt', 'bada kilo');
+    const train = (more: object) =>
+      judge('token_ids.train_sentencepiece', {
+        text: prose(4000),
+        options: { vocab_size: 100, ...more },
+      });
+    const [plain, padded] = [await train({}), await train({ pad_id: 3 })];
+    const read = async (own: Uint8Array, tokenizer: Uint8Array, name = 'a.model') =>
+      readSamples(own, text, { tokenizer: named(name, tokenizer) });
+    const message = /100 tokens, but the model's vocabulary has 102.*tokenizer.json/;
+    await expectRefusal(read(await embedding(8, 102, 4), plain), 'bad-data', message);
+    await expectRefusal(read(model, plain, 'sentencepiece.bpe.model'), 'bad-data', /fairseq/);
+    expect(await read(await embedding(8, 100, 4), plain)).toHaveLength(1);
+    // T5's table is padded to a round size in this way.
+    expect(await read(await embedding(8, 128, 4), padded)).toHaveLength(1);
+  });
+
   test('is quantized from the command, which spares the tokenizer', async () => {
     const folder = folderWith({
       'model.tflite': await embedding(8, 384, 32),

@@ -14,6 +14,7 @@ const TEXTS = [
   'Bada, KILO!  two  spaces\tand a tab',
   "it's 3.14159 or 1,000,000",
   'naïve café, ﬁne Ａ and e\u0301',
+  'a ½ cup, x² + ٣٤ = Ⅻ',
   '日本語 🙂 привет',
   'bada<turn>kilo <s> mesa\nnext line',
 ];
@@ -36,7 +37,28 @@ const VERBATIM = {
   user_defined_symbols: ['<turn>', '\n'],
 };
 
+/** The tokenizer, with this step before its own pre-tokenizer. */
+function splitting(tokenizer: string, step: object) {
+  const json = JSON.parse(tokenizer);
+  const pretokenizers = [step, json.pre_tokenizer];
+  return JSON.stringify({ ...json, pre_tokenizer: { type: 'Sequence', pretokenizers } });
+}
+
+/** As SmolLM2's does, it has a token for a space and the first byte of "½", which must not be used. */
+function splittingDigits(individual_digits: boolean) {
+  const json = JSON.parse(tokenizerJson({ vocabulary: 900 }));
+  json.model.vocab['ĠÂ'] = Math.max(...Object.values<number>(json.model.vocab)) + 1;
+  json.model.merges.push(typeof json.model.merges[0] === 'string' ? 'Ġ Â' : ['Ġ', 'Â']);
+  return splitting(JSON.stringify(json), { type: 'Digits', individual_digits });
+}
+
 test.each([
+  ['BPE that splits off each digit', async () => splittingDigits(true)],
+  ['BPE that splits off numbers', async () => splittingDigits(false)],
+  [
+    'WordPiece that splits at word boundaries',
+    async () => splitting(wordPieceJson(), { type: 'Whitespace' }),
+  ],
   ['byte-level BPE', async () => tokenizerJson({ vocabulary: 900 })],
   ['WordPiece', async () => wordPieceJson()],
   ['SentencePiece BPE', () => sentencePiece({ ...VERBATIM, model_type: 'bpe' })],
@@ -58,6 +80,11 @@ test('what is no tokenizer is refused', async () => {
   for (const file of files) {
     await expectRefusal(idsOf(file), 'bad-data', /'tokenizer' is neither a tokenizer.json/);
   }
+  await expectRefusal(
+    idsOf('[PAD]\n[UNK]\n'),
+    'bad-data',
+    /list of tokens.*Give the model's tokenizer.json/,
+  );
   const words = await sentencePiece({ vocab_size: 100, model_type: 'word' });
   await expectRefusal(idsOf(words), 'unsupported', /whole words.*Give its tokenizer.json/);
 });

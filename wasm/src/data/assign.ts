@@ -1,5 +1,6 @@
 // Decides which signature and input each Source feeds. What is ambiguous is refused.
 import type { PortInfo, SignatureInfo } from '../types/inspection.js';
+import { rateInput, withRate } from './audio.js';
 import { bindColumn } from './column.js';
 import { inputNamed, inputOf, isLabelName, namesOf } from './names.js';
 import { badData, type BindContext, isBadData, quoteAll, type Source, titleOf } from './source.js';
@@ -131,6 +132,28 @@ function forOnlyInput(port: PortInfo, sources: Source[], context: BindContext): 
   );
 }
 
+/** Gives the input `rate` the sample rate of each window of sound. */
+function fillRate(
+  byInput: Map<PortInfo | undefined, Source[]>,
+  rate: PortInfo,
+  context: BindContext,
+) {
+  const [waveform, sources] =
+    [...byInput].find(([port, own]) => port && own.some(({ kind }) => kind === 'audio')) ?? [];
+  if (!waveform || !sources) return;
+  const kept = withoutStrayTables(waveform, sources, context);
+  if (kept.some(({ kind }) => kind !== 'audio')) return;
+  const pairs = kept.map((source) => withRate(source, waveform));
+  byInput.set(
+    waveform,
+    pairs.map((pair) => pair.windows),
+  );
+  byInput.set(
+    rate,
+    pairs.map((pair) => pair.rate),
+  );
+}
+
 export function assignInputs(
   { inputs }: SignatureInfo,
   sources: Source[],
@@ -148,8 +171,11 @@ export function assignInputs(
     return { inputs: new Map([[inputs[0], forOnlyInput(inputs[0], samples, context)]]), labels };
   }
 
-  const fallback = needed.length === 1 ? needed[0] : undefined;
+  const rate = samples.some(({ kind }) => kind === 'audio') ? rateInput(needed) : undefined;
+  const fed = needed.filter((port) => port !== rate);
+  const fallback = fed.length === 1 ? fed[0] : undefined;
   const byInput = groupBy(samples, (source) => inputOf(source, inputs) ?? fallback);
+  if (rate && !byInput.has(rate)) fillRate(byInput, rate, context);
   const unmatched = (byInput.get(undefined) ?? []).map(titleOf);
   const missing = needed.filter((port) => !byInput.has(port)).map(({ name }) => name);
   if (missing.length > 0) {

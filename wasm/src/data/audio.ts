@@ -1,9 +1,17 @@
 // WAV files as windows of a waveform: mixed to the input's channels, and resampled to its rate.
-import { shapeText } from '../arrays.js';
-import { messageOf } from '../errors.js';
+import { elementCount, shapeText } from '../arrays.js';
+import { badArgument } from '../options/option.js';
 import type { PortInfo } from '../types/inspection.js';
 import { patternOf } from './shapes.js';
-import { badData, type DataFile, readWhole, type Source } from './source.js';
+import {
+  badData,
+  type BindContext,
+  type DataFile,
+  isBadData,
+  type Series,
+  type Source,
+} from './source.js';
+import { Wav } from './wav.js';
 
 /** A shorter axis holds features, and a longer one cannot be channels. */
 const LEAST_WINDOW = 64;
@@ -15,47 +23,11 @@ const LONGEST_WINDOW_SECONDS = 10;
 /** A Lanczos filter, tabulated. */
 const FILTER = { lobes: 16, stepsPerLobe: 512 };
 
-const FORMAT = { pcm: 1, float: 3, aLaw: 6, muLaw: 7, extensible: 0xfffe };
+/** A rate this low, for a recording of audible sound, was meant in kilohertz. */
+const KILOHERTZ = { highest: 192, leastRecordedRate: 8000 };
+const HERTZ_OF_ROUNDED: Record<number, number | undefined> = { 11: 11_025, 22: 22_050, 44: 44_100 };
 
-type WaveFileClass = typeof import('wavefile').WaveFile;
-
-interface Format {
-  audioFormat: number;
-  sampleRate: number;
-  bitsPerSample: number;
-  subformat: number[];
-}
-
-/** Each channel's values, from -1 to 1. */
-function decode(file: DataFile, WaveFile: WaveFileClass) {
-  const bytes = readWhole(file);
-  try {
-    const wave = new WaveFile(bytes);
-    const { audioFormat, subformat, sampleRate } = wave.fmt as Format;
-    const format = audioFormat === FORMAT.extensible ? subformat[0] & 0xffff : audioFormat;
-    if (format === FORMAT.aLaw) wave.fromALaw();
-    else if (format === FORMAT.muLaw) wave.fromMuLaw();
-    else if (format !== FORMAT.pcm && format !== FORMAT.float) {
-      throw new Error(`it is compressed, with format ${format}; save it as PCM`);
-    }
-    const bits = 8 * Math.ceil((wave.fmt as Format).bitsPerSample / 8);
-    // Typed as one array, but a list of them for several channels.
-    const stored = wave.getSamples(false, Float64Array) as Float64Array | Float64Array[];
-    const channels = (Array.isArray(stored) ? stored : [stored]).map((values) => {
-      // The library reads every extensible file's samples as integers.
-      if (format === FORMAT.float && audioFormat === FORMAT.extensible && bits === 32) {
-        return new Float32Array(Int32Array.from(values).buffer);
-      }
-      const [zero, peak] =
-        format === FORMAT.float ? [0, 1] : [bits === 8 ? 128 : 0, 2 ** (bits - 1)];
-      return new Float32Array(values.map((value) => (value - zero) / peak));
-    });
-    if (!(sampleRate > 0)) throw new Error('its sample rate is 0');
-    return { channels, sampleRate };
-  } catch (error) {
-    return badData(`'${file.name}' cannot be read as WAV: ${messageOf(error)}`);
-  }
-}
+const RATE_NAME = /sampl(e|ing)_?(rate|freq)|(^|_)(sr|rate)(:\d+)?$/i;
 
 function mixTo(channels: Float32Array[], count: number, name: string): Float32Array[] {
   if (channels.length === count) return channels;
@@ -102,51 +74,107 @@ function findAxes(port: PortInfo) {
   return { time, length: pattern[time], channels, isPlanar: channelAxis < time };
 }
 
-export async function audioSource(file: DataFile): Promise<Source> {
-  // Node loads the package as CommonJS, and a bundler as a module.
-  const library = await import('wavefile');
-  const { WaveFile } = library.default ?? library;
+function chooseRate(name: string, recorded: number, port: PortInfo, context: BindContext): number {
+  const { audioRate, takesRate, warn } = context;
+  if (audioRate && audioRate <= KILOHERTZ.highest && recorded >= KILOHERTZ.leastRecordedRate) {
+    badArgument(
+      `The audio rate is in hertz, and ${audioRate} Hz would leave nothing of '${name}', which has ` +
+        `${recorded}. For ${audioRate} kHz, give --audio-rate ` +
+        `${HERTZ_OF_ROUNDED[audioRate] ?? audioRate * 1000} (audioRate).`,
+    );
+  }
+  const known = audioRate ?? port.audio?.sampleRate;
+  if (known) return known;
+  const advice = 'Give the rate that it was trained on with --audio-rate (audioRate)';
+  if (!takesRate) {
+    badData(
+      `'${name}' has ${recorded} samples a second, and the model does not say how many it wants. ` +
+        `${advice}.`,
+    );
+  }
+  warn({
+    code: 'audio-rate-assumed',
+    message: `The model gets recordings at their own rate of ${recorded} Hz. ${advice}, if that is another.`,
+  });
+  return recorded;
+}
+
+function windowsOf(wav: Wav, name: string, port: PortInfo, context: BindContext): Series {
+  const { time, length, channels, isPlanar } = findAxes(port);
+  const { frames, sampleRate } = wav.header;
+  const rate = chooseRate(name, sampleRate, port, context);
+  const step = sampleRate / rate;
+  const cutoff = Math.min(1 / step, 1);
+  const reach = step === 1 ? 0 : FILTER.lobes / cutoff;
+  const total = Math.floor(frames / step);
+  if (total === 0)
+    context.warn({ code: 'files-passed-over', message: `'${name}' holds no sound.` });
+  const window = length > 0 ? length : Math.min(total, LONGEST_WINDOW_SECONDS * rate);
+  const peak = port.type === 'int16' && !port.scale ? 2 ** 15 : 1;
+  return {
+    // Zeros fill a last window that is half full, and a recording's only one.
+    count: total === 0 ? 0 : Math.max(Math.round(total / window), 1),
+    sampleRate: rate,
+    origin: (index) => `'${name}' from ${((index * window) / rate).toFixed(2)} s`,
+    read(index) {
+      const [start, end] = [index * window, Math.min((index + 1) * window, total)];
+      const first = Math.max(Math.floor(start * step - reach), 0);
+      const stored = wav.read(first, Math.min(Math.ceil(end * step + reach), frames));
+      const data = new Float32Array(window * channels);
+      mixTo(stored, channels, name).forEach((signal, channel) => {
+        for (let at = 0, now = start; now < end; at++, now++) {
+          const value = step === 1 ? signal[at] : valueAt(signal, now * step - first, cutoff);
+          const code =
+            peak === 1 ? value : Math.min(Math.max(Math.round(value * peak), -peak), peak - 1);
+          data[isPlanar ? channel * window + at : at * channels + channel] = code;
+        }
+      });
+      return { type: 'float32', shape: port.shape.with(time, window), data };
+    },
+    close: () => wav.close(),
+  };
+}
+
+export function audioSource(file: DataFile): Source {
   return {
     file,
     key: [],
     kind: 'audio',
-    bind(port, { audioRate, warn }) {
-      const { time, length, channels, isPlanar } = findAxes(port);
-      const { channels: stored, sampleRate } = decode(file, WaveFile);
-      const rate =
-        audioRate ??
-        port.audio?.sampleRate ??
-        badData(
-          `'${file.name}' has ${sampleRate} samples a second, and the model does not say how many ` +
-            'it wants. Give the rate that it was trained on with --audio-rate (audioRate).',
-        );
-      const step = sampleRate / rate;
-      const total = Math.floor(stored[0].length / step);
-      if (total === 0)
-        warn({ code: 'files-passed-over', message: `'${file.name}' holds no sound.` });
-      const window = length > 0 ? length : Math.min(total, LONGEST_WINDOW_SECONDS * rate);
-      const peak = port.type === 'int16' && !port.scale ? 2 ** 15 : 1;
-      let mixed: Float32Array[] | undefined;
-      return {
-        // Zeros fill a last window that is half full, and a recording's only one.
-        count: total === 0 ? 0 : Math.max(Math.round(total / window), 1),
-        origin: (index) => `'${file.name}' from ${((index * window) / rate).toFixed(2)} s`,
-        read(index) {
-          mixed ??= mixTo(decode(file, WaveFile).channels, channels, file.name);
-          const data = new Float32Array(window * channels);
-          mixed.forEach((signal, channel) => {
-            for (let at = 0, now = index * window; at < window && now < total; at++, now++) {
-              const value =
-                step === 1 ? signal[now] : valueAt(signal, now * step, Math.min(1 / step, 1));
-              const code =
-                peak === 1 ? value : Math.min(Math.max(Math.round(value * peak), -peak), peak - 1);
-              data[isPlanar ? channel * window + at : at * channels + channel] = code;
-            }
-          });
-          return { type: 'float32', shape: port.shape.with(time, window), data };
-        },
-        close: () => (mixed = undefined),
-      };
+    bind(port, context) {
+      let wav;
+      try {
+        wav = new Wav(file);
+      } catch (error) {
+        if (!isBadData(error) || !context.skipInvalid) throw error;
+        context.warn({ code: 'files-passed-over', message: `Skipped: ${error.message}.` });
+        return { count: 0, origin: () => `'${file.name}'`, read: () => badData(error.message) };
+      }
+      return windowsOf(wav, file.name, port, context);
     },
+  };
+}
+
+/** The input that takes the sample rate. TensorFlow's DecodeWav gives it as its second output. */
+export const rateInput = (inputs: PortInfo[]) =>
+  inputs.find(
+    ({ name, tensorName, shape }) =>
+      elementCount(shape) === 1 &&
+      (RATE_NAME.test(name) ||
+        RATE_NAME.test(tensorName) ||
+        (/decoded?_/i.test(tensorName) &&
+          inputs.some((other) => tensorName === `${other.tensorName}:1`))),
+  );
+
+/** A recording as two sources: its windows for the input `waveform`, and their sample rate. */
+export function withRate(source: Source, waveform: PortInfo): { windows: Source; rate: Source } {
+  const bind = (context: BindContext) => source.bind(waveform, { ...context, takesRate: true });
+  const bindRate: Source['bind'] = ({ shape }, context) => {
+    const { count, origin, sampleRate = 0 } = bind(context);
+    const read = () => ({ type: 'int32' as const, shape, data: Int32Array.of(sampleRate) });
+    return { count, origin, read };
+  };
+  return {
+    windows: { ...source, bind: (_, context) => bind(context) },
+    rate: { ...source, bind: bindRate },
   };
 }

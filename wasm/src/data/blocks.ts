@@ -1,6 +1,7 @@
 // From the caller's files to one block of samples for each signature.
 import { BitpressError } from '../errors.js';
 import type { PostedFile } from '../engine/protocol.js';
+import type { TableSummary } from '../types/data.js';
 import type { PortInfo, SignatureInfo } from '../types/inspection.js';
 import { arraySource, inMemory } from './array-source.js';
 import {
@@ -32,6 +33,7 @@ export interface Block {
   columns: Map<PortInfo, Column>;
   count: number;
   labels?: Labels;
+  tables?: TableSummary[];
 }
 
 function checkScopes(data: PostedData, signatures: SignatureInfo[], inputs: PortInfo[]) {
@@ -60,6 +62,15 @@ function commonCount(columns: Block['columns']): number {
     }
   }
   return first.count;
+}
+
+/** One summary a file, although a table may feed several inputs. */
+function tablesIn({ inputs }: Assignment): TableSummary[] {
+  const parts = [...inputs.values()].flat().flatMap(({ tables = [] }) => tables);
+  return [...groupBy(parts, ({ file }) => file).values()].map((own) => ({
+    ...own[0],
+    columns: [...new Set(own.flatMap(({ columns }) => columns))],
+  }));
 }
 
 function randomBlocks(data: PostedData, signatures: SignatureInfo[], context: AssignContext) {
@@ -180,7 +191,7 @@ export async function openBlocks(
       data.ignoresLabels || isWindow(signature)
         ? undefined
         : await findLabels(block, asked, found, rules);
-    blocks.push({ ...block, labels });
+    blocks.push({ ...block, labels, tables: tablesIn(assigned) });
   }
   return blocks;
 }

@@ -5,8 +5,8 @@ import type { Table } from './csv-table.js';
 import { foldedName, isLabelName } from './names.js';
 import { badData, type BindContext, quoteAll } from './source.js';
 
-const INDEX_HEADING = /^(|unnamed: \d+|index)$/i;
-const ID_HEADING = /(^|[\W_])(id|idx|index|no|nr|row)$|^#$/i;
+const INDEX_HEADING = /^(|#|unnamed: \d+|index)$/i;
+const ID_HEADING = /(^|[\W_])(id|idx|index|no|nr|row)$/i;
 
 /** Fewer rows than this may count up by chance. */
 const LEAST_COUNTED_ROWS = 8;
@@ -21,14 +21,17 @@ export interface ColumnRules extends Pick<DataOptions, 'columns' | 'labelColumn'
 export const namesColumn = (name: string, heading: string, column: number) =>
   foldedName(name) === foldedName(heading) || name === String(column + 1);
 
-export function columnsText({ header, hasValues, name }: Table) {
+/** `hasValues` has one entry a column, also where the table has no header. */
+type Columns = Pick<Table, 'name' | 'header' | 'hasValues'>;
+
+export function columnsText({ header, hasValues, name }: Columns) {
   const known =
     header.length > 0 ? `the columns ${quoteAll(header, 24)}` : `${hasValues.length} columns`;
   return `'${name}' has ${known}`;
 }
 
 /** A heading, or else a number or a range such as "2-5", counted from 1. */
-function columnsNamed(table: Table, name: string): number[] {
+export function columnsNamed(table: Columns, name: string): number[] {
   const headed = table.header.findIndex((heading) => foldedName(heading) === foldedName(name));
   if (headed >= 0) return [headed];
   const [first, last] = (/^(\d+)(?:-(\d+))?$/.exec(name) ?? []).slice(1).map(Number);

@@ -5,8 +5,13 @@ import { badData, type DataFile, decodeText, encodingOf, readRange } from './sou
 
 const PIECE_BYTES = 2 ** 16;
 
+/** The titles, the header and the empty margins are found among the first cells or rows. */
+const HEAD = { cells: 2 ** 16, rows: 16 };
+
 /** Of two that give as many numbers the earlier wins, as a comma may be a decimal mark. */
 const DELIMITERS = [';', '\t', ',', '|', ' '];
+/** Sentences hold commas more often than semicolons, and tabs hardly ever. */
+const TEXT_DELIMITERS = ['\t', ';', ',', '|'];
 const ROWS_TO_CHOOSE_DELIMITER = 30;
 
 export const NUMBER = /^[+-]?(\d+\.?|\d*[.,]\d+)(e[+-]?\d+)?$/i;
@@ -25,6 +30,7 @@ export function valueOf(cell: string): number | undefined {
 export interface Row {
   line: number;
   cells: string[];
+  isComment?: boolean;
 }
 
 /** A run of whole rows, which can be read again alone. */
@@ -34,12 +40,22 @@ export interface Piece {
   firstLine: number;
 }
 
-/** A row that has numbers and does not start with '# ' is a sample with a faulty first cell. */
-const isComment = ([first, ...rest]: string[]) =>
-  /^#( |$)/.test(first) || (!isValue(first) && !rest.some(isValue));
+/**
+ * A row that has numbers and does not start with '# ' is a sample with a faulty first cell. A cell
+ * that is only '#' heads a column of row numbers, unless spaces separate the cells.
+ */
+function isComment([first, ...rest]: string[], delimiter: string): boolean {
+  if (first === '#') return delimiter === ' ' || !rest.some(Boolean);
+  return first.startsWith('# ') || (first.startsWith('#') && ![first, ...rest].some(isValue));
+}
 
-const holdsData = ({ cells }: Row) =>
-  cells.some(Boolean) && !(cells[0].startsWith('#') && isComment(cells));
+/** How many of the rows share the commonest count of cells, if that is more than one cell. */
+function evenlySplitRows(table: string[][]): number {
+  const widths = table.filter((cells) => cells.some(Boolean)).map(({ length }) => length);
+  const rowsOf = (width: number) => widths.filter((own) => own === width).length;
+  const most = Math.max(0, ...widths.filter((width) => width > 1).map(rowsOf));
+  return most >= rowsOf(1) ? most : 0;
+}
 
 /** The length of the whole lines. A last CR is left out, since an LF may follow it. */
 function wholeLines(bytes: Uint8Array<ArrayBuffer>, encoding: string): number {
@@ -56,11 +72,26 @@ export class RowReader {
 
   private constructor(
     private readonly file: DataFile,
+    private readonly holds: 'numbers' | 'text',
     private readonly papa: Pick<typeof import('papaparse'), 'parse'>,
   ) {}
 
-  static async open(file: DataFile) {
-    return new RowReader(file, (await import('papaparse')).default);
+  /** A table of text has no comments, since a text may start with '#'. */
+  static async open(file: DataFile, holds: 'numbers' | 'text' = 'numbers') {
+    return new RowReader(file, holds, (await import('papaparse')).default);
+  }
+
+  /** The first rows, without comments. */
+  head(): Row[] {
+    let head: Row[] = [];
+    let cells = 0;
+    for (const { rows } of this.pieces()) {
+      const own = rows.filter(({ isComment }) => !isComment);
+      head = head.concat(own);
+      cells += own.reduce((sum, row) => sum + row.cells.length, 0);
+      if (cells >= HEAD.cells && head.length >= HEAD.rows) break;
+    }
+    return head;
   }
 
   /** Reads each byte once and in order, as a packed file needs it. */
@@ -89,11 +120,7 @@ export class RowReader {
           continue;
         const { rows, lines, isOpen } = this.parse(text, firstLine);
         // It would swallow the rest of the file, unnoticed in a column of notes.
-        if (isOpen && isLast) {
-          badData(
-            `'${name}' has a quotation mark on line ${firstLine + lines} that is never closed`,
-          );
-        }
+        if (isOpen && isLast) this.refuseQuotation(firstLine + lines);
         if (isOpen) continue;
         yield { offset, bytes: size, firstLine, rows };
         [held, offset, firstLine] = [bytes.subarray(size), offset + size, firstLine + lines];
@@ -114,24 +141,42 @@ export class RowReader {
     this.reader = undefined;
   }
 
+  /** Among numbers, bytes that are not UTF-8 can only be in notes and headings, and do no harm. */
   private textOf(bytes: Uint8Array) {
-    const text = decodeText(bytes, this.file.name, this.encoding);
-    return text.replace(/\r\n?/g, '\n').replaceAll('\u2212', '-');
+    const isText = this.holds === 'text';
+    const text = decodeText(bytes, this.file.name, this.encoding, isText).replace(/\r\n?/g, '\n');
+    return isText ? text : text.replaceAll('\u2212', '-');
   }
 
   private split(text: string, delimiter: string, preview = 0) {
-    const { data, errors } = this.papa.parse<string[]>(text, { delimiter, preview, newline: '\n' });
+    const options = { delimiter, preview, newline: '\n' } as const;
+    let { data, errors } = this.papa.parse<string[]>(text, options);
+    const isStray = ({ code }: { code: string }) => code === 'InvalidQuotes';
+    // Most data sets in TSV use no quoting, so a quotation mark there is a part of the text.
+    if (delimiter === '\t' && errors.some(isStray)) {
+      ({ data, errors } = this.papa.parse<string[]>(text, { ...options, fastMode: true }));
+    }
     const table = data.map((row) => {
       const cells = row.map((cell) => cell.trim());
       return delimiter === ' ' ? cells.filter(Boolean) : cells;
     });
-    return { table, isOpen: errors.some(({ code }) => code === 'MissingQuotes') };
+    const joined = errors
+      .filter(isStray)
+      .find(({ row = 0 }) => data.at(row)?.some((cell) => cell.includes('\n')));
+    const isOpen = errors.some(({ code }) => code === 'MissingQuotes');
+    return { table, isOpen, joinedRow: joined?.row };
   }
 
   private chooseDelimiter(text: string): string {
-    const previews = DELIMITERS.map((own) =>
-      this.split(text, own, ROWS_TO_CHOOSE_DELIMITER).table.flat(),
-    );
+    const previewOf = (own: string) => this.split(text, own, ROWS_TO_CHOOSE_DELIMITER).table;
+    if (this.holds === 'text') {
+      const scores = TEXT_DELIMITERS.map((own) => evenlySplitRows(previewOf(own)));
+      const best = Math.max(...scores);
+      if (best > 0) return TEXT_DELIMITERS[scores.indexOf(best)];
+      // A single column may hold any mark but the delimiter that the file's name promises.
+      return /\.csv$/i.test(this.file.name) ? ',' : '\t';
+    }
+    const previews = DELIMITERS.map((own) => previewOf(own).flat());
     const hasValues = previews.some((cells) => cells.some(isValue));
     // Spaces lie within names too, so without numbers they are the last resort.
     const scores = previews.map((cells) => (hasValues ? cells.filter(isValue) : cells).length);
@@ -141,12 +186,22 @@ export class RowReader {
 
   private parse(text: string, firstLine: number) {
     if (text === '') return { rows: [], lines: 0, isOpen: false };
-    this.delimiter ??= this.chooseDelimiter(text);
-    const { table, isOpen } = this.split(text, this.delimiter);
-    const rows = table
-      .map((cells, index) => ({ line: firstLine + index, cells }))
-      .filter(holdsData);
+    const delimiter = (this.delimiter ??= this.chooseDelimiter(text));
+    const { table, isOpen, joinedRow } = this.split(text, delimiter);
+    // The rows up to the next quotation mark would vanish into one cell.
+    if (joinedRow !== undefined) this.refuseQuotation(firstLine + joinedRow);
+    const rows = table.flatMap((cells, index): Row[] => {
+      if (!cells.some(Boolean)) return [];
+      const line = firstLine + index;
+      return [{ line, cells, isComment: this.holds === 'numbers' && isComment(cells, delimiter) }];
+    });
     return { rows, lines: table.length - 1, isOpen };
+  }
+
+  private refuseQuotation(line: number): never {
+    return badData(
+      `'${this.file.name}' has a quotation mark on line ${line} that is never closed at the end of its cell`,
+    );
   }
 }
 
@@ -161,7 +216,7 @@ export async function readRows(file: DataFile): Promise<Row[]> {
   const rows: Row[] = [];
   for (const piece of (await RowReader.open(file)).pieces()) {
     checkLimit(`'${file.name}' has over`, piece.offset, 'bytes', LIMITS.wholeFileBytes);
-    for (const row of piece.rows) rows.push(row);
+    for (const row of piece.rows) if (!row.isComment) rows.push(row);
   }
   const filled = filledColumns(rows);
   return rows.map(({ line, cells }) => ({ line, cells: cells.slice(...filled) }));

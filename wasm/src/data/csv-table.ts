@@ -1,4 +1,6 @@
 // A table as spreadsheets, pandas and NumPy save it. One pass finds its form and where its rows lie.
+import type { LinesLeftOut } from '../types/data.js';
+import { findTableStart } from './csv-header.js';
 import {
   checkWidth,
   filledColumns,
@@ -8,37 +10,12 @@ import {
   type Row,
   RowReader,
 } from './csv-rows.js';
+import { ColumnSums, isTotal } from './csv-totals.js';
 import { LabelColumn } from './label-column.js';
 import { badData, type DataFile } from './source.js';
-
-/** The titles, the header and the empty margins are found among the first cells or rows. */
-const HEAD = { cells: 2 ** 16, rows: 16 };
+import { noteLine } from './table-summary.js';
 
 const COULD_GROUP_THOUSANDS = /^[+-]?[1-9]\d{0,2},\d{3}$/;
-
-/** pandas heads unnamed columns 0, 1, 2 and so on. */
-const countsColumns = (cells: string[]) =>
-  cells.filter(isValue).every((cell, index) => cell === String(index));
-
-/** Titles have too few cells to be samples. A first sample with a typing error is no header. */
-function findHeader(rows: Row[]): { header: string[]; firstRow?: Row } {
-  const filled = ({ cells }: Row) => cells.filter(Boolean);
-  const width = rows.reduce((widest, row) => Math.max(widest, filled(row).length), 0);
-  const isHeading = (row: Row) => {
-    const cells = filled(row);
-    if (cells.every(isValue)) return cells.length > 2 && row === rows[0] && countsColumns(cells);
-    return countsColumns(cells) || (!isValue(cells[0]) && cells.length < width);
-  };
-  let start = 0;
-  while (start < rows.length && isHeading(rows[start])) start++;
-  // A row of units may follow the names, and is no fuller than they are.
-  const [fullest] = rows
-    .slice(0, start)
-    .filter(({ cells }) => cells.length >= width)
-    .sort((a, b) => filled(b).length - filled(a).length);
-  const header = fullest?.cells ?? rows[start - 1]?.cells ?? [];
-  return { header: header.length >= width ? header : [], firstRow: rows[start] };
-}
 
 /** Refuses commas in numbers unless they can only be decimal marks. */
 class DecimalMarks {
@@ -68,7 +45,11 @@ class DecimalMarks {
 export class Table {
   /** Empty, or one heading a column. */
   header: string[] = [];
+  headerLine?: number;
   count = 0;
+  readonly linesLeftOut: LinesLeftOut[] = [];
+  /** The line of the last row, if it adds up the rows above it. */
+  suspectedTotal?: number;
   /** By column: whether any of its cells is a number. */
   hasValues: boolean[] = [];
   /** The first column's first value, if it goes up by one from each row to the next. */
@@ -76,6 +57,7 @@ export class Table {
   readonly labels = new Map<number, LabelColumn>();
 
   private margins: [number, number] = [0, 0];
+  private numberColumns: number[] = [];
   private firstRow!: Row;
   private readonly pieces: (Piece & { start: number })[] = [];
   private held?: { start: number; rows: Row[] };
@@ -117,29 +99,33 @@ export class Table {
   }
 
   private readHead(mayBeLabels: (heading: string, column: number) => boolean) {
-    let head: Row[] = [];
-    let cells = 0;
-    for (const { rows } of this.reader.pieces()) {
-      head = head.concat(rows);
-      cells += rows.reduce((sum, row) => sum + row.cells.length, 0);
-      if (cells >= HEAD.cells && head.length >= HEAD.rows) break;
+    const head = this.reader.head();
+    const { header, start, numberColumns } =
+      findTableStart(head) ?? badData(`'${this.name}' has no rows of numbers`);
+    this.margins = filledColumns(head.slice(start).concat(header ?? []));
+    this.numberColumns = numberColumns.map((at) => at - this.margins[0]);
+    this.headerLine = header?.line;
+    if (header) {
+      const [first, end] = this.margins;
+      const width = head[start].cells.slice(first, end).length;
+      const headings = header.cells.slice(first, end);
+      this.header = headings.concat(Array(Math.max(width - headings.length, 0)).fill(''));
     }
-    this.margins = filledColumns(head);
-    const { header, firstRow } = findHeader(head.map((row) => this.trim(row)));
-    this.firstRow = firstRow ?? badData(`'${this.name}' has no rows of numbers`);
-    this.header = header.length > 0 ? this.firstRow.cells.map((_, at) => header[at] ?? '') : [];
+    this.firstRow = this.trim(head[start]);
     this.hasValues = this.firstRow.cells.map(() => false);
     this.countsFrom = Number(this.firstRow.cells[0]);
     this.hasValues.forEach((_, at) => {
-      if (mayBeLabels(header[at] ?? '', at)) this.labels.set(at, new LabelColumn());
+      if (mayBeLabels(this.header[at] ?? '', at)) this.labels.set(at, new LabelColumn());
     });
   }
 
   private readBody() {
     const marks = new DecimalMarks();
+    const sums = new ColumnSums(this.numberColumns);
+    let lastLine = 0;
     for (const { rows, ...piece } of this.reader.pieces()) {
       this.pieces.push({ ...piece, start: this.count });
-      for (const row of this.bodyOf(rows)) {
+      for (const row of this.bodyOf(rows, this.linesLeftOut)) {
         checkWidth(row, this.firstRow, this.name);
         row.cells.forEach((cell, at) => {
           this.hasValues[at] ||= isValue(cell);
@@ -152,27 +138,47 @@ export class Table {
         ) {
           this.countsFrom = undefined;
         }
+        sums.add(row);
+        lastLine = row.line;
         this.count++;
       }
     }
+    if (this.count === 0) badData(`'${this.name}' has no rows of numbers but totals`);
     marks.check(this.name);
+    if (sums.endsInTotal) this.suspectedTotal = lastLine;
   }
 
-  /** A number in the margin stays, and so makes its row too wide. */
+  /**
+   * A number in the margin stays, and so makes its row too wide. Below a header, a row may end
+   * after its last number, as it does where a column of notes is typed by hand.
+   */
   private trim(row: Row): Row {
     const [first, end] = this.margins;
     const { line, cells } = row;
-    if (first === 0 && cells.length <= end) return row;
     const outside = [...cells.slice(0, first), ...cells.slice(end)].filter(isValue);
-    return { line, cells: cells.slice(first, end).concat(outside) };
+    const own = cells.slice(first, end).concat(outside);
+    if (own.length > (this.numberColumns.at(-1) ?? Infinity)) {
+      while (own.length < this.header.length) own.push('');
+    }
+    return { line, cells: own };
   }
 
-  private bodyOf(rows: Row[]): Row[] {
-    const { header, firstRow } = this;
+  /** The rows that are samples. The others are noted in `leftOut`. */
+  private bodyOf(rows: Row[], leftOut: LinesLeftOut[] = []): Row[] {
+    const { header, headerLine = Infinity, firstRow } = this;
+    // A sample may well have the values of pandas' numbered headings.
     const mayRepeat = !header.every(isValue);
-    return rows
-      .filter(({ line }) => line >= firstRow.line)
-      .map((row) => this.trim(row))
-      .filter(({ cells }) => !mayRepeat || header.some((heading, at) => heading !== cells[at]));
+    const reasonFor = ({ line, cells }: Row) => {
+      if (line < firstRow.line) return line < headerLine ? 'title' : 'units';
+      if (mayRepeat && header.every((heading, at) => heading === cells[at])) return 'header';
+      return isTotal({ line, cells }) ? 'total' : undefined;
+    };
+    return rows.flatMap((stored) => {
+      if (stored.line === headerLine) return [];
+      const row = this.trim(stored);
+      const reason = stored.isComment ? 'comment' : reasonFor(row);
+      if (reason) noteLine(leftOut, reason, row.line);
+      return reason ? [] : [row];
+    });
   }
 }

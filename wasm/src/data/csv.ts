@@ -12,6 +12,7 @@ import { valueOf } from './csv-rows.js';
 import { Table } from './csv-table.js';
 import { isLabelName } from './names.js';
 import { badData, type DataFile, isBadData, quoteAll, type Source } from './source.js';
+import { columnName } from './table-summary.js';
 
 function arrayOf(table: Table, columns: number[]): LazyArray {
   const width = columns.length;
@@ -37,7 +38,7 @@ function arrayOf(table: Table, columns: number[]): LazyArray {
 }
 
 function adviceFor(table: Table, leftOut: number[]): string {
-  const names = leftOut.map((column) => table.header[column] || `column ${column + 1}`);
+  const names = leftOut.map((column) => columnName(table.header, column));
   const why =
     names.length > 0
       ? ` An index or a label is no feature, which leaves out ${quoteAll(names)}.`
@@ -53,16 +54,36 @@ export async function csvSources(file: DataFile, rules: ColumnRules): Promise<So
   const { features, label, leftOut } = sortColumns(table, rules);
   if (features.size === 0) badData(`There are no features to read: ${adviceFor(table, leftOut)}`);
 
+  const nameOf = (column: number) => columnName(table.header, column);
+  const used = new Set([...features.values(), label].flat());
+  const summary = {
+    file: file.name,
+    rows: table.count,
+    headerLine: table.headerLine,
+    labelColumn: label === undefined ? undefined : nameOf(label),
+    columnsLeftOut: [...table.hasValues.keys()].filter((at) => !used.has(at)).map(nameOf),
+    linesLeftOut: table.linesLeftOut,
+  };
+
   const sources = [...features].map(([input, own]): Source => {
     const place = { file, key: input ? [input] : [], kind: 'table' as const };
     return {
       ...place,
+      tables: [{ ...summary, columns: own.map(nameOf) }],
       bind(port, context) {
         const columns = rules.columns ? own : matchHeadings(table, own, port.name, context);
         const headings = columns.map((at) => table.header[at] ?? '');
         const first = context.headings.get(port.name) ?? { file: file.name, headings };
         const warning = orderWarning(first.headings, first.file);
         if (warning && !rules.columns) context.warn(warning);
+        if (table.suspectedTotal) {
+          context.warn({
+            code: 'total-suspected',
+            message:
+              `Line ${table.suspectedTotal} of '${file.name}' is the sum of the rows above it, and ` +
+              'is read as a sample. Delete it if it is a total.',
+          });
+        }
         const rowName = (row: number) => `line ${table.row(row).line}`;
         try {
           return arraySource(place, arrayOf(table, columns), { flat: true, rowName }).bind(

@@ -19,6 +19,7 @@ import { fitPostedSample, type ImagesByPort } from './posted-sample.js';
 import type { Headings, PostedData, SampleRef } from './protocol.js';
 import { badData } from './source.js';
 import { spreadPlace } from './spread.js';
+import { tableWarnings } from './table-summary.js';
 import { checkedWindow, isWindow, windowSignature } from './text/decoder.js';
 import type { TextModel } from './text/text-sources.js';
 
@@ -145,6 +146,13 @@ export class Dataset {
     return found;
   }
 
+  /** For each sample, why it is invalid, if it is. Only one is in memory at a time. */
+  async faultsOf(refs: SampleRef[]): Promise<(string | undefined)[]> {
+    const faults = [];
+    for (const ref of refs) faults.push((await this.readValid([ref])).skipped.at(0));
+    return faults;
+  }
+
   async preview(indices: number[]): Promise<ImagePreview[]> {
     const { valid } = await this.readValid(indices);
     return valid.flatMap(({ signature, inputs, images, origin }) =>
@@ -181,7 +189,9 @@ export class Dataset {
       } catch (error) {
         if (!(error instanceof InvalidSample)) throw error;
         if (!this.data.options.skipInvalid) {
-          badData(`${error.message}. Mend it, or have invalid samples skipped (--skip-invalid).`);
+          badData(
+            `${error.message}. Fix it, or skip invalid samples with --skip-invalid (skipInvalid).`,
+          );
         }
         skipped.push(error.message);
       }
@@ -222,7 +232,9 @@ export class Dataset {
     }
     const classes = this.blocks.find(({ labels }) => labels?.classes)?.labels?.classes;
     const needsImageRange = inputs.some(({ image }) => image?.rangeSource === 'unknown');
-    return { samples, labelled, classes, inputs, needsImageRange, warnings: this.takeWarnings() };
+    const tables = this.blocks.flatMap((block) => block.tables ?? []);
+    const warnings = [...tableWarnings(tables), ...this.takeWarnings()];
+    return { samples, labelled, classes, inputs, tables, needsImageRange, warnings };
   }
 
   private warnOfImageScaling(inputs: DataSummary['inputs']) {

@@ -1,11 +1,18 @@
 // Turns files, folders and ZIPs into Sources, and passes over what only lies beside the data.
 import { elementCount } from '../arrays.js';
 import type { Warning } from '../types/common.js';
-import type { DataOptions } from '../types/data.js';
 import type { PortInfo } from '../types/inspection.js';
 import { audioSource } from './audio.js';
 import { csvSources } from './csv.js';
-import { type Form, formByContent, formByName, isTextName, promisesArrays } from './forms.js';
+import {
+  foreignByName,
+  type Form,
+  formByContent,
+  formByName,
+  isTextName,
+  promisesArrays,
+  refuseForeign,
+} from './forms.js';
 import { imageSource } from './image.js';
 import { jsonSources } from './json.js';
 import { checkLimit, LIMITS } from './limits.js';
@@ -21,6 +28,7 @@ import {
   withReader,
 } from './source.js';
 import { type TextFile, textForm } from './text/text-file.js';
+import { openTextTable, type TextColumns } from './text/text-table.js';
 import { listZip, type ZipTotals } from './zip.js';
 
 const SYSTEM_FILE = /^(\.(?!\.?$).*|__MACOSX|thumbs\.db|desktop\.ini|~\$.*)$/i;
@@ -29,15 +37,23 @@ export const isSystemFile = (path: string[]) => path.some((part) => SYSTEM_FILE.
 
 const nameOf = (file: DataFile) => file.path.at(-1) ?? '';
 
+/** A file's first bytes, read as Latin-1. */
+const startOf = (file: DataFile) =>
+  withReader(file, (reader) =>
+    String.fromCharCode(...readRange(reader, 0, Math.min(reader.size, 16), file.name)),
+  );
+
 /** Undefined for a file that is not data. `isChosen`: the user named this very file. */
 export function formOf(file: DataFile, isChosen: boolean): Form | undefined {
   const named = formByName(nameOf(file));
   if (named || !(isChosen || promisesArrays(file.name))) return named;
-  const start = withReader(file, (reader) =>
-    String.fromCharCode(...readRange(reader, 0, Math.min(reader.size, 16), file.name)),
-  );
+  const start = startOf(file);
   if (start === '') badData(`'${file.name}' is empty`);
+  refuseForeign(file.name, start);
   const found = formByContent(start);
+  // A spreadsheet is a ZIP, but holds no samples of its own.
+  const foreign = !found || found === 'zip' ? foreignByName(file.name) : undefined;
+  if (foreign) badData(foreign);
   if (found || /\.txt$/i.test(nameOf(file))) return found ?? 'csv';
   if (start.startsWith('version https://')) {
     badData(`'${file.name}' is a Git LFS pointer. Fetch the file with 'git lfs pull'.`);
@@ -45,7 +61,7 @@ export function formOf(file: DataFile, isChosen: boolean): Form | undefined {
   return badData(
     promisesArrays(file.name)
       ? `'${file.name}' is not what its extension says: it does not begin like an .npy or a ZIP`
-      : `'${file.name}' is none of .npy, .npz, .bin, CSV, JSON, text, PNG, JPEG, WebP, BMP, GIF, TIFF, WAV and ZIP`,
+      : `'${file.name}' is none of .npy, .npz, .bin, CSV, JSON, text, PNG, JPEG, WebP, AVIF, BMP, GIF, TIFF, WAV and ZIP`,
   );
 }
 
@@ -68,34 +84,37 @@ export interface TextRules {
 /** What comes with a data set or a tokenizer, and is none of its text. */
 const NOTES = /^(readme|licen[cs]e|notice|vocab|merges|tokenizer|.*(label|class)(es|s)?)$/i;
 
-/** The file as text for a tokenizer, unless it holds anything else. */
-function asText(file: DataFile, isChosen: boolean, inputs: PortInfo[]): TextFile | undefined {
+/** The form of a file that holds text for a tokenizer, and nothing else. */
+function textFormOf(file: DataFile, isChosen: boolean, inputs: PortInfo[], columns?: string[]) {
   const name = nameOf(file);
   const named = formByName(name);
   const isJson = named === 'json' || named === 'jsonl';
   const isPromised = isTextName(name) || named === 'jsonl';
   // WikiText comes as wiki.test.raw.
   const mayBeText = isChosen && !promisesArrays(name) && (!named || named === 'raw');
-  if (!(isPromised || isJson || mayBeText)) return undefined;
+  if (!(isPromised || isJson || named === 'csv' || mayBeText)) return undefined;
   if (!isChosen && NOTES.test(withoutExtension(name))) return undefined;
-  const holdsInput = (json: string) =>
-    /^\s*[[{]/.test(json) &&
-    [...json.matchAll(/"([^"\n]{1,200})"\s*:\s*\[[\s[]*[-\d]/g)].some(([, key]) =>
-      inputNamed(inputs, key),
-    );
   try {
-    const form = textForm(file, isJson ? named : undefined, holdsInput);
-    return form && { file, form };
+    refuseForeign(file.name, startOf(file));
+    const namesInput = (key: string) => inputNamed(inputs, key) !== undefined;
+    return textForm(file, isJson || named === 'csv' ? named : undefined, namesInput, columns);
   } catch (error) {
     if (!isBadData(error)) throw error;
     // Reading it will say what is wrong, if it is needed at all.
-    return isPromised ? { file, form: isJson ? 'records' : 'prose' } : undefined;
+    if (!isPromised) return undefined;
+    return isJson ? 'records' : 'prose';
   }
 }
 
 /** Notes lie beside arrays, and settings beside text. */
 function keepTextOrNumbers(found: Discovery, { hasTokenizer }: TextRules) {
   const isUnnamed = ({ file }: { file: DataFile }) => file.scope.length === 0;
+  // A table beside other text files more likely describes them than holds more text.
+  if (found.texts.some(({ form }) => form !== 'table')) {
+    const isIndex = (text: TextFile) => text.form === 'table' && text.table.isAssumed;
+    found.passedOver.push(...found.texts.filter(isIndex).map(({ file }) => file.name));
+    found.texts = found.texts.filter((text) => !isIndex(text));
+  }
   const [texts, sources] = [found.texts.filter(isUnnamed), found.sources.filter(isUnnamed)];
   if (texts.length === 0 || sources.length === 0) return;
   const keepsText = hasTokenizer && sources.every(({ kind }) => kind === 'table');
@@ -117,13 +136,14 @@ export async function discover(
   files: (DataFile & { isChosen: boolean })[],
   inputs: PortInfo[],
   rules: TextRules,
-  { columns, labelColumn }: Pick<DataOptions, 'columns' | 'labelColumn'>,
+  { columns, labelColumn }: TextColumns,
 ): Promise<Discovery> {
   const found: Discovery = { sources: [], texts: [], labelFiles: [], faults: [], passedOver: [] };
   const totals: ZipTotals = { bytes: 0, entries: 0 };
   const add = (sources: Source[]) => sources.forEach((source) => found.sources.push(source));
 
   async function readTable(file: DataFile, form: Form) {
+    refuseForeign(file.name, startOf(file));
     if (form !== 'csv') return jsonSources(file, form === 'jsonl');
     const isAlone = inputs.length === 1;
     return csvSources(file, {
@@ -149,8 +169,18 @@ export async function discover(
   }
 
   async function visit(file: DataFile, isChosen: boolean, depth: number) {
-    const text = rules.takesTokens ? asText(file, isChosen, inputs) : undefined;
-    if (text) return void found.texts.push(text);
+    const noteFault = (error: unknown) => {
+      if (isChosen || !isBadData(error)) throw error;
+      found.faults.push(error);
+    };
+    const text = rules.takesTokens ? textFormOf(file, isChosen, inputs, columns) : undefined;
+    if (text === 'table') {
+      return openTextTable(file, { columns, labelColumn }).then(
+        (table) => void found.texts.push({ file, form: text, table }),
+        noteFault,
+      );
+    }
+    if (text) return void found.texts.push({ file, form: text, columns, labelColumn });
     const form = formOf(file, isChosen);
     const stem = withoutExtension(nameOf(file));
     const isLabelText = /\.txt$/i.test(file.name) && isLabelName(stem) && !isChosen;
@@ -158,7 +188,7 @@ export async function discover(
     else if (form === undefined) found.passedOver.push(file.name);
     else if (form === 'zip') await visitZip(file, depth);
     else if (form === 'image') add([imageSource(file)]);
-    else if (form === 'wav') add([await audioSource(file)]);
+    else if (form === 'wav') add([audioSource(file)]);
     else if (form === 'pickle') refusePickle(file.name);
     else if (isLabelName(stem) && !isChosen && !inputNamed(inputs, stem))
       found.labelFiles.push(file);
@@ -169,13 +199,15 @@ export async function discover(
         if (
           isChosen &&
           isBadData(error) &&
-          /no (rows|lists) of numbers|not a number/.test(error.message) &&
-          asText(file, true, inputs)
+          /no (rows|lists) of numbers|not a number|no features/.test(error.message) &&
+          !rules.takesTokens &&
+          textFormOf(file, true, inputs)
         ) {
-          badData(`${error.message}. If it is text, the model has no input for token ids`);
+          badData(
+            `${error.message.replace(/\.$/, '')}. If it is text, the model has no input for token ids`,
+          );
         }
-        if (isChosen || !isBadData(error)) throw error;
-        found.faults.push(error);
+        noteFault(error);
       });
     }
   }
@@ -186,7 +218,12 @@ export async function discover(
   return found;
 }
 
-export const passedOverWarning = (names: string[]): Warning => ({
-  code: 'files-passed-over',
-  message: `These files are not data that Bitpress reads, and were passed over: ${quoteAll(names, 3)}.`,
-});
+export function passedOverWarning(names: string[]): Warning {
+  const foreign = names.map(foreignByName).find(Boolean);
+  return {
+    code: 'files-passed-over',
+    message:
+      `These files are not data that Bitpress reads, and were passed over: ${quoteAll(names, 3)}.` +
+      (foreign ? ` ${foreign}.` : ''),
+  };
+}

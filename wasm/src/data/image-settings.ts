@@ -80,8 +80,24 @@ function ofIntegers({ type, scale, zeroPoint = 0 }: PortInfo, [lowest, highest]:
   return { mean: [(zeroPoint - lowest) / codesPerLevel], std: [1 / (scale * codesPerLevel)] };
 }
 
+/** torchvision's and Hugging Face's figures are for pixels of 0 to 1, and ours for 0 to 255. */
+function refuseUnitScale(port: PortInfo, mean = [0], std = [1]) {
+  const values = [...mean, ...std];
+  const areFractions =
+    values.every((value) => value >= 0 && value <= 1) && !values.every(Number.isInteger);
+  // A plain integer input, such as one of 16 bits, may need its pixels scaled up.
+  if (!areFractions || std.includes(0) || (integerRange(port.type) && !port.scale)) return;
+  const inLevels = (own: number[]) =>
+    own.map((value) => Number((255 * value).toPrecision(7))).join();
+  badOption(
+    `The images' mean ${mean.join()} and std ${std.join()} are for pixels of 0 to 1, but pixels ` +
+      `here run from 0 to 255. Give --image-mean ${inLevels(mean)} and --image-std ${inLevels(std)}.`,
+  );
+}
+
 function findNormalization(port: PortInfo, { range, mean, std, color }: ImageOptions) {
   if (range && (mean || std)) badOption('Give images either a range, or a mean and std');
+  refuseUnitScale(port, mean, std);
   if (mean || std) return { mean: mean ?? [0], std: std ?? [1], rangeSource: 'options' } as const;
   if (range) {
     const inOrder = (values: number[]) => (color === 'bgr' ? values.toReversed() : values);
@@ -112,6 +128,17 @@ export function chooseNormalization(port: PortInfo, options: ImageOptions, chann
   return { mean: [...mean], std: [...std], rangeSource };
 }
 
+function chooseFit({ fit, padColor }: ImageOptions): Pick<ImageSettings, 'fit' | 'padColor'> {
+  if (!padColor) return { fit: fit ?? 'stretch' };
+  if (fit && fit !== 'pad') badOption(`A colour to pad with needs the fit "pad", not "${fit}"`);
+  if (![1, 3].includes(padColor.length) || padColor.some((level) => level < 0 || level > 255)) {
+    badOption(
+      `The colour to pad with must be 1 or 3 numbers from 0 to 255, not ${padColor.join()}`,
+    );
+  }
+  return { fit: 'pad', padColor };
+}
+
 export function planImages(port: PortInfo, options: ImageOptions = {}): ImagePlan {
   const { layout, height, channels } = findAxes(port, options.layout);
   const size = chooseSize(port, height, options.size);
@@ -124,5 +151,5 @@ export function planImages(port: PortInfo, options: ImageOptions = {}): ImagePla
   const color = channels === 1 ? 'gray' : (options.color ?? 'rgb');
   const normalization = chooseNormalization(port, options, channels);
   const shape = port.shape.toSpliced(height, 2, size.height, size.width);
-  return { fit: options.fit ?? 'stretch', color, layout, size, ...normalization, channels, shape };
+  return { ...chooseFit(options), color, layout, size, ...normalization, channels, shape };
 }

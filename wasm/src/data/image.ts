@@ -4,6 +4,7 @@ import type { NdArray } from '../types/common.js';
 import type { ImageSettings } from '../types/data.js';
 import type { Pixels } from '../worker/reader.js';
 import { integerRange, InvalidSample, numbersOf } from './convert.js';
+import { foreignByContent } from './forms.js';
 import { type ImagePlan, planImages } from './image-settings.js';
 import { resample } from './resample.js';
 import { type DataFile, readWhole, type Source } from './source.js';
@@ -11,7 +12,7 @@ import { type DataFile, readWhole, type Source } from './source.js';
 const LUMA = [0.299, 0.587, 0.114];
 
 /** RGB values at the input's size. */
-function fitImage(image: Pixels, { fit, size }: ImageSettings): Float32Array {
+function fitImage(image: Pixels, { fit, size, padColor = [0] }: ImageSettings): Float32Array {
   const whole = { left: 0, top: 0, width: image.width, height: image.height };
   const scales = [size.width / image.width, size.height / image.height];
   if (fit === 'stretch') return resample(image, whole, size.width, size.height);
@@ -24,7 +25,9 @@ function fitImage(image: Pixels, { fit, size }: ImageSettings): Float32Array {
     Math.max(Math.round(side * Math.min(...scales)), 1),
   );
   const inner = resample(image, whole, width, height);
-  const padded = new Float32Array(size.width * size.height * 3);
+  const padded = new Float32Array(size.width * size.height * 3).map(
+    (_, at) => padColor[at % padColor.length],
+  );
   const corner = ((size.height - height) >> 1) * size.width + ((size.width - width) >> 1);
   for (let y = 0; y < height; y++) {
     padded.set(inner.subarray(y * width * 3, (y + 1) * width * 3), (corner + y * size.width) * 3);
@@ -82,17 +85,21 @@ export function imageSource(file: DataFile): Source {
     kind: 'image',
     bind(port, { host, image: options }) {
       const plan = planImages(port, options);
-      const { fit, color, layout, size, mean, std, rangeSource } = plan;
+      const { fit, padColor, color, layout, size, mean, std, rangeSource } = plan;
       const takesIntegers = !port.scale && integerRange(port.type);
       return {
         count: 1,
-        image: { fit, color, layout, size, mean, std, rangeSource },
+        image: { fit, ...(padColor && { padColor }), color, layout, size, mean, std, rangeSource },
         origin: () => `'${file.name}'`,
         async read() {
-          const pixels = await host.decodeImage(readWhole(file)).catch((error) => {
+          const bytes = readWhole(file);
+          const pixels = await host.decodeImage(bytes).catch((error) => {
             if (error instanceof BitpressError) throw error;
             const cause = messageOf(error).split('\n')[0];
-            throw new InvalidSample(`'${file.name}' cannot be decoded as an image (${cause})`);
+            throw new InvalidSample(
+              foreignByContent(file.name, String.fromCharCode(...bytes.subarray(0, 16))) ??
+                `'${file.name}' cannot be decoded as an image (${cause})`,
+            );
           });
           const data = toInput(pixels, plan);
           const shape = plan.shape;

@@ -1,5 +1,6 @@
 // Labels in CSV or text: an index, a name or a one-hot row a line, perhaps beside a file name.
 import type { Column } from './column.js';
+import { findStartAmongWords } from './csv-header.js';
 import { checkWidth, isValue, readRows, type Row } from './csv-rows.js';
 import { type Label, labelOf } from './label-column.js';
 import { foldedName, isLabelName, withoutExtension } from './names.js';
@@ -10,9 +11,6 @@ interface LabelRow {
   key?: string;
   label: Label;
 }
-
-/** In a table without numbers, a header is sought among so many rows. */
-const MOST_TITLE_ROWS = 4;
 
 const isIndex = (text: string) =>
   /^\d+(\.\d*)?(e\+?\d+)?$/i.test(text) && Number.isInteger(Number(text));
@@ -25,26 +23,13 @@ function isOneHot(cells: string[]): boolean {
 function oneHotRows(rows: Row[]): LabelRow[] | undefined {
   for (const keys of [0, 1]) {
     const scoresOf = ({ cells }: Row) => cells.slice(keys);
-    const heading = rows.length > 0 ? scoresOf(rows[0]) : [];
-    const countsClasses = heading.length > 2 && heading.every((cell, at) => cell === String(at));
-    const body = rows.slice(countsClasses ? 1 : 0);
-    if (!body.every((row) => isOneHot(scoresOf(row)))) continue;
-    return body.map((row) => ({
+    if (!rows.every((row) => isOneHot(scoresOf(row)))) continue;
+    return rows.map((row) => ({
       key: keys > 0 ? row.cells[0] : undefined,
       label: scoresOf(row).map(Number).indexOf(1),
     }));
   }
   return undefined;
-}
-
-/** The header is a row above the first numbers that spans the table and names a label. */
-function splitHeader(rows: Row[]): { header: string[]; body: Row[] } {
-  const start = rows.findIndex(({ cells }) => cells.some(isValue));
-  const width = rows.at(start)?.cells.length;
-  const heading = rows
-    .slice(0, start < 0 ? MOST_TITLE_ROWS : start)
-    .findLastIndex(({ cells }) => cells.length === width && cells.some(isLabelName));
-  return { header: rows[heading]?.cells ?? [], body: rows.slice(Math.max(start, heading + 1)) };
 }
 
 /** The columns headed as labels, the likeliest first. Beside another, "y" is a coordinate. */
@@ -127,9 +112,11 @@ export async function labelsInTable(
   column: Column,
   warn: BindContext['warn'],
 ): Promise<(Label | undefined)[]> {
-  const { header, body } = splitHeader(await readRows(file));
+  const all = await readRows(file);
+  const { header, start } = findStartAmongWords(all, isLabelName);
+  const body = all.slice(start);
   if (body.length === 0) badData(`'${file.name}' holds no labels`);
-  const headed = labelColumns(header, body);
+  const headed = labelColumns(header?.cells ?? [], body);
   if (headed.length === 0 && body.length === 1 && body[0].cells.every(isIndex)) {
     return body[0].cells.map(Number);
   }

@@ -3,7 +3,7 @@
 import type { PostedFile } from '../engine/protocol.js';
 import { BitpressError } from '../errors.js';
 import type { NdArray, Warning } from '../types/common.js';
-import type { DataOptions, ImageSettings } from '../types/data.js';
+import type { DataOptions, ImageSettings, TableSummary } from '../types/data.js';
 import type { PortInfo } from '../types/inspection.js';
 import { openFile, type Reader, type WorkerHost } from '../worker/reader.js';
 import type { LabelList } from './label-column.js';
@@ -25,6 +25,8 @@ export interface Series {
   read(index: number): NdArray | Promise<NdArray>;
   origin(index: number): string;
   image?: ImageSettings;
+  /** Of windows of sound, in hertz. */
+  sampleRate?: number;
   /** A later `read` opens the file again. */
   close?(): void;
 }
@@ -33,6 +35,8 @@ export interface BindContext extends Omit<DataOptions, 'labels' | 'classes' | 't
   host: WorkerHost;
   /** By input: the first table's headings, which set the order of its columns. */
   headings: Map<string, Headings>;
+  /** Another input of the model gets the sample rate of the sound. */
+  takesRate?: boolean;
   warn(warning: Warning): void;
 }
 
@@ -43,6 +47,8 @@ export interface Source {
   kind: 'array' | 'table' | 'image' | 'audio' | 'text';
   /** Of an array's stored values. */
   type?: NdArray['type'];
+  /** What it reads of tables. Only running text spans several. */
+  tables?: TableSummary[];
   /** Refuses an input that the contents do not fit. */
   bind(port: PortInfo, context: BindContext): Series;
   /** All the contents, where they could be labels. */
@@ -102,10 +108,23 @@ export function encodingOf([first, second]: Uint8Array): string {
   return first === 0xfe && second === 0xff ? 'utf-16be' : 'utf-8';
 }
 
-export function decodeText(bytes: Uint8Array, name: string, encoding = encodingOf(bytes)): string {
-  const text = new TextDecoder(encoding).decode(bytes);
-  if (text.includes('\0')) badData(`'${name}' is not UTF-8 text. Save it as UTF-8.`);
-  return text;
+export const refuseEncoding = (name: string): never =>
+  badData(`'${name}' is not UTF-8 text. Save it as UTF-8.`);
+
+/** With `fatal`, bytes that the encoding lacks are refused instead of replaced. */
+export function decodeText(
+  bytes: Uint8Array,
+  name: string,
+  encoding = encodingOf(bytes),
+  fatal = false,
+): string {
+  let text;
+  try {
+    text = new TextDecoder(encoding, { fatal }).decode(bytes);
+  } catch {
+    return refuseEncoding(name);
+  }
+  return text.includes('\0') ? refuseEncoding(name) : text;
 }
 
 export const readWholeText = (file: DataFile) => decodeText(readWhole(file), file.name);

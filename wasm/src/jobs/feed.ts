@@ -19,6 +19,8 @@ import { faultOfLabels } from './label-check.js';
 import { untilAborted } from './until-aborted.js';
 
 const SAMPLES_TO_CHECK_SCALING = 16;
+/** The samples of a list cross to the worker in batches of at most this size. */
+const SCREENED_AT_ONCE = { samples: 4096, bytes: 2 ** 24 };
 
 let nextId = 0;
 
@@ -31,6 +33,8 @@ export class Feed {
   private readonly warningsByText = new Map<string, Warning>();
   private readonly skipped = new Set<string>();
   private readonly first: SampleRef[] = [];
+  /** The places, among all samples, of those that were found invalid before the job began. */
+  private readonly invalid = new Set<number>();
   private isForJob = false;
 
   private opened!: Opened;
@@ -74,7 +78,10 @@ export class Feed {
       feeds.push(await Feed.describe(engine, model, input, options, feeds.at(-1)));
     }
     await Feed.settleScaling(engine, feeds);
-    for (const feed of feeds) await feed.checkLabels(engine);
+    for (const feed of feeds) {
+      await feed.checkLabels(engine);
+      await feed.dropInvalid(engine);
+    }
     return feeds;
   }
 
@@ -147,6 +154,29 @@ export class Feed {
     await this.reopen(engine, { ...posted, ignoresLabels: true }, warning);
   }
 
+  /**
+   * Finds the samples to skip before any are held out, as the split would otherwise count on them.
+   * An iterable cannot be read twice, so its invalid samples are skipped as they come.
+   */
+  private async dropInvalid(engine: Engine) {
+    if (!this.posted.options.skipInvalid || this.count === 0) return;
+    const most = Math.min(SCREENED_AT_ONCE.samples, SCREENED_AT_ONCE.bytes / this.sampleBytes);
+    let place = 0;
+    const screen = async (refs: SampleRef[]) => {
+      for (const fault of await engine.run('faultsOf', this.select(refs))) {
+        if (fault !== undefined) {
+          this.invalid.add(place);
+          this.skipped.add(fault);
+        }
+        place++;
+      }
+    };
+    const refs: SampleRef[] = [];
+    for await (const ref of this.allRefs())
+      if (refs.push(ref) >= most) await screen(refs.splice(0));
+    await screen(refs);
+  }
+
   private async checkScaling(engine: Engine, refs: SampleRef[]) {
     const warnings = await engine.run('checkScaling', this.select(refs));
     const fault = warnings.find(({ code }) => code.startsWith('image-range-'));
@@ -160,7 +190,8 @@ export class Feed {
     const lengths = this.streams.map(({ samples }) =>
       Array.isArray(samples) ? samples.length : NaN,
     );
-    return lengths.reduce((sum, length) => sum + Math.min(length, most), this.summary.samples) || 0;
+    const all = lengths.reduce((sum, length) => sum + Math.min(length, most), this.summary.samples);
+    return all - this.invalid.size || 0;
   }
 
   async openIn(engine: Engine) {
@@ -171,7 +202,9 @@ export class Feed {
 
   /** Every sample in order. Iterables are used up, so this is for one pass only. */
   async *refs(): AsyncGenerator<SampleRef> {
+    let place = 0;
     for await (const ref of this.allRefs()) {
+      if (this.invalid.has(place++)) continue;
       if (this.first.length < SAMPLES_TO_CHECK_SCALING) this.first.push(ref);
       yield ref;
     }

@@ -45,11 +45,17 @@ export const OUTPUT = {
 };
 
 export const IMAGE = under('Reading images:', {
-  /** `stretch` (the default), `crop` the middle to the input's proportions, or `pad` with black. */
+  /** `stretch` (the default), `crop` the middle to the input's proportions, or `pad`. */
   fit: flag(
     oneOf('stretch', 'crop', 'pad'),
     '--image-fit <fit>',
     "how images get the input's size",
+  ),
+  /** One grey level, or red, green and blue, from 0 to 255. The default is black. Implies `pad`. */
+  padColor: flag(
+    numbers,
+    '--image-pad-color <v[,v,v]>',
+    'pad with this grey or RGB colour, such as 114 for YOLO',
   ),
   /** The default is `gray` for an input with one channel, else `rgb`. */
   color: flag(oneOf('rgb', 'bgr', 'gray'), '--image-color <color>', 'the channels'),
@@ -84,11 +90,25 @@ export const DATA = under('Reading samples:', {
     "the model's class names in order, one a line",
   ),
   firstLabel: flag(whole(-1e6, 1e6), '--first-label <n>', 'the label of the first score, if not 0'),
-  /** A table's features in the model's order: headings, or numbers from 1 and ranges, as "2-5". */
-  columns: flag(texts, '--columns <a,b,...>', "a table's features, by heading or as in 2-5"),
+  /**
+   * A table's features in the model's order: headings, or numbers from 1 and ranges, as "2-5".
+   * For text, the column or field that holds it, or the two of a pair.
+   */
+  columns: flag(
+    texts,
+    '--columns <a,b,...>',
+    "a table's features or texts, by heading or as in 2-5",
+  ),
   labelColumn: flag(text, '--label-column <name>', "a table's column of labels"),
   /** In hertz. Needed for WAV files, unless the model's metadata tells. */
-  audioRate: flag(whole(1, 1e6), '--audio-rate <Hz>', 'the sample rate that the model takes'),
+  audioRate: flag(
+    {
+      ...whole(1, 1e6),
+      expected: 'a whole number of hertz from 1 to 1000000, as 44100 for 44.1 kHz',
+    },
+    '--audio-rate <Hz>',
+    'the sample rate that the model takes',
+  ),
   /** For text: a tokenizer.json or a SentencePiece model. The default is a container's own. */
   tokenizer: flag(
     local<FileInput | NamedFile>('a file'),
@@ -101,7 +121,7 @@ export const DATA = under('Reading samples:', {
   skipInvalid: flag(
     boolean,
     '--skip-invalid',
-    'pass over samples with NaN or infinity, and broken images',
+    'skip samples with NaN or infinity, and broken images and recordings',
   ),
   image: objectOf(IMAGE),
 });

@@ -49,6 +49,8 @@ export type DataOptions = OptionsOf<typeof DATA>;
 /** The options that were used on an input's images. */
 export interface ImageSettings {
   fit: 'stretch' | 'crop' | 'pad';
+  /** Present where one was given. Padding is otherwise black. */
+  padColor?: number[];
   color: 'rgb' | 'bgr' | 'gray';
   layout: 'channels-last' | 'channels-first';
   mean: number[];
@@ -69,6 +71,28 @@ export interface InputSummary {
   image?: ImageSettings;
 }
 
+export interface LinesLeftOut {
+  /** `header` is a repeated header, and `units` a row of words between header and samples. */
+  reason: 'title' | 'units' | 'comment' | 'header' | 'total' | 'no-text';
+  count: number;
+  /** The first few of them, counted from 1. */
+  lines: number[];
+}
+
+/** What was read of a CSV or TSV file. A column without a heading is named as in "column 3". */
+export interface TableSummary {
+  file: string;
+  /** How many rows are samples. */
+  rows: number;
+  /** Counted from 1. Absent if the table has no header. */
+  headerLine?: number;
+  /** The columns that feed the model. */
+  columns: string[];
+  labelColumn?: string;
+  columnsLeftOut: string[];
+  linesLeftOut: LinesLeftOut[];
+}
+
 export interface DataSummary {
   samples: number;
   /** How many of them have a label. */
@@ -76,6 +100,7 @@ export interface DataSummary {
   /** Where the labels are names: the classes, in the order of their class indices. */
   classes?: string[];
   inputs: InputSummary[];
+  tables: TableSummary[];
   /** Nothing says how pixels are scaled: a job needs `image.range`, or labels that settle it. */
   needsImageRange: boolean;
   warnings: Warning[];

@@ -1,4 +1,4 @@
-import { LIMITS } from '../data/limits.js';
+import { checkPixels } from '../data/limits.js';
 import type { Pixels } from './reader.js';
 
 const PNG_BIT_DEPTH_AT = 24;
@@ -7,14 +7,10 @@ const EXIF_ORIENTATION = 0x0112;
 const textAt = (bytes: Uint8Array, start: number, end: number) =>
   String.fromCharCode(...bytes.subarray(start, end));
 
-function checkSize(width: number, height: number) {
-  if (width * height > LIMITS.imagePixels) throw new Error('it exceeds the pixel limit');
-}
-
 /** A canvas would keep only the upper 8 bits. */
 async function decodeDeepPng(bytes: Uint8Array): Promise<Pixels> {
   const header = new DataView(bytes.buffer, bytes.byteOffset);
-  checkSize(header.getUint32(16), header.getUint32(20));
+  checkPixels(header.getUint32(16), header.getUint32(20));
   const { width, height, channels, data } = (await import('fast-png')).decode(bytes);
   const rgba = new Float32Array(width * height * 4).fill(255);
   for (let pixel = 0, at = 0; at < data.length; pixel += 4, at += channels) {
@@ -75,7 +71,7 @@ export async function decodeImage(bytes: Uint8Array<ArrayBuffer>): Promise<Pixel
   try {
     const [a, b, c, d] = TURNS[orientation - 1] ?? TURNS[0];
     const [width, height] = a === 0 ? [bitmap.height, bitmap.width] : [bitmap.width, bitmap.height];
-    checkSize(width, height);
+    checkPixels(width, height);
     const context = new OffscreenCanvas(width, height).getContext('2d', {
       willReadFrequently: true,
     });

@@ -1,14 +1,24 @@
-import { LIMITS } from '../data/limits.js';
+import { checkPixels } from '../data/limits.js';
 import { ioError } from '../errors.js';
 import type { Pixels } from './reader.js';
 
 const BMP = { compressionAt: 30, runLengthCoded: [1, 2] };
 
+/** sharp's names for the pixel types that it would silently clip to 0 to 255. */
+const UNBOUNDED_TYPES: Record<string, string | undefined> = {
+  char: 'int8',
+  short: 'int16',
+  int: 'int32',
+  uint: 'uint32',
+  float: 'float32',
+  double: 'float64',
+  complex: 'complex64',
+  dpcomplex: 'complex128',
+};
+
 /** sharp has no BMP. */
 async function decodeBmp(file: Buffer): Promise<Pixels> {
-  if (Math.abs(file.readInt32LE(18) * file.readInt32LE(22)) > LIMITS.imagePixels) {
-    throw new Error('it exceeds the pixel limit');
-  }
+  checkPixels(Math.abs(file.readInt32LE(18)), Math.abs(file.readInt32LE(22)));
   if (BMP.runLengthCoded.includes(file.readUInt32LE(BMP.compressionAt))) {
     throw new Error('it is a run-length coded BMP; save it as PNG');
   }
@@ -35,13 +45,17 @@ export async function decodeImage(bytes: Uint8Array): Promise<Pixels> {
   const { default: sharp } = await import('sharp').catch((error) => {
     throw ioError("load the image decoder, 'sharp'", error);
   });
-  const options = {
-    ignoreIcc: true,
-    failOn: 'error',
-    limitInputPixels: LIMITS.imagePixels,
-  } as const;
+  // The limit is checked below, on the header alone, so that the message can give the size.
+  const options = { ignoreIcc: true, failOn: 'error', limitInputPixels: false } as const;
   const image = sharp(bytes, options).autoOrient();
-  const { space, depth, channels } = await image.metadata();
+  const { space, depth, channels, ...stored } = await image.metadata();
+  checkPixels(stored.width, stored.height);
+  if (UNBOUNDED_TYPES[depth]) {
+    throw new Error(
+      `its pixels are ${UNBOUNDED_TYPES[depth]}, which has no fixed black and white; save the ` +
+        'values that the model takes as .npy, or the picture with 8 or 16 unsigned bits',
+    );
+  }
   const isCmyk = space === 'cmyk' && channels === 4;
   const isDeep = depth === 'ushort' && !isCmyk;
   if (isCmyk) image.pipelineColourspace('cmyk').toColourspace('cmyk');

@@ -116,6 +116,8 @@ export function createTasks(core: Core) {
 
     peaksOf: ({ dataset, refs }: Selection) => datasetOf(dataset).peaksOf(refs),
 
+    faultsOf: ({ dataset, refs }: Selection) => datasetOf(dataset).faultsOf(refs),
+
     preview: (dataset: number, indices: number[]) => datasetOf(dataset).preview(indices),
 
     async readSamples({ dataset, refs }: Selection) {

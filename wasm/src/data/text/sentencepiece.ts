@@ -3,6 +3,7 @@
 import { BPE, PrecompiledNormalizer, Unigram } from '@huggingface/tokenizers';
 import { PbfReader } from 'pbf';
 import { BitpressError } from '../../errors.js';
+import type { PairTemplate } from './pairs.js';
 import type { Tokenizer } from './tokenizer.js';
 
 const SPACE = '▁';
@@ -89,6 +90,13 @@ function unigrams(pieces: Piece[]): (text: string) => string[] {
   return (text) => model.tokenize(text);
 }
 
+/** ALBERT and DeBERTa join texts as BERT does. Other SentencePiece models leave it to their users. */
+function bertPairs(start?: number, separator?: number): PairTemplate | undefined {
+  if (start === undefined || separator === undefined) return undefined;
+  const tokens = [start, 'first', separator, 'second', separator] as const;
+  return tokens.map((token, at) => ({ token, segment: Number(at >= tokens.indexOf('second')) }));
+}
+
 const escaped = (text: string) => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 
 export function sentencePiece(bytes: Uint8Array): Tokenizer {
@@ -140,6 +148,8 @@ export function sentencePiece(bytes: Uint8Array): Tokenizer {
     idOf: (token) => ids.get(token),
     prefix: present(ids.get('[CLS]') ?? trainer.startId),
     suffix: present(ids.get('[SEP]') ?? trainer.stopId),
+    pairTemplate: bertPairs(ids.get('[CLS]'), ids.get('[SEP]')),
+    pieces: { hasPadding: trainer.padId >= 0 },
     isForEncoders: ids.has('[SEP]'),
     padId: Math.max(trainer.padId, 0),
     stopIds: present(trainer.stopId),

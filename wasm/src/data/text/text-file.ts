@@ -1,29 +1,44 @@
-// Files of prose and of JSON records with a text, read a piece at a time.
+// Files of prose, of JSON records and of table rows with a text, read a piece at a time.
 import { isValue } from '../csv-rows.js';
 import { parseJson } from '../json.js';
 import { checkLimit, LIMITS } from '../limits.js';
-import { badData, type DataFile, encodingOf, readRange, readWholeText } from '../source.js';
+import { foldedName } from '../names.js';
+import {
+  badData,
+  type DataFile,
+  decodeText,
+  encodingOf,
+  quoteAll,
+  readRange,
+  readWhole,
+  refuseEncoding,
+  withReader,
+} from '../source.js';
+import { isPhrase, isTextField, usualTextFields } from './text-fields.js';
+import type { TextColumns, TextTable } from './text-table.js';
 
 const PIECE_BYTES = 2 ** 16;
 
-export interface TextFile {
-  file: DataFile;
-  /** `records` is JSON Lines, and `list` one JSON list. */
-  form: 'prose' | 'records' | 'list';
-}
+/** `records` is JSON Lines, and `list` one JSON list. */
+type LinesFile = TextColumns & { file: DataFile; form: 'prose' | 'records' | 'list' };
 
-/** A line of prose, or a record. */
+export type TextFile = LinesFile | { file: DataFile; form: 'table'; table: TextTable };
+
+/** A line of prose, a record or a table's row. */
 export interface Entry {
   text: string;
+  /** The second text of a pair. */
+  pair?: string;
   /** Such as "line 7". */
   place: string;
   label?: unknown;
+  /** The fields of a record that hold more text, which is not read. */
+  unread?: string[];
 }
 
 /** With every line end as LF. */
 function* piecesOf(file: DataFile): Generator<string, void> {
   const reader = file.open();
-  const notText = () => badData(`'${file.name}' is not UTF-8 text. Save it as UTF-8.`);
   try {
     let decoder: TextDecoder | undefined;
     let followsReturn = false;
@@ -33,11 +48,11 @@ function* piecesOf(file: DataFile): Generator<string, void> {
       decoder ??= new TextDecoder(encodingOf(bytes), { fatal: true });
       let text;
       try {
-        text = decoder.decode(bytes, { stream: true });
+        text = decoder.decode(bytes, { stream: offset + size < reader.size });
       } catch {
-        return notText();
+        return refuseEncoding(file.name);
       }
-      if (text.includes('\0')) notText();
+      if (text.includes('\0')) refuseEncoding(file.name);
       const rest = followsReturn && text.startsWith('\n') ? text.slice(1) : text;
       followsReturn = text.endsWith('\r');
       yield rest.replace(/\r\n?/g, '\n');
@@ -65,28 +80,63 @@ function* linesOf(file: DataFile): Generator<Entry, void> {
   if (held.trim()) yield { text: held.trim(), place: `line ${line + 1}` };
 }
 
-function entryOf(record: unknown, place: string, { name }: DataFile): Entry {
-  const { text, label } = typeof record === 'string' ? { text: record } : Object(record);
-  if (typeof text === 'string') return { text: text.replace(/\r\n?/g, '\n'), place, label };
-  if (text === null) return { text: '', place };
-  return badData(`There is no string, and no field 'text' with one, in ${place} of '${name}'`);
+/** The names of the one or two fields that hold a record's text. */
+function textFieldsOf(record: object, { columns }: LinesFile): string[] | undefined {
+  if (columns) return columns;
+  const names = Object.keys(record);
+  if (Array.isArray(record)) return names;
+  return usualTextFields(names)?.map((at) => names[at]);
 }
 
-function* recordsOf({ file, form }: TextFile): Generator<Entry, void> {
+function entryOf(stored: unknown, place: string, source: LinesFile): Entry {
+  const record: Record<string, unknown> =
+    typeof stored === 'string' ? { text: stored } : Object(stored);
+  const names = Object.keys(record);
+  const valueOf = (name: string) =>
+    record[names.find((own) => foldedName(own) === foldedName(name)) ?? name];
+  const fields = textFieldsOf(record, source) ?? ['text'];
+  const values = fields.map(valueOf);
+  const lacking = fields.filter((_, at) => typeof values[at] !== 'string' && values[at] !== null);
+  if (lacking.length > 0 || fields.length > 2) {
+    badData(
+      (lacking.length > 0
+        ? `There is no string, and no field ${quoteAll(lacking)} with one,`
+        : `There are ${fields.length} texts`) +
+        ` in ${place} of '${source.file.name}'. Name the field that holds the text, or the two ` +
+        'of a pair, with --columns (columns).',
+    );
+  }
+  const [text = '', pair] = (values as (string | null)[]).map((own) =>
+    own?.replace(/\r\n?/g, '\n'),
+  );
+  const labelField = source.labelColumn ?? 'label';
+  const used = [...fields, labelField].map(foldedName);
+  const holdsText = (value: unknown) => typeof value === 'string' && isPhrase(value);
+  const unread = names.filter(
+    (name) => !used.includes(foldedName(name)) && holdsText(record[name]),
+  );
+  return { text, pair, place, label: valueOf(labelField), unread: source.columns ? [] : unread };
+}
+
+function* recordsOf(source: LinesFile): Generator<Entry, void> {
+  const { file, form } = source;
   if (form === 'list') {
-    const list = parseJson(readWholeText(file), `'${file.name}'`) as unknown[];
-    for (const [at, record] of list.entries()) yield entryOf(record, `record ${at + 1}`, file);
+    const bytes = readWhole(file);
+    const json = decodeText(bytes, file.name, encodingOf(bytes), true);
+    const list = parseJson(json, `'${file.name}'`) as unknown[];
+    for (const [at, record] of list.entries()) yield entryOf(record, `record ${at + 1}`, source);
     return;
   }
   for (const { text, place } of linesOf(file)) {
-    yield entryOf(parseJson(text, `The record on ${place} of '${file.name}'`), place, file);
+    yield entryOf(parseJson(text, `The record on ${place} of '${file.name}'`), place, source);
   }
 }
 
-/** The lines or records that are not blank. */
+/** The lines, records or rows that are not blank. */
 export function* entriesOf(source: TextFile): Generator<Entry, void> {
+  if (source.form === 'table') return yield* source.table.entries();
   if (source.form === 'prose') return yield* linesOf(source.file);
-  for (const entry of recordsOf(source)) if (entry.text.trim()) yield entry;
+  for (const entry of recordsOf(source)) if (entry.text.trim() || entry.pair?.trim()) yield entry;
 }
 
 /** All of the files as one text, with an empty line between files and between records. */
@@ -97,8 +147,8 @@ export function* runningText(sources: TextFile[]): Generator<string, void> {
       yield gap;
       yield* piecesOf(source.file);
     } else {
-      for (const { text } of entriesOf(source)) {
-        yield gap + text;
+      for (const { text, pair } of entriesOf(source)) {
+        yield gap + text + (pair ? `\n${pair}` : '');
         gap = '\n\n';
       }
     }
@@ -116,24 +166,62 @@ function isProse(head: string): boolean {
   return head.trim() !== '' && 2 * numeric.length < Math.max(rows.length, 1);
 }
 
-const STARTS_LIST_OF_TEXTS = /^\s*\[\s*("|\{[^]*?"text"\s*:\s*")/;
-const LIST_OF_NUMBERS = /"\s*:\s*\[[\s[]*[-\d]/;
+/**
+ * A table of token ids has many numbers to a row, and one of texts only an index and a label.
+ * The bytes are decoded leniently, since a table of numbers may be in any encoding.
+ */
+function isTextTable(file: DataFile, namesInput: (name: string) => boolean): boolean {
+  const bytes = withReader(file, (reader) =>
+    readRange(reader, 0, Math.min(reader.size, PIECE_BYTES), file.name),
+  );
+  const [first = [], ...rest] = decodeText(bytes, file.name)
+    .split(/[\r\n]+/)
+    .filter((line) => line.trim() && !line.startsWith('# '))
+    .map((line) => line.split(/[\s,;|"]+/).filter(Boolean));
+  if (first.some(namesInput)) return false;
+  const cells = rest.length > 0 ? rest.flat() : first;
+  const words = cells.filter((cell) => !isValue(cell)).length;
+  return words > 0 && (3 * words >= cells.length || first.some(isTextField));
+}
+
+/** Excel saves a table as .txt with tabs, and so do many data sets. Prose has them only to indent. */
+function hasTabbedColumns(head: string): boolean {
+  const lines = head.split('\n').filter((line) => line.trim());
+  return (
+    lines.length > 1 && 2 * lines.filter((line) => line.trim().includes('\t')).length > lines.length
+  );
+}
+
+const FIELD_WITH_TEXT = /"([^"\n]{1,200})"\s*:\s*("|null)/g;
+const FIELD_WITH_NUMBERS = /"([^"\n]{1,200})"\s*:\s*\[[\s[]*[-\d]/g;
 
 /**
- * The form of the text that a file holds, if it is text and not numbers. `holdsInput` tells whether
- * JSON has token ids ready, which then count for more than the text beside them.
+ * The form of the text that a file holds, if it is text and not numbers. A field or heading for
+ * which `namesInput` holds has token ids ready, which count for more than the text beside them.
  */
 export function textForm(
   file: DataFile,
-  named: 'json' | 'jsonl' | undefined,
-  holdsInput: (json: string) => boolean,
+  named: 'json' | 'jsonl' | 'csv' | undefined,
+  namesInput: (name: string) => boolean,
+  columns: string[] = [],
 ): TextFile['form'] | undefined {
+  if (named === 'csv') return isTextTable(file, namesInput) ? 'table' : undefined;
   const [head = ''] = piecesOf(file);
-  if (holdsInput(head)) return undefined;
-  const startsRecord = /^\s*\{.*"text"\s*:\s*("|null)/.test(head);
-  if (!named) return startsRecord ? 'records' : isProse(head) ? 'prose' : undefined;
-  if (STARTS_LIST_OF_TEXTS.test(head)) return 'list';
+  const fieldsIn = (json: string, pattern: RegExp) =>
+    [...json.matchAll(pattern)].map(([, name]) => name);
+  const hasText = (json: string) =>
+    fieldsIn(json, FIELD_WITH_TEXT).some((name) => isTextField(name) || columns.includes(name));
+  const ofNumbers = /^\s*[[{]/.test(head) ? fieldsIn(head, FIELD_WITH_NUMBERS) : [];
+  if (ofNumbers.some(namesInput)) return undefined;
+  const startsRecord = hasText(/^\s*\{.*/.exec(head)?.[0] ?? '');
+  if (!named) {
+    if (startsRecord) return 'records';
+    if (!isProse(head)) return undefined;
+    return hasTabbedColumns(head) ? 'table' : 'prose';
+  }
+  if (named === 'jsonl' && /^\s*\[\s*".*\]\s*\n\s*\[/.test(head)) return 'records';
+  if (/^\s*\[[\s[]*"/.test(head) || (/^\s*\[\s*\{/.test(head) && hasText(head))) return 'list';
   // Records without numbers can only be meant as text, and reading them says what they lack.
-  const lacksNumbers = named === 'jsonl' && /^\s*\{/.test(head) && !LIST_OF_NUMBERS.test(head);
+  const lacksNumbers = named === 'jsonl' && /^\s*\{/.test(head) && ofNumbers.length === 0;
   return startsRecord || lacksNumbers || /^\s*"/.test(head) ? 'records' : undefined;
 }

@@ -1,12 +1,14 @@
 // Text as samples: windows for a model that predicts tokens, and lines or records for any other.
 import { shapeText } from '../../arrays.js';
 import { BitpressError } from '../../errors.js';
+import type { TableSummary } from '../../types/data.js';
 import type { PortInfo, SignatureInfo, SubgraphInfo } from '../../types/inspection.js';
 import { type AssignContext, type Assignment, onlySignature } from '../assign.js';
 import { labelOf } from '../label-column.js';
 import { badData, type DataFile, quoteAll, type Source } from '../source.js';
 import { isWindow, WINDOW_TOKENS } from './decoder.js';
-import { entriesOf, type TextFile } from './text-file.js';
+import { joinPair } from './pairs.js';
+import { entriesOf, type Entry, type TextFile } from './text-file.js';
 import {
   fixedLength,
   idsInput,
@@ -17,6 +19,7 @@ import {
   vocabularyOf,
 } from './token-inputs.js';
 import {
+  checkNumbering,
   checkVocabulary,
   type NamedTokenizer,
   openTokenizer,
@@ -38,10 +41,14 @@ export interface TextModel extends TokenizerPlaces {
 interface Runs {
   file: DataFile;
   count: number;
-  at(index: number): { ids: number[]; origin: string };
+  tables: TableSummary[];
+  at(index: number): { ids: number[]; segments?: number[]; origin: string };
   labels?: string[];
   close?(): void;
 }
+
+const tablesOf = (texts: TextFile[]) =>
+  texts.flatMap((text) => (text.form === 'table' ? text.table.summary : []));
 
 function windowRuns(texts: TextFile[], tokenizer: NamedTokenizer, length: number, most: number) {
   const { prefix } = tokenizer;
@@ -51,20 +58,52 @@ function windowRuns(texts: TextFile[], tokenizer: NamedTokenizer, length: number
   const [{ file }] = texts;
   const title = texts.length > 1 ? 'the text' : `'${file.name}'`;
   const at = (index: number) => ({ ids: windows[index], origin: `window ${index} of ${title}` });
-  return { file, count: windows.length, at };
+  return { file, count: windows.length, tables: tablesOf(texts), at };
+}
+
+/** An entry's ids with their special tokens, cut to `length`. */
+function tokensOf({ text, pair }: Entry, tokenizer: NamedTokenizer, length: number) {
+  const { prefix, suffix, pairTemplate, title } = tokenizer;
+  const encode = (own: string) =>
+    tokenizer.encode(own.slice(0, length * MOST_CHARACTERS_PER_TOKEN));
+  if (!pair) {
+    const kept = encode(text).slice(0, Math.max(length - prefix.length - suffix.length, 0));
+    return { ids: [...prefix, ...kept, ...suffix] };
+  }
+  if (!pairTemplate) {
+    badData(
+      `The samples are pairs of texts, and the ${title} does not say how to join them. Give the ` +
+        "model's tokenizer.json with --tokenizer (tokenizer)",
+    );
+  }
+  return joinPair(pairTemplate, encode(text), encode(pair), length);
 }
 
 /** Reads on from the last entry, as samples are mostly asked for in order. */
-function entryRuns(source: TextFile, tokenizer: NamedTokenizer, length: number): Runs {
-  const { prefix, suffix } = tokenizer;
+function entryRuns(
+  source: TextFile,
+  tokenizer: NamedTokenizer,
+  length: number,
+  { warn }: AssignContext,
+): Runs {
   const labels: string[] = [];
+  const unread = new Set<string>();
   let count = 0;
-  for (const { label } of entriesOf(source)) {
-    if (label !== undefined) labels.push(String(label ?? ''));
+  for (const entry of entriesOf(source)) {
+    if (entry.label !== undefined) labels.push(String(entry.label ?? ''));
+    for (const field of entry.unread ?? []) unread.add(field);
     count++;
   }
+  if (unread.size > 0) {
+    warn({
+      code: 'text-left-out',
+      message:
+        `The text in ${quoteAll([...unread])} of '${source.file.name}' is not read. Name the ` +
+        'text, or the two texts of a pair, with --columns (columns).',
+    });
+  }
   let entries: ReturnType<typeof entriesOf> | undefined;
-  let last = { index: -1, ids: [] as number[], origin: '' };
+  let last: ReturnType<Runs['at']> & { index: number } = { index: -1, ids: [], origin: '' };
   const close = () => void (entries = void entries?.return());
 
   function at(index: number) {
@@ -73,16 +112,15 @@ function entryRuns(source: TextFile, tokenizer: NamedTokenizer, length: number):
     let next = entries ? last.index + 1 : 0;
     entries ??= entriesOf(source);
     for (; next < index; next++) entries.next();
-    const { text, place } =
+    const entry =
       entries.next().value ?? badData(`'${source.file.name}' changed while it was being read`);
-    const own = tokenizer.encode(text.slice(0, length * MOST_CHARACTERS_PER_TOKEN));
-    const kept = own.slice(0, Math.max(length - prefix.length - suffix.length, 0));
-    const ids = [...prefix, ...kept, ...suffix];
-    return (last = { index, ids, origin: `${place} of '${source.file.name}'` });
+    const origin = `${entry.place} of '${source.file.name}'`;
+    return (last = { index, origin, ...tokensOf(entry, tokenizer, length) });
   }
   return {
     file: source.file,
     count,
+    tables: tablesOf([source]),
     at,
     labels: labels.length === count ? labels : undefined,
     close,
@@ -132,6 +170,16 @@ export async function textSources(
   const vocabulary = isWindow(signature)
     ? model.ports.language?.vocabulary
     : vocabularyOf(model.subgraph(signature.subgraph), input);
+  checkNumbering(model, tokenizer, vocabulary);
+  const assumed = texts.find((text) => text.form === 'table' && text.table.isAssumed);
+  for (const table of tablesOf(assumed ? [assumed] : [])) {
+    const labels = table.labelColumn ? `, and the labels in '${table.labelColumn}'` : '';
+    const header = table.headerLine ? '' : ' It has no header, so its first row is a sample too.';
+    const message =
+      `The text of '${table.file}' is taken to be in ${quoteAll(table.columns)}${labels}.` +
+      `${header} If that is wrong, give --columns (columns).`;
+    context.warn({ code: 'text-columns-assumed', message });
+  }
   if (vocabulary && tokenizer.size < LEAST_SHARE_OF_VOCABULARY * vocabulary) {
     context.warn({
       code: 'tokenizer-mismatch',
@@ -148,12 +196,13 @@ export async function textSources(
   const longest = isWindow(signature) ? input.shape[1] : (fixed ?? WINDOW_TOKENS);
   const allRuns: Runs[] = isCausal
     ? [windowRuns(texts, tokenizer, longest, context.maxSamples ?? DEFAULT_WINDOWS)]
-    : texts.map((text) => entryRuns(text, tokenizer, longest));
+    : texts.map((text) => entryRuns(text, tokenizer, longest, context));
 
   const sourceOf = (runs: Runs): Source => ({
     file: runs.file,
     key: [],
     kind: 'text',
+    tables: runs.tables,
     bind(port) {
       const role = roleOf(port, signature) ?? 'ids';
       if (!shapeFor(port, role, longest)) {
@@ -164,10 +213,10 @@ export async function textSources(
         origin: (index) => runs.at(index).origin,
         close: runs.close,
         read(index) {
-          const { ids } = runs.at(index);
+          const { ids, segments } = runs.at(index);
           checkVocabulary(ids, tokenizer, vocabulary);
           const { padId } = tokenizer;
-          const run: TokenRun = { ids, length: fixed ?? ids.length, padId, isCausal };
+          const run: TokenRun = { ids, segments, length: fixed ?? ids.length, padId, isCausal };
           return valuesFor(port, role, run);
         },
       };

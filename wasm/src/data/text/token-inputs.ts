@@ -31,6 +31,8 @@ export function fixedLength(port: PortInfo): number | undefined {
 
 export interface TokenRun {
   ids: number[];
+  /** Of a pair of texts: the segment id of each token. */
+  segments?: number[];
   /** With its padding. */
   length: number;
   padId: number;
@@ -51,14 +53,14 @@ export function shapeFor(port: PortInfo, role: Role, length: number): number[] |
 
 /** A float mask with axes for heads or queries is added to the scores. Others hold 1 and 0. */
 export function valuesFor(port: PortInfo, role: Role, run: TokenRun): NdArray {
-  const { ids, length, padId, isCausal } = run;
+  const { ids, segments, length, padId, isCausal } = run;
   const shape = shapeFor(port, role, length) as number[];
   const [seen, hidden] = shape.length > 2 && port.type === 'float32' ? [0, -Infinity] : [1, 0];
   const data = new Float32Array(elementCount(shape));
   const hasQueries = isCausal && data.length > length;
   const valueAt = {
     ids: (at: number) => ids[at] ?? padId,
-    segments: () => 0,
+    segments: (at: number) => segments?.[at] ?? 0,
     positions: (at: number) => at,
     mask: (at: number) =>
       at % length < ids.length && (!hasQueries || at % length <= at / length) ? seen : hidden,

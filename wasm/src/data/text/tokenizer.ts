@@ -3,6 +3,7 @@ import { BitpressError, messageOf } from '../../errors.js';
 import type { ModelInterface, SectionInfo } from '../../types/inspection.js';
 import { checkLimit, LIMITS } from '../limits.js';
 import { badData, type DataFile, decodeText, readRange, readWhole, withReader } from '../source.js';
+import type { PairTemplate } from './pairs.js';
 
 export interface Tokenizer {
   /** One more than its highest id. */
@@ -15,6 +16,10 @@ export interface Tokenizer {
   /** The special tokens before and after a text. */
   prefix: number[];
   suffix: number[];
+  /** Absent where the file does not say how two texts are joined. */
+  pairTemplate?: PairTemplate;
+  /** Of a SentencePiece model, whose ids the model's own code may renumber. */
+  pieces?: { hasPadding: boolean };
   /** It is made for models that read a whole text at once, as BERT does. */
   isForEncoders: boolean;
   padId: number;
@@ -37,6 +42,9 @@ export interface TokenizerPlaces {
 
 const LENGTH_BYTES = 8;
 
+/** An embedding table is often padded to a multiple of this many rows. */
+const VOCABULARY_ALIGNMENT = 64;
+
 function readPart(model: DataFile, { offset, bytes }: { offset: number; bytes: number }) {
   checkLimit(`A section of '${model.name}' has`, bytes, 'bytes', LIMITS.wholeFileBytes);
   return withReader(model, (reader) => readRange(reader, offset, bytes, model.name));
@@ -54,7 +62,10 @@ async function parse(bytes: Uint8Array, title: string): Promise<Tokenizer> {
   if (bytes[0] === 0x0a && bytes[2] === 0x0a) {
     return (await import('./sentencepiece.js')).sentencePiece(bytes);
   }
-  const json: unknown = JSON.parse(decodeText(bytes, title));
+  const text = decodeText(bytes, title);
+  if (!text.trimStart().startsWith('{'))
+    throw new Error('a list of tokens lacks the rules for splitting text');
+  const json: unknown = JSON.parse(text);
   return (await import('./hugging-face.js')).huggingFace(json);
 }
 
@@ -69,7 +80,8 @@ async function readTokenizer({ given, model, ports }: TokenizerPlaces, title: st
     if (error instanceof BitpressError && error.kind !== 'bad-data') throw error;
     return badData(
       `The ${title} is neither a tokenizer.json of Hugging Face nor a SentencePiece model ` +
-        `(${messageOf(error).replace(/\s+/g, ' ').slice(0, 120)})`,
+        `(${messageOf(error).replace(/\s+/g, ' ').slice(0, 120)}). Give the model's ` +
+        "tokenizer.json, which Hugging Face's save_pretrained writes",
     );
   }
 }
@@ -95,6 +107,29 @@ export async function openTokenizer(
   if (!metadata) return { ...tokenizer, title };
   const { withContainerTokens } = await import('./container-tokens.js');
   return { ...withContainerTokens(tokenizer, readPart(model, metadata), model.name), title };
+}
+
+/**
+ * Models from fairseq, such as XLM-RoBERTa, put tokens of their own before SentencePiece's, which
+ * shifts every id. Only tokenizer.json records that. It shows in the sizes of the vocabularies, or
+ * in the name that such a file has on Hugging Face. A container's tokenizer is run as it is.
+ */
+export function checkNumbering(
+  { given }: TokenizerPlaces,
+  tokenizer: NamedTokenizer,
+  known?: number,
+) {
+  const { pieces, size, title } = tokenizer;
+  if (!given || !pieces || known === size) return;
+  if (known === undefined && !given.name.endsWith('sentencepiece.bpe.model')) return;
+  if (known && known > size && known % VOCABULARY_ALIGNMENT === 0 && pieces.hasPadding) return;
+  const evidence = known
+    ? `has ${size} tokens, but the model's vocabulary has ${known}`
+    : 'is named like those of XLM-RoBERTa and other models from fairseq';
+  badData(
+    `The ${title} ${evidence}, so the model may number its tokens otherwise. Give the model's ` +
+      'tokenizer.json with --tokenizer (tokenizer)',
+  );
 }
 
 /** Refuses ids that the model has no embedding for. */

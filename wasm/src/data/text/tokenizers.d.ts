@@ -5,7 +5,11 @@ declare module '@huggingface/tokenizers' {
     constructor(tokenizer: object, config: object);
     model: { vocab: string[] };
     post_processor: {
-      post_process(tokens: string[], pair: null, addsSpecial: boolean): { tokens: string[] };
+      post_process(
+        tokens: string[],
+        pair: string[] | null,
+        addsSpecial: boolean,
+      ): { tokens: string[]; token_type_ids: number[] };
     } | null;
     encode(text: string, options: { add_special_tokens: boolean }): { ids: number[] };
     decode(ids: number[], options: { skip_special_tokens: boolean }): string;
