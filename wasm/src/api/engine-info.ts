@@ -1,4 +1,4 @@
-import { build } from '../engine/engine-worker.js';
+import { chosenBuild } from '../engine/engine-worker.js';
 import { callEngine } from '../engine/job.js';
 
 export interface EngineInfo {
@@ -13,5 +13,5 @@ export interface EngineInfo {
 /** Also starts the engine, so a page can call it early to spare the first job the wait. */
 export async function engineInfo(): Promise<EngineInfo> {
   const { result } = await callEngine('memoryUse', {});
-  return { version: PACKAGE_VERSION, build, ...result };
+  return { version: PACKAGE_VERSION, build: await chosenBuild, ...result };
 }

@@ -1,21 +1,15 @@
 import { host } from '#host';
+import { relaxedSimd } from 'wasm-feature-detect';
 import { BitpressError } from '../errors.js';
 import type { Progress } from '../types/common.js';
 import type { Tasks } from '../worker/tasks.js';
 import type { Thread } from './host.js';
 import type { Build, FromWorker } from './protocol.js';
 
-/** A module whose one function is `f32x4.relaxed_madd` of three splats of zero. */
-// prettier-ignore
-const RELAXED_SIMD_PROBE = Uint8Array.of(
-  0, 97, 115, 109, 1, 0, 0, 0, 1, 5, 1, 96, 0, 1, 123, 3, 2, 1, 0, 10, 19, 1, 17, 0,
-  65, 0, 253, 15, 65, 0, 253, 15, 65, 0, 253, 15, 253, 133, 2, 11,
-);
-
-export const build: Build = WebAssembly.validate(RELAXED_SIMD_PROBE) ? 'relaxed' : 'simd';
+export const chosenBuild: Promise<Build> = relaxedSimd().then((has) => (has ? 'relaxed' : 'simd'));
 
 /** Compiled once, so that workers also share the optimized code. */
-let compiled: Promise<WebAssembly.Module> | undefined;
+let compiled: Promise<{ build: Build; module: WebAssembly.Module }> | undefined;
 
 interface Pending {
   resolve(value: unknown): void;
@@ -39,9 +33,9 @@ export class EngineWorker {
         this.stop(new BitpressError(kind, `The engine's worker stopped: ${error.message}`));
       },
     );
-    compiled ??= host.compile(build);
+    compiled ??= chosenBuild.then(async (build) => ({ build, module: await host.compile(build) }));
     this.started = compiled.then(
-      (module) => this.thread.post({ build, module }),
+      (engine) => this.thread.post(engine),
       (error) => {
         compiled = undefined;
         this.stop(error);

@@ -1,5 +1,5 @@
 import { host } from '#host';
-import { build } from '../engine/engine-worker.js';
+import { chosenBuild } from '../engine/engine-worker.js';
 import type { Thread } from '../engine/host.js';
 import type { FromLiteRt, ToLiteRt, Trial } from './protocol.js';
 
@@ -12,6 +12,8 @@ let idle: LiteRtWorker | undefined;
 /** A worker with the official runtime, for one trial at a time. */
 class LiteRtWorker {
   readonly thread: Thread<ToLiteRt>;
+  /** Resolves once the worker has been told what to load, which must precede any trial. */
+  readonly started: Promise<void>;
   onReply?: (reply: FromLiteRt) => void;
   crash?: FromLiteRt;
 
@@ -23,7 +25,7 @@ class LiteRtWorker {
         this.onReply?.(this.crash);
       },
     );
-    this.thread.post({ folder, build });
+    this.started = chosenBuild.then((build) => this.thread.post({ folder, build }));
   }
 }
 
@@ -69,6 +71,6 @@ export function runOnLiteRt(
     signal?.addEventListener('abort', cancel);
     worker.onReply = end;
     worker.thread.setBusy(true);
-    worker.thread.post(trial);
+    void worker.started.then(() => worker.thread.post(trial));
   });
 }

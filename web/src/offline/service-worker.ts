@@ -1,4 +1,5 @@
-import { cleanupOutdatedCaches, precacheAndRoute } from 'workbox-precaching';
+import { relaxedSimd } from 'wasm-feature-detect';
+import { cleanupOutdatedCaches, precache, precacheAndRoute } from 'workbox-precaching';
 import { registerRoute } from 'workbox-routing';
 import { KEEP_LITERT } from './messages';
 
@@ -17,12 +18,6 @@ declare const self: {
   addEventListener(type: string, listener: (event: WorkerEvent) => void): void;
 };
 
-/** A module whose one function uses i8x16.relaxed_swizzle. */
-const RELAXED_SIMD_PROBE = Uint8Array.from([
-  0, 97, 115, 109, 1, 0, 0, 0, 1, 5, 1, 96, 0, 1, 123, 3, 2, 1, 0, 10, 15, 1, 13, 0, 65, 0, 253, 15,
-  65, 0, 253, 15, 253, 128, 2, 11,
-]);
-
 // The engine and LiteRT.js each come in two builds, of which a browser only ever loads one.
 // Builds that came out the same are one file, which stays.
 const BUILDS = [
@@ -30,18 +25,29 @@ const BUILDS = [
   ['litert_wasm_compat', 'litert_wasm_internal'],
 ];
 const entries = self.__WB_MANIFEST;
-const unused = BUILDS.filter((pair) =>
+const pairs = BUILDS.filter((pair) =>
   pair.every((name) => entries.some(({ url }) => url.includes(name))),
-).map(([plain, relaxed]) => (WebAssembly.validate(RELAXED_SIMD_PROBE) ? plain : relaxed));
-const needed = entries.filter(({ url }) => !unused.some((name) => url.includes(name)));
-const litertFiles = needed.filter(({ url }) => url.startsWith('litert/'));
+);
+const without = (names: string[]) =>
+  entries.filter(({ url }) => !names.some((name) => url.includes(name)));
+const isLitert = ({ url }: Entry) => url.startsWith('litert/');
+const needed = relaxedSimd().then((has) =>
+  without(pairs.map(([plain, relaxed]) => (has ? plain : relaxed))),
+);
 
-precacheAndRoute(needed.filter((entry) => !litertFiles.includes(entry)));
+// Listeners must be added while the script runs. The probe answers right after it, before any event.
+precacheAndRoute(without(pairs.flat()).filter((entry) => !isLitert(entry)));
+void needed.then((own) => precache(own.filter((entry) => !isLitert(entry))));
 cleanupOutdatedCaches();
 
 // LiteRT.js is several times the size of all the rest, so installing does not wait for it.
 const LITERT_CACHE_PREFIX = `litert ${self.registration.scope} `;
-const LITERT_CACHE = LITERT_CACHE_PREFIX + litertFiles.map(({ revision }) => revision).join();
+const LITERT_CACHE =
+  LITERT_CACHE_PREFIX +
+  entries
+    .filter(isLitert)
+    .map(({ revision }) => revision)
+    .join();
 
 async function litertFile(url: string): Promise<Response> {
   const cache = await caches.open(LITERT_CACHE);
@@ -70,10 +76,12 @@ self.addEventListener('activate', (event) =>
 self.addEventListener('message', (event) => {
   if (event.data.type === 'SKIP_WAITING') event.waitUntil(self.skipWaiting());
   if (event.data.type === KEEP_LITERT) {
-    const kept = Promise.all(litertFiles.map(({ url }) => litertFile(url))).then(
-      (responses) => responses.every(({ ok }) => ok),
-      () => false,
-    );
+    const kept = needed
+      .then((own) => Promise.all(own.filter(isLitert).map(({ url }) => litertFile(url))))
+      .then(
+        (responses) => responses.every(({ ok }) => ok),
+        () => false,
+      );
     event.waitUntil(kept.then((isKept) => event.ports[0]?.postMessage(isKept)));
   }
 });
