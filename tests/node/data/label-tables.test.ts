@@ -20,6 +20,8 @@ test.each(
     'other columns before the label': 'file,width,label\n1.npy,1,2\n2.npy,1,0\n3.npy,1,1',
     'other numbers after the label': 'file,label,x,y\n3.npy,1,0,0\n1.npy,2,1,1\n2.npy,0,2,2',
     'remarks after the label': 'label,remarks\n2,checked\n0,\n1,checked',
+    'remarks before the label': 'remarks,label\nchecked,2\n,0\n,1',
+    'a row of totals': 'id,label\n1,2\n2,0\n3,1\nTotal,3',
     'the label before the file name': 'label,image\n1,3.npy\n2,1.npy\n0,2.npy',
     'class names beside their indices': 'id,class,label\n1,eel,2\n2,cat,0\n3,dog,1',
     'a title, and a row of units': 'Labels\nfile,label\n-,-\n1.npy,2\n2.npy,0\n3.npy,1',

@@ -35,7 +35,7 @@ const tables = fc
     delimiter: fc.constantFrom(',', ';', '\t', '|'),
     lineEnd: fc.constantFrom('\n', '\r\n', '\r'),
     top: fc.constantFrom('nothing', 'header', 'title and header'),
-    encoding: fc.constantFrom<BufferEncoding>('utf8', 'utf16le'),
+    encoding: fc.constantFrom<'utf8' | 'utf16le'>('utf8', 'utf16le'),
   })
   .filter(({ rows, top }) => top !== 'nothing' || rows[0].join() !== '0,1,2')
   .map(({ rows, notes, noteColumn, delimiter, lineEnd, top, encoding }): Written => {

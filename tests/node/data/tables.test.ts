@@ -161,6 +161,8 @@ test.each([
   ['data.json', '\ufeff[\r\n  [[0.5, -1.25, 3]],\r\n  [[4, 5.5, 6]]\r\n]\r\n'],
   ['data.json', '{"note": "hi", "files": ["a", "b"], "x": [[0.5,-1.25,3],[4,5.5,6]]}'],
   ['data.json', '{"samples": [{"x": [0.5,-1.25,3], "label": 1}, {"label": 0, "x": [4,5.5,6]}]}'],
+  ['data.json', '[{"x": [0.5,-1.25,3], "note": null}, {"x": [4,5.5,6], "note": "checked"}]'],
+  ['data.json', '[{"x": [0.5,-1.25,3], "note": "checked"}, {"x": [4,5.5,6]}]'],
   ['data.jsonl', '{"x": [0.5,-1.25,3]}\r\n\r\n{"x": [4,5.5,6]}\r\n'],
 ])('%s: %j', async (name, text) => {
   expect(valuesOf(await read(name, text))).toEqual(expected);

@@ -13,7 +13,7 @@ const read = (name: string, text: string | Uint8Array, more = {}) =>
 const lines = (...all: unknown[]) => all.join('\n');
 
 describe('a table of texts and labels', async () => {
-  const texts = ['#bada, kilo \u2212 12', '"mesa" said 7; zé', 'total'];
+  const texts = ['#bada, kilo \u2212 12', '"mesa" said 7; zé', 'ki'];
   const [a, b, c] = texts;
   const [qa, qb] = texts.map((text) => `"${text.replaceAll('"', '""')}"`);
   const tokenizer = tokenizerJson({ vocabulary: 900 });
@@ -38,6 +38,13 @@ describe('a table of texts and labels', async () => {
     const table = lines('title,body,reply', ...[qa, qb, c].map((own) => `ba da,${own},ki lo`));
     await expectRefusal(read('a.csv', table), 'bad-data', /Name the one that holds the text/);
     expect(valuesOf(await read('a.csv', table, { columns: ['body'] }))).toEqual(expected.flat());
+  });
+
+  test('loses no text to a faulty label, and no text but a closing total', async () => {
+    const file = lines('ba da ki lo\tabout 1', 'Total\t0', 'me sa\t1', 'Total\t2');
+    expect((await read('a.tsv', file)).map(({ origin }) => origin)).toEqual(
+      [1, 2, 3].map((line) => `line ${line} of 'a.tsv'`),
+    );
   });
 
   test('says what it assumed and what it left out', async () => {

@@ -81,7 +81,12 @@ function sourcesIn(file: DataFile, key: string[], value: unknown): Source[] {
   // Notes beside the data, such as file names.
   if (typeof leaf === 'string' && shape.length === 1 && key.length > 0) return [];
   if (!isRecord(value[0])) return listSources(file, key, value);
+  // A note may be null or absent in most records.
+  const isNote = (name: string) =>
+    !isLabelName(name) &&
+    value.every((record) => !isRecord(record) || typeof (record[name] ?? '') === 'string');
   return Object.keys(value[0]).flatMap((name) => {
+    if (isNote(name)) return [];
     const column = value.map((record, index) =>
       isRecord(record) && Object.hasOwn(record, name)
         ? record[name]

@@ -2,6 +2,7 @@
 import type { Column } from './column.js';
 import { findStartAmongWords } from './csv-header.js';
 import { checkWidth, isValue, readRows, type Row } from './csv-rows.js';
+import { isTotal } from './csv-totals.js';
 import { type Label, labelOf } from './label-column.js';
 import { foldedName, isLabelName, withoutExtension } from './names.js';
 import { badData, type BindContext, type DataFile, quoteAll } from './source.js';
@@ -58,10 +59,11 @@ function indexRows(body: Row[], samples: string[], name: string, labelColumn = -
   const files = new Set(samples.map((path) => foldedName(tailOf(path, 1))));
   const namesSample = (cell: string, at: number) =>
     at > 0 && !isValue(cell) && files.has(foldedName(tailOf(cell, 1)));
-  const keyColumn =
-    labelColumn === 0
-      ? body.map(({ cells }) => cells.findIndex(namesSample)).find((at) => at > 0)
-      : 0;
+  // A column of notes may come first, but it is seldom filled in every row.
+  const startsWithKey = labelColumn < 0 || (labelColumn > 0 && body.every(({ cells }) => cells[0]));
+  const keyColumn = startsWithKey
+    ? 0
+    : body.map(({ cells }) => cells.findIndex(namesSample)).find((at) => at > 0);
   return body.map((row) => ({
     key: keyColumn !== undefined && row.cells.length > 1 ? row.cells[keyColumn] : undefined,
     label: labelAt(row, labelColumn, name),
@@ -114,7 +116,13 @@ export async function labelsInTable(
 ): Promise<(Label | undefined)[]> {
   const all = await readRows(file);
   const { header, start } = findStartAmongWords(all, isLabelName);
-  const body = all.slice(start);
+  // A class may be called "total" too, so a row of totals needs a number beside that word.
+  const isClosingTotal = (row: Row) =>
+    row === all.at(-1) &&
+    isTotal(row) &&
+    row.cells.some(isValue) &&
+    !isLabelName(header?.cells[0] ?? '');
+  const body = all.slice(start).filter((row) => !isClosingTotal(row));
   if (body.length === 0) badData(`'${file.name}' holds no labels`);
   const headed = labelColumns(header?.cells ?? [], body);
   if (headed.length === 0 && body.length === 1 && body[0].cells.every(isIndex)) {

@@ -174,7 +174,9 @@ export async function textSources(
   const assumed = texts.find((text) => text.form === 'table' && text.table.isAssumed);
   for (const table of tablesOf(assumed ? [assumed] : [])) {
     const labels = table.labelColumn ? `, and the labels in '${table.labelColumn}'` : '';
-    const header = table.headerLine ? '' : ' It has no header, so its first row is a sample too.';
+    const header = table.headerLine
+      ? ` Line ${table.headerLine} is its header.`
+      : ' It has no header.';
     const message =
       `The text of '${table.file}' is taken to be in ${quoteAll(table.columns)}${labels}.` +
       `${header} If that is wrong, give --columns (columns).`;

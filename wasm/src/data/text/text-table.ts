@@ -1,8 +1,9 @@
 // A CSV or TSV file of texts or pairs of texts, perhaps with labels.
 import type { DataOptions, LinesLeftOut, TableSummary } from '../../types/data.js';
 import { columnsNamed, columnsText } from '../csv-columns.js';
-import { findStartAmongWords } from '../csv-header.js';
+import { findStartAmongWords, type TableStart } from '../csv-header.js';
 import { filledColumns, isValue, type Row, RowReader } from '../csv-rows.js';
+import { isTotal } from '../csv-totals.js';
 import { foldedName, isLabelName } from '../names.js';
 import { badData, type DataFile } from '../source.js';
 import { columnName, noteLine } from '../table-summary.js';
@@ -16,6 +17,20 @@ export interface TextTable {
   /** Neither an option nor a usual heading says which columns hold the text. */
   isAssumed: boolean;
   entries(): Generator<Entry, void>;
+}
+
+/** A longer cell is a sample's text, even if the label beside it is no number. */
+const MOST_WORDS_OF_HEADING = 3;
+
+function findStart(
+  head: Row[],
+  isHeading: (cell: string) => boolean,
+): Omit<TableStart, 'numberColumns'> {
+  const found = findStartAmongWords(head, isHeading);
+  const { header } = found;
+  const isSentence = (cell: string) => cell.split(/\s+/).length > MOST_WORDS_OF_HEADING;
+  const isSample = header && !header.cells.some(isHeading) && header.cells.some(isSentence);
+  return isSample ? { start: head.indexOf(header) } : found;
 }
 
 function chooseColumns(name: string, header: string[], body: string[][], options: TextColumns) {
@@ -54,14 +69,11 @@ export async function openTextTable(file: DataFile, options: TextColumns): Promi
     isTextField(cell) ||
     isLabelName(cell) ||
     (cell !== '' && !isValue(cell) && given.includes(foldedName(cell)));
-  const found = findStartAmongWords(head, isHeading);
-  // Without a header, a row that lacks its label is a text and not a title.
-  const start =
-    found.header || head[0]?.cells.length < (head.at(-1)?.cells.length ?? 0) ? found.start : 0;
+  const { start, header: headerRow } = findStart(head, isHeading);
   if (start === head.length) badData(`'${file.name}' has no rows of text`);
-  const top = found.header ?? head[start];
+  const top = headerRow ?? head[start];
   const [first, end] = filledColumns([top, ...head.slice(start)]);
-  const header = found.header?.cells.slice(first, end) ?? [];
+  const header = headerRow?.cells.slice(first, end) ?? [];
   const body = head.slice(start).map(({ cells }) => cells.slice(first, end));
   const { texts, label, leftOut, isAssumed } = chooseColumns(file.name, header, body, options);
 
@@ -77,6 +89,8 @@ export async function openTextTable(file: DataFile, options: TextColumns): Promi
   }
 
   function* entries(linesLeftOut: LinesLeftOut[] = []): Generator<Entry, void> {
+    // "Total" may be a text like any other, so such a row is left out only if none follows it.
+    let held: { entry: Entry; line: number } | undefined;
     for (const { rows } of reader.pieces()) {
       for (const row of rows) {
         const { line } = row;
@@ -91,17 +105,21 @@ export async function openTextTable(file: DataFile, options: TextColumns): Promi
         } else if (!text && !pair) {
           noteLine(linesLeftOut, 'no-text', line);
         } else {
-          yield { text, pair, place: `line ${line}`, label: cells[label ?? -1] };
+          if (held) yield held.entry;
+          const entry = { text, pair, place: `line ${line}`, label: cells[label ?? -1] };
+          held = isTotal(row) && cells.some(isValue) ? { entry, line } : undefined;
+          if (!held) yield entry;
         }
       }
     }
+    if (held) noteLine(linesLeftOut, 'total', held.line);
   }
 
   const nameOf = (column: number) => columnName(header, column);
   const summary: TableSummary = {
     file: file.name,
     rows: 0,
-    headerLine: found.header?.line,
+    headerLine: headerRow?.line,
     columns: texts.map(nameOf),
     labelColumn: label === undefined ? undefined : nameOf(label),
     columnsLeftOut: leftOut.map(nameOf),
