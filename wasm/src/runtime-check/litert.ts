@@ -157,7 +157,9 @@ export function serveLiteRt(
       const logged = log.find((line) => line.startsWith('ERROR'));
       return {
         stage,
-        message: logged?.replace(/^ERROR: (\S+\.cc\S* )?|\.$/g, '') ?? messageOf(error),
+        message:
+          logged?.replace(/^ERROR: (\S+\.cc\S* )?|\.$/g, '') ??
+          messageOf(error).replace(/\s+/g, ' '),
       };
     }
   }
