@@ -57,8 +57,8 @@ void warn_if_not_aligned(const Model& source, const Model& result, Report& repor
 }  // namespace
 
 Basis basis_of(const QuantizeJob& job, bool is_fitted) {
-  if (job.basis == Basis::Calibration && !is_fitted) return Basis::HeldOut;
-  return job.basis;
+  if (job.grounds.basis == Basis::Calibration && !is_fitted) return Basis::HeldOut;
+  return job.grounds.basis;
 }
 
 Quantized assemble(const Model& original, const Normalized& normalized, const Candidate& candidate,

@@ -27,11 +27,9 @@ struct Judgement {
   const Candidate& start;  ///< The float model and its statistics, to try other recipes on.
   uint64_t original_bytes = 0;
   bool was_given_samples = false;
+  /// Set where `auto` had to take ranges from samples that prove little: a sentence on their flaw.
+  std::string unfit_ranges;
 };
-
-/// For a report whose verdict is a failure: the refusal, or a warning in its place.
-std::optional<std::string> refuse_or_warn(const std::string& advice, const QuantizeOptions& options,
-                                          Report& report);
 
 /// Gives the report its verdict. Returns the message with which the result is refused, if it is.
 std::optional<std::string> judge_quality(const Judgement& judgement, const Model& result,

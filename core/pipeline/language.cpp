@@ -9,6 +9,7 @@
 #include "core/propose/language/choose.h"
 #include "core/propose/language/tune.h"
 #include "core/rules/recipe/parse.h"
+#include "core/validate/prefill_check.h"
 
 namespace bitpress {
 namespace {
@@ -43,8 +44,9 @@ std::string remedy_for(const SearchOptions& search, const Report& report) {
 bool is_language_job(const LanguageModel& original, const std::optional<Recipe>& recipe,
                      const QuantizeJob& job) {
   if (are_windows(job.search_samples) || are_windows(job.validation_samples)) return true;
-  if (recipe || !job.validation_samples.empty() || needs_statistics(recipe, job.options))
-    return false;
+  if (!job.validation_samples.empty() || needs_statistics(recipe, job.options)) return false;
+  // Without text, only saved statistics could give a recipe's algorithm what it needs.
+  if (recipe && (needs_calibration(*recipe) || job.options.search.is_wanted())) return false;
   return is_decoder(original.decoder) && window_graph_of(original).has_value();
 }
 
@@ -105,12 +107,15 @@ Quantized quantize_decoder(const LanguageModel& original, const std::optional<Mo
   Quantized result = assemble(original.decoder, normalized, chosen, job, std::move(report));
 
   const bool is_fitted = choice.was_searched || needs_calibration(chosen.recipe);
-  const Verdict& verdict = result.report.verdict =
-      judge(choice.measurement ? *choice.measurement->validation : measure(result.as_judged),
-            basis(is_fitted), options.thresholds);
-  if (verdict.status == Verdict::Status::Fail)
-    result.refusal =
-        refuse_or_warn(remedy_for(options.search, result.report), options, result.report);
+  std::vector<PartVerdict> parts{
+      {"", judge(choice.measurement ? *choice.measurement->validation : measure(result.as_judged),
+                 {basis(is_fitted)}, options.thresholds)}};
+  parts.append_range(
+      check_prefill({result.as_judged, embedder}, scorer.windows().front(), has_text));
+  result.report.verdict = combine(parts).first;
+  result.refusal =
+      refuse_or_warn(result.report.verdict, remedy_for(options.search, result.report),
+                     {options.allow_degraded, !result.report.automatic}, result.report.warnings);
   return result;
 }
 

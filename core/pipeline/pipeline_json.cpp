@@ -95,8 +95,8 @@ void from_json(const Json& json, QuantizeOptions& options) {
   from_json(json, options.search);
   from_json(json, options.state);
   from_json(json, options.thresholds);
-  // Here it is a goal for the search, beside the verdict.
-  options.thresholds.min_snr_db.reset();
+  // Here it is the search's goal, which holds beside the usual limits.
+  options.thresholds.promised_snr_db = std::exchange(options.thresholds.min_snr_db, std::nullopt);
   if (const Json* names = field(json, "ruledOut")) names->get_to(options.feedback.ruled_out);
   if (const Json* scores = field(json, "candidateScores")) {
     scores->get_to(options.feedback.metric_scores);

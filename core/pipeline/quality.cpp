@@ -65,7 +65,7 @@ std::string passing_recipe(const Judgement& judgement, const QuantizeOptions& op
           : std::vector<std::string>{"dynamic_wi8_afp32", "weight_only_wi8_afp32", "float16"};
   const Check& check = judgement.check;
   const auto fails = [&](const Validation& validation) {
-    return judge(validation, check.basis(), options.thresholds).margin_db < 0;
+    return judge(validation, check.grounds(), options.thresholds).standing <= Standing::Over;
   };
   for (const std::string& name : names) {
     try {
@@ -88,7 +88,9 @@ std::string advice_text(const Report& report) {
   if (!report.passing_recipe.empty()) {
     return concat(layers, " --recipe ", report.passing_recipe, " passes on the same samples.");
   }
-  if (report.automatic) return concat(layers, " ", report.automatic->summary);
+  if (report.automatic)
+    return concat(layers, " ", report.automatic->summary,
+                  candidate_lines(report.automatic->candidates));
   return concat(layers, " --recipe auto looks for a mix of types that passes.");
 }
 
@@ -112,21 +114,18 @@ std::optional<std::string> judge_quality(const Judgement& judgement, const Model
         {"not-validated",
          concat(verdict.summary, check.can_run() ? stop_text(check.original()) : "")});
   }
-  if (verdict.status != Verdict::Status::Fail) return std::nullopt;
-
-  if (!has_samples && !report.automatic) {
-    report.warnings.push_back(downgrade_synthetic_failure(verdict));
-    return std::nullopt;
+  std::string advice;
+  if (!judgement.unfit_ranges.empty()) {
+    verdict.status = Verdict::Status::Fail;
+    verdict.headline = "Computing in integers needs ranges, and these samples cannot give them.";
+    verdict.summary = concat(verdict.headline, " ", judgement.unfit_ranges);
+  } else if (verdict.fails()) {
+    if (has_samples && !report.automatic)
+      report.passing_recipe = passing_recipe(judgement, options);
+    advice = advice_text(report);
   }
-  if (!report.automatic) report.passing_recipe = passing_recipe(judgement, options);
-  return refuse_or_warn(advice_text(report), options, report);
-}
-
-std::optional<std::string> refuse_or_warn(const std::string& advice, const QuantizeOptions& options,
-                                          Report& report) {
-  if (!options.allow_degraded) return refusal_text(report.verdict, advice);
-  report.warnings.push_back({"useless-output", concat(report.verdict.summary, advice)});
-  return std::nullopt;
+  return refuse_or_warn(verdict, advice, {options.allow_degraded, !report.automatic},
+                        report.warnings);
 }
 
 }  // namespace bitpress

@@ -12,44 +12,85 @@ bool is_integer_port(std::optional<TensorType> type) {
   return type.value_or(TensorType::Float32) != TensorType::Float32;
 }
 
-CheckRequest check_request(const QuantizeJob& job, bool is_fitted, uint64_t limit_bytes) {
-  return {job.validation_samples,
-          basis_of(job, is_fitted),
-          job.options.state,
-          &job.statistics,
-          limit_bytes,
-          job.progress};
+/// A search that misses its SNR on the held-out samples aims higher, this many times.
+constexpr int kMostRetriesForSnr = 2;
+constexpr double kRetryMarginDb = 1;
+
+CheckRequest check_request(const QuantizeJob& job, bool is_fitted) {
+  return {job.validation_samples, {basis_of(job, is_fitted), job.grounds.flaws},
+          job.options.state,      job.options.thresholds.kinds,
+          &job.statistics,        job.progress};
 }
 
-SearchResult search_from(const Candidate& start, const Model& original, const QuantizeJob& job,
+SearchResult search_from(const Candidate& start, const Check& check, const QuantizeJob& job,
                          const SearchOptions& search_options, std::span<const Sample> samples) {
   const QuantizeOptions& options = job.options;
-  const bool is_made_up = job.search_samples.empty() || job.basis == Basis::Random;
+  const bool is_made_up = job.search_samples.empty() || job.grounds.basis == Basis::Random;
   return search(
       {start.model, start.recipe, start.statistics, samples, options.target, search_options,
-       original, options.state, is_made_up ? Basis::Synthetic : Basis::Calibration,
-       Thresholds{.max_accuracy_drop = options.thresholds.max_accuracy_drop},
+       check.original(), options.state, is_made_up ? Basis::Synthetic : Basis::Calibration,
+       Thresholds{.max_accuracy_drop = options.thresholds.max_accuracy_drop,
+                  .kinds = options.thresholds.kinds},
        [&](const Candidate& candidate, bool sizes_only) {
          return build(candidate, options, sizes_only ? BuildDetail::SizesOnly : BuildDetail::Model)
              .model;
        },
-       job.progress});
+       job.progress, check.fill_ins()});
+}
+
+/// The least SNR of an output on the check's samples, over the one that was asked for.
+double surplus_over_promise(const Measurement& measurement, double promised_db) {
+  double surplus_db = INFINITY;
+  if (!measurement.validation) return surplus_db;
+  for (const OutputFigures& figures : measurement.validation->figures) {
+    if (figures.fidelity && figures.role == SampleRole::Ordinary &&
+        figures.kind != OutputKind::Silent)
+      surplus_db = std::min(surplus_db, figures.fidelity->snr_db - promised_db);
+  }
+  return surplus_db;
+}
+
+/// Searches from `start` for the caller's own goal or effort.
+void search_as_asked(const Candidate& start, const Check& check, const QuantizeJob& job,
+                     AutoChoice& choice) {
+  const QuantizeOptions& options = job.options;
+  SearchOptions asked = options.search;
+  const bool has_own = !job.search_samples.empty() || check.basis() != Basis::Synthetic;
+  const std::span<const Sample> samples = has_own ? job.search_samples : check.samples();
+  choice.result = search_from(start, check, job, asked, samples);
+  choice.was_searched = true;
+  choice.thresholds = options.thresholds;
+  choice.measurement.reset();
+  for (int retries = 0; asked.min_snr_db && is_real(check.basis()); ++retries) {
+    choice.measurement =
+        check.measure(build(choice.result.chosen, options, BuildDetail::Model).model);
+    const double surplus_db = surplus_over_promise(*choice.measurement, *options.search.min_snr_db);
+    if (surplus_db >= 0 || retries == kMostRetriesForSnr || choice.result.report.out_of_time)
+      return;
+    *asked.min_snr_db += kRetryMarginDb - surplus_db;
+    try {
+      choice.result = search_from(start, check, job, asked, samples);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::GoalNotMet) throw;
+      return;
+    }
+  }
 }
 
 AutoChoice choose_for(const Candidate& start, uint64_t original_bytes, const Check& check,
-                      const QuantizeJob& job) {
+                      const SampleFlaws& flaws, const QuantizeJob& job) {
   const QuantizeOptions& options = job.options;
   return choose_automatically(
       {start.model, start.statistics, original_bytes, options.target,
        is_integer_port(options.input_type), is_integer_port(options.output_type), job.is_section,
-       options.search, options.thresholds, options.feedback, check,
+       options.search, options.thresholds, options.feedback, check, flaws,
        [&](const Candidate& candidate) {
          return build(candidate, options, BuildDetail::Model).model;
        },
        [&](const Recipe& recipe, const SearchOptions& search_options) {
          const bool has_own = !job.search_samples.empty() || check.basis() != Basis::Synthetic;
-         return search_from({start.model, recipe, start.statistics}, check.original(), job,
-                            search_options, has_own ? job.search_samples : check.samples());
+         return search_from({start.model, recipe, start.statistics}, check, job, search_options,
+                            has_own ? job.search_samples : check.samples());
        },
        job.search_samples.size()});
 }
@@ -81,13 +122,21 @@ Quantized quantize(const Model& original, uint64_t original_bytes,
 
   std::optional<Check> check;
   AutoChoice choice{.result = {start}, .thresholds = options.thresholds};
+  std::string unfit_ranges;
+  if (!recipe || options.search.is_wanted()) check.emplace(original, check_request(job, true));
   if (!recipe) {
-    check.emplace(original, check_request(job, true, kAutoProbeLimitBytes));
-    choice = choose_for(start, original_bytes, *check, job);
+    const SampleFlaws flaws = check->flaws_with(job.search_samples);
+    if (needs_any) unfit_ranges = flaws.text();
+    choice = choose_for(start, original_bytes, *check, flaws, job);
     report.automatic = std::move(choice.report);
+    if (options.search.mixes_precisions()) {
+      search_as_asked({start.model, choice.result.chosen.recipe, start.statistics}, *check, job,
+                      choice);
+      report.automatic->summary += " The search for the goal started from there.";
+      report.automatic->is_tuned = options.search.best;
+    }
   } else if (options.search.is_wanted()) {
-    choice.result = search_from(start, original, job, options.search, job.search_samples);
-    choice.was_searched = true;
+    search_as_asked(start, *check, job, choice);
   }
   if (choice.was_searched) report.search = std::move(choice.result.report);
   report.warnings.append_range(choice.result.warnings);
@@ -95,10 +144,10 @@ Quantized quantize(const Model& original, uint64_t original_bytes,
   const bool is_fitted = choice.was_searched || needs_calibration(candidate.recipe) ||
                          needs_statistics(candidate.recipe, options);
   Quantized result = assemble(original, normalized, candidate, job, std::move(report));
-  if (!check) check.emplace(original, check_request(job, is_fitted, job.probe_limit_bytes));
+  if (!check) check.emplace(original, check_request(job, is_fitted));
   check->set_sample_basis(basis_of(job, is_fitted));
   result.refusal = judge_quality({*check, std::move(choice.measurement), choice.thresholds, start,
-                                  original_bytes, !job.validation_samples.empty()},
+                                  original_bytes, !job.validation_samples.empty(), unfit_ranges},
                                  result.as_judged, options, result.report);
   return result;
 }

@@ -14,10 +14,8 @@ struct QuantizeJob {
   const Statistics& statistics;
   std::span<const Sample> search_samples;
   std::span<const Sample> validation_samples;  ///< With none, synthetic ones are made.
-  Basis basis = Basis::HeldOut;                ///< Of those.
+  Grounds grounds{Basis::HeldOut};             ///< Of those.
   Progress progress = ignore_progress;
-  /// Under a named recipe, a model that takes more memory to run gets no synthetic inputs.
-  uint64_t probe_limit_bytes = kProbeLimitBytes;
   bool is_section = false;  ///< Of a .litertlm container.
 };
 

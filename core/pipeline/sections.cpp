@@ -83,8 +83,11 @@ class SectionQuantizer {
     QuantizeJob job = job_;
     if (auto& most = job.options.search.max_bytes) *most = room_for(index, original.decoder, *most);
     const uint64_t bytes = bytes_of_section(index, original.decoder);
-    if (is_language_job(original, recipe, job))
-      return quantize_decoder(original, embedder, bytes, std::move(recipe), job);
+    if (is_language_job(original, recipe, job)) {
+      Quantized part = quantize_decoder(original, embedder, bytes, std::move(recipe), job);
+      judges_embedder_ = true;
+      return part;
+    }
     Quantized part = quantize(original.decoder, bytes, recipe, job);
     result_.as_judged = part.as_judged;
     return part;
@@ -123,15 +126,9 @@ class SectionQuantizer {
     }
   }
 
-  /// The verdict is the worst one, unless the main model was run on real samples.
   void sum_up(size_t main) {
     Report& report = result_.report;
-    const Report::Section* deciding = &report.sections.front();
-    const auto rank = [](const Report::Section& section) {
-      const Verdict& verdict = section.report.verdict;
-      return std::tuple(verdict.status != Verdict::Status::Fail, !is_real(verdict.basis),
-                        verdict.margin_db);
-    };
+    std::vector<PartVerdict> parts;
     for (const Report::Section& section : report.sections) {
       const Report& part = section.report;
       for (const Warning& warning : part.warnings)
@@ -140,15 +137,19 @@ class SectionQuantizer {
       if (is_older_runtime(report.min_runtime_version, part.min_runtime_version))
         report.min_runtime_version = part.min_runtime_version;
       report.conversions += part.conversions;
-      if (rank(section) < rank(*deciding)) deciding = &section;
-      if (section.index != main) continue;
+      if (section.index != main) {
+        // An embedder's own check on synthetic inputs adds nothing to its decoder's on text.
+        const bool is_covered = judges_embedder_ && section.index == embedder_section(sections_);
+        if (!is_covered || part.verdict.fails())
+          parts.push_back({name_of_section(section.index), part.verdict});
+        continue;
+      }
+      parts.insert(parts.begin(), {"", part.verdict});
       report.automatic = part.automatic;
       report.search = part.search;
       report.suggests_four_bits = part.suggests_four_bits;
     }
-    report.verdict = deciding->report.verdict;
-    if (deciding->index != main)
-      report.verdict.summary.insert(0, name_of_section(deciding->index) + ": ");
+    report.verdict = combine(parts).first;
   }
 
   const Data& file_;
@@ -158,6 +159,7 @@ class SectionQuantizer {
   QuantizedSections result_;
   std::map<size_t, Model> models_;
   std::string reasons_;
+  bool judges_embedder_ = false;
 };
 
 }  // namespace

@@ -12,6 +12,8 @@
 namespace bitpress {
 namespace {
 
+/// A model that takes more memory to run gets no synthetic inputs.
+constexpr uint64_t kSyntheticLimitBytes = uint64_t{1536} << 20;
 constexpr int kSyntheticSamples = 8;
 /// A large model's outputs are many, and each of its runs takes seconds.
 constexpr int kSyntheticSamplesOfLargeModel = 4;
@@ -30,31 +32,54 @@ Check::Check(Model original, CheckRequest request)
     : original_(std::move(original)), request_(std::move(request)) {
   give_unique_names(original_);
   const bool is_synthetic = request_.samples.empty();
+  if (is_synthetic) request_.grounds = {Basis::Synthetic};
+  if (!unsampled_entries(original_, request_.samples).empty()) run_original(true);
+  // A signature that cannot run on synthetic inputs is left out, and the verdict names it.
+  if (!scorer_ && !is_synthetic) run_original(false);
+}
+
+void Check::run_original(bool fills_in) {
+  samples_.clear();
+  fill_in_count_ = 0;
   try {
-    if (is_synthetic) {
+    if (fills_in) {
       const uint64_t bytes = estimate_memory(original_).total_bytes();
-      is_too_large_ = bytes > request_.synthetic_limit_bytes;
+      is_too_large_ = bytes > kSyntheticLimitBytes;
       if (is_too_large_) {
         obstacle_ = concat("Without samples, a model is run only if that takes at most ",
-                           request_.synthetic_limit_bytes >> 20, " MiB.");
+                           kSyntheticLimitBytes >> 20, " MiB.");
         return;
       }
-      synthetic_ = synthetic_samples(
-          original_, request_.statistics ? *request_.statistics : Statistics(),
+      samples_ = synthetic_samples(
+          original_, unsampled_entries(original_, request_.samples),
+          request_.statistics ? *request_.statistics : Statistics(),
           bytes > kLargeModelBytes ? kSyntheticSamplesOfLargeModel : kSyntheticSamples);
-      request_.samples = synthetic_;
-      request_.basis = Basis::Synthetic;
     }
-    scorer_.emplace(original_, request_.samples, request_.state, ticks());
+    if (!request_.samples.empty()) {
+      for (Sample& sample : samples_) sample.role = SampleRole::FillIn;
+      fill_in_count_ = samples_.size();
+      samples_.append_range(request_.samples);
+    }
+    scorer_.emplace(original_, samples_, request_.state, request_.kinds, ticks());
   } catch (const Error& error) {
     const bool is_beyond_us =
         error.kind() == ErrorKind::Unsupported || error.kind() == ErrorKind::Limit;
-    const bool is_our_input = is_synthetic && error.kind() != ErrorKind::BadArgument;
+    const bool is_our_input = fills_in && error.kind() != ErrorKind::BadArgument;
     if (is_own_fault(error) || !(is_beyond_us || is_our_input)) throw;
-    obstacle_ = concat(is_synthetic ? "The original does not run on synthetic inputs: "
-                                    : "The original cannot be run here: ",
+    obstacle_ = concat(fills_in ? "The original does not run on synthetic inputs: "
+                                : "The original cannot be run here: ",
                        error.what(), std::string_view(error.what()).ends_with('.') ? "" : ".");
   }
+}
+
+SampleFlaws Check::flaws_with(std::span<const Sample> others) const {
+  SampleFlaws flaws = request_.grounds.flaws;
+  if (!is_real(basis()) || !scorer_->has_one_answer()) return flaws;
+  std::vector<Sample> all(request_.samples.begin(), request_.samples.end());
+  all.append_range(others);
+  flaws.has_one_answer =
+      Scorer(original_, all, request_.state, request_.kinds, [](double) {}).has_one_answer();
+  return flaws;
 }
 
 Scorer::Tick Check::ticks() const {
@@ -77,15 +102,11 @@ Measurement Check::measure(const Model& result,
 }
 
 Verdict Check::verdict(const Measurement& measurement, const Thresholds& thresholds) const {
-  if (measurement.validation) return judge(*measurement.validation, basis(), thresholds);
+  if (measurement.validation) return judge(*measurement.validation, grounds(), thresholds);
   if (!scorer_) return unproven(obstacle_);
-  return {.status = Verdict::Status::Fail,
-          .basis = basis(),
-          .samples = sample_count(),
-          .summary = concat("Fails ", evidence_text(basis(), sample_count()), ": ",
-                            measurement.failure, "."),
-          .margin_db = -INFINITY,
-          .finding = measurement.failure};
+  return failure(concat("Stops with an error where the original runs, ",
+                        evidence_text(basis(), sample_count()), "."),
+                 measurement.failure, basis(), sample_count());
 }
 
 std::vector<TensorComparison> Check::compare_layers(const Model& result) const {
@@ -94,23 +115,13 @@ std::vector<TensorComparison> Check::compare_layers(const Model& result) const {
   Validator one(original_, result, options);
   Validator all(original_, result, options);
   const auto sums_of = [&](size_t number) {
-    one.add(samples()[number]);
+    one.add(request_.samples[number]);
     return one.take_sums();
   };
-  run_tasks(std::min(samples().size(), kLayerSamples), sums_of,
+  run_tasks(std::min(request_.samples.size(), kLayerSamples), sums_of,
             [&](size_t, const std::vector<double>& sums) { all.merge(sums); },
             {.is_sequential = is_stream(original_, request_.state), .is_balanced = true});
   return all.result().tensors;
-}
-
-Warning downgrade_synthetic_failure(Verdict& verdict) {
-  verdict.status = Verdict::Status::Unproven;
-  return {"synthetic-collapse", concat(verdict.summary, " Give real samples to be sure.")};
-}
-
-std::string refusal_text(const Verdict& verdict, const std::string& advice) {
-  return concat("The result is refused. ", verdict.summary, advice,
-                " To have it all the same, allow degraded results (--allow-degraded).");
 }
 
 }  // namespace bitpress

@@ -15,18 +15,13 @@
 namespace bitpress {
 
 struct CheckRequest {
-  std::span<const Sample> samples;  ///< With none, synthetic ones are made.
-  Basis basis = Basis::HeldOut;     ///< Of those samples.
+  std::span<const Sample> samples;  ///< Synthetic ones are made for each signature that has none.
+  Grounds grounds{Basis::HeldOut};  ///< Of the given samples.
   StateOptions state;
+  OutputKinds kinds;
   const Statistics* statistics = nullptr;  ///< For the range of synthetic inputs.
-  /// A model that takes more memory to run gets no synthetic inputs.
-  uint64_t synthetic_limit_bytes = 0;
   Progress progress = ignore_progress;
 };
-
-/// The limits for a recipe that was asked for by name, and for `auto`, which has no other guide.
-inline constexpr uint64_t kProbeLimitBytes = uint64_t{128} << 20;
-inline constexpr uint64_t kAutoProbeLimitBytes = uint64_t{1536} << 20;
 
 struct Measurement {
   std::optional<Validation> validation;
@@ -44,19 +39,28 @@ class Check {
   bool can_run() const { return scorer_.has_value(); }
   bool is_too_large() const { return is_too_large_; }
   const std::string& obstacle() const { return obstacle_; }  ///< A sentence.
-  Basis basis() const { return can_run() ? request_.basis : Basis::None; }
-  std::span<const Sample> samples() const { return request_.samples; }
-  int64_t sample_count() const { return std::ssize(request_.samples); }
+  Basis basis() const { return can_run() ? request_.grounds.basis : Basis::None; }
+  Grounds grounds() const { return {basis(), request_.grounds.flaws}; }
+  std::span<const Sample> samples() const { return samples_; }
+  int64_t sample_count() const { return std::ssize(samples_) - std::ssize(fill_ins()); }
+
+  /// The synthetic inputs that stand beside the caller's samples. They come first.
+  std::span<const Sample> fill_ins() const { return samples().first(fill_in_count_); }
 
   /// Once it is known whether the result was fitted to the caller's samples.
   void set_sample_basis(Basis basis) {
-    if (synthetic_.empty()) request_.basis = basis;
+    if (!request_.samples.empty()) request_.grounds.basis = basis;
   }
 
   /// Whether the samples are of a kind and number to earn a pass.
   bool can_prove() const {
-    return basis() <= Basis::Given && sample_count() >= kFewestProvingSamples;
+    return basis() <= Basis::Given && sample_count() >= kFewestProvingSamples &&
+           request_.grounds.flaws.text().empty() && !scorer_->has_one_answer();
   }
+
+  /// What is wrong with the caller's data as a whole, of which `others` are the samples not held
+  /// here.
+  SampleFlaws flaws_with(std::span<const Sample> others) const;
 
   Measurement measure(const Model& result,
                       std::function<bool(const Validation&)> stops_early = nullptr) const;
@@ -68,10 +72,12 @@ class Check {
 
  private:
   Scorer::Tick ticks() const;
+  void run_original(bool fills_in);
 
   Model original_;
   CheckRequest request_;
-  std::vector<Sample> synthetic_;
+  std::vector<Sample> samples_;
+  size_t fill_in_count_ = 0;
   std::optional<Scorer> scorer_;
   bool is_too_large_ = false;
   std::string obstacle_;
@@ -79,12 +85,5 @@ class Check {
 
 /// Rounding normally distributed weights to int4 keeps about 17 dB, and to int2 under 5.
 inline constexpr double kPoorWeightSnrDb = 10;
-
-/// Inputs that mean nothing to the model may mislead, so they do not overrule settings that the
-/// caller chose. Makes the verdict unproven, and gives the warning that takes a refusal's place.
-Warning downgrade_synthetic_failure(Verdict& verdict);
-
-/// What the caller is told in place of a result that fails its verdict.
-std::string refusal_text(const Verdict& verdict, const std::string& advice);
 
 }  // namespace bitpress

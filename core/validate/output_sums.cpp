@@ -2,12 +2,31 @@
 
 #include <algorithm>
 
+#include "core/base/error.h"
+#include "core/format/model/graph.h"
 #include "core/format/model/short_names.h"
 
 namespace bitpress {
 namespace {
 
 constexpr size_t kWorstSamples = 8;
+/// A branch that fewer samples took has had too small a part in the outputs' figures.
+constexpr double kFewestSamplesOfBranch = 8;
+/// Fewer samples may well share an answer by chance.
+constexpr int64_t kFewestSamplesOfOneAnswer = 8;
+constexpr SampleRole kSampleRoles[] = {SampleRole::Ordinary, SampleRole::Wild, SampleRole::FillIn};
+
+bool has_tasks(const WatchedOutput& output) {
+  return output.use <= WatchedUse::StandIn &&
+         (output.facts.role < OutputRole::State || output.chosen_kind);
+}
+
+bool takes_pictures(const Model& model) {
+  const Subgraph& main = model.subgraphs[kMainSubgraph];
+  if (main.inputs.size() != 1) return false;
+  const Shape& shape = main.tensors[main.inputs[0]].shape;
+  return shape.size() == 4 && (shape[1] == 3 || shape[3] == 3) && shape[2] >= 16;
+}
 
 /// Whether an output is one row of scores.
 bool ranks_classes(const OutputValues& output) {
@@ -25,7 +44,8 @@ std::optional<int64_t> prediction(const OutputValues& reference, OutputRole role
                                   const std::vector<float>& real) {
   if (ranks_classes(reference)) return best_of(real);
   if (reference.real.size() != 1) return std::nullopt;
-  if (role == OutputRole::Indices) return static_cast<int64_t>(std::clamp(real[0], -1.0F, 1e9F));
+  if (role == OutputRole::Indices || role == OutputRole::BestClass)
+    return static_cast<int64_t>(std::clamp(real[0], -1.0F, 1e9F));
   return real[0] > 0.5F ? 1 : 0;
 }
 
@@ -42,62 +62,105 @@ void summarize_snr(Validation& validation) {
 
 }  // namespace
 
-OutputSums::OutputSums(const Model& reference, std::span<const StateLink> links)
+OutputSums::OutputSums(const Model& reference, std::span<const StateLink> links,
+                       const OutputKinds& kinds)
     : reference_(reference),
-      watched_(watched_outputs(reference, links)),
-      metrics_(watched_.size()) {
-  for (const WatchedOutput& output : watched_) tasks_.emplace_back(output.role);
-}
+      watched_(watched_outputs(reference, links, kinds)),
+      metrics_(watched_.size()),
+      tallies_(watched_.size()) {}
 
-void OutputSums::add(const Sample& sample, const Outputs& expected, Outputs found) {
-  counts_.samples += 1;
-  std::optional<int32_t> label = sample.label;
+void OutputSums::add(const Sample& sample, const Outputs& given, Outputs found) {
+  const bool is_ordinary = sample.role == SampleRole::Ordinary;
+  counts_.samples += sample.role != SampleRole::FillIn ? 1 : 0;
+  Outputs expected = given;
+  for (size_t number = 0; number < watched_.size(); ++number) {
+    const WatchedOutput& output = watched_[number];
+    if (output.use == WatchedUse::Branch) {
+      metrics_[number].comparisons += expected[number] && sample.role != SampleRole::FillIn ? 1 : 0;
+    } else if (expected[number] && found[number]) {
+      metrics_[number].non_finite +=
+          loses_finiteness(expected[number]->real, found[number]->real) ? 1 : 0;
+      make_comparable(expected[number]->real, found[number]->real);
+      continue;
+    } else if (output.tensor.subgraph == sample.subgraph && output.use != WatchedUse::Source) {
+      counts_.unreached += 1;
+    }
+    expected[number].reset();
+  }
+  add_to_tasks(sample, expected, &found);
+  add_label(sample, expected, found);
+  if (!is_ordinary) return;
+
   double difference = 0;
   for (size_t number = 0; number < watched_.size(); ++number) {
-    const auto [tensor, role, is_port] = watched_[number];
-    if (tensor.subgraph != sample.subgraph) continue;
-    if (!expected[number] || !found[number]) {
-      counts_.unreached += 1;
-      continue;
-    }
-    const OutputValues& output = *expected[number];
-    std::vector<float> theirs = output.real;
+    if (!expected[number]) continue;
+    const WatchedOutput& output = watched_[number];
+    const bool counts =
+        output.use == WatchedUse::Source || (has_tasks(output) && !is_sorted(output.facts.role));
+    const std::vector<float>& theirs = expected[number]->real;
     std::vector<float>& ours = found[number]->real;
     MetricSums& sums = metrics_[number];
-    sums.non_finite += loses_finiteness(theirs, ours) ? 1 : 0;
-    make_comparable(theirs, ours);
-
-    const bool is_judged = role != OutputRole::State && role != OutputRole::Derived;
-    if (ranks_classes(output)) {
+    if (ranks_classes(*expected[number])) {
       const bool agrees = best_of(theirs) == best_of(ours);
       sums.rankings += 1;
       sums.agreements += agrees ? 1 : 0;
-      difference += is_judged && !agrees ? 1 : 0;
+      difference += counts && !agrees ? 1 : 0;
     }
-    if (label && is_port && role != OutputRole::State && prediction(output, role, theirs)) {
-      const bool was_hit = prediction(output, role, theirs) == *label;
-      const bool is_hit = prediction(output, role, ours) == *label;
-      counts_.labelled += 1;
-      counts_.reference_hits += was_hit ? 1 : 0;
-      counts_.candidate_hits += is_hit ? 1 : 0;
-      counts_.changed_hits += was_hit != is_hit ? 1 : 0;
-      sums.labelled += 1;
-      label.reset();
-    }
-    tasks_[number].add(output.shape, theirs, ours);
-    const Energy energy = sums.add(theirs, ours);
-    if (is_judged && energy.noise > 0) difference += energy.noise / (energy.signal + energy.noise);
+    const Energy energy =
+        output.use == WatchedUse::Port ? sums.add(theirs, ours) : energy_of(theirs, ours);
+    if (counts && energy.noise > 0) difference += energy.noise / (energy.signal + energy.noise);
   }
   keep_worst({difference, static_cast<double>(sample.index)});
 }
 
-void OutputSums::add_reference(const Outputs& expected) {
+void OutputSums::add_reference(const Sample& sample, const Outputs& given) {
+  Outputs expected = given;
+  for (std::optional<OutputValues>& output : expected) {
+    if (!output || are_comparable(output->real, output->real)) continue;
+    std::vector<float> same = output->real;
+    make_comparable(output->real, same);
+  }
+  add_to_tasks(sample, expected, nullptr);
+}
+
+void OutputSums::add_to_tasks(const Sample& sample, const Outputs& expected, const Outputs* found) {
+  const auto compared = [&](size_t number) {
+    return Compared{
+        expected[number]->shape, expected[number]->real,
+        found ? std::span<const float>((*found)[number]->real) : std::span<const float>()};
+  };
   for (size_t number = 0; number < watched_.size(); ++number) {
-    if (!expected[number]) continue;
-    std::vector<float> values = expected[number]->real;
-    std::vector<float> same = values;
-    make_comparable(values, same);
-    tasks_[number].add(expected[number]->shape, values, {});
+    const WatchedOutput& output = watched_[number];
+    if (!expected[number] || output.use == WatchedUse::Branch) continue;
+    OutputTallies& tallies = tallies_[number][static_cast<size_t>(sample.role)];
+    Observation seen{compared(number), output.facts};
+    if (!has_tasks(output)) {
+      tallies.add_difference(seen);
+      continue;
+    }
+    for (const size_t other : output.companions) {
+      if (expected[other]) seen.companions.push_back(compared(other));
+    }
+    tallies.add(seen, output.chosen_kind);
+  }
+}
+
+/// The label belongs to the first output that predicts a class.
+void OutputSums::add_label(const Sample& sample, const Outputs& expected, const Outputs& found) {
+  for (size_t number = 0; number < watched_.size() && sample.label; ++number) {
+    const OutputRole role = watched_[number].facts.role;
+    if (!expected[number] || watched_[number].use != WatchedUse::Port || role == OutputRole::State)
+      continue;
+    const auto before = prediction(*expected[number], role, expected[number]->real);
+    if (!before) continue;
+    const bool was_hit = before == *sample.label;
+    const bool is_hit = prediction(*expected[number], role, found[number]->real) == *sample.label;
+    counts_.labelled += 1;
+    counts_.reference_hits += was_hit ? 1 : 0;
+    counts_.candidate_hits += is_hit ? 1 : 0;
+    counts_.changed_hits += was_hit != is_hit ? 1 : 0;
+    metrics_[number].labelled += 1;
+    return;
   }
 }
 
@@ -113,8 +176,8 @@ void OutputSums::take(std::vector<double>& doubles) {
   doubles.append_range(doubles_of(std::span(&counts_, 1)));
   doubles.append_range(doubles_of(std::span(metrics_)));
   doubles.append_range(doubles_of(std::span(worst_)));
-  for (size_t number = 0; number < watched_.size(); ++number) {
-    std::exchange(tasks_[number], TaskSums(watched_[number].role)).write_to(doubles);
+  for (TalliesByRole& all : tallies_) {
+    for (OutputTallies& tallies : all) std::exchange(tallies, {}).write_to(doubles);
   }
   counts_ = {};
   std::ranges::fill(metrics_, MetricSums());
@@ -126,30 +189,148 @@ void OutputSums::merge(std::span<const double>& doubles) {
   merge_doubles(doubles_of(std::span(&counts_, 1)), doubles);
   merge_doubles(doubles_of(std::span(metrics_)), doubles);
   merge_doubles(doubles_of(std::span(more)), doubles);
-  for (TaskSums& task : tasks_) task.merge(doubles);
+  for (TalliesByRole& all : tallies_) {
+    for (OutputTallies& tallies : all) tallies.merge(doubles);
+  }
   for (const Difference difference : more) keep_worst(difference);
+}
+
+const OutputTallies& OutputSums::tallies_of(size_t number, SampleRole role) const {
+  return tallies_[number][static_cast<size_t>(role)];
+}
+
+OutputFacts OutputSums::facts_of(size_t number) const {
+  OutputFacts facts = watched_[number].facts;
+  facts.is_labelled = metrics_[number].labelled > 0;
+  return facts;
+}
+
+/// Wild samples are too few to show an output's kind, so they take that of the ordinary ones.
+std::vector<OutputKind> OutputSums::kinds_of(size_t number, SampleRole role) const {
+  const WatchedOutput& output = watched_[number];
+  if (!has_tasks(output)) return {};
+  if (output.chosen_kind) return {*output.chosen_kind};
+  const bool has_ordinary = tallies_of(number, SampleRole::Ordinary).seen_samples() > 0;
+  std::vector<OutputKind> kinds =
+      tallies_of(number, has_ordinary ? SampleRole::Ordinary : role).recognize(facts_of(number));
+  // What is zero otherwise may well sound for a wild sample.
+  if (role == SampleRole::Wild && kinds.front() == OutputKind::Silent)
+    kinds = tallies_of(number, role).recognize(facts_of(number));
+  return kinds;
+}
+
+/// Whether the output holds the box offsets for another one's anchors.
+bool OutputSums::is_read_with_scores(size_t number, SampleRole role) const {
+  for (size_t other = 0; other < watched_.size() && !watched_[number].chosen_kind; ++other) {
+    if (std::ranges::contains(watched_[other].companions, number) &&
+        std::ranges::contains(kinds_of(other, role), OutputKind::Anchors)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+OutputFigures OutputSums::figures_of(size_t number, SampleRole role) const {
+  const WatchedOutput& output = watched_[number];
+  const OutputTallies& tallies = tallies_of(number, role);
+  OutputFigures figures{
+      .name = reference_[output.tensor].name,
+      .tensor = output.tensor,
+      .kind = output.facts.role == OutputRole::State ? OutputKind::State : OutputKind::Derived,
+      .facts = facts_of(number),
+      .samples = tallies.compared_samples(),
+      .role = role,
+      .is_finite = metrics_[number].non_finite == 0};
+  if (!has_tasks(output)) return figures;
+  if (!is_read_with_scores(number, role)) {
+    for (const OutputKind kind : kinds_of(number, role))
+      figures.readings.push_back({kind, tallies[kind]});
+    figures.kind = figures.readings.front().kind;
+  }
+  // The noise of what picks from scores is that of the scores.
+  const bool picks = is_sorted(output.facts.role) || output.facts.role == OutputRole::BestClass;
+  if (!picks || output.chosen_kind == OutputKind::Values) {
+    figures.fidelity = tallies.fidelity();
+    return figures;
+  }
+  for (const size_t source : output.sources) {
+    const OutputTallies& scores = tallies_of(source, role);
+    if (scores.compared_samples() > 0 &&
+        (!figures.fidelity || scores.fidelity().snr_db < figures.fidelity->snr_db)) {
+      figures.fidelity = scores.fidelity();
+    }
+  }
+  return figures;
+}
+
+bool OutputSums::has_one_answer() const {
+  bool has_any = false;
+  for (size_t number = 0; number < watched_.size(); ++number) {
+    OutputTallies all = tallies_of(number, SampleRole::Ordinary);
+    if (!has_tasks(watched_[number]) || all.seen_samples() < kFewestSamplesOfOneAnswer) continue;
+    std::vector<double> wild;
+    tallies_of(number, SampleRole::Wild).write_to(wild);
+    std::span<const double> rest = wild;
+    all.merge(rest);
+    const auto is_constant = [&](OutputKind kind) {
+      const Task& task = task_of(kind);
+      return task.has_one_answer != nullptr && task.has_one_answer(all[kind]);
+    };
+    const auto& chosen = watched_[number].chosen_kind;
+    if (std::ranges::none_of(chosen ? std::vector{*chosen} : all.recognize(facts_of(number)),
+                             is_constant))
+      return false;
+    has_any = true;
+  }
+  return has_any;
+}
+
+std::vector<std::string> OutputSums::unjudged_parts() const {
+  std::vector<std::string> parts;
+  for (const SubgraphIndex entry : entry_subgraphs(reference_)) {
+    bool is_watched = false;
+    bool is_sampled = false;
+    for (size_t number = 0; number < watched_.size(); ++number) {
+      if (watched_[number].tensor.subgraph != entry) continue;
+      is_watched = true;
+      is_sampled |= tallies_of(number, SampleRole::Ordinary).seen_samples() > 0;
+    }
+    if (is_sampled || !is_watched) continue;
+    const auto signature = std::ranges::find(reference_.signatures, entry, &Signature::subgraph);
+    if (signature != reference_.signatures.end() && reference_.signatures.size() > 1)
+      parts.push_back(concat("the signature ", in_quotes(signature->key)));
+  }
+  for (size_t number = 0; number < watched_.size(); ++number) {
+    const SubgraphIndex branch = watched_[number].tensor.subgraph;
+    if (watched_[number].use != WatchedUse::Branch ||
+        metrics_[number].comparisons >= kFewestSamplesOfBranch)
+      continue;
+    const std::string& name = reference_.subgraphs[branch].name;
+    parts.push_back(name.empty() ? concat("the branch in subgraph ", branch)
+                                 : concat("the branch ", quoted_name(name)));
+  }
+  return parts;
 }
 
 Validation OutputSums::result() const {
   Validation validation{.samples = static_cast<int64_t>(counts_.samples),
                         .has_variables = has_variables(reference_),
-                        .is_partial = counts_.unreached > 0};
+                        .is_partial = counts_.unreached > 0,
+                        .takes_pictures = takes_pictures(reference_),
+                        .has_one_answer = has_one_answer(),
+                        .unjudged_parts = unjudged_parts()};
   const ShortNames short_names(reference_);
   for (size_t number = 0; number < watched_.size(); ++number) {
+    const TensorRef ref = watched_[number].tensor;
+    if (watched_[number].use > WatchedUse::StandIn) continue;
+    for (const SampleRole role : kSampleRoles) {
+      if (tallies_of(number, role).compared_samples() == 0) continue;
+      validation.figures.emplace_back(figures_of(number, role)).short_name = short_names[ref];
+    }
     const MetricSums& sums = metrics_[number];
     if (sums.comparisons == 0) continue;
-    const TensorRef ref = watched_[number].tensor;
-    OutputFigures& figures =
-        validation.figures.emplace_back(tasks_[number].figures(sums.labelled > 0));
-    figures.name = reference_[ref].name;
-    figures.short_name = short_names[ref];
-    figures.tensor = ref;
-    figures.is_finite = sums.non_finite == 0;
-    figures.is_labelled = sums.labelled > 0;
-    if (!watched_[number].is_port) continue;
-
-    OutputComparison output{.name = figures.name,
-                            .short_name = figures.short_name,
+    OutputComparison output{.name = reference_[ref].name,
+                            .short_name = short_names[ref],
                             .tensor = ref,
                             .metrics = sums.metrics(),
                             .is_silent = sums.signal == 0};
@@ -175,8 +356,9 @@ void add_pass(Validation& validation, Validation pass, bool is_carried) {
     return;
   }
   // Labels belong to single samples, so the accuracy stays that of the first pass.
-  for (OutputFigures& figures : pass.figures) figures.is_labelled = false;
+  for (OutputFigures& figures : pass.figures) figures.facts.is_labelled = false;
   pass.accuracy = validation.accuracy;
+  pass.has_one_answer = validation.has_one_answer &= pass.has_one_answer;
   if (pass.worst_snr_db < validation.worst_snr_db) std::swap(validation, pass);
   validation.figures.append_range(pass.figures);
 }

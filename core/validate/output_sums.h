@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "core/validate/metrics.h"
+#include "core/validate/output_tallies.h"
 #include "core/validate/runner.h"
-#include "core/validate/task_sums.h"
 
 namespace bitpress {
 
@@ -13,12 +13,12 @@ namespace bitpress {
 class OutputSums {
  public:
   /// The reference must outlive it.
-  OutputSums(const Model& reference, std::span<const StateLink> links);
+  OutputSums(const Model& reference, std::span<const StateLink> links, const OutputKinds& kinds);
 
-  void add(const Sample& sample, const Outputs& expected, Outputs found);
+  void add(const Sample& sample, const Outputs& given, Outputs found);
 
   /// For a sample that only the reference ran on. Errors are set against the spread of all.
-  void add_reference(const Outputs& expected);
+  void add_reference(const Sample& sample, const Outputs& given);
 
   /// Moves all that was added to the end of `doubles`, for `merge` of another of the same model.
   void take(std::vector<double>& doubles);
@@ -26,6 +26,9 @@ class OutputSums {
 
   /// Without `tensors`.
   Validation result() const;
+
+  /// Whether the reference gave all the caller's samples the same answer, in every output.
+  bool has_one_answer() const;
 
  private:
   struct Counts {
@@ -42,13 +45,24 @@ class OutputSums {
     double sample = 0;
   };
 
+  /// One for each `SampleRole`.
+  using TalliesByRole = std::array<OutputTallies, 3>;
+
+  void add_to_tasks(const Sample& sample, const Outputs& expected, const Outputs* found);
+  void add_label(const Sample& sample, const Outputs& expected, const Outputs& found);
   void keep_worst(Difference difference);
+  const OutputTallies& tallies_of(size_t number, SampleRole role) const;
+  OutputFacts facts_of(size_t number) const;
+  std::vector<OutputKind> kinds_of(size_t number, SampleRole role) const;
+  bool is_read_with_scores(size_t number, SampleRole role) const;
+  OutputFigures figures_of(size_t number, SampleRole role) const;
+  std::vector<std::string> unjudged_parts() const;
 
   const Model& reference_;
   std::vector<WatchedOutput> watched_;
   Counts counts_;
   std::vector<MetricSums> metrics_;
-  std::vector<TaskSums> tasks_;
+  std::vector<TalliesByRole> tallies_;
   std::vector<Difference> worst_;
 };
 

@@ -12,11 +12,21 @@
 namespace bitpress {
 namespace {
 
-Model with_stand_ins_kept(Model model) {
+Model with_inner_tensors_kept(Model model) {
   for (const SubgraphIndex index : entry_subgraphs(model)) {
-    model.subgraphs[index].outputs.append_range(stand_ins(model, index));
+    std::vector<TensorIndex> kept = stand_ins(model, index);
+    kept.append_range(ranked_tensors(model.subgraphs[index]));
+    model.subgraphs[index].outputs.append_range(kept);
   }
   return model;
+}
+
+/// The tensor at the same place in the other model's list, if the lists are alike.
+TensorIndex counterpart(TensorIndex tensor, const std::vector<TensorIndex>& theirs,
+                        const std::vector<TensorIndex>& ours) {
+  const auto found = std::ranges::find(theirs, tensor);
+  return found != theirs.end() && ours.size() == theirs.size() ? ours[found - theirs.begin()]
+                                                               : kNoTensor;
 }
 
 Array float_array(const Shape& shape, std::span<const float> real) {
@@ -27,28 +37,49 @@ Array float_array(const Shape& shape, std::span<const float> real) {
 
 Runner::Runner(const Model& reference, const Model& model, const RunOptions& options)
     : reference_(reference),
-      model_(with_stand_ins_kept(model)),
+      model_(with_inner_tensors_kept(model)),
       interpreter_(model_, {.path = options.path,
                             .skip_unsupported = options.skip_unsupported,
                             .drops_weights = is_too_large_to_hold(reference)}),
       carries_variables_(options.carries_variables),
       entries_(pair_entries(reference, model)),
       feedback_(reference, options.links) {
-  for (const EntryPair& entry : entries_) {
-    for (const TensorIndex output : reference.subgraphs[entry.reference].outputs) {
-      const TensorRef ref{entry.reference, output};
-      if (!is_numeric(reference[ref].type)) continue;
-      const auto pair = std::ranges::find(entry.outputs, ref, &TensorPair::reference);
-      watched_.push_back(
-          pair != entry.outputs.end() ? *pair : TensorPair{ref, {entry.candidate, kNoTensor}});
+  for (const WatchedOutput& output : watched_outputs(reference, {}, {})) {
+    const TensorRef ref = output.tensor;
+    TensorPair& pair = watched_.emplace_back(ref, TensorRef{ref.subgraph, kNoTensor});
+    if (output.use == WatchedUse::Branch) {
+      interpreter_.set_observer(&visits_);
+      continue;
     }
-    const std::vector<TensorIndex> theirs = stand_ins(reference, entry.reference);
-    std::vector<TensorIndex> ours = stand_ins(model, entry.candidate);
-    if (ours.size() != theirs.size()) ours.assign(theirs.size(), kNoTensor);
-    for (size_t number = 0; number < theirs.size(); ++number) {
-      watched_.push_back({{entry.reference, theirs[number]}, {entry.candidate, ours[number]}});
+    const auto entry = std::ranges::find(entries_, ref.subgraph, &EntryPair::reference);
+    if (entry == entries_.end()) continue;
+    pair.candidate.subgraph = entry->candidate;
+    if (output.use == WatchedUse::Port) {
+      const auto port = std::ranges::find(entry->outputs, ref, &TensorPair::reference);
+      if (port != entry->outputs.end()) pair = *port;
+      continue;
     }
+    const std::vector<TensorIndex> inner = stand_ins(reference, entry->reference);
+    pair.candidate.tensor =
+        std::ranges::contains(inner, ref.tensor)
+            ? counterpart(ref.tensor, inner, stand_ins(model, entry->candidate))
+            : counterpart(ref.tensor, ranked_tensors(reference.subgraphs[entry->reference]),
+                          ranked_tensors(model.subgraphs[entry->candidate]));
   }
+}
+
+void Runner::set_observer(Observer* observer) {
+  visits_.next = observer;
+  interpreter_.set_observer(&visits_);
+}
+
+void Runner::Visits::on_value(TensorRef ref, const Value& value) {
+  subgraphs.insert(ref.subgraph);
+  if (next) next->on_value(ref, value);
+}
+
+void Runner::Visits::on_op(OpContext& context) {
+  if (next) next->on_op(context);
 }
 
 /// Codes for a quantized reference would mean something else to another model, so they go over as
@@ -80,11 +111,14 @@ Outputs Runner::run(const Sample& sample) {
   }
   if (!carries_variables_) interpreter_.reset_state();
   feed_finite(interpreter_, in_own_terms(feedback_.complete(sample), *entry));
+  visits_.subgraphs.clear();
   interpreter_.invoke(entry->candidate);
 
   Outputs outputs(watched_.size());
   for (size_t number = 0; number < watched_.size(); ++number) {
     const auto [theirs, ours] = watched_[number];
+    if (theirs.tensor == kNoTensor && visits_.subgraphs.contains(theirs.subgraph))
+      outputs[number].emplace();
     if (theirs.subgraph != sample.subgraph || ours.tensor == kNoTensor) continue;
     const Value& value = interpreter_.value(ours);
     if (!value.is_available) continue;

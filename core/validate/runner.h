@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "core/run/runtime/interpreter.h"
@@ -34,13 +35,24 @@ class Runner {
 
   Outputs run(const Sample& sample);
 
-  void set_observer(Observer* observer) { interpreter_.set_observer(observer); }
+  /// It is shown values and ops, but nothing from inside an op.
+  void set_observer(Observer* observer);
 
  private:
+  /// Notes which subgraphs a run reaches.
+  struct Visits : Observer {
+    std::set<SubgraphIndex> subgraphs;
+    Observer* next = nullptr;
+
+    void on_value(TensorRef ref, const Value& value) override;
+    void on_op(OpContext& context) override;
+  };
+
   Sample in_own_terms(const Sample& sample, const EntryPair& entry) const;
 
   const Model& reference_;
-  Model model_;  ///< With its stand-ins as outputs, so that they outlast a run.
+  Model model_;  ///< With its watched inner tensors as outputs, so that they outlast a run.
+  Visits visits_;
   Interpreter interpreter_;
   bool carries_variables_;
   std::vector<EntryPair> entries_;

@@ -34,8 +34,8 @@ Sharing sharing_of(const RunOptions& options, uint64_t sample_bytes) {
 }  // namespace
 
 Scorer::Scorer(const Model& reference, std::span<const Sample> samples, const StateOptions& state,
-               const Tick& tick)
-    : reference_(reference), samples_(samples) {
+               OutputKinds kinds, const Tick& tick)
+    : reference_(reference), samples_(samples), kinds_(std::move(kinds)) {
   const std::vector<bool> carries = variable_passes(reference, state.keep_state);
   const auto total = static_cast<double>(carries.size() * samples.size());
   const uint64_t most_bytes =
@@ -68,6 +68,16 @@ Scorer::Scorer(const Model& reference, std::span<const Sample> samples, const St
   }
 }
 
+bool Scorer::has_one_answer() const {
+  return std::ranges::all_of(passes_, [&](const Pass& pass) {
+    OutputSums sums(reference_, pass.options.links, kinds_);
+    for (size_t number = 0; number < pass.expected.size(); ++number) {
+      sums.add_reference(samples_[number], pass.expected[number]);
+    }
+    return sums.has_one_answer();
+  });
+}
+
 Validation Scorer::compare(const Model& candidate, const Tick& tick,
                            const Shortcuts& shortcuts) const {
   const size_t count = std::min(shortcuts.most_samples, samples_.size());
@@ -76,11 +86,11 @@ Validation Scorer::compare(const Model& candidate, const Tick& tick,
   for (const Pass& pass : passes_) {
     Runner runner(reference_, candidate, pass.options);
     std::optional<Runner> reference;
-    OutputSums sums(reference_, pass.options.links);
+    OutputSums sums(reference_, pass.options.links, kinds_);
     const auto result_after = [&](size_t compared) {
       OutputSums all = sums;
       for (size_t number = compared; number < pass.expected.size(); ++number) {
-        all.add_reference(pass.expected[number]);
+        all.add_reference(samples_[number], pass.expected[number]);
       }
       return all.result();
     };

@@ -19,9 +19,12 @@ class Scorer {
 
   /// The reference and the samples must outlive it.
   Scorer(const Model& reference, std::span<const Sample> samples, const StateOptions& state,
-         const Tick& tick);
+         OutputKinds kinds, const Tick& tick);
 
   size_t sample_count() const { return samples_.size(); }
+
+  /// Whether the reference gives all samples the same answer, in every output.
+  bool has_one_answer() const;
 
   struct Shortcuts {
     size_t most_samples = SIZE_MAX;
@@ -41,6 +44,7 @@ class Scorer {
 
   const Model& reference_;
   std::span<const Sample> samples_;
+  OutputKinds kinds_;
   std::vector<Pass> passes_;
   uint64_t sample_bytes_ = 0;  ///< The most that the outputs of one sample took.
 };

@@ -11,6 +11,7 @@
 #include "core/format/model/short_names.h"
 #include "core/graph/inspect/task_metadata.h"
 #include "core/run/runtime/ops/custom_options.h"
+#include "core/validate/raw_units.h"
 #include "core/validate/watched_outputs.h"
 
 namespace bitpress {
@@ -44,11 +45,14 @@ float picture_noise(uint64_t seed, uint64_t row, uint64_t column, uint64_t chann
   return std::clamp(0.5F + 0.8F * sum / std::sqrt(static_cast<float>(octaves)), 0.0F, 1.0F);
 }
 
+bool has_picture_shape(const Shape& shape) {
+  return shape.size() == 4 && std::min(shape[1], shape[3]) <= kMostPictureChannels;
+}
+
 std::vector<float> unit_values(const Shape& shape, uint64_t seed) {
   std::vector<float> values(element_count(shape));
-  const bool is_channels_last = shape.size() == 4 && shape[3] <= kMostPictureChannels;
-  const bool is_picture =
-      is_channels_last || (shape.size() == 4 && shape[1] <= kMostPictureChannels);
+  const bool is_picture = has_picture_shape(shape);
+  const bool is_channels_last = is_picture && shape[3] <= kMostPictureChannels;
   for (size_t index = 0; index < values.size(); ++index) {
     if (!is_picture) {
       values[index] = unit_noise(seed, index);
@@ -158,16 +162,23 @@ Array synthetic_input(const Model& model, TensorRef ref, const PortMetadata* met
     value = range.min + value * (range.max - range.min);
     if (rows > 0) value = std::round(value);
   }
+  if (is_float && rows == 0 && statistics.find(input.name) == nullptr) {
+    const std::vector<float> units = raw_units_of(model, ref);
+    for (size_t at = 0; at < values.size() && !units.empty(); ++at) {
+      values[at] *= units[at % units.size()];
+    }
+  }
   return array_of(input, shape, values);
 }
 
 }  // namespace
 
-std::vector<Sample> synthetic_samples(const Model& model, const Statistics& statistics, int count) {
+std::vector<Sample> synthetic_samples(const Model& model, std::span<const SubgraphIndex> subgraphs,
+                                      const Statistics& statistics, int count) {
   const TaskMetadata metadata = read_task_metadata(model);
   std::vector<Sample> samples;
   for (int number = 0; number < count; ++number) {
-    for (const SubgraphIndex subgraph : entry_subgraphs(model)) {
+    for (const SubgraphIndex subgraph : subgraphs) {
       Sample sample{.subgraph = subgraph, .origin = concat("synthetic input ", number)};
       for (const TensorIndex input : model.subgraphs[subgraph].inputs) {
         const size_t position = sample.inputs.size();
@@ -180,6 +191,14 @@ std::vector<Sample> synthetic_samples(const Model& model, const Statistics& stat
     }
   }
   return samples;
+}
+
+std::vector<SubgraphIndex> unsampled_entries(const Model& model, std::span<const Sample> samples) {
+  std::vector<SubgraphIndex> entries = entry_subgraphs(model);
+  std::erase_if(entries, [&](SubgraphIndex entry) {
+    return std::ranges::contains(samples, entry, &Sample::subgraph);
+  });
+  return entries;
 }
 
 }  // namespace bitpress

@@ -7,7 +7,7 @@
 #include "core/run/kernels/extremes.h"
 #include "core/run/kernels/smooth.h"
 #include "core/validate/metrics.h"
-#include "core/validate/task_sums.h"
+#include "core/validate/tasks/tokens.h"
 
 namespace bitpress {
 namespace {
@@ -73,21 +73,23 @@ double TokenSums::mean_divergence() const {
 
 Validation TokenSums::validation() const {
   const bool is_finite = std::isfinite(divergence);
-  const double count = std::max(predicted, 1.0);
-  const OutputFigures figures{
-      .name = "logits",
-      .short_name = "logits",
-      .kind = OutputKind::Tokens,
-      .is_finite = is_finite,
-      .snr_db = is_finite ? snr_db(signal, noise) : snr_db(0, 1),
-      .answers = tokens,
-      .agreement = agreements / tokens,
-      .divergence = mean_divergence(),
-      .perplexity = {std::exp(reference_loss / count), std::exp(candidate_loss / count)}};
-  return {.samples = static_cast<int64_t>(windows),
-          .snr_db = figures.snr_db,
-          .worst_snr_db = figures.snr_db,
-          .figures = {figures}};
+  Tally tally;
+  tally.at(tokens::kDivergence).add(mean_divergence() * tokens, tokens);
+  tally.at(tokens::kChanged).add(tokens - agreements, tokens);
+  tally.at(tokens::kOriginalLoss).add(reference_loss, predicted);
+  tally.at(tokens::kResultLoss).add(candidate_loss, predicted);
+  const double db = is_finite ? snr_db(signal, noise) : snr_db(0, 1);
+  const auto samples = static_cast<int64_t>(windows);
+  return {.samples = samples,
+          .snr_db = db,
+          .worst_snr_db = db,
+          .figures = {{.name = "logits",
+                       .short_name = "logits",
+                       .kind = OutputKind::Tokens,
+                       .readings = {{OutputKind::Tokens, std::move(tally)}},
+                       .fidelity = Fidelity{.snr_db = db},
+                       .samples = samples,
+                       .is_finite = is_finite}}};
 }
 
 TokenWindows token_windows(std::span<const Sample> samples) {

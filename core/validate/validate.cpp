@@ -13,13 +13,14 @@ namespace bitpress {
 /// Both models on all samples, with their variables either reset or carried.
 class Validator::Pass {
  public:
-  Pass(const Model& reference, const Model& candidate, const RunOptions& options, bool outputs_only)
+  Pass(const Model& reference, const Model& candidate, const RunOptions& options,
+       const OutputKinds& kinds, bool outputs_only)
       : reference_model_(reference),
         candidate_model_(candidate),
         is_carried_(options.carries_variables),
         reference_(reference, reference, options),
         candidate_(reference, candidate, options),
-        outputs_(reference, options.links) {
+        outputs_(reference, options.links, kinds) {
     if (outputs_only) return;
     tensors_ = pair_tensors(reference, candidate, pair_entries(reference, candidate));
     sums_.resize(tensors_.size());
@@ -113,7 +114,8 @@ Validator::Validator(const Model& reference, const Model& candidate,
                      const ValidationOptions& options) {
   for (const bool is_carried : variable_passes(reference, options.state.keep_state)) {
     const RunOptions run{options.state.links, is_carried, options.path, options.skip_unsupported};
-    passes_.push_back(std::make_unique<Pass>(reference, candidate, run, options.outputs_only));
+    passes_.push_back(
+        std::make_unique<Pass>(reference, candidate, run, options.kinds, options.outputs_only));
   }
 }
 

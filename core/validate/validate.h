@@ -10,6 +10,7 @@
 #include "core/run/calibrate/state_links.h"
 #include "core/run/runtime/kernel.h"
 #include "core/run/runtime/sample.h"
+#include "core/validate/watched_outputs.h"
 
 namespace bitpress {
 
@@ -33,37 +34,26 @@ struct OutputComparison {
   bool is_silent = false;
 };
 
-/// The last three are not judged.
-enum class OutputKind : uint8_t {
-  Classes,
-  Embedding,
-  Values,
-  Indices,
-  Tokens,
-  State,
-  Derived,
-  Silent
+/// One task's view of an output.
+struct Reading {
+  OutputKind kind = OutputKind::Values;
+  Tally tally;
 };
 
-/// What the verdict goes by: one watched output, in the terms of its kind.
+/// What the verdict goes by: one watched output, in the terms of each task that it may serve.
 struct OutputFigures {
   std::string name;
   std::string short_name;
   TensorRef tensor;
-  OutputKind kind = OutputKind::Values;
-  bool scores_tokens = false;  ///< Its classes are a vocabulary.
-  bool is_carried = false;     ///< Measured with the model's variables carried over.
-  bool is_labelled = false;    ///< `Validation::accuracy` is this output's.
-  bool is_finite = true;       ///< False when ours had a NaN or an infinity in place of a number.
-  double snr_db = 0;
-  double snr_error_db = 0;  ///< One standard error.
-  double cosine = 1;
-  double answers = 0;  ///< For classes and indices: how many `agreement` is the share of.
-  double agreement = 1;
-  double divergence = 0;                 ///< For classes and tokens: the softmax KL.
-  std::pair<double, double> perplexity;  ///< For tokens: the reference's, and ours.
-  std::optional<double> column_snr_db;
-  size_t column = 0;
+  OutputKind kind = OutputKind::Values;  ///< That of the first reading, if it has any.
+  OutputFacts facts;
+  std::vector<Reading> readings;
+  /// Absent for an output whose plain difference means nothing, such as a state or a sorted list.
+  std::optional<Fidelity> fidelity;
+  int64_t samples = 0;
+  SampleRole role = SampleRole::Ordinary;  ///< Of those samples.
+  bool is_carried = false;                 ///< Measured with the model's variables carried over.
+  bool is_finite = true;  ///< False when ours had a NaN or an infinity in place of a number.
 };
 
 struct TensorComparison {
@@ -97,6 +87,10 @@ struct Validation {
   std::vector<int32_t> worst_samples;     ///< By `Sample::index`, the most different first.
   bool has_variables = false;
   bool is_partial = false;  ///< Some output lies behind an op that was skipped.
+  bool takes_pictures = false;
+  bool has_one_answer = false;  ///< The original gave all samples the same, in every output.
+  /// The signatures and branches that too few real samples reached: "the signature 'score'".
+  std::vector<std::string> unjudged_parts;
 
   /// The tensors with the lowest `own_snr_db`, worst first.
   std::vector<TensorComparison> worst_layers(size_t count) const;
@@ -108,6 +102,7 @@ struct ValidationOptions {
   KernelPath path = KernelPath::Fast;
 
   StateOptions state;
+  OutputKinds kinds;
   bool skip_unsupported = false;
 };
 

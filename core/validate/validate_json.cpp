@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/base/error.h"
 #include "core/base/json.h"
 #include "core/validate/verdict.h"
 
@@ -8,6 +9,8 @@ namespace {
 
 constexpr std::string_view kBasisNames[] = {"held-out", "given",     "calibration",
                                             "random",   "synthetic", "none"};
+
+constexpr std::string_view kStatusNames[] = {"fail", "unproven", "pass"};
 
 template <class Comparison>
 Json comparison_json(const Comparison& comparison) {
@@ -46,26 +49,35 @@ Json tensor_json(const TensorComparison& tensor) {
 }
 
 Json output_verdict_json(const OutputVerdict& output) {
-  constexpr const char* kKinds[] = {"classes", "embedding", "values",  "indices",
-                                    "tokens",  "state",     "derived", "silent"};
-  const OutputFigures& figures = output.figures;
-  Json json = {{"name", figures.name},
-               {"shortName", figures.short_name},
-               {"kind", kKinds[static_cast<size_t>(figures.kind)]},
-               {"passed", output.margin_db >= 0},
-               {"finding", output.finding},
-               {"marginDb", output.margin_db},
-               {"snrDb", figures.snr_db}};
-  if (figures.answers > 0) json["agreement"] = figures.agreement;
-  if (figures.kind == OutputKind::Classes) json["softmaxKl"] = figures.divergence;
-  if (figures.kind == OutputKind::Tokens) {
-    json["softmaxKl"] = figures.divergence;
-    json["perplexity"] = {{"reference", figures.perplexity.first},
-                          {"quantized", figures.perplexity.second}};
+  Json json = {
+      {"name", output.name},          {"shortName", output.short_name},
+      {"kind", name_of(output.kind)}, {"passed", output.standing != Standing::Beyond},
+      {"finding", output.finding},    {"snrDb", output.fidelity.value_or(Fidelity()).snr_db}};
+  if (output.is_measured()) json["marginDb"] = output.margin_db;
+  for (const OutputKind kind : output.other_kinds) json["alsoJudgedAs"].push_back(name_of(kind));
+  if (output.agreement) json["agreement"] = *output.agreement;
+  if (output.divergence) json["softmaxKl"] = *output.divergence;
+  if (output.perplexity) {
+    json["perplexity"] = {{"reference", output.perplexity->first},
+                          {"quantized", output.perplexity->second}};
   }
-  if (figures.kind == OutputKind::Embedding) json["cosine"] = figures.cosine;
-  if (figures.column_snr_db) json["columnSnrDb"] = *figures.column_snr_db;
+  if (output.kind == OutputKind::Embedding && output.fidelity)
+    json["cosine"] = output.fidelity->cosine;
+  if (output.column_snr_db) json["columnSnrDb"] = *output.column_snr_db;
   return json;
+}
+
+OutputKinds kinds_from(const Json& json) {
+  const auto kind_of = [](const Json& name) {
+    const auto kind = output_kind_named(name.get<std::string>());
+    if (!kind || *kind >= OutputKind::Tokens)
+      fail(ErrorKind::BadArgument, json_text(name), " is no kind of output.");
+    return *kind;
+  };
+  if (json.is_string()) return {{"", kind_of(json)}};
+  OutputKinds kinds;
+  for (const auto& [name, kind] : json.items()) kinds.push_back({name, kind_of(kind)});
+  return kinds;
 }
 
 }  // namespace
@@ -76,10 +88,10 @@ Basis basis_named(std::string_view name) {
 }
 
 void to_json(Json& json, const Verdict& verdict) {
-  constexpr const char* kStatuses[] = {"pass", "fail", "unproven"};
-  json = {{"status", kStatuses[static_cast<size_t>(verdict.status)]},
+  json = {{"status", kStatusNames[static_cast<size_t>(verdict.status)]},
           {"basis", kBasisNames[static_cast<size_t>(verdict.basis)]},
           {"samples", verdict.samples},
+          {"headline", verdict.headline},
           {"summary", verdict.summary},
           {"outputs", Json::array()},
           {"worstSamples", is_real(verdict.basis) ? Json(verdict.worst_samples) : Json::array()}};
@@ -88,6 +100,13 @@ void to_json(Json& json, const Verdict& verdict) {
   if (const auto& metric = verdict.metric) {
     json["metric"] = {{"reference", metric->reference}, {"quantized", metric->candidate}};
   }
+}
+
+void from_json(const Json& json, Verdict& verdict) {
+  const auto* status = std::ranges::find(kStatusNames, json.at("status").get<std::string>());
+  verdict = {.status = static_cast<Verdict::Status>(status - kStatusNames),
+             .headline = json.at("headline"),
+             .summary = json.at("summary")};
 }
 
 void from_json(const Json& json, MetricScores& scores) {
@@ -104,7 +123,13 @@ void from_json(const Json& json, Thresholds& thresholds) {
                 .max_accuracy_drop = number("maxAccuracyDrop"),
                 .has_metric = json.value("hasMetric", false),
                 .max_metric_drop = number("maxMetricDrop")};
+  if (json.contains("outputKind")) thresholds.kinds = kinds_from(json["outputKind"]);
   if (json.contains("metricScores")) thresholds.metric = json["metricScores"].get<MetricScores>();
+}
+
+void from_json(const Json& json, SampleFlaws& flaws) {
+  flaws = {.is_one_scene = json.value("oneScene", false),
+           .is_at_chance = json.value("atChance", false)};
 }
 
 void to_json(Json& json, const Validation& validation) {

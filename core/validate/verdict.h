@@ -2,10 +2,12 @@
 
 // Whether a result does the original's job. docs/validation.md gives the reasons for the limits.
 
+#include <cmath>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "core/base/error.h"
 #include "core/base/json_fwd.h"
 #include "core/validate/validate.h"
 
@@ -16,26 +18,23 @@ enum class Basis : uint8_t { HeldOut, Given, Calibration, Random, Synthetic, Non
 
 inline bool is_real(Basis basis) { return basis <= Basis::Calibration; }
 
-/// The most error that each kind of output may have.
-struct Limits {
-  double snr_db = 0;
-  double column_snr_db = 0;
-  double class_snr_db = 0;
-  double divergence = 0;
-  double disagreement = 0;
-  double cosine = 0;
-  /// On inputs that mean nothing to the model, the only limit but for scores of tokens.
-  double synthetic_snr_db = 0;
-  double token_divergence = 0;
-};
-
-inline constexpr Limits kPassLimits{18, 12, 10, 0.05, 0.10, 0.99, 8, 0.2};
-
-/// What a search aims for. It favours the models that were lucky on its samples, so it leaves room.
-inline constexpr Limits kAimLimits{26, 18, 14, 0.025, 0.05, 0.996, 20, 0.03};
-
 /// With fewer, a result that fails on one sample in six can easily go unnoticed.
 inline constexpr int64_t kFewestProvingSamples = 16;
+
+/// Why real samples may prove little, however many they are.
+struct SampleFlaws {
+  bool is_one_scene = false;
+  bool is_at_chance = false;  ///< The original is no better than chance on their labels.
+  bool has_one_answer = false;
+
+  /// A sentence on the flaw and one on its remedy; empty if there is none.
+  std::string text() const;
+};
+
+struct Grounds {
+  Basis basis = Basis::None;
+  SampleFlaws flaws;
+};
 
 struct MetricScores {
   double reference = 0;
@@ -52,49 +51,99 @@ struct Thresholds {
   bool has_metric = false;
   std::optional<MetricScores> metric;
   std::optional<double> max_metric_drop;
+  /// The goal of a search. Unlike the rest, it holds beside the usual limits.
+  std::optional<double> promised_snr_db;
+  OutputKinds kinds;
 };
 
 struct OutputVerdict {
-  OutputFigures figures;
-  std::string finding;  ///< A clause: "cosine 0.9981".
-  /// How far its noise is below the nearest limit.
-  double margin_db = 0;
+  std::string name;
+  std::string short_name;
+  TensorRef tensor;
+  OutputKind kind = OutputKind::Values;
+  std::vector<OutputKind> other_kinds;  ///< Further readings whose limits it was held to.
+  std::optional<Fidelity> fidelity;
+  std::optional<double> agreement;
+  std::optional<double> divergence;
+  std::optional<double> column_snr_db;
+  std::optional<std::pair<double, double>> perplexity;
+
+  Standing standing = Standing::Proven;
+  std::string finding;   ///< A clause: "cosine 0.9981".
+  std::string sentence;  ///< That of the criterion which sets the standing.
+  /// How far its noise is below the nearest limit. Infinite if it was held to none.
+  double margin_db = INFINITY;
   /// The same for the limits on sums of squares alone, in which independent errors add up.
-  double smooth_margin_db = 0;
+  double smooth_margin_db = INFINITY;
+
+  /// An output that is always zero can fail, but it shows nothing of the result's noise.
+  bool is_measured() const {
+    return margin_db < 0 || (std::isfinite(margin_db) && kind != OutputKind::Silent);
+  }
 };
 
 struct Verdict {
-  enum class Status : uint8_t { Pass, Fail, Unproven };
+  /// Ordered from the worst.
+  enum class Status : uint8_t { Fail, Unproven, Pass };
 
   Status status = Status::Unproven;
   Basis basis = Basis::None;
   int64_t samples = 0;
-  std::string summary;
+  std::string headline;  ///< One sentence without jargon.
+  std::string summary;   ///< The headline, the figures, and what would prove an unproven result.
   std::vector<OutputVerdict> outputs;
-  double margin_db = 0;  ///< The least of all; negative when a limit is broken.
-  std::string finding;   ///< A clause on the output, or the metric, that sets the margin.
-  std::string state;     ///< "reset", "carried" or "both" for a model with variables.
+  Standing standing = Standing::Proven;  ///< The worst of all.
+  /// The least of all, and negative when a limit is broken. Absent when nothing was measured.
+  std::optional<double> margin_db;
+  std::string finding;  ///< A clause on the output, or the metric, that decides.
+  std::string state;    ///< "reset", "carried" or "both" for a model with variables.
   std::vector<int32_t> worst_samples;
   std::optional<MetricScores> metric;
+
+  bool fails() const { return status == Status::Fail; }
 };
 
-/// Refuses a threshold for classes, when no output has any, as ErrorKind::BadArgument.
-Verdict judge(const Validation& validation, Basis basis, const Thresholds& thresholds,
+/// Refuses, as ErrorKind::BadArgument, a threshold or a kind that suits no output.
+Verdict judge(const Validation& validation, const Grounds& grounds, const Thresholds& thresholds,
               const Limits& limits = kPassLimits);
 
 /// For a result that was not run. `reason` is a sentence.
 Verdict unproven(const std::string& reason);
 
-/// "12.3 dB"
-std::string snr_text(double db);
+/// For a result that fails whatever its outputs are. `finding` is a clause on why.
+Verdict failure(const std::string& headline, const std::string& finding, Basis basis,
+                int64_t samples);
 
-/// "on 32 held-out samples"
-std::string evidence_text(Basis basis, int64_t samples);
+struct PartVerdict {
+  std::string name;  ///< Starts its sentences, unless it is empty.
+  Verdict verdict;
+};
 
-/// `Verdict` of wasm/src/types/verdict.ts, and the thresholds among a call's options.
+/// A whole has the worst verdict of its parts, and a summary of them all. Returns the place of the
+/// deciding part too, which is the first among equals.
+std::pair<Verdict, size_t> combine(std::span<const PartVerdict> parts);
+
+/// The one place that refuses. For a verdict that fails, returns the message with which the result
+/// is refused, or else adds a warning: where the caller allows degraded results, and where inputs
+/// that mean nothing to the model would overrule the caller's own recipe.
+struct Leniency {
+  bool allows_degraded = false;
+  bool is_callers_recipe = false;
+  std::string warning_code = "useless-output";
+};
+std::optional<std::string> refuse_or_warn(Verdict& verdict, const std::string& advice,
+                                          const Leniency& leniency, std::vector<Warning>& warnings);
+
+/// "on 32 samples that were set aside for testing"
+std::string evidence_text(Basis basis, int64_t samples, bool are_pictures = false);
+
+/// `Verdict` of wasm/src/types/verdict.ts, of which only the status and the sentences are read
+/// back, and the thresholds and flaws among a call's options.
 void to_json(Json& json, const Verdict& verdict);
+void from_json(const Json& json, Verdict& verdict);
 void from_json(const Json& json, Thresholds& thresholds);
 void from_json(const Json& json, MetricScores& scores);
+void from_json(const Json& json, SampleFlaws& flaws);
 Basis basis_named(std::string_view name);
 
 }  // namespace bitpress

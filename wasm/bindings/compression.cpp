@@ -13,9 +13,9 @@ namespace {
 
 void compress_model(Call& call) {
   const std::vector<Sample> fitting = call.samples();
-  const std::vector<Sample> checking = call.samples("validation");
+  const std::vector<Sample> checking = judging_samples(call);
   Compression result = compress(*call.model(), call.options().get<CompressOptions>(),
-                                {fitting, checking, basis_of(call)}, call.progress());
+                                {fitting, checking, grounds_of(call)}, call.progress());
   reply_judged(call, report_json(result, call.file("model").size()), result.refusal);
   call.reply_model(result.model);
   if (!call.flag("hasMetric")) return;

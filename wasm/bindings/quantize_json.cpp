@@ -48,12 +48,12 @@ void quantize_file(Call& call) {
   if (call.flag("calibrated") && !is_kept)
     loaded = gather_statistics(1, [&](size_t) { return call.kept<Statistics>(); });
   const std::vector<Sample> search_samples = call.samples();
-  const std::vector<Sample> validation_samples = call.samples("validation");
+  const std::vector<Sample> validation_samples = judging_samples(call);
   auto options = call.options().get<QuantizeOptions>();
   options.fitting_samples = search_samples;
-  const QuantizeJob job{options,        is_kept ? call.kept<Statistics>() : loaded,
-                        search_samples, validation_samples,
-                        basis_of(call), call.progress()};
+  const QuantizeJob job{options,          is_kept ? call.kept<Statistics>() : loaded,
+                        search_samples,   validation_samples,
+                        grounds_of(call), call.progress()};
   const Data file = call.file("model");
   if (is_container(file)) return quantize_container(call, file, job);
   const std::shared_ptr<const Model> model = call.model();

@@ -1,7 +1,6 @@
 #include "core/base/json.h"
 #include "core/format/lut/stored.h"
 #include "core/graph/normalize/normalize.h"
-#include "core/validate/task_sums.h"
 #include "core/validate/token_scorer.h"
 #include "wasm/bindings/verdicts.h"
 
@@ -27,14 +26,16 @@ void open_validator(Call& call) {
   give_unique_names(job.reference.decoder);
   job.validator.emplace(job.reference.decoder, job.candidate.decoder,
                         ValidationOptions{.outputs_only = call.flag("outputsOnly"),
-                                          .state = call.options().get<StateOptions>()});
+                                          .state = call.options().get<StateOptions>(),
+                                          .kinds = call.options().get<Thresholds>().kinds});
 }
 
 /// Replies with the sums of the windows, and then those of other samples.
 void add_to_validator(Call& call) {
   Comparison& job = call.kept<Comparison>();
   Validator& validator = *job.validator;
-  const std::vector<Sample> samples = call.samples();
+  std::vector<Sample> samples = call.samples();
+  samples.append_range(judging_samples(call));
   const std::vector<double> merged_so_far = validator.take_sums();
   TokenSums tokens;
   if (are_windows(samples)) {
@@ -63,7 +64,7 @@ void finish_validator(Call& call) {
   const Validation validation =
       job.of_windows.windows > 0 ? job.of_windows.validation() : job.validator->result();
   Json json = validation;
-  json["verdict"] = judge(validation, basis_of(call), call.options().get<Thresholds>());
+  json["verdict"] = judge(validation, grounds_of(call), call.options().get<Thresholds>());
   call.reply(json);
 }
 

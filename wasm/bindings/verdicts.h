@@ -11,7 +11,10 @@
 
 namespace bitpress::bindings {
 
-Basis basis_of(const Call& call);
+Grounds grounds_of(const Call& call);
+
+/// The set "validation", followed by the set "wild".
+std::vector<Sample> judging_samples(const Call& call);
 
 /// A refusal is no error here, so that its report reaches the caller too.
 void reply_judged(Call& call, const Json& report, const std::optional<std::string>& refusal);

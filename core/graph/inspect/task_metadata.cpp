@@ -8,6 +8,7 @@ namespace bitpress {
 namespace {
 
 constexpr std::string_view kColorSpaces[] = {"", "rgb", "grayscale"};
+constexpr int64_t kAxisLabelsFile = 2;
 
 PortMetadata read_port(const flat::Table& table) {
   PortMetadata port{.description = table.text("description")};
@@ -29,6 +30,9 @@ PortMetadata read_port(const flat::Table& table) {
   if (const auto stats = table.child("stats")) {
     port.min = stats->values<float>("min");
     port.max = stats->values<float>("max");
+  }
+  for (const flat::Table& file : table.children("associated_files")) {
+    port.has_class_names |= file.integer("type") == kAxisLabelsFile;
   }
   return port;
 }

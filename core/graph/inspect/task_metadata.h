@@ -19,6 +19,7 @@ struct PortMetadata {
   std::vector<float> std;
   std::vector<float> min;
   std::vector<float> max;
+  bool has_class_names = false;  ///< A file of labels names the places along its axis.
 };
 
 struct TaskMetadata {

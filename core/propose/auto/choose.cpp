@@ -8,6 +8,7 @@
 #include "core/propose/auto/proposals.h"
 #include "core/propose/search/tuner.h"
 #include "core/rules/recipe/parse.h"
+#include "core/validate/synthetic.h"
 
 namespace bitpress {
 namespace {
@@ -22,9 +23,11 @@ constexpr double kHopelessDb = 3;
 constexpr double kMixMarginDb = 1;
 constexpr double kWiderMixMarginDb = 8;
 
+constexpr const char* kSafestStep = "float16";
+
 enum class Requirement : uint8_t {
   Aim,
-  /// For what has aimed already, on other samples.
+  /// The search already aimed for a margin on its own samples, so this candidate only has to pass.
   Pass,
 };
 
@@ -50,12 +53,19 @@ double conversion_cost(const Model& model) {
   return cost;
 }
 
+/// The entry subgraphs that no real sample judges.
+std::vector<SubgraphIndex> unsampled_parts(const Check& check) {
+  const auto real = is_real(check.basis()) ? check.samples().subspan(check.fill_ins().size())
+                                           : std::span<const Sample>();
+  return unsampled_entries(check.original(), real);
+}
+
 class Chooser {
  public:
   explicit Chooser(const AutoRequest& request)
       : request_(request),
         check_(request.check),
-        proposals_(request.model, request.target),
+        proposals_(request.model, request.target, unsampled_parts(request.check)),
         must_shrink_(!requires_integers(request.target) && !request.integer_inputs &&
                      !request.integer_outputs),
         largest_bytes_(static_cast<uint64_t>(kLargestShare * request.original_bytes)) {
@@ -64,7 +74,7 @@ class Chooser {
     tuning_.min_snr_db.reset();
     tuning_.max_bytes.reset();
     tuning_.curve = false;
-    tuning_.best = tuning_.best && !request.options.mixes_precisions();
+    tuning_.best = tuning_.best && !request.options.mixes_precisions() && !has_flaws();
   }
 
   AutoChoice run() && {
@@ -75,14 +85,6 @@ class Chooser {
     AutoChoice choice = std::move(best_->choice);
     candidates_[best_->number].chosen = true;
     choice.report = {summary(), std::move(candidates_), best_->is_tuned};
-    if (request_.options.mixes_precisions()) {
-      choice.result = request_.search(choice.result.chosen.recipe, request_.options);
-      choice.was_searched = true;
-      choice.measurement.reset();
-      choice.thresholds = request_.thresholds;
-      choice.report.summary += " The search for the goal started from there.";
-      choice.report.is_tuned = request_.options.best;
-    }
     return choice;
   }
 
@@ -92,7 +94,7 @@ class Chooser {
     size_t number = 0;
     std::string description;
     bool is_tuned = false;
-    double margin_db = 0;
+    std::pair<Standing, double> rank;  ///< Higher is better. The second is the margin in dB.
   };
 
   SearchOptions mixing(double margin_db) const {
@@ -102,11 +104,14 @@ class Chooser {
     return options;
   }
 
+  bool has_flaws() const { return !request_.flaws.text().empty(); }
+
   bool has_goal() const { return request_.options.mixes_precisions(); }
 
   /// Under a goal, a metric is for the search's result alone.
   Thresholds step_thresholds() const {
-    return has_goal() ? Thresholds{.max_accuracy_drop = request_.thresholds.max_accuracy_drop}
+    return has_goal() ? Thresholds{.max_accuracy_drop = request_.thresholds.max_accuracy_drop,
+                                   .kinds = request_.thresholds.kinds}
                       : request_.thresholds;
   }
 
@@ -114,7 +119,7 @@ class Chooser {
     const auto int8 = [] { return built_in_recipe("static_wi8_ai8"); };
     std::vector<Step> steps;
     if (!tuning_.best) steps.push_back({"static", "static int8", int8, Requirement::Aim, tuning_});
-    if (!is_real(check_.basis()) || has_goal()) {
+    if (!is_real(check_.basis()) || has_goal() || has_flaws()) {
       return steps.empty() ? std::vector<Step>{{"static", "static int8", int8}} : steps;
     }
     SearchOptions tuned = tuning_;
@@ -150,7 +155,7 @@ class Chooser {
   std::vector<Step> usual_steps() const {
     const Step dynamic{"dynamic", "dynamic int8", [this] { return proposals_.dynamic(); },
                        Requirement::Aim, tuning_};
-    const Step float16{"float16", "float16 weights", [this] { return proposals_.float16(); },
+    const Step float16{kSafestStep, "float16 weights", [this] { return proposals_.float16(); },
                        Requirement::Pass};
     // Large models bear int8 well, and would not fit in memory with their weights widened.
     if (!check_.can_run())
@@ -201,7 +206,7 @@ class Chooser {
   bool attempt(const Step& step) {
     AutoCandidate& entry = candidates_.emplace_back(step.name);
     if (std::ranges::contains(request_.feedback.ruled_out, step.name)) {
-      entry.finding = "LiteRT does not run it rightly";
+      entry.finding = "LiteRT does not run it correctly";
       return false;
     }
     AutoChoice choice{.result = {{request_.model, step.recipe(), request_.statistics}},
@@ -238,17 +243,22 @@ class Chooser {
     const auto& scores = request_.feedback.metric_scores;
     if (!has_goal() && scores.contains(step.name)) choice.thresholds.metric = scores.at(step.name);
     choice.measurement = check_.measure(model, [&](const Validation& first) {
-      return judge(first, check_.basis(), step_thresholds()).margin_db < -kHopelessDb;
+      return judge(first, check_.grounds(), step_thresholds()).margin_db.value_or(0) < -kHopelessDb;
     });
     const Verdict verdict = check_.verdict(*choice.measurement, choice.thresholds);
+    if (!verdict.margin_db && check_.can_run() && must_shrink_ && step.name != kSafestStep) {
+      entry.finding = "no output shows how much it loses";
+      return false;
+    }
     const Verdict aimed = judged_by(step.requirement, verdict, choice);
-    const bool is_good = verdict.margin_db >= 0 && aimed.margin_db >= 0;
-    entry.finding = verdict.margin_db < 0 || is_good
+    const bool is_within = verdict.standing > Standing::Over;
+    const bool is_good = is_within && !aimed.fails();
+    entry.finding = !is_within || is_good
                         ? verdict.finding
                         : concat("it leaves too little room for other data: ", aimed.finding);
-    if (is_good || !best_ || verdict.margin_db > best_->margin_db) {
-      best_ = {std::move(choice), candidates_.size() - 1, step.description, step.search.best,
-               verdict.margin_db};
+    const std::pair rank(std::min(verdict.standing, Standing::Thin), verdict.margin_db.value_or(0));
+    if (is_good || !best_ || rank > best_->rank) {
+      best_ = {std::move(choice), candidates_.size() - 1, step.description, step.search.best, rank};
     }
     return is_good;
   }
@@ -257,20 +267,12 @@ class Chooser {
                     const AutoChoice& choice) const {
     const std::optional<Validation>& validation = choice.measurement->validation;
     if (requirement == Requirement::Pass || !validation) return verdict;
-    return judge(*validation, check_.basis(), choice.thresholds, kAimLimits);
-  }
-
-  std::string findings() const {
-    std::string text;
-    for (const AutoCandidate& other : candidates_) {
-      text += concat(text.empty() ? "" : "; ", other.name, ": ", other.finding);
-    }
-    return text;
+    return judge(*validation, check_.grounds(), choice.thresholds, kAimLimits);
   }
 
   std::string summary() const {
     const std::string& description = best_->description;
-    if (best_->margin_db < 0) {
+    if (best_->rank.first == Standing::Beyond) {
       return concat("Nothing is both good and smaller. The nearest is ", description, ".");
     }
     std::string others;
@@ -281,6 +283,9 @@ class Chooser {
     if (!check_.can_run())
       return concat(first, ", as the safest choice for a model that was not run.");
     const std::string evidence = evidence_text(check_.basis(), check_.sample_count());
+    if (has_flaws() && must_shrink_) {
+      return concat(first, ", which takes no ranges from the samples. ", request_.flaws.text());
+    }
     if (others.empty())
       return concat(first, ", the fastest candidate, which holds up ", evidence, ".");
     return concat(first, ", which holds up ", evidence, ", after trying ", others, ".");
@@ -289,9 +294,9 @@ class Chooser {
   [[noreturn]] void refuse() const {
     if (refusal_) std::rethrow_exception(refusal_);
     fail(request_.feedback.ruled_out.empty() ? ErrorKind::Unchanged : ErrorKind::Degraded,
-         "Nothing is both good and smaller than this model (", findings(), ").",
+         "Nothing is both good and smaller than this model.",
          check_.can_run() ? "" : concat(" Narrower types cannot be checked. ", check_.obstacle()),
-         " Name a recipe to quantize it all the same.");
+         " Name a recipe to quantize it all the same.", candidate_lines(candidates_));
   }
 
   const AutoRequest& request_;
@@ -306,6 +311,12 @@ class Chooser {
 };
 
 }  // namespace
+
+std::string candidate_lines(std::span<const AutoCandidate> candidates) {
+  std::string text;
+  for (const AutoCandidate& one : candidates) text += concat("\n  ", one.name, ": ", one.finding);
+  return text;
+}
 
 bool requires_integers(const Target& target) {
   return target.integer_only || target.runtime == Runtime::Micro;

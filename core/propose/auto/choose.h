@@ -46,6 +46,7 @@ struct AutoRequest {
   Thresholds thresholds;
   AutoFeedback feedback;
   const Check& check;
+  SampleFlaws flaws;  ///< With any, nothing is fitted to the samples unless integers are required.
 
   std::function<Model(const Candidate& candidate)> build;
   /// On samples other than the check's, where there are any.
@@ -61,10 +62,13 @@ struct AutoChoice {
   AutoReport report;
 };
 
+/// A line for each, which starts with a line break.
+std::string candidate_lines(std::span<const AutoCandidate> candidates);
+
 bool requires_integers(const Target& target);
 
 /// When no candidate passes, the choice is the nearest, for the verdict to refuse. Fails as
-/// ErrorKind::Unchanged when none is smaller.
+/// ErrorKind::Unchanged when none is smaller. Under a goal, the choice is the search's start.
 AutoChoice choose_automatically(const AutoRequest& request);
 
 }  // namespace bitpress

@@ -10,6 +10,7 @@
 #include "core/rules/ops/op_rows.h"
 #include "core/rules/recipe/parse.h"
 #include "core/rules/recipe/support.h"
+#include "core/validate/raw_units.h"
 #include "core/validate/watched_outputs.h"
 
 namespace bitpress {
@@ -124,11 +125,19 @@ bool gains_from_dynamic(const Model& model) {
   return share_of_work(model, is_product) >= kLeastDynamicShare;
 }
 
-Proposals::Proposals(const Model& model, const Target& target)
+Proposals::Proposals(const Model& model, const Target& target, std::vector<SubgraphIndex> unsampled)
     : model_(model),
       is_for_gpu_(target.runtime == Runtime::Gpu),
+      unsampled_(std::move(unsampled)),
       fast_path_(model, target),
       layers_(layers_of(model)) {}
+
+/// Such weights span more than even float16 holds.
+void Proposals::spare_raw_units(ResolvedRecipe& settings) const {
+  for (const SubgraphIndex subgraph : unsampled_) {
+    for (const OpRef layer : layers_with_raw_units(model_, subgraph)) settings[layer].setting = {};
+  }
+}
 
 void Proposals::spare_small_layers(ResolvedRecipe& settings) const {
   // The readers of one buffer go together, or it would be stored twice.
@@ -155,10 +164,13 @@ void Proposals::spare_small_layers(ResolvedRecipe& settings) const {
 
 ResolvedRecipe Proposals::weight_settings(const ResolvedRecipe& base, bool dynamic_products) const {
   const OpSetting dynamic = built_in_recipe("dynamic_wi8_afp32").rules.front().setting;
+  const std::vector<SubgraphIndex> branches = weighted_branches(model_);
   ResolvedRecipe settings = base;
   for (const OpRef layer : layers_) {
     const OpCode code = model_[layer].code;
-    const bool is_dynamic = is_for_gpu_ || (dynamic_products && is_product(code));
+    // Few samples may take a branch, so what rounds its activations could go unseen.
+    const bool is_dynamic = is_for_gpu_ || (dynamic_products && is_product(code) &&
+                                            !std::ranges::contains(branches, layer.subgraph));
     settings[layer].setting =
         if_possible(code, is_dynamic ? dynamic : weight_only_setting(dynamic, code));
     // Where the app falls back to the CPU, a dynamic one is slow and coarse. It has few weights.
@@ -180,6 +192,7 @@ ResolvedRecipe Proposals::weight_settings(const ResolvedRecipe& base, bool dynam
 
 Recipe Proposals::finish(const Recipe& recipe, const ResolvedRecipe& base, ResolvedRecipe settings,
                          const Statistics* statistics, bool opens_gates) const {
+  spare_raw_units(settings);
   for (int round = 0; round < kMostDemotions; ++round) {
     std::set<OpRef> slow = fast_path_.left_under(settings, statistics);
     std::erase_if(slow,
@@ -197,6 +210,9 @@ Recipe Proposals::static_int8(const Statistics& statistics, bool wide_outputs,
   const OpSetting int8 = built_in_recipe("static_wi8_ai8").rules.front().setting;
   ResolvedRecipe settings = weight_settings(base, true);
   for (const SubgraphIndex subgraph : entry_subgraphs(model_)) {
+    // Integer ports can be had from saved statistics alone, and then no subgraph has samples.
+    if (std::ranges::contains(unsampled_, subgraph) && unsampled_ != entry_subgraphs(model_))
+      continue;
     for (const OpIndex op : static_body(model_, subgraph, wide_outputs)) {
       const OpRef ref{subgraph, op};
       if (!why_passed_over(model_[ref].code, int8)) settings[ref].setting = int8;

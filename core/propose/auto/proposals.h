@@ -15,8 +15,8 @@ bool gains_from_dynamic(const Model& model);
 
 class Proposals {
  public:
-  /// The normalized model must outlive it.
-  Proposals(const Model& model, const Target& target);
+  /// The normalized model must outlive it. No real sample judges the `unsampled` subgraphs.
+  Proposals(const Model& model, const Target& target, std::vector<SubgraphIndex> unsampled);
 
   /// int8 from the first layer to the last but one. What feeds a logarithm stays wide, and with
   /// `wide_outputs` so do the last layer and all behind it, where values of unlike size meet.
@@ -31,12 +31,14 @@ class Proposals {
 
  private:
   ResolvedRecipe weight_settings(const ResolvedRecipe& base, bool dynamic_products) const;
+  void spare_raw_units(ResolvedRecipe& settings) const;
   void spare_small_layers(ResolvedRecipe& settings) const;
   Recipe finish(const Recipe& recipe, const ResolvedRecipe& base, ResolvedRecipe settings,
                 const Statistics* statistics, bool opens_gates = false) const;
 
   const Model& model_;
   bool is_for_gpu_;
+  std::vector<SubgraphIndex> unsampled_;
   FastPath fast_path_;
   std::vector<OpRef> layers_;  ///< The ops with constant weights.
 };

@@ -64,7 +64,7 @@ struct Compression {
 struct CompressSamples {
   std::span<const Sample> fitting;  ///< Where values must change, these say how.
   std::span<const Sample> checking;
-  Basis basis = Basis::HeldOut;  ///< Of the latter.
+  Grounds grounds{Basis::HeldOut};  ///< Of the latter.
 };
 
 /// Stores constants as look-up tables. Fails for a result that is unchanged.

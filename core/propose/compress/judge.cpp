@@ -44,29 +44,20 @@ void judge_compression(const Model& original, const CompressOptions& options,
   Model plain = result.model;
   decompress(plain);
   const bool is_fitted = !result.is_lossless();
-  const Basis basis =
-      samples.basis == Basis::Calibration && !is_fitted ? Basis::HeldOut : samples.basis;
-  const Check check(original, {samples.checking,
-                               basis,
-                               {.keep_state = options.keep_state},
-                               nullptr,
-                               kProbeLimitBytes,
-                               progress});
+  const Basis basis = samples.grounds.basis == Basis::Calibration && !is_fitted
+                          ? Basis::HeldOut
+                          : samples.grounds.basis;
+  const Check check(original, {.samples = samples.checking,
+                               .grounds = {basis, samples.grounds.flaws},
+                               .state = {.keep_state = options.keep_state},
+                               .kinds = options.thresholds.kinds,
+                               .progress = progress});
   const Measurement measurement = check.measure(plain);
-  Verdict& verdict = result.verdict = check.verdict(measurement, options.thresholds);
-  const bool has_samples = check.basis() < Basis::Synthetic;
-  if (has_samples) result.validation = measurement.validation;
+  result.verdict = check.verdict(measurement, options.thresholds);
+  if (check.basis() < Basis::Synthetic) result.validation = measurement.validation;
   if (is_fitted && !result.validation) warn_of_changed_weights(result);
-  if (verdict.status != Verdict::Status::Fail) return;
-
-  const std::string advice = " Wider indices (--bits) keep more.";
-  if (!has_samples) {
-    result.warnings.push_back(downgrade_synthetic_failure(verdict));
-  } else if (options.allow_degraded) {
-    result.warnings.push_back({"useless-output", verdict.summary + advice});
-  } else {
-    result.refusal = refusal_text(verdict, advice);
-  }
+  result.refusal = refuse_or_warn(result.verdict, " Wider indices (--bits) keep more.",
+                                  {options.allow_degraded, true}, result.warnings);
 }
 
 }  // namespace bitpress

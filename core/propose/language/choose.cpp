@@ -47,15 +47,15 @@ AutoChoice choose_for_decoder(const LanguageRequest& request, const Model& model
     const Validation& validation = *(choice.measurement = Measurement{measure(built)})->validation;
     const Basis basis = basis_of(step.is_tuned);
     const Verdict verdict =
-        judge(validation, basis, thresholds, options.max_bytes ? kPassLimits : kAimLimits);
+        judge(validation, {basis}, thresholds, options.max_bytes ? kPassLimits : kAimLimits);
     choice.report.candidates.push_back(
         {std::string(step.name), verdict.finding, written_size(built)});
     choice.report.summary =
-        verdict.margin_db >= 0
+        !verdict.fails()
             ? concat("Chose ", step.description, ", which holds up ",
                      evidence_text(basis, validation.samples), ".")
             : concat("Nothing is nearly lossless. The nearest is ", step.description, ".");
-    if (verdict.margin_db >= 0) break;
+    if (!verdict.fails()) break;
   }
   choice.report.candidates.back().chosen = true;
   return choice;

@@ -48,6 +48,12 @@ std::span<const Sample> enough_of(std::span<const Sample> samples, const Model& 
   return samples.first(std::min(std::max(count, kFewestWindows), samples.size()));
 }
 
+std::vector<Sample> with_fill_ins(std::span<const Sample> samples, const SearchRequest& request) {
+  std::vector<Sample> all(request.fill_ins.begin(), request.fill_ins.end());
+  all.append_range(samples);
+  return all;
+}
+
 class Mixer {
  public:
   Mixer(const SearchRequest& request, std::span<const Sample> samples, const Tuner* tuner,
@@ -56,7 +62,8 @@ class Mixer {
         options_(request.options),
         tuner_(tuner),
         space_(request.model, request.recipe, request.target, kMostUnits),
-        scorer_(request.original, enough_of(samples, request.model), request.state,
+        samples_(with_fill_ins(enough_of(samples, request.model), request)),
+        scorer_(request.original, samples_, request.state, request.thresholds.kinds,
                 ticks_of(progress.part(0, 0.05))) {
     if (space_.unit_count() == 0) {
       fail(ErrorKind::Unchanged,
@@ -70,7 +77,8 @@ class Mixer {
         kProbeCost / one_sample, std::ceil(kFewestProbeSamples / worth_of_sample(request.model)),
         kMostProbeSamples);
     const LevelOptions all = measure_levels(
-        space_, start, request, scorer_, static_cast<size_t>(sample_limit), progress.part(0.15, 1));
+        space_, start, request, scorer_,
+        static_cast<size_t>(sample_limit) + request.fill_ins.size(), progress.part(0.15, 1));
     // Time comes before bytes, unless no fast model can be as small as it must.
     levels_ = fast_levels(all);
     if (options_.max_bytes && size_of(allocate(levels_, 0)) > *options_.max_bytes) levels_ = all;
@@ -263,6 +271,7 @@ class Mixer {
   const SearchOptions& options_;
   const Tuner* tuner_;
   PrecisionSpace space_;
+  std::vector<Sample> samples_;
   Scorer scorer_;
   LevelOptions levels_;
   Allocation largest_;

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/validate/metrics.h"
-
 namespace bitpress {
 namespace {
 
@@ -21,16 +19,15 @@ Score score_of(const Model& candidate, const Scorer& scorer, const SearchRequest
                const ProgressRange& progress, const Scorer::Shortcuts& shortcuts) {
   const SearchOptions& options = request.options;
   const Validation validation = scorer.compare(candidate, ticks_of(progress), shortcuts);
-  const Verdict verdict = judge(validation, request.basis, request.thresholds,
+  const Verdict verdict = judge(validation, {request.basis}, request.thresholds,
                                 options.aim_margin_db ? kAimLimits : kPassLimits);
   const double margin_db = options.aim_margin_db.value_or(kPassMarginDb);
 
-  const double flawless = snr_db(1, 0);
-  Score score{flawless, flawless, verdict.margin_db - margin_db};
+  Score score{kFlawlessDb, kFlawlessDb, verdict.margin_db.value_or(kFlawlessDb) - margin_db};
   double count = 0;
   for (const OutputVerdict& output : verdict.outputs) {
-    const OutputFigures& figures = output.figures;
-    if (figures.kind >= OutputKind::State) continue;
+    if (!output.fidelity || output.kind == OutputKind::Silent) continue;
+    const Fidelity& figures = *output.fidelity;
     score.mean_db += (figures.snr_db - score.mean_db) / ++count;
     score.worst_db = std::min(score.worst_db, figures.snr_db);
     if (!options.has_quality_goal()) {

@@ -104,6 +104,10 @@ struct SearchRequest {
   std::function<Model(const Candidate& candidate, bool sizes_only)> build;
 
   Progress progress = ignore_progress;  ///< Told the stage "search".
+
+  /// Synthetic inputs for the signatures without samples. They judge, and nothing is fitted to
+  /// them.
+  std::span<const Sample> fill_ins;
 };
 
 struct Trial {

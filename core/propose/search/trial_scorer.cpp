@@ -72,7 +72,8 @@ double difference_error_db(const TrialScore& a, const TrialScore& b) {
 TrialScorer::TrialScorer(const SearchRequest& request, std::span<const Sample> held_out,
                          const Profile& profile, const ProgressRange& progress)
     : request_(request),
-      outputs_(request.original, held_out, {.keep_state = false}, ticks_of(progress)) {
+      outputs_(request.original, held_out, {.keep_state = false}, request.thresholds.kinds,
+               ticks_of(progress)) {
   // The few samples that a classifier is unsure of make nearly all the error in its probabilities,
   // so those rank trials by luck. Every sample tells of the error in its logits.
   const Subgraph& main = request.model.subgraphs[kMainSubgraph];
@@ -83,7 +84,7 @@ TrialScorer::TrialScorer(const SearchRequest& request, std::span<const Sample> h
   }
   deciding_ = deciding->second;
   logits_model_ = giving_logits(request.model);
-  logits_.emplace(logits_model_, held_out, StateOptions{.keep_state = false},
+  logits_.emplace(logits_model_, held_out, StateOptions{.keep_state = false}, OutputKinds(),
                   ticks_of(progress.part(1, 1)));
 }
 

@@ -17,6 +17,13 @@ struct Array {
   Data data;
 };
 
+/// How a sample counts in a verdict.
+enum class SampleRole : uint8_t {
+  Ordinary,
+  Wild,    ///< It is far larger than the rest, and would drown their errors in a sum.
+  FillIn,  ///< It is synthetic, for a signature that the caller gave no samples for.
+};
+
 /// The inputs of one inference, in the order of the subgraph's inputs.
 struct Sample {
   SubgraphIndex subgraph{};
@@ -24,6 +31,7 @@ struct Sample {
   std::optional<int32_t> label;
   std::string origin;  ///< For messages: "sample 7 of 'train.npy'".
   int32_t index = 0;   ///< Its place in the caller's data.
+  SampleRole role = SampleRole::Ordinary;
 };
 
 /// Assigns the sample's inputs. A float32 array for a quantized input is quantized on the way.

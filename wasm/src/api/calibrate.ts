@@ -8,7 +8,7 @@ import { Feed } from '../jobs/feed.js';
 import { isRandom, isStream } from '../jobs/judging.js';
 import { withPlainLinks } from '../jobs/plain-links.js';
 import { Split } from '../jobs/sampling.js';
-import { findWildSamples } from '../jobs/wild-samples.js';
+import { Survey } from '../jobs/survey.js';
 import { checkOptions, plainOptions } from '../options/option.js';
 import { CALIBRATE } from '../options/schema.js';
 import type { FileInput } from '../types/common.js';
@@ -38,14 +38,18 @@ export async function calibrate<Options extends CalibrateOptions>(
     request.options.links = linked.options.links;
     const feed = await Feed.open(engine, model, data, linked.options);
     const inOrder = await isStream(engine, model, linked.options);
-    const wild = await findWildSamples(engine, feed);
-    const split = new Split(feed, { holdout: options.holdout, inOrder }, wild);
+    const { holdout } = options;
+    // Copies matter only to a split, and neither pictures nor whole numbers can be wild.
+    const { inputs } = feed.summary;
+    const isBounded =
+      inputs.length > 0 && inputs.every(({ image, type }) => image || type !== 'float32');
+    const survey = await Survey.open(engine, model, linked.options);
+    const findings = holdout || !isBounded ? await survey.examineAll(feed, false) : undefined;
+    const split = new Split(feed, { holdout, inOrder }, findings);
     async function* refs() {
-      for await (const { ref, isHeldOut } of split) {
-        if (!isHeldOut) yield ref;
-      }
+      for await (const { ref, isFitted } of split) if (isFitted) yield ref;
     }
-    const samples = { feed, refs: refs(), total: split.fittedCount };
+    const samples = { feed, refs: refs(), total: split.count(({ isFitted }) => isFitted) };
     const run = await runCalibration([engine, another], request, samples, options);
     const warnings = [...linked.warnings, ...(await feed.warnings(engine)), ...run.warnings];
     const bytes = await deliverFile(engine, run.fileSize, options);

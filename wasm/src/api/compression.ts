@@ -4,18 +4,18 @@ import type { MetricScores } from '../engine/calls.js';
 import { callEngine, callEngineForFile, type Engine, withEngine } from '../engine/job.js';
 import { deliverFile } from '../engine/reply-file.js';
 import { BitpressError } from '../errors.js';
+import { Dealer } from '../jobs/dealing.js';
 import { Feed } from '../jobs/feed.js';
 import {
   callJudged,
-  checkingSet,
   isRandom,
   isStream,
   type SampleSets,
   scoreMetric,
   verdictOptions,
 } from '../jobs/judging.js';
-import { Split, Spread } from '../jobs/sampling.js';
-import { findWildSamples } from '../jobs/wild-samples.js';
+import { Split } from '../jobs/sampling.js';
+import { Survey } from '../jobs/survey.js';
 import { findHelpers } from '../jobs/share-steps.js';
 import { readSpec } from '../micro/spec.js';
 import { skipped } from '../runtime-check/check.js';
@@ -47,16 +47,17 @@ async function compressionSamples(
   if (calibration === undefined) return { sets: {}, feeds: [], basis: 'none' };
   const feed = await Feed.open(engine, model, calibration, options);
   const inOrder = await isStream(engine, model, options);
-  const [fitting, heldOut] = [0, 1].map(() => new Spread(feed, MOST_SAMPLES, inOrder));
-  const wild = await findWildSamples(engine, feed);
-  for await (const { ref, isHeldOut } of new Split(feed, { holdout, inOrder }, wild)) {
-    (isHeldOut ? heldOut : fitting).add(ref);
-  }
-  const { selection, basis } = checkingSet(feed, heldOut.refs, fitting.refs);
+  const survey = await Survey.open(engine, model, options);
+  const findings = await survey.examineAll(feed, true);
+  const most = { search: MOST_SAMPLES, fitted: MOST_SAMPLES, heldOut: MOST_SAMPLES, inOrder };
+  const dealer = new Dealer(feed, new Split(feed, { holdout, inOrder }, findings), most);
+  await dealer.dealAll();
+  const { sets, basis, oneScene = findings.oneScene } = await dealer.judgingSets(survey, inOrder);
   return {
-    sets: { samples: feed.select(fitting.refs), validation: selection },
+    sets: { samples: feed.select(dealer.searchRefs), ...sets },
     feeds: [feed],
     basis: isRandom(calibration) ? 'random' : basis,
+    oneScene,
   };
 }
 

@@ -5,6 +5,7 @@ import { isRandom, isStream, scoreMetric, verdictOptions } from '../jobs/judging
 import { withPlainLinks } from '../jobs/plain-links.js';
 import { Split } from '../jobs/sampling.js';
 import { shareSamples } from '../jobs/share-samples.js';
+import { Survey } from '../jobs/survey.js';
 import { checkOptions, plainOptions } from '../options/option.js';
 import { VALIDATE } from '../options/schema.js';
 import type { SampleRef } from '../data/protocol.js';
@@ -13,10 +14,16 @@ import type { DataInput } from '../types/data.js';
 import type { ValidateOptions, ValidateResult } from '../types/jobs.js';
 
 /** The held-out samples. Where the rule holds none out, as `quantize` then does, all. */
-async function* validationRefs(split: Split, holdout: ValidateOptions['holdout']) {
+async function* validationRefs(
+  split: Split,
+  holdout: ValidateOptions['holdout'],
+  wild: SampleRef[],
+) {
   const unsplit: SampleRef[] = [];
   let count = 0;
-  for await (const { ref, isHeldOut } of split) {
+  for await (const { ref, isHeldOut, isCopy, isWild } of split) {
+    if (isWild) wild.push(ref);
+    if (isWild || isCopy) continue;
     if (!holdout || isHeldOut) {
       count++;
       yield ref;
@@ -50,10 +57,14 @@ export async function validate(
     await open(engine);
     const feed = await Feed.open(engine, model, data, linked.options);
     const inOrder = await isStream(engine, model, linked.options);
-    const split = new Split(feed, { holdout, inOrder });
+    const findings = await (
+      await Survey.open(engine, model, linked.options)
+    ).examineAll(feed, true);
+    const split = new Split(feed, { holdout, inOrder }, findings);
+    const wild: SampleRef[] = [];
     const scored: SampleRef[] = [];
     async function* refs() {
-      for await (const ref of validationRefs(split, holdout)) {
+      for await (const ref of validationRefs(split, holdout, wild)) {
         if (metric) scored.push(ref);
         yield ref;
       }
@@ -65,16 +76,26 @@ export async function validate(
         call: 'validatorAdd',
         feed,
         refs: refs(),
-        total: feed.count - split.fittedCount || feed.count,
+        total:
+          split.count(({ isHeldOut, isCopy }) => isHeldOut && !isCopy) ||
+          split.count(({ isCopy, isWild }) => !isCopy && !isWild),
         prepare: inOrder ? undefined : open,
         collect: async ({ arrays }) => void (await engine.call('validatorMerge', { arrays })),
       },
       options,
     );
+    if (wild.length > 0) {
+      const { arrays } = await engine.callOnSamples(
+        'validatorAdd',
+        {},
+        { wild: feed.select(wild) },
+      );
+      await engine.call('validatorMerge', { arrays });
+    }
 
     let metricScores;
     if (metric) {
-      const sets = { samples: feed.select(scored) };
+      const sets = { samples: feed.select([...scored, ...wild]) };
       const { arrays } = await engine.callOnSamples(
         'validatorOutputs',
         { options: settings },
@@ -84,7 +105,13 @@ export async function validate(
     }
     const basis = isRandom(data) ? 'random' : split.hasHeldOut ? 'held-out' : 'given';
     const { result } = await engine.call('validatorFinish', {
-      options: { ...settings, metricScores, basis },
+      options: {
+        ...settings,
+        metricScores,
+        basis,
+        oneScene: findings.oneScene,
+        atChance: feed.isAtChance,
+      },
     });
     return { ...result, warnings: [...linked.warnings, ...(await feed.warnings(engine))] };
   });

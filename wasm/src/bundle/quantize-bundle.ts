@@ -1,11 +1,11 @@
 // Quantizes each model of a .task bundle as a job of its own, and packs the results as they were.
+import { callEngine } from '../engine/job.js';
 import { deliverBytes } from '../engine/reply-file.js';
 import { BitpressError } from '../errors.js';
 import { isAuto } from '../jobs/quantization.js';
 import type { Warning } from '../types/common.js';
 import type { QuantizeOptions, QuantizeResult } from '../types/jobs.js';
 import type { Precision, Report, SectionReport } from '../types/report.js';
-import type { Verdict } from '../types/verdict.js';
 import { assignSamples } from './assign-samples.js';
 import { type Member, modelsIn, writeBundle } from './members.js';
 
@@ -15,12 +15,10 @@ type Quantize = (
   options: ModelOptions,
 ) => Promise<{ model: Uint8Array; report: Report }>;
 
-const WORST_FIRST: Verdict['status'][] = ['fail', 'unproven', 'pass'];
-
 /** They speak of samples, and so are not for a model that gets none. */
 const WITHOUT_SAMPLES: ModelOptions = {
   ...{ links: undefined, metric: undefined, maxMetricDrop: undefined, maxAccuracyDrop: undefined },
-  ...{ effort: undefined, minSnr: undefined, curve: undefined },
+  ...{ effort: undefined, minSnr: undefined, curve: undefined, outputKind: undefined },
 };
 
 function refuseUnfitOptions(
@@ -38,21 +36,24 @@ function refuseUnfitOptions(
   }
 }
 
-function bundleReport(
+async function bundleReport(
   sections: SectionReport[],
   kept: Warning[],
   originalBytes: number,
   bytes: number,
-): Report {
+): Promise<Report> {
   const reports = sections.map(({ report }) => report);
   const precisions: Report['precisions'] = {};
   for (const [name, count] of reports.flatMap((own) => Object.entries(own.precisions))) {
     precisions[name as Precision] = (precisions[name as Precision] ?? 0) + count;
   }
-  const rank = ({ report }: SectionReport) => WORST_FIRST.indexOf(report.verdict.status);
-  const [worst] = sections.toSorted((a, b) => rank(a) - rank(b));
   const about = ({ modelType }: SectionReport, text: string) => `'${modelType}': ${text}`;
-  const summary = sections.map((own) => about(own, own.report.verdict.summary)).join(' ');
+  const parts = sections.map((own) => ({
+    name: `'${own.modelType}'`,
+    verdict: own.report.verdict,
+  }));
+  const { deciding, ...sentences } = (await callEngine('combineVerdicts', { options: { parts } }))
+    .result;
   const versions = reports.map(({ minRuntimeVersion }) => minRuntimeVersion);
   const warnings = sections.flatMap((own) =>
     own.report.warnings.map(({ code, message }) => ({ code, message: about(own, message) })),
@@ -63,7 +64,7 @@ function bundleReport(
     minRuntimeVersion: versions.sort((a, b) => b.localeCompare(a, 'en', { numeric: true }))[0],
     conversions: reports.reduce((sum, { conversions }) => sum + conversions, 0),
     warnings: [...kept, ...warnings],
-    verdict: { ...worst.report.verdict, summary },
+    verdict: { ...reports[deciding].verdict, ...sentences },
   };
 }
 
@@ -117,6 +118,6 @@ export async function quantizeBundle<Options extends QuantizeOptions>(
   }));
   return {
     model: await deliverBytes(bytes, options),
-    report: bundleReport(sections, warnings, size, bytes.length),
+    report: await bundleReport(sections, warnings, size, bytes.length),
   };
 }

@@ -46,6 +46,12 @@ export function parseLink(text: string) {
   return { output, input };
 }
 
+/** "mask" or "NAME=mask". The empty name stands for every output that is not named. */
+export function parseOutputKind(text: string) {
+  const at = text.lastIndexOf('=');
+  return { [text.slice(0, Math.max(at, 0))]: text.slice(at + 1) };
+}
+
 export function parseScale(text: string) {
   const [, name, scale, zeroPoint = '0'] = /^(.+)=([^=,]+)(?:,([^=,]+))?$/s.exec(text) ?? [];
   if (!name) throw new InvalidArgumentError('It must be NAME=SCALE or NAME=SCALE,ZERO_POINT.');

@@ -1,7 +1,7 @@
 // Makes a command's flags from a schema of options, and the options from the flags.
 import { type Command, InvalidArgumentError, Option as CommandOption } from 'commander';
 import type { Flag, Option, OptionsOf, Schema } from '../options/option.js';
-import { parseBytes, parseLink, parseScale, parseSize } from './arguments.js';
+import { parseBytes, parseLink, parseOutputKind, parseScale, parseSize } from './arguments.js';
 
 /** For the options that are written in a form of their own. */
 const PARSERS: Record<string, ((text: string) => unknown) | undefined> = {
@@ -9,6 +9,7 @@ const PARSERS: Record<string, ((text: string) => unknown) | undefined> = {
   size: parseSize,
   links: parseLink,
   parameters: parseScale,
+  outputKind: parseOutputKind,
 };
 
 const numberIn = (text: string) => (text.trim() === '' ? NaN : Number(text));

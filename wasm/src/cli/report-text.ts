@@ -9,6 +9,7 @@ import { linesText, oneLine, sizeText, tableText } from './terminal.js';
 
 const WORST_LAYERS = 10;
 const FLOAT_REASONS = 8;
+const LISTED_OUTPUTS = 6;
 
 type Naming = (named: { name: string; shortName: string }) => string;
 export const naming =
@@ -50,6 +51,20 @@ function slowLines(slowOps: SlowOp[], nameOf: Naming): string[] {
 }
 
 export const verdictLine = ({ summary }: Verdict) => `Verdict: ${summary}`;
+
+/** What each output was taken for, since --output-kind can correct that. */
+function kindLines({ outputs, basis }: Verdict, nameOf: Naming): string[] {
+  const judged = outputs.filter(({ kind }) => !['state', 'derived', 'tokens'].includes(kind));
+  if (judged.length === 0 || basis === 'synthetic' || basis === 'random') return [];
+  const kinds = judged
+    .slice(0, LISTED_OUTPUTS)
+    .map(
+      (output) =>
+        `'${nameOf(output)}' as ${[output.kind, ...(output.alsoJudgedAs ?? [])].join(' and ')}`,
+    );
+  const more = judged.length - kinds.length;
+  return [`Judged ${kinds.join(', ')}${more > 0 ? `, and ${more} more; see --report` : ''}`];
+}
 
 function searchLines(search?: SearchReport): string[] {
   if (search?.trials.some(({ divergence }) => divergence !== undefined))
@@ -105,6 +120,7 @@ export function reportText(report: Report, path: string, fullNames?: boolean): s
     ...searchLines(report.search),
     ...(report.validation ? qualityLines(report.validation) : []),
     ...(report.runtime ? [report.runtime.summary] : []),
+    ...kindLines(report.verdict, naming(fullNames)),
     verdictLine(report.verdict),
     ...(report.advice ? [report.advice.text] : []),
   ]);
@@ -141,6 +157,10 @@ export function validationText(validation: ValidateResult, fullNames?: boolean):
     return linesText([verdictLine(validation.verdict)]);
   const nameOf = naming(fullNames);
   const layers = validation.tensors.length > 0 ? [layerTable(validation, nameOf)] : [];
-  const heading = linesText([verdictLine(validation.verdict), ...qualityLines(validation)]);
+  const heading = linesText([
+    verdictLine(validation.verdict),
+    ...kindLines(validation.verdict, nameOf),
+    ...qualityLines(validation),
+  ]);
   return [heading, outputTable(validation, nameOf), ...layers].join('\n\n');
 }

@@ -104,20 +104,6 @@ export function convertFor(port: PortInfo, array: NdArray, origin: string): NdAr
   return badData(`The input '${port.name}' is ${port.type}, but ${origin} is ${array.type}`);
 }
 
-/** Masks hold such values in place of infinity. */
-const SENTINEL = 3e38;
-
-/** The largest magnitude, apart from sentinels. */
-export function peakOf(array: NdArray): number {
-  const values = numbersOf(array);
-  let peak = 0;
-  for (let at = 0; at < values.length; at++) {
-    const magnitude = Math.abs(values[at]);
-    if (magnitude > peak && magnitude < SENTINEL) peak = magnitude;
-  }
-  return peak;
-}
-
 export function extremesOf(values: Iterable<number>): [number, number] {
   let [min, max] = [Infinity, -Infinity];
   for (const value of values) {

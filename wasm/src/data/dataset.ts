@@ -9,7 +9,7 @@ import { rangeWarning } from './array-range.js';
 import type { AssignContext } from './assign.js';
 import { type Block, openBlocks } from './blocks.js';
 import { scoreCount } from './classes.js';
-import { extremesOf, InvalidSample, numbersOf, peakOf } from './convert.js';
+import { extremesOf, InvalidSample, numbersOf } from './convert.js';
 import { declaredRange, zerosFor } from './generated.js';
 import { toRgba } from './image.js';
 import { rangeNeededText } from './image-settings.js';
@@ -131,19 +131,6 @@ export class Dataset {
       });
     }
     return [...warnings, ...this.takeWarnings()];
-  }
-
-  /** For each sample, the largest magnitude of each float input. An invalid one has none. */
-  async peaksOf(refs: SampleRef[]) {
-    const found = [];
-    for (const ref of refs) {
-      const [sample] = (await this.readValid([ref])).valid;
-      const peaks = (sample?.inputs ?? []).flatMap((array, at): [string, number][] =>
-        array.type === 'float32' ? [[sample.signature.inputs[at].name, peakOf(array)]] : [],
-      );
-      found.push({ origin: sample?.origin ?? '', peaks });
-    }
-    return found;
   }
 
   /** For each sample, why it is invalid, if it is. Only one is in memory at a time. */

@@ -34,7 +34,7 @@ import type {
   ValueRange,
 } from '../types/statistics.js';
 import type { Target, TargetCheck } from '../types/target.js';
-import type { Basis, Verdict } from '../types/verdict.js';
+import type { Basis, Verdict, VerdictOptions } from '../types/verdict.js';
 
 /** `Files` are the names for `call.file(name)`. Arrays and samples go beside the options. */
 interface Call<Files extends string = never, Options = undefined, Result = undefined> {
@@ -47,7 +47,30 @@ export type MetricScores = NonNullable<Verdict['metric']>;
 
 /** As JSON: a built-in recipe's name, or rules. */
 type WithRecipe<Options = unknown> = Omit<Options, 'recipe'> & { recipe?: unknown };
-type Judging = { basis?: Basis; hasMetric?: boolean; metricScores?: MetricScores };
+type Judging = {
+  basis?: Basis;
+  oneScene?: boolean;
+  atChance?: boolean;
+  hasMetric?: boolean;
+  metricScores?: MetricScores;
+};
+type Sentences = Pick<Verdict, 'status' | 'headline' | 'summary'>;
+type WildSample = { place: number; input: number; peak: number; usualPeak: number };
+type OutputSnr = { subgraph: number; tensor: number; snrDb: number };
+
+export interface RuntimeJudgement {
+  fault: boolean;
+  /** More samples are worth running. */
+  suspect: boolean;
+  /** The outputs break a limit, as they may in our interpreter too. */
+  fails: boolean;
+  finding: string;
+  snrDb: number;
+  outputs: OutputSnr[];
+  /** Absent where our interpreter was not needed, or lacks an op. */
+  interpreterOutputs?: OutputSnr[];
+}
+
 type State = { links?: StateLink[]; keepState?: boolean };
 type Named = { inputNames: (string[] | null)[] };
 type Edit<Options, Result = Statistics> = Call<'model' | 'statistics', Options, Result>;
@@ -119,6 +142,36 @@ export interface Calls {
   validatorMerge: Call;
   validatorOutputs: Call<never, State>;
   validatorFinish: Call<never, ValidateOptions & Judging, Omit<ValidateResult, 'warnings'>>;
+
+  surveyOpen: Call;
+  surveyAdd: Call<never, { judges: boolean }, number[]>;
+  surveyFinish: Call<
+    never,
+    undefined,
+    { copies: [number, number][]; wild: WildSample[]; oneScene: boolean }
+  >;
+  tryClipping: Call<
+    'model',
+    State & VerdictOptions & Partial<WildSample>,
+    { survives: boolean; warning: Warning }
+  >;
+  judgeRuntime: Call<
+    'model' | 'quantized',
+    State &
+      VerdictOptions &
+      Judging & { minSnr?: number; knownSnrDb?: number; tensors: number[][] },
+    RuntimeJudgement
+  >;
+  combineVerdicts: Call<
+    never,
+    { parts: { name: string; verdict: Sentences }[] },
+    { deciding: number; headline: string; summary: string }
+  >;
+  refuseRuntimeFault: Call<
+    never,
+    { verdict: Sentences; advice: string; allowDegraded?: boolean },
+    { refusal?: string; warnings: Warning[] }
+  >;
 
   checkTarget: Call<'model', { target: Target }, TargetCheck>;
   prepareFirmware: Call<'model', FirmwareOptions, Omit<Firmware, 'files' | 'model'>>;

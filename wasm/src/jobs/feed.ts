@@ -124,6 +124,11 @@ export class Feed {
     return this.opened.summary;
   }
 
+  /** The original is no better than chance on the labels that were found beside the samples. */
+  get isAtChance(): boolean {
+    return this.posted.ignoresLabels === true;
+  }
+
   get hasWindows(): boolean {
     return this.opened.hasWindows;
   }

@@ -2,7 +2,7 @@
 import type { SamplingOptions } from '../types/jobs.js';
 
 /** A quarter is held out, but enough for a pass, and no more than helps. */
-const HELD_OUT = { share: 0.25, least: 16, most: 128 };
+export const HELD_OUT = { share: 0.25, least: 16, most: 128 };
 /** With fewer samples no pass can be earned, and calibration needs them all. */
 const FEWEST_TO_SPLIT = 2 * HELD_OUT.least;
 
@@ -21,9 +21,14 @@ function isDrawn(index: number, share: number): boolean {
   return index === start + Math.floor(goldenFraction(run + 1) * (end - start));
 }
 
-/** `count` is 0 when it is not known. */
-export function holdoutRule(count: number, { holdout = 0, inOrder }: HoldoutOptions) {
-  const { share: usual, least, most } = HELD_OUT;
+/** `count` is 0 when it is not known. Each of the `signatures` needs enough for a pass. */
+export function holdoutRule(
+  count: number,
+  { holdout = 0, inOrder }: HoldoutOptions,
+  signatures = 1,
+) {
+  const { share: usual, most } = HELD_OUT;
+  const least = HELD_OUT.least * (count >= FEWEST_TO_SPLIT * signatures ? signatures : 1);
   if (holdout === 'auto' && count === 0) {
     const end = inOrder ? 0 : least + most / usual;
     return (index: number) => index >= least && index < end && isDrawn(index, usual);
@@ -35,7 +40,7 @@ export function holdoutRule(count: number, { holdout = 0, inOrder }: HoldoutOpti
   return (index: number) => isDrawn(index, share);
 }
 
-/** The indices, among `count` samples, of those that `quantize` holds out. */
+/** The indices, among `count` different samples, of those that `quantize` holds out. */
 export function heldOutIndices(count: number, options: HoldoutOptions = {}): number[] {
   const isHeldOut = holdoutRule(count, { ...options, holdout: options.holdout ?? 'auto' });
   return Array.from({ length: count }, (_, index) => index).filter(isHeldOut);

@@ -1,6 +1,5 @@
 // The caller's side of a verdict: its samples, its metric and its refusal. The verdict itself is the
 // engine's; wasm/bindings/verdicts.h is the other side.
-import type { SampleRef } from '../data/protocol.js';
 import type { ResultOf, SharedCallName } from '../engine/calls.js';
 import type { Engine, EngineRequest } from '../engine/job.js';
 import { BitpressError } from '../errors.js';
@@ -42,19 +41,15 @@ export async function isStream(
   return (await engine.call('isStream', request)).result;
 }
 
-/** The samples of one call, as the engine names them: `samples` to fit, `validation` to judge. */
+/** The samples of one call, as the engine names them: `samples` to fit, the others to judge. */
 export interface SampleSets {
-  sets: Record<string, Selection>;
+  sets: Partial<Record<'samples' | 'validation' | 'wild', Selection>>;
   feeds: Feed[];
   basis: Basis;
+  /** The judging samples all show one scene. */
+  oneScene?: boolean;
   /** Other engines that have the feeds open, and share the call's steps. */
   helpers?: Engine[];
-}
-
-/** What is held out of a feed judges the result. With nothing held out, some of the rest must. */
-export function checkingSet(feed: Feed, heldOut: SampleRef[], fitted: SampleRef[]) {
-  const basis: Basis = heldOut.length > 0 ? 'held-out' : 'calibration';
-  return { selection: feed.select(heldOut.length > 0 ? heldOut : fitted), basis };
 }
 
 export interface Judged<Report> {
@@ -71,9 +66,14 @@ export async function callJudged<Name extends SharedCallName>(
   engine: Engine,
   name: Name,
   request: EngineRequest<Name>,
-  { sets, feeds, basis, helpers = [] }: SampleSets,
+  { sets, feeds, basis, oneScene, helpers = [] }: SampleSets,
 ): Promise<Judged<ResultOf<Name>['report']>> {
-  const options = { ...request.options, basis };
+  const options = {
+    ...request.options,
+    basis,
+    oneScene,
+    atChance: feeds.some((feed) => feed.isAtChance),
+  };
   const reply = await (helpers.length > 0
     ? engine.callTogether(helpers, name, { ...request, options }, sets)
     : engine.callOnSamples(name, { ...request, options }, sets));

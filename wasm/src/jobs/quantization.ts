@@ -6,18 +6,18 @@ import type { FileInput, Warning } from '../types/common.js';
 import type { QuantizeOptions } from '../types/jobs.js';
 import type { Report } from '../types/report.js';
 import { runCalibration } from './calibration.js';
+import { Dealer, distinctSets, type JudgingSets } from './dealing.js';
 import { Feed } from './feed.js';
 import {
   callJudged,
-  checkingSet,
   isRandom,
   isStream,
   type Judged,
   type SampleSets,
   scoreMetric,
 } from './judging.js';
-import { selectSpread, Split, Spread } from './sampling.js';
-import { findWildSamples } from './wild-samples.js';
+import { selectSpread, Split } from './sampling.js';
+import { Survey } from './survey.js';
 
 const SEARCH_SAMPLES = { asked: 512, auto: 128 };
 const CHECK_SAMPLES = { calibration: 32, separate: 1000 };
@@ -80,52 +80,67 @@ export async function prepareSamples(
   if (sets.length === 0) return prepared;
   prepared.feeds = await Feed.openAll(engine, model, sets);
   const inOrder = await isStream(engine, model, options);
+  const survey = await Survey.open(engine, model, options);
+  const dealer =
+    calibration === undefined
+      ? undefined
+      : await dealCalibration(engines, { request, prepared, survey, inOrder }, options);
   if (validation !== undefined) {
-    const most = validationSamples ?? CHECK_SAMPLES.separate;
-    prepared.sets.validation = await selectSpread(prepared.feeds[sets.length - 1], most, inOrder);
-    prepared.basis = isRandom(validation) ? 'random' : 'held-out';
+    const feed = prepared.feeds[sets.length - 1];
+    const { refs } = await selectSpread(feed, validationSamples ?? CHECK_SAMPLES.separate, inOrder);
+    await dealer?.showFitted(survey);
+    const judging = await distinctSets(survey, feed, refs, inOrder);
+    return withJudging(prepared, isRandom(validation) ? { ...judging, basis: 'random' } : judging);
   }
-  if (calibration === undefined) return prepared;
+  if (!dealer) return prepared;
+  const judging = await dealer.judgingSets(survey, inOrder);
+  // Saved statistics may have been made of these very samples, unless the caller says how they split.
+  const mayBeFitted = statistics !== undefined && options.holdout === undefined;
+  const basis = isRandom(calibration) ? 'random' : mayBeFitted ? 'calibration' : judging.basis;
+  return withJudging(prepared, { ...judging, basis });
+}
 
+const withJudging = (prepared: Prepared, judging: JudgingSets): Prepared => ({
+  ...prepared,
+  ...judging,
+  sets: { ...prepared.sets, ...judging.sets },
+});
+
+/** Calibrates if the job needs that, and adds the search's samples to `prepared`. */
+async function dealCalibration(
+  engines: [Engine, () => Engine],
+  job: { request: QuantizeRequest; prepared: Prepared; survey: Survey; inOrder: boolean },
+  options: QuantizeOptions,
+) {
+  const { request, prepared, survey, inOrder } = job;
+  const { validation, validationSamples } = options;
   const [feed] = prepared.feeds;
-  const random = isRandom(calibration);
+  const random = isRandom(options.calibration);
   const holdout = options.holdout ?? (validation === undefined && !random ? 'auto' : 0);
-  const split = new Split(feed, { holdout, inOrder }, await findWildSamples(engine, feed));
+  const findings = await survey.examineAll(feed, validation === undefined);
+  prepared.oneScene = findings.oneScene;
+  const split = new Split(feed, { holdout, inOrder }, findings);
   const { asked, auto } = SEARCH_SAMPLES;
-  const search = new Spread(
-    feed,
-    wantsSearch(options) || fits ? asked : isAuto(options) ? auto : 0,
+  const dealer = new Dealer(feed, split, {
+    search: wantsSearch(options) || prepared.fits ? asked : isAuto(options) ? auto : 0,
+    fitted: validationSamples ?? CHECK_SAMPLES.calibration,
+    heldOut: validationSamples ?? CHECK_SAMPLES.separate,
     inOrder,
-  );
-  const fitted = new Spread(feed, validationSamples ?? CHECK_SAMPLES.calibration, inOrder);
-  const heldOut = new Spread(feed, validationSamples ?? CHECK_SAMPLES.separate, inOrder);
-  async function* refs() {
-    for await (const { ref, isHeldOut } of split) {
-      for (const spread of isHeldOut ? [heldOut] : [search, fitted]) spread.add(ref);
-      if (calibrated && !isHeldOut) yield ref;
-    }
-  }
-  if (calibrated) {
+  });
+  if (prepared.calibrated) {
     const opening = {
-      files: { model },
+      files: { model: request.files.model },
       options: { ...request.options, hessians: false },
       save: false,
       random,
     };
-    const data = { feed, refs: refs(), total: split.fittedCount };
+    const data = { feed, refs: dealer.deal(), total: split.count(({ isFitted }) => isFitted) };
     prepared.warnings = (await runCalibration(engines, opening, data, options)).warnings;
   } else {
-    await refs().next();
+    await dealer.dealAll();
   }
-  prepared.sets.samples = feed.select(search.refs);
-  if (validation !== undefined) return prepared;
-
-  const { selection, basis } = checkingSet(feed, heldOut.refs, fitted.refs);
-  prepared.sets.validation = selection;
-  // Saved statistics may have been made of these very samples, unless the caller says how they split.
-  const mayBeFitted = statistics !== undefined && options.holdout === undefined;
-  prepared.basis = random ? 'random' : mayBeFitted ? 'calibration' : basis;
-  return prepared;
+  prepared.sets.samples = feed.select(dealer.searchRefs);
+  return dealer;
 }
 
 /** What takes the job's time, where more workers can share that. */

@@ -56,6 +56,7 @@ function reasonToSkip({ report, refusal }: Judged<Report>): RuntimeCheck | undef
 
 export class RuntimeGate {
   private constructor(
+    private readonly engine: Engine,
     private readonly original: FileInput,
     private readonly options: QuantizeOptions,
     private readonly plan: RuntimeCheck | string,
@@ -67,7 +68,7 @@ export class RuntimeGate {
     const hasSamples = (options.calibration ?? options.validation) !== undefined;
     const isLikely = isAuto(options) || hasSamples || modelBytes <= LARGEST_WEIGHT_JOB_BYTES;
     if (typeof plan === 'string' && isLikely) preloadLiteRt(plan);
-    return new RuntimeGate(original, options, plan);
+    return new RuntimeGate(engine, original, options, plan);
   }
 
   /** Has `make` make results, which `writers` then hold, until the runtime finds no fault. */
@@ -110,11 +111,12 @@ export class RuntimeGate {
     if (typeof plan !== 'string') return withFinding(plan);
     const reason = reasonToSkip(judged);
     if (reason) return withFinding(reason);
-    const { links, signal, onProgress } = this.options;
+    const { links, outputKind, maxAccuracyDrop, minSnr, metric, signal, onProgress } = this.options;
     const known = judged.report.validation?.outputs.map(({ snrDb }) => snrDb) ?? [];
     const bytes = await deliverFile(writers, judged.fileSize, { signal });
     const runtime = await checkOnLiteRt(writers[0], {
-      ...{ original, result: bytes, wasmFolder: plan, links, signal, onProgress },
+      ...{ original, result: bytes, wasmFolder: plan, links, outputKind, signal, onProgress },
+      bounds: { maxAccuracyDrop, minSnr, hasMetric: metric !== undefined },
       samples: sets.validation,
       knownSnrDb: known.length > 0 ? Math.max(...known) : undefined,
       areRandom: basis === 'random',
@@ -122,17 +124,20 @@ export class RuntimeGate {
     return { ...withFinding(runtime), bytes };
   }
 
-  private failed(result: Gated, { summary }: RuntimeCheck): Gated {
-    const { verdict, warnings, auto } = result.report;
-    const report: Report = { ...result.report, verdict: { ...verdict, status: 'fail', summary } };
-    if (this.options.allowDegraded) {
-      report.warnings = [...warnings, { code: 'runtime-fault', message: summary }];
-      return { ...result, report };
-    }
+  private async failed(result: Gated, { summary: fault }: RuntimeCheck): Promise<Gated> {
+    const { auto, warnings } = result.report;
+    const headline = 'Does not run correctly on LiteRT.';
+    const sentences = { status: 'fail', headline, summary: `${headline} ${fault}` } as const;
     const advice = auto
-      ? 'No other candidate is left.'
-      : '--recipe auto looks for a result that LiteRT runs rightly.';
-    const refusal = `The result is refused. ${summary} ${advice} To have it all the same, allow degraded results (--allow-degraded).`;
-    return { ...result, report, refusal };
+      ? ' No other candidate is left.'
+      : ' --recipe auto looks for a result that LiteRT runs correctly.';
+    const options = { verdict: sentences, advice, allowDegraded: this.options.allowDegraded };
+    const outcome = (await this.engine.call('refuseRuntimeFault', { options })).result;
+    const report: Report = {
+      ...result.report,
+      verdict: { ...result.report.verdict, ...sentences },
+      warnings: [...warnings, ...outcome.warnings],
+    };
+    return { ...result, report, refusal: outcome.refusal };
   }
 }

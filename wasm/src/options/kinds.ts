@@ -52,6 +52,9 @@ export function oneOf<const Choice extends string>(...choices: Choice[]): Option
   return { ...kind(z.enum(choices) as z.ZodMiniType<Choice>, expected), choices };
 }
 
+export const recordOf = <Item>({ accepts, expected }: Option<Item>): Option<Record<string, Item>> =>
+  kind(z.record(z.string(), z.custom<Item>(accepts)), `${expected} for each name`);
+
 export const listOf = <Item>({ accepts, expected }: Option<Item>): Option<Item[]> =>
   kind(z.array(z.custom<Item>(accepts)), `a list of ${expected}`);
 

@@ -17,6 +17,7 @@ import {
   numbers,
   objectOf,
   oneOf,
+  recordOf,
   release,
   scales,
   size,
@@ -249,12 +250,35 @@ const PORTS = {
 
 const JUDGING = 'Judging the result:';
 
+const outputKind = oneOf(
+  'classes',
+  'labels',
+  'mask',
+  'detections',
+  'anchors',
+  'set',
+  'ranking',
+  'embedding',
+  'values',
+  'indices',
+);
+
 export const VERDICT = under(JUDGING, {
-  /** The points of top-1 accuracy that may be lost. Without labels, every changed answer counts. */
+  /** What every output is, or those named, where the report shows that one was mistaken. */
+  outputKind: flag(
+    {
+      ...either(outputKind, recordOf(outputKind)),
+      expected: `${outputKind.expected}, alone or by an output's name`,
+    },
+    '--output-kind <[name=]kind>',
+    `judge an output as ${outputKind.choices?.join(', ')}`,
+    { repeats: true },
+  ),
+  /** The points that may be lost in each output's own measure: of accuracy, answers, boxes and so on. */
   maxAccuracyDrop: flag(
     number(0, 100),
     '--max-accuracy-drop <points>',
-    'fail a result that loses more top-1; without labels, every changed answer counts',
+    "fail a result that loses more in its task's own measure, such as top-1 or boxes found",
   ),
   /** Higher is better. It takes the place of the built-in limits. */
   metric: callback<Metric>(),
@@ -378,6 +402,7 @@ export const CHANGE_INTERFACE = {
 export const CHECK_RUNTIME = {
   /** Seeded synthetic samples are used without it. */
   data: samples,
+  outputKind: VERDICT.outputKind,
   ...{ ...RUNTIME_LOCATION, links: RUNNING.links, ...DATA, ...JOB },
 };
 

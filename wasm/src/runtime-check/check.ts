@@ -1,7 +1,8 @@
-// Runs the original and the result on the official runtime, and compares the result's fidelity
-// there with what our interpreter finds on the same samples.
+// Runs the original and the result on the official runtime. The engine judges those outputs, by the
+// same limits as its own.
 import { host } from '#host';
 import { spreadPlaces } from '../data/spread.js';
+import type { RuntimeJudgement } from '../engine/calls.js';
 import { postFile } from '../engine/files.js';
 import type { Engine } from '../engine/job.js';
 import { BitpressError } from '../errors.js';
@@ -16,16 +17,6 @@ import type {
   RuntimeSkip,
 } from '../types/runtime-check.js';
 import type { Selection } from '../worker/tasks.js';
-import {
-  AMPLE_DB,
-  COLLAPSE_DB,
-  disagrees,
-  type Energies,
-  energiesOf,
-  isSilent,
-  snrOf,
-  USUAL_GAP_DB,
-} from './fidelity.js';
 import { runOnLiteRt } from './litert-worker.js';
 import { type Outputs, realsOf, Subject } from './subject.js';
 
@@ -48,6 +39,8 @@ export interface CheckRequest extends Omit<RuntimeCheckOptions, 'data'> {
   areRandom?: boolean;
   /** Of the best output on all those samples, where our interpreter has run them already. */
   knownSnrDb?: number;
+  /** The caller's own bounds, which hold on the runtime too. */
+  bounds?: { maxAccuracyDrop?: number; minSnr?: number; hasMetric?: boolean };
 }
 
 /** Ends the check early. */
@@ -126,91 +119,43 @@ class Comparison {
       fail(stage, message);
     }
     if (after.delegateError && !before.delegateError) fail('delegate', after.delegateError);
-    const values = this.result.decode(samples, after);
+    const found = this.result.decode(samples, after);
     // Two short tasks, as this is a page's main thread.
     await new Promise((resume) => setTimeout(resume));
-    const outputs = this.byOutput(samples, before.values, values);
-    return { samples, outputs, expected: before.values, originalMs: before.ms, ms: after.ms };
-  }
-
-  /** Undefined where our interpreter lacks an op. */
-  async interpretBoth(samples: LoadedSample[]) {
-    try {
-      const expected = await this.original.interpret(samples);
-      return this.byOutput(samples, expected, await this.result.interpret(samples));
-    } catch (error) {
-      if (isBeyondUs(error)) return undefined;
-      throw error;
-    }
-  }
-
-  byOutput(samples: LoadedSample[], expected: Outputs, actual: Outputs) {
-    const outputs = new Map<object, { name: string; signature: string; energies: Energies[] }>();
-    samples.forEach((sample, index) => {
-      const { key: signature, outputs: ports } = this.original.portsFor(sample);
-      ports.forEach((port, at) => {
-        const own = outputs.get(port) ?? { name: port.name, signature, energies: [] };
-        own.energies.push(energiesOf(expected[index][at], actual[index][at] ?? []));
-        outputs.set(port, own);
-      });
-    });
-    return [...outputs.values()];
-  }
-
-  async measure(samples: LoadedSample[], areReal: boolean) {
-    const run = await this.runBoth(samples);
-    const ample = Math.min(AMPLE_DB, (this.request.knownSnrDb ?? Infinity) - USUAL_GAP_DB);
-    const isPoor = (energies: Energies[]) => !isSilent(energies) && snrOf(energies) < ample;
-    const needsOurs = run.outputs.some(({ energies }) => isPoor(energies));
-    const ours = needsOurs ? await this.interpretBoth(samples) : undefined;
-    const outputs = run.outputs.map(({ energies, ...port }, at) => ({
-      ...port,
-      snrDb: snrOf(energies),
-      interpreterSnrDb: ours && snrOf(ours[at].energies),
-      silent: isSilent(energies),
-      suspect:
-        isPoor(energies) &&
-        (ours ? disagrees(energies, ours[at].energies) : areReal && snrOf(energies) < COLLAPSE_DB),
-    }));
-    return { ...run, outputs };
+    return { samples, expected: before.values, found, originalMs: before.ms, ms: after.ms };
   }
 }
 
-type Measurement = Awaited<ReturnType<Comparison['measure']>>;
+type Run = Awaited<ReturnType<Comparison['runBoth']>>;
 
 function reportOf(
-  { samples, outputs, originalMs, ms }: Measurement,
+  original: Subject,
+  { samples, originalMs, ms }: Run,
+  judgement: RuntimeJudgement,
   synthetic: boolean,
 ): RuntimeCheck {
-  const heard = outputs.filter(({ silent }) => !silent);
-  const snrDb = Math.min(...(heard.length > 0 ? heard : outputs).map((own) => own.snrDb), 200);
-  const figures = {
-    samples: samples.length,
-    synthetic,
-    snrDb,
-    outputs: outputs.map(({ name, signature, snrDb, interpreterSnrDb }) => ({
-      name,
-      signature,
-      snrDb,
-      interpreterSnrDb,
-    })),
-    originalMs,
-    ms,
-    speed: originalMs / ms,
-  };
+  const { snrDb, interpreterOutputs } = judgement;
+  const outputs = original.signatures.flatMap(({ key: signature, subgraph, outputs: ports }) =>
+    ports.flatMap(({ name, tensor }) => {
+      const snrIn = (all?: RuntimeJudgement['outputs']) =>
+        all?.find((own) => own.subgraph === subgraph && own.tensor === tensor)?.snrDb;
+      const db = snrIn(judgement.outputs);
+      const interpreterSnrDb = snrIn(interpreterOutputs);
+      return db === undefined ? [] : [{ name, signature, snrDb: db, interpreterSnrDb }];
+    }),
+  );
+  const speed = originalMs / ms;
+  const figures = { samples: samples.length, synthetic, snrDb, outputs, originalMs, ms, speed };
   const basis = `${samples.length} ${synthetic ? 'synthetic ' : ''}sample${samples.length === 1 ? '' : 's'}`;
-  const wrong = outputs.find(({ suspect }) => suspect);
-  if (!wrong) {
-    const ours = outputs.find((own) => own.snrDb === snrDb)?.interpreterSnrDb;
-    const beside = ours === undefined ? '' : ` (Bitpress's interpreter: ${ours.toFixed(1)})`;
-    const summary = `LiteRT.js gives ${snrDb.toFixed(1)} dB${beside} on ${basis}, at ${figures.speed.toFixed(2)} times the original's speed in WebAssembly.`;
+  const ours = outputs.find((own) => own.snrDb === snrDb)?.interpreterSnrDb;
+  const beside = ours === undefined ? '' : ` (Bitpress's interpreter: ${ours.toFixed(1)})`;
+  const gives = `LiteRT.js gives ${snrDb.toFixed(1)} dB${beside} on ${basis}`;
+  if (!judgement.fault) {
+    const summary = `${gives}, at ${speed.toFixed(2)} times the original's speed in WebAssembly.`;
     return { status: 'pass', summary, ...figures };
   }
-  const found = `On LiteRT the output '${wrong.name}' has ${wrong.snrDb.toFixed(1)} dB on ${basis}`;
-  if (wrong.interpreterSnrDb === undefined)
-    return { status: 'fail', cause: 'collapse', summary: `${found}.`, ...figures };
-  const summary = `${found}, where Bitpress's interpreter finds ${wrong.interpreterSnrDb.toFixed(1)} dB.`;
-  return { status: 'fail', cause: 'disagreement', summary, ...figures };
+  const cause = interpreterOutputs ? 'disagreement' : 'collapse';
+  return { status: 'fail', cause, summary: `${gives}: ${judgement.finding}.`, ...figures };
 }
 
 async function subjectOf(engine: Engine, file: FileInput) {
@@ -230,35 +175,57 @@ async function check(engine: Engine, request: CheckRequest): Promise<RuntimeChec
   const original = await subjectOf(engine, request.original);
   const result = await subjectOf(engine, request.result);
   const { dataset, refs } = request.samples ?? (await syntheticSamples(engine, request));
-  async function load(most: number) {
-    const picked = spreadPlaces(most, refs.length).map((at) => refs[at]);
-    const loaded = await engine.run('readSamples', { dataset, refs: picked });
+  const areReal = request.samples !== undefined && !request.areRandom;
+  const comparison = new Comparison(folder, original, result, request);
+
+  async function runOn(most: number) {
+    const selection = { dataset, refs: spreadPlaces(most, refs.length).map((at) => refs[at]) };
+    const loaded = await engine.run('readSamples', selection);
     if (loaded.length === 0) skip('samples', 'the samples chosen for it are invalid');
     if (!loaded.every((sample) => result.takes(sample))) {
       skip('samples', 'the result takes other shapes than the samples have');
     }
-    return loaded.map((sample) => {
+    const samples = loaded.map((sample) => {
       const ports = original.portsFor(sample).inputs;
       return { ...sample, inputs: sample.inputs.map((array, at) => realsOf(array, ports[at])) };
     });
+    return { selection, ...(await comparison.runBoth(samples)) };
   }
 
-  const comparison = new Comparison(folder, original, result, request);
-  const areReal = request.samples !== undefined && !request.areRandom;
-  let found = await comparison.measure(await load(SAMPLES.first), areReal);
-  const isSuspect = () => found.outputs.some(({ suspect }) => suspect);
-  const values = found.expected[0].reduce((sum, { length }) => sum + length, 1);
-  const most = Math.min(SAMPLES.confirming, refs.length, Math.floor(HELD_VALUES / values));
-  if (isSuspect() && most > SAMPLES.first)
-    found = await comparison.measure(await load(most), areReal);
-  if (isSuspect()) {
-    // A model that draws random numbers differs from itself.
-    const again = await comparison.runOriginal(found.samples);
-    comparison.byOutput(found.samples, found.expected, again.values).forEach(({ energies }, at) => {
-      found.outputs[at].suspect &&= snrOf(energies) >= AMPLE_DB;
-    });
+  async function judge(run: Awaited<ReturnType<typeof runOn>>, found: Outputs) {
+    const { links, outputKind, knownSnrDb, bounds } = request;
+    const tensors = run.samples.map((sample) =>
+      original.portsFor(sample).outputs.map(({ tensor }) => tensor),
+    );
+    const asked = {
+      files: { model: request.original, quantized: request.result },
+      options: {
+        ...bounds,
+        links,
+        outputKind,
+        knownSnrDb,
+        tensors,
+        basis: areReal ? 'given' : 'random',
+      } as const,
+      arrays: [...run.expected, ...found].flat(),
+    };
+    return (await engine.callOnSamples('judgeRuntime', asked, { samples: run.selection })).result;
   }
-  return reportOf(found, !areReal);
+
+  let run = await runOn(SAMPLES.first);
+  let judgement = await judge(run, run.found);
+  const values = run.expected[0].reduce((sum, { data }) => sum + data.length, 1);
+  const most = Math.min(SAMPLES.confirming, refs.length, Math.floor(HELD_VALUES / values));
+  if (judgement.suspect && most > SAMPLES.first) {
+    run = await runOn(most);
+    judgement = await judge(run, run.found);
+  }
+  if (judgement.fault) {
+    // A model that draws random numbers differs from itself.
+    const again = await judge(run, (await comparison.runOriginal(run.samples)).values);
+    judgement.fault = !again.fails;
+  }
+  return reportOf(original, run, judgement, !areReal);
 }
 
 /** Resolves to a failed or skipped check too. Only a fault of the job itself rejects. */

@@ -10,8 +10,8 @@ import type { LoadedSample } from '../types/data.js';
 import type { PortInfo, SignatureInfo } from '../types/inspection.js';
 import type { Inference, TrialResult } from './protocol.js';
 
-/** By sample, then by output. */
-export type Outputs = ArrayLike<number>[][];
+/** Real values, by sample and then by output. */
+export type Outputs = NdArray[][];
 
 export function realsOf(array: NdArray, { scale, zeroPoint = 0 }: PortInfo): NdArray {
   if (!scale || !integerRange(array.type)) return array;
@@ -38,16 +38,14 @@ function storedFor({ type, scale, zeroPoint = 0 }: PortInfo, array: NdArray): Nd
 
 export class Subject {
   private constructor(
-    private readonly engine: Engine,
-    private readonly file: PostedFile,
     readonly bytes: Uint8Array,
-    private readonly signatures: SignatureInfo[],
+    readonly signatures: SignatureInfo[],
   ) {}
 
   static async open(engine: Engine, model: FileInput, file: PostedFile) {
     const bytes = 'bytes' in file ? file.bytes : await engine.run('readFile', file);
     const { result } = await engine.call('modelInterface', { files: { model } });
-    return new Subject(engine, file, bytes, signaturesOf(result));
+    return new Subject(bytes, signaturesOf(result));
   }
 
   portsFor({ signature }: LoadedSample): SignatureInfo {
@@ -79,13 +77,10 @@ export class Subject {
     return samples.map((sample, index) =>
       this.portsFor(sample).outputs.map((port, at) => {
         const data = new (arrayClassOf(port.type))(outputs[index][at].buffer);
-        return numbersOf(realsOf({ type: port.type, shape: [], data }, port));
+        const numbers = numbersOf(realsOf({ type: port.type, shape: [], data }, port));
+        const reals = numbers instanceof Float32Array ? numbers : new Float32Array(numbers);
+        return { type: 'float32', shape: [reals.length], data: reals };
       }),
     );
-  }
-
-  async interpret(samples: LoadedSample[]): Promise<Outputs> {
-    const outputs = await this.engine.run('runSamples', this.file, samples);
-    return outputs.map((arrays) => arrays.map(numbersOf));
   }
 }

@@ -18,30 +18,47 @@ export type Basis =
   | 'none';
 
 export type OutputKind =
+  /** Class scores, or the best class that ARG_MAX picks from them. */
   | 'classes'
+  /** One probability, several labels, or a mask of one class. */
+  | 'labels'
+  /** A class for each cell of a picture or grid. */
+  | 'mask'
+  | 'detections'
+  /** A detector's scores, whose box offsets are another output. */
+  | 'anchors'
+  /** What TOPK_V2 or a sort picks. */
+  | 'set'
+  | 'ranking'
   | 'embedding'
-  /** Regressions, packed detections, masks and signals. */
+  /** Regressions, signals and all else. */
   | 'values'
-  /** Whole numbers, such as a class's index. */
+  /** Other whole numbers. */
   | 'indices'
   /** A language model's scores for the next token, on text. */
   | 'tokens'
-  /** The last three are not judged. A `derived` output is judged by what it is computed from. */
+  /** Always zero in the original, which it must stay. */
+  | 'silent'
+  /** The last two are judged through other tensors. */
   | 'state'
-  | 'derived'
-  | 'silent';
+  | 'derived';
 
 export interface OutputVerdict {
   name: string;
   shortName: string;
+  /** What it was taken for. The option `outputKind` overrides this. */
   kind: OutputKind;
+  /** Where its kind is a guess: the other kinds whose limits it was held to as well. */
+  alsoJudgedAs?: OutputKind[];
+  /** False when it fails the verdict. */
   passed: boolean;
   /** Its figures in its own terms, as a clause: "cosine 0.9981". */
   finding: string;
-  /** By how many dB its error is below the nearest limit; negative when it fails. */
-  marginDb: number;
+  /** By how many dB its error is below failing; negative when it fails. Absent if not measured. */
+  marginDb?: number;
+  /** For what picks from scores, that of the scores. It is 0 for a state or a derived output. */
   snrDb: number;
-  /** For classes, indices and tokens: the share, 0 to 1, with the same answer. */
+  /** The share, 0 to 1, that is kept: of answers, a class's overlap, boxes, members or pairs. */
   agreement?: number;
   /** For classes and tokens: between the two softmax distributions, in nats. */
   softmaxKl?: number;
@@ -56,7 +73,9 @@ export interface Verdict {
   status: 'pass' | 'fail' | 'unproven';
   basis: Basis;
   samples: number;
-  /** The verdict in a sentence or two, which name no flag. */
+  /** One sentence without jargon: "Finds 106 of the original's 107 boxes, on 31 pictures ...". */
+  headline: string;
+  /** The headline, then the figures, then what would prove an unproven result. It names no flag. */
   summary: string;
   outputs: OutputVerdict[];
   /** For a model with variables: how they were treated between samples. */

@@ -6,7 +6,6 @@ import { badData, readRange } from '../data/source.js';
 import { isWindow } from '../data/text/decoder.js';
 import type { CallName, SharedCallName } from '../engine/calls.js';
 import type { EngineReply, PostedFile, PostedRequest } from '../engine/protocol.js';
-import type { LoadedSample } from '../types/data.js';
 import { classify } from './classify.js';
 import type { Core } from './core.js';
 import { Peers } from './peers.js';
@@ -96,8 +95,6 @@ export function createTasks(core: Core) {
       }
     },
 
-    runSamples: (model: PostedFile, samples: LoadedSample[]) => runSamples(core, model, samples),
-
     async runOnSamples(model: PostedFile, { dataset, refs }: Selection, options: object) {
       const { samples } = await datasetOf(dataset).load(refs);
       if (samples.some(isWindow)) {
@@ -113,8 +110,6 @@ export function createTasks(core: Core) {
     ) => generate(core, files, prompt, most),
 
     checkScaling: ({ dataset, refs }: Selection) => datasetOf(dataset).checkScaling(refs),
-
-    peaksOf: ({ dataset, refs }: Selection) => datasetOf(dataset).peaksOf(refs),
 
     faultsOf: ({ dataset, refs }: Selection) => datasetOf(dataset).faultsOf(refs),
 
