@@ -16,8 +16,9 @@ describe('finding things', () => {
     const title = user.details.getByRole('heading').first();
     const search = user.field('Find an op or tensor');
     for (const [query, found] of [
-      ['conv_1/Kernel', 'layer_1'],
-      ['48x3x3x3', 'layer_0'],
+      ['conv_1/Kernel', 'conv_1/Kernel'],
+      ['48x3x3x3', 'conv_0/Kernel'],
+      ['conv_2d 48x3x3x3', 'layer_0'],
       ['CONV_2D', 'layer_1'],
     ]) {
       await search.fill(query);

@@ -1,48 +1,50 @@
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useMemo, useRef } from 'preact/hooks';
 import { clamp } from '../../lib/numbers';
 import { useSize } from '../../lib/use-size';
 import { Button } from '../../ui/button';
-import { confined, fitted, nodeAt, opening, revealing, toLayout, zoomed } from './camera';
-import type { Camera } from './camera';
-import { drawScene, type Scene } from './draw';
+import { fitted, zoomed } from './camera';
+import { shifted } from './geometry';
 import { Overview } from './overview';
-import { useGestures } from './use-gestures';
+import type { Pairing } from './pairing';
+import { Pane } from './pane';
+import type { Look, Scene } from './scene';
+import { useCamera } from './use-camera';
 
 const ZOOM_STEP = 1.4;
 
 interface Props {
   scene: Scene;
-  /** Called with -1 for a tap on the background. */
+  /** Shown beside the scene, which it follows in every move and selection. */
+  original?: { look: Look; pairing: Pairing };
+  /** Both are called with -1 for no node. A press also folds or unfolds a group. */
   onSelect: (node: number) => void;
+  onPress: (node: number) => void;
+  onExport: () => void;
 }
 
-export function GraphCanvas({ scene, onSelect }: Props) {
+function following({ selected, lit }: Scene, look: Look, { toOriginal }: Pairing): Scene {
+  return {
+    ...look,
+    selected: toOriginal[selected] ?? -1,
+    lit: lit && new Set([...lit].map((node) => toOriginal[node])),
+  };
+}
+
+export function GraphCanvas({ scene, original, onSelect, onPress, onExport }: Props) {
   const { layout, nodes } = scene.diagram;
   const frame = useRef<HTMLDivElement>(null);
-  const canvas = useRef<HTMLCanvasElement>(null);
   const size = useSize(frame);
-  const [moved, setMoved] = useState<Camera>();
-  const camera = moved ?? opening(layout, size);
-  const move = (change: (camera: Camera) => Camera) =>
-    setMoved((latest) => confined(change(latest ?? camera), layout));
+  const [camera, move] = useCamera(scene, size);
   const zoom = (factor: number) => move((latest) => zoomed(latest, factor));
-  const fit = () => setMoved(fitted(layout, size));
-  const gestures = useGestures(size, move, (pixel) =>
-    onSelect(nodeAt(layout, toLayout(camera, size, pixel))),
+  const fit = () => move(() => fitted(layout, size));
+  const follower = useMemo(
+    () => original && following(scene, original.look, original.pairing),
+    [scene, original],
   );
-
-  useLayoutEffect(() => {
-    const node = layout.nodes[scene.selected];
-    if (node && size.width > 0) move((latest) => revealing(latest, size, node));
-  }, [scene.selected, size]);
-
-  useLayoutEffect(() => {
-    const context = canvas.current?.getContext('2d');
-    if (context && size.width > 0) drawScene(context, scene, camera, size);
-  });
 
   function onKeyDown(event: KeyboardEvent) {
     const step = (by: number) => () => onSelect(clamp(scene.selected + by, 0, nodes.length - 1));
+    const press = () => nodes[scene.selected]?.kind === 'group' && onPress(scene.selected);
     const actions: Record<string, (() => void) | undefined> = {
       ArrowDown: step(1),
       ArrowRight: step(1),
@@ -50,6 +52,9 @@ export function GraphCanvas({ scene, onSelect }: Props) {
       ArrowLeft: step(-1),
       Home: step(-Infinity),
       End: step(Infinity),
+      Enter: press,
+      ' ': press,
+      Escape: () => onSelect(-1),
       '+': () => zoom(ZOOM_STEP),
       '=': () => zoom(ZOOM_STEP),
       '-': () => zoom(1 / ZOOM_STEP),
@@ -61,30 +66,47 @@ export function GraphCanvas({ scene, onSelect }: Props) {
     action();
   }
 
+  const keys = 'Arrow keys select, Enter folds or unfolds a group, plus and minus zoom.';
   return (
-    <div class="graph" ref={frame}>
-      <canvas
-        ref={canvas}
-        width={Math.round(size.width * devicePixelRatio)}
-        height={Math.round(size.height * devicePixelRatio)}
-        tabIndex={0}
-        role="application"
-        aria-label={`Graph of ${nodes.length} nodes. Arrow keys select, plus and minus zoom.`}
-        onKeyDown={onKeyDown}
-        {...gestures}
-      />
-      {layout.bottom * camera.scale > size.height && (
-        <Overview
-          scene={scene}
-          middle={camera.y / layout.bottom}
-          share={size.height / camera.scale / layout.bottom}
-          onJump={(node) => move(({ scale }) => ({ ...node, scale }))}
-        />
+    <div class="graph-panes">
+      {original && follower && (
+        <Pane
+          scene={follower}
+          camera={shifted(camera, original.pairing.offsetAt(camera))}
+          size={size}
+          label="The original's graph, which moves with the result's"
+          onMove={move}
+          onTap={(node) => onPress(original.pairing.toResult[node] ?? -1)}
+        >
+          <b class="graph-name">Original</b>
+        </Pane>
       )}
+      <Pane
+        key="shown"
+        frame={frame}
+        scene={scene}
+        camera={camera}
+        size={size}
+        label={`Graph of ${nodes.length} nodes. ${keys}`}
+        onMove={move}
+        onTap={onPress}
+        onKeyDown={onKeyDown}
+      >
+        {original && <b class="graph-name">Result</b>}
+        {layout.bottom * camera.scale > size.height && (
+          <Overview
+            scene={scene}
+            middle={camera.y / layout.bottom}
+            share={size.height / camera.scale / layout.bottom}
+            onJump={({ x, y }) => move(({ scale }) => ({ x, y, scale }))}
+          />
+        )}
+      </Pane>
       <div class="graph-zoom">
         <Button icon="plus" label="Zoom in" onClick={() => zoom(ZOOM_STEP)} />
         <Button icon="minus" label="Zoom out" onClick={() => zoom(1 / ZOOM_STEP)} />
         <Button icon="fit" label="Fit the graph" onClick={fit} />
+        <Button icon="download" label="Export as SVG" onClick={onExport} />
       </div>
     </div>
   );

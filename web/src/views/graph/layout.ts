@@ -1,99 +1,117 @@
-import { Graph, layout as layOutWithDagre } from '@dagrejs/dagre';
+// Lays out each unfolded group by itself, and then as one large node among its neighbours.
+import { layOutFlat } from './flat-layout';
+import { HEADER_HEIGHT, NODE_WIDTH, shifted } from './geometry';
+import type { Box, Layout, Link, Point } from './geometry';
 
-export const NODE_WIDTH = 176;
-export const NODE_HEIGHT = 44;
-const RANK_GAP = 34;
+const FRAME_PADDING = 14;
+/** Links enter a frame at one point under its header, and leave it at one point at its bottom. */
+const GATE = { width: 1, height: 1 };
 
-// Dagre's time and stack grow faster than the graph, so a long one is laid out in stretches.
-const SHORTEST_STRETCH = 40;
-const LONGEST_STRETCH = 120;
-
-export interface Point {
-  x: number;
-  y: number;
+export interface Shape {
+  /** The unfolded group that holds the node, which has a lower number, or else -1. */
+  parent: number;
+  height: number;
 }
 
-/** Nodes are numbered in run order. */
-export interface Link {
-  from: number;
-  to: number;
+/** The inside of an unfolded group, or the whole graph. Its first and last places are its gates. */
+interface Level {
+  members: number[];
+  links: Link[];
+  /** Indices into `links`, so that links which run the same way share one. */
+  known: Map<number, number>;
+  layout?: Layout;
+  origin: Point;
 }
 
-export interface Layout {
-  /** Centres. */
-  nodes: Point[];
-  /** For each link, the points that it passes between its two nodes. */
-  bends: Point[][];
-  left: number;
-  right: number;
-  bottom: number;
+/** A link's way through one level. */
+interface Leg {
+  level: Level;
+  link: number;
 }
 
-/** Where each stretch ends: at the places that the fewest links cross. */
-function stretchEnds(count: number, links: Link[]): number[] {
-  const crossing = new Int32Array(count + 1);
-  for (const { from, to } of links) {
-    crossing[Math.min(from, to) + 1]++;
-    crossing[Math.max(from, to) + 1]--;
-  }
-  for (let place = 1; place <= count; place++) crossing[place] += crossing[place - 1];
-
-  const ends = [];
-  let start = 0;
-  while (count - start > LONGEST_STRETCH) {
-    let best = start + SHORTEST_STRETCH;
-    for (let place = best; place <= start + LONGEST_STRETCH; place++) {
-      if (crossing[place] < crossing[best]) best = place;
-    }
-    ends.push((start = best));
-  }
-  return [...ends, count];
-}
-
-/** Appends the nodes up to `end` beneath those already placed. */
-function placeStretch(layout: Layout, end: number, links: Link[], incoming: number[][]) {
-  const start = layout.nodes.length;
-  const graph = new Graph({ multigraph: true });
-  graph.setGraph({ ranksep: RANK_GAP, nodesep: 28, edgesep: 24 });
-  const inner: number[] = [];
-  let entry: Link | undefined;
-  for (let node = start; node < end; node++) {
-    graph.setNode(String(node), { width: NODE_WIDTH, height: NODE_HEIGHT });
-    for (const link of incoming[node]) {
-      const { from } = links[link];
-      if (from >= start && from < node) inner.push(link);
-      else if (from < start && from > (entry?.from ?? -1)) entry = links[link];
-    }
-  }
-  const edgeOf = (link: number) => ({
-    v: String(links[link].from),
-    w: String(links[link].to),
-    name: String(link),
+export function layOut(shapes: Shape[], links: Link[]): Layout {
+  const newLevel = (): Level => ({
+    members: [],
+    links: [],
+    known: new Map(),
+    origin: { x: 0, y: 0 },
   });
-  for (const link of inner) graph.setEdge(edgeOf(link), {});
-  layOutWithDagre(graph);
+  const root = newLevel();
+  const levels = new Map([[-1, root]]);
+  const levelOf = (node: number) => {
+    const { parent } = shapes[node];
+    const level = levels.get(parent) ?? newLevel();
+    levels.set(parent, level);
+    return level;
+  };
+  const places = shapes.map((_, node) => {
+    const level = levelOf(node);
+    return level.members.push(node) - (level === root ? 1 : 0);
+  });
 
-  const top = start === 0 ? 0 : layout.bottom + RANK_GAP;
-  const shift = entry ? layout.nodes[entry.from].x - graph.node(String(entry.to)).x : 0;
-  const moved = ({ x, y }: Point) => ({ x: x + shift, y: y + top });
-  for (let node = start; node < end; node++) layout.nodes.push(moved(graph.node(String(node))));
-  for (const link of inner) {
-    const points: Point[] = graph.edge(edgeOf(link)).points;
-    // Between neighbouring ranks a plain curve looks better than dagre's midpoint.
-    layout.bends[link] = points.slice(2, -2).map(moved);
+  function legOf(level: Level, from: number, to: number): Leg {
+    const key = from * (shapes.length + 2) + to;
+    const link = level.known.get(key) ?? level.links.push({ from, to }) - 1;
+    level.known.set(key, link);
+    return { level, link };
   }
-  for (const { x, y } of layout.nodes.slice(start)) {
-    layout.left = Math.min(layout.left, x - NODE_WIDTH / 2);
-    layout.right = Math.max(layout.right, x + NODE_WIDTH / 2);
-    layout.bottom = Math.max(layout.bottom, y + NODE_HEIGHT / 2);
-  }
-}
 
-export function layOut(count: number, links: Link[]): Layout {
-  const bends = links.map(() => []);
-  const layout: Layout = { nodes: [], bends, left: Infinity, right: -Infinity, bottom: 0 };
-  const incoming = Array.from({ length: count }, (): number[] => []);
-  links.forEach(({ to }, link) => incoming[to].push(link));
-  for (const end of stretchEnds(count, links)) placeStretch(layout, end, links, incoming);
-  return layout;
+  const routes = links.map(({ from, to }) => {
+    const [leaving, entering]: Leg[][] = [[], []];
+    // A group's number is higher than those of the groups around it.
+    while (shapes[from].parent !== shapes[to].parent) {
+      if (shapes[from].parent > shapes[to].parent) {
+        leaving.push(legOf(levelOf(from), places[from], levelOf(from).members.length + 1));
+        from = shapes[from].parent;
+      } else {
+        entering.unshift(legOf(levelOf(to), 0, places[to]));
+        to = shapes[to].parent;
+      }
+    }
+    return { leaving, across: legOf(levelOf(from), places[from], places[to]), entering };
+  });
+
+  function arrange(level: Level): Layout {
+    const sizes = level.members.map((node) => {
+      const inside = levels.get(node);
+      if (!inside) return { width: NODE_WIDTH, height: shapes[node].height };
+      const { left, right, bottom } = arrange(inside);
+      return { width: right - left + 2 * FRAME_PADDING, height: HEADER_HEIGHT + bottom };
+    });
+    return (level.layout = layOutFlat(
+      level === root ? sizes : [GATE, ...sizes, GATE],
+      level.links,
+    ));
+  }
+  const { left, right, bottom } = arrange(root);
+  const layoutOf = (level: Level) => level.layout ?? arrange(level);
+
+  const frames: Box[] = [];
+  const nodes = shapes.map((_, node) => {
+    const level = levelOf(node);
+    const box = shifted(layoutOf(level).nodes[places[node]], level.origin);
+    const inside = levels.get(node);
+    if (!inside) return box;
+    const top = box.y - box.height / 2;
+    const x = box.x - box.width / 2 + FRAME_PADDING - layoutOf(inside).left;
+    inside.origin = { x, y: top + HEADER_HEIGHT };
+    frames.push(box);
+    return { ...box, y: top + HEADER_HEIGHT / 2, height: HEADER_HEIGHT };
+  });
+
+  const bendsOf = ({ level, link }: Leg) =>
+    layoutOf(level).bends[link].map((point) => shifted(point, level.origin));
+  function gateOf({ level, link }: Leg, end: keyof Link): Point {
+    const { x, y } = shifted(layoutOf(level).nodes[level.links[link][end]], level.origin);
+    return { x, y };
+  }
+  const bends = routes.map(({ leaving, across, entering }) => [
+    ...leaving.flatMap((leg) => [...bendsOf(leg), gateOf(leg, 'to')]),
+    ...bendsOf(across),
+    ...entering.flatMap((leg) => {
+      const gate = gateOf(leg, 'from');
+      return [shifted(gate, { x: 0, y: -HEADER_HEIGHT }), gate, ...bendsOf(leg)];
+    }),
+  ]);
+  return { nodes, frames, bends, left, right, bottom };
 }

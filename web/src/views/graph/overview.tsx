@@ -1,6 +1,7 @@
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import { drawOverview, type Scene } from './draw';
-import type { Point } from './layout';
+import { drawOverview } from './canvas';
+import type { Point } from './geometry';
+import type { Scene } from './scene';
 
 const ROWS = 1000;
 

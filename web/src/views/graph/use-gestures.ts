@@ -1,7 +1,7 @@
 import { useRef } from 'preact/hooks';
 import type { Size } from '../../lib/use-size';
 import { panned, toLayout, zoomed, type Camera } from './camera';
-import type { Point } from './layout';
+import type { Point } from './geometry';
 
 const TAP_PIXELS = 5;
 const WHEEL_ZOOM_RATE = 0.005;

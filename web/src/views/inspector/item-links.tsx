@@ -11,6 +11,8 @@ interface Props {
   subgraph: SubgraphInfo;
   kind: Item['kind'];
   indices: number[];
+  /** What each of them is for. */
+  roles?: string[];
 }
 
 function linkTo(subgraph: SubgraphInfo, kind: Item['kind'], index: number) {
@@ -23,18 +25,22 @@ function linkTo(subgraph: SubgraphInfo, kind: Item['kind'], index: number) {
   return { ...tensor, note };
 }
 
-export function ItemLinks({ title, subgraph, kind, indices }: Props) {
+export function ItemLinks({ title, subgraph, kind, indices, roles }: Props) {
   const present = indices.filter((index) => index >= 0);
   if (present.length === 0) return null;
+  const presentRoles = roles?.filter((_, at) => indices[at] >= 0);
   const links = present.slice(0, MOST_LINKS).map((index) => linkTo(subgraph, kind, index));
   return (
     <Section title={title}>
       <ul class="item-links">
-        {links.map(({ index, name, shortName, note }) => (
+        {links.map(({ index, name, shortName, note }, at) => (
           <li>
             <button type="button" title={name} onClick={() => select({ kind, index })}>
               <span class="clip">{shortName || `#${index}`}</span>
-              <small>{note}</small>
+              <small>
+                {presentRoles && <b>{presentRoles[at]}: </b>}
+                {note}
+              </small>
             </button>
           </li>
         ))}

@@ -10,6 +10,7 @@ import type { Subject } from './explorer';
 import { ItemLinks } from './item-links';
 import { LookupDetails } from './lookup-details';
 import { TensorContents } from './tensor-contents';
+import { TraceSection } from './trace-section';
 
 export function TensorDetails({ tensor, ...subject }: Subject & { tensor: TensorInfo }) {
   const { model, subgraph } = subject;
@@ -49,6 +50,7 @@ export function TensorDetails({ tensor, ...subject }: Subject & { tensor: Tensor
         kind="op"
         indices={readersOf(subgraph, tensor)}
       />
+      <TraceSection subgraph={subgraph} item={{ kind: 'tensor', index: tensor.index }} />
     </>
   );
 }
