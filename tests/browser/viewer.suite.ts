@@ -191,7 +191,7 @@ const FOLDED_NODES = BLOCKS + 4;
 async function visitWithResult(options?: Parameters<typeof visit>[0]) {
   const [float, samples] = [await blocksModel(), denseSamples(1)];
   const settings = { calibration: samples, recipe: 'static_wi8_ai8', allowDegraded: true };
-  const { model } = await quantize(float, settings);
+  const { model } = await quantize(float, { ...settings, inputType: 'float32' });
   const user = await visit(options);
   await user.open(SAMPLES, fileOf('blocks.tflite', float), fileOf('x.npy', samples));
   await user.drop(fileOf('int8.tflite', model));
@@ -323,7 +323,7 @@ describe('the graph', () => {
     const original = user.page.getByRole('img', { name: /^The original's graph/ });
     await original.waitFor();
     const folded = Number(/\d+/.exec((await graphOf(user).getAttribute('aria-label'))!));
-    // The result has conversions too, so the same op lies elsewhere in its layout.
+    // The result converts its input too, so the same op lies elsewhere in its layout.
     expect(folded).toBeGreaterThan(FOLDED_NODES);
     await find(user, 'layers.4.mlp;2');
     await graphOf(user, folded + 5).waitFor();

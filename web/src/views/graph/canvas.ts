@@ -9,16 +9,24 @@ import type { Font, Scene } from './scene';
 type Context = CanvasRenderingContext2D;
 
 function painterOn(context: Context): Painter {
+  // Setting a context's state is slow, and thousands of nodes in a row may want the same.
   let currentFont: Font | undefined;
+  let currentFill: string | undefined;
+  let currentOpacity = 1;
+  function fillWith(color: string) {
+    if (color !== currentFill) context.fillStyle = currentFill = color;
+  }
   function outline({ color, width }: Stroke) {
     context.strokeStyle = color;
     context.lineWidth = width;
     context.stroke();
   }
   return {
-    begin: (opacity) => (context.globalAlpha = opacity),
+    begin(opacity) {
+      if (opacity !== currentOpacity) context.globalAlpha = currentOpacity = opacity;
+    },
     box({ x, y, width, height }, radius, fill, stroke) {
-      context.fillStyle = fill;
+      fillWith(fill);
       if (!stroke) return context.fillRect(x - width / 2, y - height / 2, width, height);
       context.beginPath();
       context.roundRect(x - width / 2, y - height / 2, width, height, radius);
@@ -33,7 +41,7 @@ function painterOn(context: Context): Painter {
     text(text, { x, y }, font, color, align) {
       if (font !== currentFont) context.font = canvasFont(font.pixels, font.weight);
       currentFont = font;
-      context.fillStyle = color;
+      fillWith(color);
       context.textAlign = align;
       context.fillText(text, x, y);
     },

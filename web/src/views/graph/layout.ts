@@ -71,6 +71,13 @@ export function layOut(shapes: Shape[], links: Link[]): Layout {
     return { leaving, across: legOf(levelOf(from), places[from], places[to]), entering };
   });
 
+  // These keep the gates at a frame's ends even if no link passes them.
+  for (const level of levels.values()) {
+    if (level === root) continue;
+    legOf(level, 0, 1);
+    legOf(level, level.members.length, level.members.length + 1);
+  }
+
   function arrange(level: Level): Layout {
     const sizes = level.members.map((node) => {
       const inside = levels.get(node);
