@@ -2,6 +2,7 @@
 
 // Running a result before it is handed out: on the caller's samples, or else on synthetic ones.
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <string>
@@ -42,7 +43,9 @@ class Check {
   Basis basis() const { return can_run() ? request_.grounds.basis : Basis::None; }
   Grounds grounds() const { return {basis(), request_.grounds.flaws}; }
   std::span<const Sample> samples() const { return samples_; }
-  int64_t sample_count() const { return std::ssize(samples_) - std::ssize(fill_ins()); }
+  int64_t sample_count() const {
+    return std::ranges::count(samples_, SampleRole::Ordinary, &Sample::role);
+  }
 
   /// The synthetic inputs that stand beside the caller's samples. They come first.
   std::span<const Sample> fill_ins() const { return samples().first(fill_in_count_); }

@@ -53,7 +53,13 @@ class OutputJudge {
   std::vector<Criterion> assess_readings() {
     std::vector<Criterion> all;
     for (const auto& [kind, tally] : figures_.readings) {
-      Assessment assessment = task_of(kind).assess(tally, demands_);
+      // What looks like class scores must keep every other limit, but needs room under its own
+      // alone.
+      Demands demands = demands_;
+      const bool has_scores =
+          figures_.kind == OutputKind::Classes || figures_.kind == OutputKind::Mask;
+      if (has_scores && kind != figures_.kind) demands.limits = widened(kPassLimits, thresholds_);
+      Assessment assessment = task_of(kind).assess(tally, demands);
       if (kind != figures_.kind) verdict_.other_kinds.push_back(kind);
       const auto keep = [](auto& kept, const auto& found) { kept = kept ? kept : found; };
       keep(verdict_.agreement, assessment.agreement);

@@ -71,7 +71,7 @@ OutputSums::OutputSums(const Model& reference, std::span<const StateLink> links,
 
 void OutputSums::add(const Sample& sample, const Outputs& given, Outputs found) {
   const bool is_ordinary = sample.role == SampleRole::Ordinary;
-  counts_.samples += sample.role != SampleRole::FillIn ? 1 : 0;
+  counts_.samples += is_ordinary ? 1 : 0;
   Outputs expected = given;
   for (size_t number = 0; number < watched_.size(); ++number) {
     const WatchedOutput& output = watched_[number];

@@ -88,17 +88,25 @@ RuntimeVerdict judge_runtime(const RuntimeRun& run) {
   };
   RuntimeVerdict outcome{sums.result()};
   outcome.verdict = judged(outcome.on_runtime, kPassLimits);
-  const Verdict aimed = judged(outcome.on_runtime, kAimLimits);
+  const bool has_room = !judged(outcome.on_runtime, kAimLimits).fails();
   const bool is_as_known = run.known_snr_db && outcome.on_runtime.worst_snr_db >= *run.known_snr_db;
-  if (!aimed.fails() || (is_as_known && !outcome.verdict.fails())) return outcome;
+  if (has_room || (is_as_known && !outcome.verdict.fails())) return outcome;
 
   outcome.in_interpreter = interpret_ports(run);
   if (!outcome.in_interpreter) {
     outcome.is_fault = outcome.is_suspect = outcome.verdict.fails() && is_real(run.basis);
     return outcome;
   }
+  // Where only the runtime gives zeros for the original, it misreads that, and tells nothing.
+  std::erase_if(outcome.on_runtime.figures, [&](const OutputFigures& figures) {
+    const auto& all = outcome.in_interpreter->figures;
+    const auto own = std::ranges::find(all, figures.tensor, &OutputFigures::tensor);
+    return figures.kind == OutputKind::Silent && own != all.end() && own->kind != figures.kind;
+  });
+  outcome.verdict = judged(outcome.on_runtime, kPassLimits);
   const Verdict ours = judged(*outcome.in_interpreter, kPassLimits);
-  const double gap_db = widest_gap_db(aimed, judged(*outcome.in_interpreter, kAimLimits));
+  const double gap_db = widest_gap_db(judged(outcome.on_runtime, kAimLimits),
+                                      judged(*outcome.in_interpreter, kAimLimits));
   // A result that is as poor in our interpreter is for the verdict on all samples to refuse.
   const bool breaks_limit = outcome.verdict.fails() &&
                             (!ours.fails() || widest_gap_db(outcome.verdict, ours) > kKernelGapDb);

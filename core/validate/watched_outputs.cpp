@@ -75,8 +75,12 @@ class EntryWatcher {
       if (!is_numeric(model_[ref].type)) continue;
       const OpIndex producer = connections_.producer[ref.tensor];
       OutputFacts facts = facts_of(ref.tensor);
+      // A detector's metadata names classes too.
+      const Shape& shape = model_[ref].shape;
+      const bool has_one_row =
+          !shape.empty() && shape.back() > 1 && element_count(shape) == shape.back();
       if (facts.role == OutputRole::Unknown && position < metadata.size() &&
-          metadata[position].has_class_names) {
+          metadata[position].has_class_names && has_one_row) {
         facts.role = OutputRole::ClassScores;
       }
       if (!inner.empty() && producer != kNoOp && is_past[producer]) facts = {OutputRole::Derived};

@@ -64,6 +64,9 @@ void judge_outputs_of_runtime(Call& call) {
                {"fails", outcome.verdict.fails()},
                {"finding", outcome.verdict.finding},
                {"snrDb", outcome.on_runtime.worst_snr_db},
+               {"sorted", std::ranges::any_of(
+                              outcome.on_runtime.figures,
+                              [](const OutputFigures& one) { return is_sorted(one.facts.role); })},
                {"outputs", snrs_json(outcome.on_runtime)}};
   if (outcome.in_interpreter) json["interpreterOutputs"] = snrs_json(*outcome.in_interpreter);
   call.reply(json);

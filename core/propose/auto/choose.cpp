@@ -282,7 +282,10 @@ class Chooser {
     const std::string first = concat("Chose ", description);
     if (!check_.can_run())
       return concat(first, ", as the safest choice for a model that was not run.");
-    const std::string evidence = evidence_text(check_.basis(), check_.sample_count());
+    // Whether the samples count as set aside depends on the choice, so the verdict says that.
+    const std::string evidence = is_real(check_.basis())
+                                     ? "on the samples"
+                                     : evidence_text(check_.basis(), check_.sample_count());
     if (has_flaws() && must_shrink_) {
       return concat(first, ", which takes no ranges from the samples. ", request_.flaws.text());
     }

@@ -53,7 +53,7 @@ AutoChoice choose_for_decoder(const LanguageRequest& request, const Model& model
     choice.report.summary =
         !verdict.fails()
             ? concat("Chose ", step.description, ", which holds up ",
-                     evidence_text(basis, validation.samples), ".")
+                     is_real(basis) ? "on the text" : evidence_text(basis, validation.samples), ".")
             : concat("Nothing is nearly lossless. The nearest is ", step.description, ".");
     if (!verdict.fails()) break;
   }

@@ -17,6 +17,8 @@ constexpr size_t kMostColumns = 4096;
 /// Each class of a classifier comes and goes with the input, so its variance is at least this share
 /// of that among the classes' means. An embedding's features keep their places.
 constexpr double kLeastVariation = 0.6;
+constexpr double kVariationOfOneAnswer = 0.01;
+constexpr double kSureConfidence = 0.9;
 
 void add(const Observation& seen, bool is_chosen, Tally& tally) {
   const Shape axes = seen.axes();
@@ -31,7 +33,7 @@ void add(const Observation& seen, bool is_chosen, Tally& tally) {
   const size_t width = axes.back();
   answers::add_scores(seen, width, 1, tally);
   tally.at(kWidth).add(static_cast<double>(width), 1);
-  if (axes.size() > 1 || width < kWideRow || width > kMostColumns) return;
+  if (axes.size() > 1 || width > kMostColumns) return;
   for (size_t index = width; index-- > 0;) {
     const double score = seen.expected[index];
     tally.at(kScoreSums, index).add(score, 1);
@@ -39,7 +41,9 @@ void add(const Observation& seen, bool is_chosen, Tally& tally) {
   }
 }
 
-bool has_fixed_profile(const Tally& tally) {
+/// Whether the scores vary with the samples by less than this share of the variance among their
+/// means.
+bool varies_less_than(double share, const Tally& tally) {
   Share means;
   double variances = 0;
   for (size_t index = 0; index < tally.list(kScoreSums).size(); ++index) {
@@ -47,7 +51,7 @@ bool has_fixed_profile(const Tally& tally) {
     means.add(mean, 1);
     variances += tally(kScoreSquares, index).value() - mean * mean;
   }
-  return variances < kLeastVariation * (means.part_squares - means.part * means.value());
+  return variances < share * (means.part_squares - means.part * means.value());
 }
 
 bool has_one_row(const Tally& tally) { return tally(answers::kRowsASample).value() == 1; }
@@ -65,8 +69,9 @@ Certainty recognize(const Tally& tally, const OutputFacts& facts) {
   if (facts.is_labelled) return Certainty::Certain;
   if (facts.role == OutputRole::TokenScores)
     return has_one_row(tally) ? Certainty::Guess : Certainty::Certain;
-  return answers::are_like_logits(tally, width) && !has_fixed_profile(tally) ? Certainty::Guess
-                                                                             : Certainty::No;
+  const bool has_fixed_profile = width >= kWideRow && varies_less_than(kLeastVariation, tally);
+  return answers::are_like_logits(tally, width) && !has_fixed_profile ? Certainty::Guess
+                                                                      : Certainty::No;
 }
 
 Assessment assess(const Tally& tally, const Demands& demands) {
@@ -83,12 +88,19 @@ Assessment assess(const Tally& tally, const Demands& demands) {
   return assessment;
 }
 
+/// A model that cannot tell the samples apart gives each the same unsure scores, though the best
+/// of them may change by chance.
+bool has_one_answer(const Tally& tally) {
+  return answers::has_one_answer(tally) || (tally(answers::kConfidence).value() < kSureConfidence &&
+                                            varies_less_than(kVariationOfOneAnswer, tally));
+}
+
 }  // namespace
 }  // namespace classes
 
 Task classes_task() {
   return {OutputKind::Classes, classes::add, classes::recognize, classes::assess,
-          answers::has_one_answer};
+          classes::has_one_answer};
 }
 
 }  // namespace bitpress

@@ -70,14 +70,15 @@ test('sentinels stay out of ranges', async () => {
 });
 
 test.each([0, 7, 39])('a wild value in sample %i is named, and sets no range', async (wild) => {
-  const model = await single('ABS');
+  // The output saturates, so the sample's answer survives being clipped.
+  const model = await single('TANH');
   const data = Array.from({ length: 40 }, (_, index) => row(index, index === wild ? 1e6 : 255));
   const named = {
     code: 'outlier-sample',
     message: expect.stringContaining(`Left out sample ${wild}`),
   };
   const { statistics, warnings } = await calibrate(model, data);
-  expect(rangeOf(statistics, 'y')?.[1]).toBe(255);
+  expect(rangeOf(statistics, 'x')?.[1]).toBe(255);
   expect(warnings).toEqual([named]);
   const { report } = await quantize(model, { recipe: 'static_wi8_ai8', calibration: data });
   expect(report.inputs[0]!.scale).toBeCloseTo(1);

@@ -60,5 +60,5 @@ test.each([
 ])('under %s, samples whose only input is always %d are refused', async (recipe, value) => {
   const calibration = Array.from({ length: 64 }, () => new Float32Array(192).fill(value));
   const job = quantize(await convNet(1), { recipe, calibration });
-  await expectRefusal(job, 'bad-data', /throughout all 48 samples/);
+  await expectRefusal(job, 'bad-data', /throughout all 64 samples/);
 });

@@ -52,16 +52,18 @@ function slowLines(slowOps: SlowOp[], nameOf: Naming): string[] {
 
 export const verdictLine = ({ summary }: Verdict) => `Verdict: ${summary}`;
 
+/** Most of such an output is background or in an order of chance, so its plain SNR would mislead. */
+const findsThings = ({ outputs }: Verdict) =>
+  outputs.some(({ kind }) => ['detections', 'anchors', 'set'].includes(kind));
+
 /** What each output was taken for, since --output-kind can correct that. */
 function kindLines({ outputs, basis }: Verdict, nameOf: Naming): string[] {
   const judged = outputs.filter(({ kind }) => !['state', 'derived', 'tokens'].includes(kind));
   if (judged.length === 0 || basis === 'synthetic' || basis === 'random') return [];
-  const kinds = judged
-    .slice(0, LISTED_OUTPUTS)
-    .map(
-      (output) =>
-        `'${nameOf(output)}' as ${[output.kind, ...(output.alsoJudgedAs ?? [])].join(' and ')}`,
-    );
+  const kinds = judged.slice(0, LISTED_OUTPUTS).map(({ kind, alsoJudgedAs, ...named }) => {
+    const others = alsoJudgedAs ? ` (a guess, so also as ${alsoJudgedAs.join(' and ')})` : '';
+    return `'${nameOf(named)}' as ${kind}${others}`;
+  });
   const more = judged.length - kinds.length;
   return [`Judged ${kinds.join(', ')}${more > 0 ? `, and ${more} more; see --report` : ''}`];
 }
@@ -118,7 +120,7 @@ export function reportText(report: Report, path: string, fullNames?: boolean): s
     ...ports('Input', report.inputs),
     ...ports('Output', report.outputs),
     ...searchLines(report.search),
-    ...(report.validation ? qualityLines(report.validation) : []),
+    ...(report.validation && !findsThings(report.verdict) ? qualityLines(report.validation) : []),
     ...(report.runtime ? [report.runtime.summary] : []),
     ...kindLines(report.verdict, naming(fullNames)),
     verdictLine(report.verdict),

@@ -66,6 +66,8 @@ export interface RuntimeJudgement {
   fails: boolean;
   finding: string;
   snrDb: number;
+  /** An output is in a sorted order, so its SNR means little. */
+  sorted: boolean;
   outputs: OutputSnr[];
   /** Absent where our interpreter was not needed, or lacks an op. */
   interpreterOutputs?: OutputSnr[];

@@ -125,7 +125,7 @@ export class RuntimeGate {
   }
 
   private async failed(result: Gated, { summary: fault }: RuntimeCheck): Promise<Gated> {
-    const { auto, warnings } = result.report;
+    const { auto, warnings, verdict } = result.report;
     const headline = 'Does not run correctly on LiteRT.';
     const sentences = { status: 'fail', headline, summary: `${headline} ${fault}` } as const;
     const advice = auto
@@ -135,7 +135,8 @@ export class RuntimeGate {
     const outcome = (await this.engine.call('refuseRuntimeFault', { options })).result;
     const report: Report = {
       ...result.report,
-      verdict: { ...result.report.verdict, ...sentences },
+      // A result that fails on all the samples keeps that reason.
+      verdict: verdict.status === 'fail' ? verdict : { ...verdict, ...sentences },
       warnings: [...warnings, ...outcome.warnings],
     };
     return { ...result, report, refusal: outcome.refusal };

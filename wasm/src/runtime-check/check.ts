@@ -149,7 +149,9 @@ function reportOf(
   const basis = `${samples.length} ${synthetic ? 'synthetic ' : ''}sample${samples.length === 1 ? '' : 's'}`;
   const ours = outputs.find((own) => own.snrDb === snrDb)?.interpreterSnrDb;
   const beside = ours === undefined ? '' : ` (Bitpress's interpreter: ${ours.toFixed(1)})`;
-  const gives = `LiteRT.js gives ${snrDb.toFixed(1)} dB${beside} on ${basis}`;
+  const gives = judgement.sorted
+    ? `LiteRT.js ran it on ${basis}`
+    : `LiteRT.js gives ${snrDb.toFixed(1)} dB${beside} on ${basis}`;
   if (!judgement.fault) {
     const summary = `${gives}, at ${speed.toFixed(2)} times the original's speed in WebAssembly.`;
     return { status: 'pass', summary, ...figures };
