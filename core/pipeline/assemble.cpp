@@ -7,6 +7,7 @@
 #include "core/pipeline/gates.h"
 #include "core/pipeline/layers.h"
 #include "core/rules/ops/versions.h"
+#include "core/rules/recipe/parse.h"
 #include "core/run/statistics/align.h"
 
 namespace bitpress {
@@ -26,6 +27,21 @@ void warn_if_not_smaller(Report& report) {
   report.warnings.push_back({"not-smaller", concat("The result, of ", report.bytes,
                                                    " bytes, is no smaller than the original, of ",
                                                    report.original_bytes, ".")});
+}
+
+/// For a microcontroller: what the result takes there, and what it would take without int16.
+void describe_footprint(const Candidate& candidate, const QuantizeOptions& options,
+                        const Model& result, Report& report) {
+  const Target& target = options.target;
+  report.footprint = footprint_on(result, target.runtime);
+  if (!report.footprint ||
+      !std::ranges::contains(report.layers, OpPrecision::Int16, &LayerReport::precision)) {
+    return;
+  }
+  const Candidate plain{candidate.model, built_in_recipe("static_wi8_ai8"), candidate.statistics};
+  Model int8 = build(plain, {.target = {.runtime = target.runtime}}, BuildDetail::Model).model;
+  if (target.batch_size) fix_batch_size(int8, *target.batch_size);
+  report.int8_footprint = footprint_on(int8, target.runtime);
 }
 
 bool have_one_scale(const Model& result, std::span<const PortName> names) {
@@ -82,7 +98,9 @@ Quantized assemble(const Model& original, const Normalized& normalized, const Ca
   Model result = built.model;
   if (options.target.batch_size) fix_batch_size(result, *options.target.batch_size);
   require_target(result, options.target, report);
+  require_arena(result, options.target);
   describe_slow_ops(original, result, options.target, report);
+  describe_footprint(candidate, options, result, report);
   report.bytes = written_size(result);
   report.min_runtime_version = min_runtime_version(result);
   describe_ports(result, report);

@@ -132,6 +132,8 @@ void to_json(Json& json, const Report& report) {
                         {"shortName", slow.short_name},
                         {"reason", slow.reason}});
   }
+  if (report.footprint) json["footprint"] = *report.footprint;
+  if (report.int8_footprint) json["int8Footprint"] = *report.int8_footprint;
   if (report.automatic) json["auto"] = auto_json(*report.automatic);
   if (report.search) json["search"] = *report.search;
   if (report.suggests_four_bits) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/base/json_fwd.h"
+#include "core/graph/firmware/footprint.h"
 #include "core/propose/auto/choose.h"
 #include "core/quantize/plan/plan.h"
 
@@ -59,6 +60,8 @@ struct Report {
   Verdict verdict;
   std::string passing_recipe;
   std::vector<SlowLayer> slow_ops;
+  std::optional<Footprint> footprint;
+  std::optional<Footprint> int8_footprint;  ///< Of plain int8, where the result has int16 layers.
   std::optional<AutoReport> automatic;
   std::optional<SearchReport> search;
   bool suggests_four_bits = false;  ///< For a language model that `auto` kept wider.

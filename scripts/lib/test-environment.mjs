@@ -11,6 +11,7 @@ import {
   mediapipe,
   nativeTools,
   openGl,
+  vela,
 } from './toolchain.mjs';
 
 export const corpusFolder = process.env.BITPRESS_CORPUS ?? join(root, '..', 'shared', 'corpus');
@@ -53,6 +54,7 @@ export async function testEnvironment() {
     BITPRESS_PYTHON: join(judges(), 'python'),
     BITPRESS_MEDIAPIPE: mediapipe(),
     BITPRESS_LANGUAGE: languageJudges(),
+    BITPRESS_VELA: vela(),
     BITPRESS_OPENGL: process.platform === 'linux' ? openGl() : '',
     BITPRESS_TOOLS: join(nativeTools(), 'bin'),
     BITPRESS_NEWER_NODE: join(compiler().prefix, 'bin', 'node'),

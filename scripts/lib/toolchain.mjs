@@ -103,7 +103,7 @@ export function judges() {
 
 /**
  * Without their dependencies: the judges have NumPy, and the rest serve for drawing or downloads.
- * @param {'mediapipe' | 'language'} name
+ * @param {'mediapipe' | 'language' | 'vela'} name
  * @returns {string} a folder for the judges' `sys.path`
  */
 const besideJudges = (name) =>
@@ -116,6 +116,9 @@ export const mediapipe = () => besideJudges('mediapipe');
 
 /** LiteRT-LM and the tokenizers' own libraries. */
 export const languageJudges = () => besideJudges('language');
+
+/** Arm's compiler for the Ethos-U. */
+export const vela = () => besideJudges('vela');
 
 /**
  * @param {string} pin such as "tflite-runtime==2.7.0"

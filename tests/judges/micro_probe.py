@@ -1,6 +1,7 @@
 """Asks TFLite Micro about models that may crash it, each time in a forked process."""
 
 import os
+import signal
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
@@ -8,12 +9,15 @@ from ai_edge_litert import schema_py_generated as schema
 from judges.micro import AMPLE_ARENA_BYTES, invoke, load
 
 ARENA_ALIGNMENT = 16
+# A loop whose counter was overwritten never ends.
+HANG_SECONDS = 60
 
 
-def succeeds(work):
+def succeeds(work, cpu_seconds=HANG_SECONDS):
     child = os.fork()
     if child == 0:
         try:
+            signal.setitimer(signal.ITIMER_VIRTUAL, cpu_seconds)
             work()
             os._exit(0)
         finally:

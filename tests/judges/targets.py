@@ -40,7 +40,7 @@ def micro_gives(model: bytes, sample: list[np.ndarray], expected: list[np.ndarra
             slack = max(slack, 0.02 * np.nanmax(np.abs(exact), initial=0))
             np.testing.assert_allclose(found.reshape(wanted.shape), exact, rtol=0, atol=slack)
 
-    return succeeds(compare)
+    return succeeds(compare, cpu_seconds=2)
 
 
 def write_cases(cases: list[dict[str, Any]], folder: str) -> None:

@@ -38,6 +38,7 @@ struct Block {
   int first_step = kBeforeFirstStep;
   int last_step = kBeforeFirstStep;
   uint64_t offset = 0;
+  bool is_placed = false;  ///< The file gives its offset.
 
   void use_at(int step) {
     if (first_step < 0) first_step = step;
@@ -50,10 +51,12 @@ struct Block {
 uint64_t pack(std::vector<Block> blocks) {
   std::ranges::reverse(blocks);
   std::ranges::stable_sort(blocks, std::greater{}, &Block::size_bytes);
+  std::ranges::stable_partition(blocks, &Block::is_placed);
   std::vector<Block> placed;
   uint64_t end = 0;
   for (Block& block : blocks) {
     for (const Block& other : placed) {
+      if (block.is_placed) break;
       if (other.first_step > block.last_step || other.last_step < block.first_step) continue;
       if (other.offset >= block.offset + block.size_bytes) break;
       block.offset = std::max(block.offset, other.offset + other.size_bytes);
@@ -82,6 +85,7 @@ class Estimator {
       count_tensors(index);
       tensors += model_.subgraphs[index].tensors.size();
     }
+    read_offline_plan();
     walk(kMainSubgraph);
     // The runtime prepares the other signatures' subgraphs too, and plans all their tensors as
     // alive at once, before the first step.
@@ -117,6 +121,24 @@ class Estimator {
     std::erase_if(found,
                   [](const CompressedTensor& entry) { return entry.form != LutForm::Metadata; });
     return found;
+  }
+
+  /// Vela writes such a plan. It is a list of int32: a version, the number of subgraphs, the number
+  /// of offsets, and then each tensor's offset, or -1 to leave that to the runtime.
+  void read_offline_plan() {
+    constexpr size_t kHeaderWords = 3;
+    const Data* plan = find_metadata(model_, "OfflineMemoryAllocation");
+    if (plan == nullptr) return;
+    const std::vector<int32_t> words = plan->to_vector<int32_t>();
+    size_t next = kHeaderWords;
+    for (auto& blocks : blocks_) {
+      for (Block& block : blocks) {
+        if (next >= words.size()) return;
+        const int32_t offset = words[next++];
+        block.is_placed = offset >= 0;
+        block.offset = std::max(offset, 0);
+      }
+    }
   }
 
   void count_tensors(SubgraphIndex index) {

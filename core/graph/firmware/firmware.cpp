@@ -10,6 +10,7 @@
 #include "core/format/model/writer.h"
 #include "core/graph/firmware/strip.h"
 #include "core/rules/target/check.h"
+#include "core/rules/target/ethos_ops.h"
 #include "core/rules/target/micro_ops.h"
 
 namespace bitpress {
@@ -19,7 +20,10 @@ namespace {
 constexpr uint64_t kMaxModelBytes = uint64_t{64} << 20;
 
 void require_runnable(const Model& model) {
-  const std::vector<TargetProblem> problems = check_target(model, {.runtime = Runtime::Micro});
+  std::vector<TargetProblem> problems = check_target(model, {.runtime = Runtime::Micro});
+  std::erase_if(problems, [&](const TargetProblem& problem) {
+    return problem.op && model[*problem.op].custom_code == kEthosCustomCode;
+  });
   if (problems.empty()) return;
   const TargetProblem& first = problems.front();
   fail(ErrorKind::Unsupported, "The model would not run on the device because of ", first.subject,
@@ -69,6 +73,12 @@ Firmware prepare_firmware(Model model, const FirmwareOptions& options) {
   if (const uint64_t size = written_size(model); size > kMaxModelBytes) {
     fail(ErrorKind::Limit, "The model has ", size, " bytes; the limit for a C array is ",
          kMaxModelBytes);
+  }
+  if (is_ethos(options.runtime) && !is_compiled_for_ethos(model)) {
+    fail(ErrorKind::Unsupported,
+         "Vela has not compiled this model, so it would run on the CPU and leave the ",
+         name_of(options.runtime), " idle. Run '", vela_command(options.runtime),
+         "', and export the file that it writes.");
   }
   model.has_offset_buffers = false;
   if (!options.force) require_runnable(model);

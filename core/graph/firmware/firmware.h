@@ -8,10 +8,13 @@
 
 #include "core/base/json_fwd.h"
 #include "core/graph/firmware/arena.h"
+#include "core/rules/target/target.h"
 
 namespace bitpress {
 
 struct FirmwareOptions {
+  /// An Ethos-U insists on a model that Vela compiled, which is also recognized without it.
+  Runtime runtime = Runtime::Micro;
   bool strip = false;
   bool force = false;  ///< Goes on although TFLite Micro's stock kernels cannot run the model.
 };

@@ -1,5 +1,6 @@
 #include "core/base/json.h"
 #include "core/graph/firmware/firmware.h"
+#include "core/graph/firmware/footprint.h"
 
 namespace bitpress {
 namespace {
@@ -18,6 +19,11 @@ Json ports_json(const std::vector<Tensor>& ports) {
 }
 
 }  // namespace
+
+void to_json(Json& json, const Footprint& footprint) {
+  json = {{"arenaBytes", footprint.arena_bytes}, {"flashBytes", footprint.flash_bytes}};
+  if (footprint.cycles) json["cycles"] = *footprint.cycles;
+}
 
 void to_json(Json& json, const Firmware& firmware) {
   const ArenaEstimate& arena = firmware.arena;

@@ -308,7 +308,7 @@ class Chooser {
 }  // namespace
 
 bool requires_integers(const Target& target) {
-  return target.integer_only || target.runtime == Runtime::Micro;
+  return target.integer_only || uses_micro(target.runtime);
 }
 
 AutoChoice choose_automatically(const AutoRequest& request) { return Chooser(request).run(); }

@@ -8,11 +8,11 @@
 #include "core/fit/whole_runs.h"
 #include "core/format/model/decode.h"
 #include "core/format/model/edit.h"
-#include "core/format/model/writer.h"
 #include "core/propose/compress/candidates.h"
 #include "core/propose/compress/judge.h"
 #include "core/propose/compress/tabulate.h"
 #include "core/propose/compress/typical_inputs.h"
+#include "core/rules/target/ethos_ops.h"
 
 namespace bitpress {
 
@@ -84,6 +84,11 @@ class Compressor {
   }
 
  private:
+  /// Vela has one palette for a whole tensor, so its channels must share their values.
+  std::optional<int> table_axis(TensorRef ref) const {
+    return is_ethos(options_.runtime) ? std::nullopt : runtime_table_axis(model_[ref]);
+  }
+
   uint64_t plain_bytes(TensorRef ref) const {
     return storage_bytes(model_[ref].type, element_count(model_[ref].shape));
   }
@@ -94,7 +99,7 @@ class Compressor {
                                   ? kMetadataOverheadBytes
                                   : kDecodeOverheadBytes * job.candidate->uses.size();
     if (job.exact) return overhead + job.exact->indices.size() + job.exact->tables.size();
-    const TableLayout layout(tensor.shape, runtime_table_axis(tensor));
+    const TableLayout layout(tensor.shape, table_axis(job.candidate->tensor));
     return overhead + uint64_t{layout.elements()} * job.index_bits / 8 +
            storage_bytes(tensor.type, static_cast<int64_t>(layout.tables()) << job.index_bits);
   }
@@ -121,8 +126,10 @@ class Compressor {
     std::optional<std::string> reason = candidate.obstacle;
     if (!reason) {
       Job job{&candidate, *options_.index_bits,
-              exact_lut(model_, model_[ref], *options_.index_bits)};
+              exact_lut(model_, model_[ref], table_axis(ref), *options_.index_bits)};
       if (!job.exact && !candidate.is_weight) return;
+      // Vela finds for itself that a tensor has few values.
+      if (job.exact && is_ethos(options_.runtime)) return;
       reason = why_not_lossy(job);
       if (!reason && expected_bytes(job) >= plain_bytes(ref))
         reason = "its tables would make it larger";
@@ -154,10 +161,11 @@ class Compressor {
     check_width(request.index_bits);
     const TensorRef ref = request.tensor;
     const Constant& candidate = requested_candidate(ref);
-    Job job{&candidate, request.index_bits, exact_lut(model_, model_[ref], request.index_bits)};
+    Job job{&candidate, request.index_bits,
+            exact_lut(model_, model_[ref], table_axis(ref), request.index_bits)};
     if (const auto reason = why_not_lossy(job)) refuse(ref, *reason);
-    const int axis = runtime_table_axis(model_[ref]).value_or(-1);
-    if (request.table_axis.value_or(axis) != axis) {
+    const int axis = table_axis(ref).value_or(-1);
+    if (!is_ethos(options_.runtime) && request.table_axis.value_or(axis) != axis) {
       result_.warnings.push_back(
           {"table-axis",
            concat("TFLite Micro reads one table for each scale, so ", describe(model_, ref),
@@ -230,9 +238,9 @@ class Compressor {
       progress("compress", static_cast<double>(done.size()), static_cast<double>(numbers.size()));
       const Job& job = jobs_[number];
       const TensorRef ref = job.candidate->tensor;
-      const Lut lut =
-          job.exact ? *job.exact
-                    : clustered_lut(model_, model_[ref], job.index_bits, inputs_of(job, runs));
+      const Lut lut = job.exact ? *job.exact
+                                : clustered_lut(model_, model_[ref], table_axis(ref),
+                                                job.index_bits, inputs_of(job, runs));
       done.emplace_back(lut, job.exact ? std::nullopt : lut_snr_db(model_, ref, lut));
     }
     return done;
@@ -258,6 +266,17 @@ Compression compress(const Model& model, const CompressOptions& options,
     fail(ErrorKind::Unchanged,
          "The model is already compressed; decompress it first to choose other settings");
   }
+  if (is_compiled_for_ethos(model)) {
+    fail(ErrorKind::Unsupported,
+         "Vela has compiled this model, and compressed its weights. To make them smaller, compress "
+         "the model for an Ethos-U target first, and then run Vela.");
+  }
+  const bool is_for_vela = is_ethos(options.runtime);
+  if (is_for_vela && options.lossless_only) {
+    fail(ErrorKind::BadArgument,
+         "Vela compresses weights without loss by itself, so only clustering makes them smaller "
+         "for an Ethos-U.");
+  }
   Compression result{.model = model, .form = options.form};
   const LutsByTensor luts = Compressor(model, options, result).run(samples.fitting, progress);
   if (luts.empty()) {
@@ -267,13 +286,18 @@ Compression compress(const Model& model, const CompressOptions& options,
                                              " is left because ", result.skipped[0].reason);
     fail(ErrorKind::Unchanged, "No tensor of this model gains from compression", example);
   }
-  if (options.form == LutForm::DecodeOp) {
-    for (Warning& warning : drop_stale_metadata(result.model))
-      result.warnings.push_back(std::move(warning));
+  if (is_for_vela) {
+    for (const auto& [ref, lut] : luts)
+      result.model[ref].buffer = result.model.buffers.add(decode(lut));
+    empty_unused_buffers(result.model);
+  } else {
+    if (options.form == LutForm::DecodeOp)
+      result.warnings.append_range(drop_stale_metadata(result.model));
+    store_compressed(result.model, luts, options.form);
   }
-  store_compressed(result.model, luts, options.form);
   result.model.has_offset_buffers = false;
-  if (options.index_bits && written_size(result.model) >= written_size(model)) {
+  result.footprint = footprint_on(result.model, options.runtime);
+  if (options.index_bits && result.footprint->flash_bytes >= shipped_size(model, options.runtime)) {
     fail(ErrorKind::Unchanged, "Compression would not make this model smaller");
   }
   judge_compression(model, options, samples, progress, result);

@@ -8,6 +8,7 @@
 #include "core/base/error.h"
 #include "core/base/progress.h"
 #include "core/format/lut/stored.h"
+#include "core/graph/firmware/footprint.h"
 #include "core/validate/check.h"
 
 namespace bitpress {
@@ -25,6 +26,8 @@ struct CompressOptions {
   std::optional<int> index_bits;
   std::vector<TensorRequest> spec;
   LutForm form = LutForm::DecodeOp;
+  /// For an Ethos-U, the clustered weights are stored plainly, and Vela compresses them.
+  Runtime runtime = Runtime::Micro;
   bool lossless_only = false;
   bool allow_degraded = false;
   Thresholds thresholds;
@@ -52,6 +55,7 @@ struct Compression {
   LutForm form = LutForm::DecodeOp;
   std::vector<CompressedTensorReport> tensors;
   std::vector<SkippedTensor> skipped;
+  std::optional<Footprint> footprint;
   std::optional<Validation> validation;
   Verdict verdict;
   std::vector<Warning> warnings;

@@ -3,6 +3,7 @@
 #include "core/format/model/short_names.h"
 #include "core/format/model/writer.h"
 #include "core/propose/compress/compress.h"
+#include "core/rules/target/target_json.h"
 
 namespace bitpress {
 namespace {
@@ -19,6 +20,7 @@ Json tensor_json(TensorRef ref, const std::string& name) {
 void from_json(const Json& json, CompressOptions& options) {
   if (json.contains("bits")) options.index_bits = json["bits"].get<int>();
   options.form = lut_form_named(json.value("form", "decode"));
+  options.runtime = json.value("target", Json("micro")).get<Target>().runtime;
   options.lossless_only = json.value("lossless", false);
   options.allow_degraded = json.value("allowDegraded", false);
   from_json(json, options.thresholds);
@@ -52,6 +54,7 @@ Json report_json(const Compression& compression, uint64_t original_bytes) {
   for (const SkippedTensor& tensor : compression.skipped) {
     json["skipped"].emplace_back(tensor_json(tensor.tensor, tensor.name))["reason"] = tensor.reason;
   }
+  if (compression.footprint) json["footprint"] = *compression.footprint;
   if (compression.validation) json["validation"] = *compression.validation;
   return json;
 }

@@ -25,14 +25,15 @@ void warn_of_changed_weights(Compression& result) {
   }
 }
 
-void judge_target(Compression& result) {
-  const std::vector<TargetProblem> problems =
-      check_target(result.model, {.runtime = Runtime::Micro});
+void judge_target(Runtime runtime, Compression& result) {
+  const std::vector<TargetProblem> problems = check_target(result.model, {.runtime = runtime});
   if (problems.empty()) return;
   const TargetProblem& first = problems.front();
   result.warnings.push_back(
-      {"target", concat("Only TFLite Micro reads compressed models, and it cannot run ",
-                        first.subject, ". ", first.obstacle.reason, " ", first.obstacle.remedy)});
+      {"target",
+       concat(is_ethos(runtime) ? "The target cannot run "
+                                : "Only TFLite Micro reads compressed models, and it cannot run ",
+              first.subject, ". ", first.obstacle.reason, " ", first.obstacle.remedy)});
 }
 
 }  // namespace
@@ -40,7 +41,7 @@ void judge_target(Compression& result) {
 void judge_compression(const Model& original, const CompressOptions& options,
                        const CompressSamples& samples, const Progress& progress,
                        Compression& result) {
-  judge_target(result);
+  judge_target(options.runtime, result);
   Model plain = result.model;
   decompress(plain);
   const bool is_fitted = !result.is_lossless();

@@ -16,7 +16,8 @@ namespace {
 using Pattern = uint64_t;
 using Tables = std::vector<std::vector<Pattern>>;
 
-Lut assemble(const Tensor& tensor, const Tables& tables, std::span<const uint8_t> indices) {
+Lut assemble(const Tensor& tensor, std::optional<int> axis, const Tables& tables,
+             std::span<const uint8_t> indices) {
   size_t stride = 1;
   for (const auto& table : tables) stride = std::max(stride, table.size());
   const auto width = static_cast<size_t>(storage_bytes(tensor.type, 1));
@@ -29,7 +30,7 @@ Lut assemble(const Tensor& tensor, const Tables& tables, std::span<const uint8_t
   const int index_bits = std::max(1, static_cast<int>(std::bit_width(stride - 1)));
   return {.type = tensor.type,
           .shape = tensor.shape,
-          .axis = runtime_table_axis(tensor),
+          .axis = axis,
           .index_bits = index_bits,
           .stride = stride,
           .tables = Data::copy_of(bytes),
@@ -44,8 +45,9 @@ Pattern pattern_of(double value, TensorType type) {
 
 }  // namespace
 
-std::optional<Lut> exact_lut(const Model& model, const Tensor& tensor, int max_index_bits) {
-  const TableLayout layout(tensor.shape, runtime_table_axis(tensor));
+std::optional<Lut> exact_lut(const Model& model, const Tensor& tensor, std::optional<int> axis,
+                             int max_index_bits) {
+  const TableLayout layout(tensor.shape, axis);
   const auto stored = model.data_of(tensor).load();
   const auto width = static_cast<size_t>(storage_bytes(tensor.type, 1));
   Tables tables(layout.tables());
@@ -59,11 +61,12 @@ std::optional<Lut> exact_lut(const Model& model, const Tensor& tensor, int max_i
     if (entry == table.size()) table.push_back(pattern);
     indices[element] = static_cast<uint8_t>(entry);
   }
-  return assemble(tensor, tables, indices);
+  return assemble(tensor, axis, tables, indices);
 }
 
-Lut clustered_lut(const Model& model, const Tensor& tensor, int index_bits, const Moments& inputs) {
-  const TableLayout layout(tensor.shape, runtime_table_axis(tensor));
+Lut clustered_lut(const Model& model, const Tensor& tensor, std::optional<int> axis, int index_bits,
+                  const Moments& inputs) {
+  const TableLayout layout(tensor.shape, axis);
   std::vector<float> values(layout.elements());
   unpack_floats(tensor.type, model.data_of(tensor).load()->as<uint8_t>(), 0, values);
   std::optional<Rounder> rounder;
@@ -99,7 +102,7 @@ Lut clustered_lut(const Model& model, const Tensor& tensor, int index_bits, cons
         part[row] = round((first_row + row) * columns + column, part[row]);
     });
   }
-  return assemble(tensor, tables, indices);
+  return assemble(tensor, axis, tables, indices);
 }
 
 std::optional<double> lut_snr_db(const Model& model, TensorRef ref, const Lut& lut) {

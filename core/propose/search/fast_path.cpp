@@ -10,7 +10,7 @@ namespace {
 
 std::set<OpRef> slow_places(const Model& model, const Target& target) {
   std::set<OpRef> places;
-  if (target.integer_only) return places;
+  if (target.avoids_float()) return places;
   for (const SlowOp& slow : ops_off_fast_path(model, target)) places.insert(slow.op);
   return places;
 }
@@ -49,7 +49,7 @@ std::set<OpRef> FastPath::left_in(const Rewritten& rewritten) const {
 
 std::set<OpRef> FastPath::left_under(const ResolvedRecipe& settings,
                                      const Statistics* statistics) const {
-  if (target_.integer_only) return {};
+  if (target_.avoids_float()) return {};
   const Statistics none;
   return left_in(rewrite(model_, make_plan({.model = model_,
                                             .settings = settings,
@@ -60,6 +60,8 @@ std::set<OpRef> FastPath::left_under(const ResolvedRecipe& settings,
 
 std::vector<SlowOp> added_slow_ops(const Model& original, const Model& result,
                                    const Target& target) {
+  // No op of a float model is on an NPU, so every op that is off it counts.
+  if (is_ethos(target.runtime)) return ops_off_fast_path(result, target);
   std::multiset<std::pair<std::string, std::string>> by_name;
   std::map<std::string, int> unmatched;
   const auto key_of = [](const Model& model, OpRef ref) {
@@ -82,7 +84,7 @@ std::vector<SlowOp> added_slow_ops(const Model& original, const Model& result,
 }
 
 size_t count_slowed_ops(const Model& original, const Model& result, const Target& target) {
-  if (target.integer_only) return 0;
+  if (target.avoids_float()) return 0;
   return std::ranges::count_if(added_slow_ops(original, result, target), [&](const SlowOp& slow) {
     return result[slow.op].code != OpCode::Quantize && result[slow.op].code != OpCode::Dequantize;
   });

@@ -12,7 +12,7 @@ namespace bitpress {
 
 class FastPath {
  public:
-  /// The float model must outlive it. An integer-only target has a fast path that we cannot know.
+  /// The float model must outlive it. A target that avoids float has no other form to offer an op.
   FastPath(const Model& model, const Target& target);
 
   /// The float model's ops that are on it as they stand, and off it once rewritten.

@@ -6,6 +6,7 @@
 
 #include "core/fit/layers.h"
 #include "core/format/model/writer.h"
+#include "core/graph/firmware/footprint.h"
 #include "core/propose/search/sensitivity.h"
 #include "core/validate/watched_outputs.h"
 
@@ -36,6 +37,8 @@ struct Point {
   std::optional<Allocation> allocation;  ///< None for the recipe as it was given.
   CurvePoint figures;
   double surplus_db = 0;
+  double expense = 0;
+  bool fits_arena = true;
 };
 
 double worth_of_sample(const Model& model) {
@@ -117,10 +120,12 @@ class Mixer {
     // Tuning flatters the samples that it saw, so the held-out ones have their own say.
     points_.push_back(
         {allocation,
-         {written_size(model), score.mean_db, score.worst_db,
+         {shipped_size(model, request_.target.runtime), score.mean_db, score.worst_db,
           count_slowed_ops(request_.model, model, request_.target),
           count_precisions(request_.model, resolve_recipe(recipe, request_.model)), recipe},
-         tuner_ ? std::min(score.surplus_db, tuned.score.surplus_db) : score.surplus_db});
+         tuner_ ? std::min(score.surplus_db, tuned.score.surplus_db) : score.surplus_db,
+         expense_of(model, request_),
+         !arena_obstacle(model, request_.target)});
     if (is_better_answer(points_.back())) {
       chosen_ = points_.size() - 1;
       chosen_candidate_ = std::move(tuned);
@@ -138,6 +143,8 @@ class Mixer {
       return false;
     if (!chosen_) return true;
     const Point& held = points_[*chosen_];
+    // One that is past the arena limit is kept only so that the refusal can give its figures.
+    if (point.fits_arena != held.fits_arena) return point.fits_arena;
     if (!options_.has_quality_goal()) {
       const auto rank = [](const Point& one) {
         return std::tuple(one.surplus_db < 0, one.figures.slow_ops > 0, -one.figures.snr_db);
@@ -146,8 +153,8 @@ class Mixer {
     }
     // Among those that meet the goal with room for other data, the fast and small; else the safest.
     if (held.surplus_db < 0) return point.surplus_db > held.surplus_db;
-    return point.surplus_db >= 0 && std::pair(point.figures.slow_ops, point.figures.bytes) <
-                                        std::pair(held.figures.slow_ops, held.figures.bytes);
+    return point.surplus_db >= 0 && std::pair(point.figures.slow_ops, point.expense) <
+                                        std::pair(held.figures.slow_ops, held.expense);
   }
 
   Allocation allocation_for(double budget) const {
@@ -193,8 +200,7 @@ class Mixer {
       }
       const double gap = std::min(passed, top.cost) - failed;
       if (failed >= top.cost || passed == 0) break;
-      if (!std::isinf(passed) && (gap <= kCloseEnough * static_cast<double>(point.figures.bytes) ||
-                                  progress.is_out_of_time()))
+      if (!std::isinf(passed) && (gap <= kCloseEnough * point.expense || progress.is_out_of_time()))
         break;
       // Until one passes, each miss aims further past the goal.
       const double caution_db = std::isinf(passed) ? 0.5 * std::pow(2.0, step) : 0.2;

@@ -6,6 +6,7 @@
 #include "core/propose/search/activation_ranges.h"
 #include "core/propose/search/op_settings.h"
 #include "core/rules/recipe/support.h"
+#include "core/rules/target/ethos_ops.h"
 
 namespace bitpress {
 namespace {
@@ -34,7 +35,8 @@ PrecisionSpace::PrecisionSpace(const Model& model, const Recipe& recipe, const T
     : model_(model),
       recipe_(recipe),
       base_(resolve_recipe(recipe, model)),
-      integer_only_(target.integer_only),
+      runtime_(target.runtime),
+      integer_only_(target.avoids_float()),
       widens_to_int16_(integer_only_ || target.runtime == Runtime::Micro),
       fast_path_(model, target) {
   std::vector<OpRef> ops;
@@ -68,8 +70,10 @@ PrecisionSpace::PrecisionSpace(const Model& model, const Recipe& recipe, const T
 OpSetting PrecisionSpace::setting_at(OpRef op, Level level) const {
   const OpSetting& base = base_[op].setting;
   const OpCode code = model_[op].code;
-  const bool is_wide =
-      level == Level::Int4Wide || level == Level::Int8Wide || slow_in_int8_.contains(op);
+  const bool would_leave_npu = npu_would_take({model_, op}, runtime_, TensorType::Int8) &&
+                               !npu_would_take({model_, op}, runtime_, TensorType::Int16);
+  const bool is_wide = !would_leave_npu && (level == Level::Int4Wide || level == Level::Int8Wide ||
+                                            slow_in_int8_.contains(op));
   const auto in_bits = [&](int bits) {
     const OpSetting setting = integer_setting(base, bits, is_wide);
     return is_wide && !widens_to_int16_ ? weight_only_setting(setting, code) : setting;

@@ -50,6 +50,7 @@ class PrecisionSpace {
   const Model& model_;
   const Recipe& recipe_;
   ResolvedRecipe base_;
+  Runtime runtime_;
   bool integer_only_;
   bool widens_to_int16_;
   FastPath fast_path_;

@@ -9,7 +9,9 @@
 #include "core/fit/layers.h"
 #include "core/format/model/edit.h"
 #include "core/format/model/writer.h"
+#include "core/graph/firmware/footprint.h"
 #include "core/quantize/rewrite/rewrite.h"
+#include "core/rules/target/ethos_cost.h"
 
 namespace bitpress {
 namespace {
@@ -29,8 +31,9 @@ class Prober {
   Prober(const PrecisionSpace& space, const Candidate& start, const SearchRequest& request)
       : space_(space),
         start_(start),
+        request_(request),
         target_(request.target),
-        integer_only_(target_.integer_only),
+        integer_only_(target_.avoids_float()),
         narrowest_(request.options.aim_margin_db ? Level::Int8 : Level::Int4) {
     // The rest of a probe is in float, whatever the result must be.
     target_.integer_only = false;
@@ -49,8 +52,9 @@ class Prober {
       Rewritten rewritten = rewrite(start_.model, plan);
       const std::set<OpRef> slow = space_.fast_path().left_in(rewritten);
       compact(rewritten.model);
+      if (level != Level::Int8 && arena_obstacle(rewritten.model, target_)) continue;
       levels.push_back({.level = level,
-                        .cost = static_cast<double>(written_size(rewritten.model)),
+                        .cost = expense_of(rewritten.model, request_),
                         .is_slow = std::ranges::any_of(
                             space_.ops_of(unit), [&](OpRef op) { return slow.contains(op); })});
     }
@@ -109,6 +113,7 @@ class Prober {
 
   const PrecisionSpace& space_;
   const Candidate& start_;
+  const SearchRequest& request_;
   Target target_;
   bool integer_only_;
   Level narrowest_;
@@ -148,6 +153,13 @@ struct UnitNoise {
 };
 
 }  // namespace
+
+double expense_of(const Model& model, const SearchRequest& request) {
+  const Runtime runtime = request.target.runtime;
+  return is_ethos(runtime) && request.options.aim_margin_db && !request.options.max_bytes
+             ? ethos_cycles(model, runtime)
+             : static_cast<double>(written_size(model));
+}
 
 LevelOptions measure_levels(const PrecisionSpace& space, const Candidate& start,
                             const SearchRequest& request, const Scorer& scorer, size_t sample_limit,

@@ -12,9 +12,13 @@
 
 namespace bitpress {
 
+/// What the search spends for accuracy: bytes, or cycles where `auto` mixes types for an NPU.
+/// There, int16 adds next to no bytes.
+double expense_of(const Model& model, const SearchRequest& request);
+
 struct LevelOption {
   Level level{};
-  double cost = 0;       ///< Bytes over the unit's smallest level.
+  double cost = 0;       ///< The `expense_of` it, over that of the unit's smallest level.
   double noise = 0;      ///< See Score::relative_noise.
   bool is_slow = false;  ///< It takes an op off the target's fast path.
 };

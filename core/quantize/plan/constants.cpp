@@ -266,7 +266,9 @@ WeightChoice ConstantPool::choose(const WeightRequest& request) const {
 
 ConstantIndex ConstantPool::store(const Weight& weight, const WeightFormat& format,
                                   const WeightChoice& choice) {
-  StoredConstant stored{.type = format.type, .block_scales = choice.block_scales};
+  StoredConstant stored{.type = format.type,
+                        .block_scales = choice.block_scales,
+                        .elements = element_count(weight.shape)};
   stored.quantization.scales = choice.scales;
   stored.quantization.zero_points = choice.zero_points;
   if (format.granularity == Granularity::Channel) stored.quantization.axis = format.axis;

@@ -8,6 +8,7 @@
 #include "core/quantize/plan/planning.h"
 #include "core/quantize/plan/sums.h"
 #include "core/quantize/plan/weight_form.h"
+#include "core/rules/target/ethos_ops.h"
 
 namespace bitpress {
 namespace {
@@ -199,7 +200,7 @@ WeightForm weight_form_for(const Planning& planning, OpRef ref) {
   if (op_row(code)->reads_table()) return {table_format(planning, ref)};
   // TFLite Micro multiplies only matrices of one type.
   if (code == OpCode::BatchMatmul && form.precision == OpPrecision::Int16 &&
-      planning.request.target.runtime == Runtime::Micro) {
+      uses_micro(planning.request.target.runtime) && !form.on_npu) {
     return {{.type = TensorType::Int16}};
   }
   WeightForm chosen = choose_weight_form(planning, ref);
@@ -250,6 +251,9 @@ class FormChooser {
     OpPlan& op_plan = planning_.plan[ref];
     op_plan.weights_input = weights_input(planning_, ref);
     op_plan.precision = precision_for(planning_, ref);
+    op_plan.on_npu = mode == Mode::Static &&
+                     npu_would_take({planning_.model, ref}, planning_.request.target.runtime,
+                                    activation_type(planning_.setting(ref)));
     const bool reads_weights = mode == Mode::Static ? row.has_static_weights() : row.has_weights();
     if (reads_weights) {
       if (Refusal refusal = check_weights(planning_, ref)) return refusal;

@@ -3,6 +3,7 @@
 #include <bitset>
 
 #include "core/quantize/plan/planning.h"
+#include "core/rules/target/profile.h"
 
 namespace bitpress {
 namespace {
@@ -16,6 +17,7 @@ void refuse_float_ops(const Planning& planning) {
     for (const OpIndex op : planning.model.subgraphs[subgraph].operators.indices()) {
       const OpPlan& form = planning.plan[OpRef{subgraph, op}];
       if (form.is_static() || form.precision == OpPrecision::Other) continue;
+      if (is_detection_op(planning.model[OpRef{subgraph, op}])) continue;
       if (++count > kOpsNamedInRefusal) continue;
       list += concat("\n  ", describe(planning.model, OpRef{subgraph, op}), ": ",
                      form.precision == OpPrecision::Float32
@@ -46,6 +48,8 @@ std::string_view name_of(FloatCause cause) {
 Planning::Planning(const PlanRequest& plan_request)
     : request(plan_request), model(plan_request.model), ranges(plan_request) {
   plan.runtime = request.target.runtime;
+  // Where there are no codes to compress, their packed size is the better estimate.
+  plan.stores_codes_as_int8 = is_ethos(plan.runtime) && !request.sizes_only;
   for (const Subgraph& subgraph : model.subgraphs) {
     connections.emplace_back(subgraph);
     SubgraphPlan& part = plan.subgraphs.emplace_back();
@@ -125,6 +129,7 @@ void Planning::leave_in_float(OpRef ref, FloatReason reason) {
   form.reason = std::move(reason);
   form.weights.reset();
   form.unchecked = false;
+  form.on_npu = false;
 }
 
 Plan make_plan(const PlanRequest& request) {
@@ -132,7 +137,7 @@ Plan make_plan(const PlanRequest& request) {
   choose_forms(planning);
   halve_large_constants(planning);
   // Without float to fall back on, running the result is what tells whether these do harm.
-  if (!request.target.integer_only) {
+  if (!request.target.avoids_float()) {
     protect_masks(planning);
     protect_loop_conditions(planning);
     protect_indices(planning);

@@ -53,6 +53,7 @@ struct StoredConstant {
   Quantization quantization;  ///< `blocks->scales` is filled in by the rewrite.
   Data data;
   Data block_scales;
+  int64_t elements = 0;  ///< Set for weights, since packed ones may end in spare bits.
   Shape shape;           ///< Empty to keep the float constant's.
   float scale_step = 0;  ///< Not 0: a table whose rows' scales are 1 to 255 times this.
 };
@@ -89,6 +90,7 @@ struct OpPlan {
   std::vector<InputPlan> inputs;  ///< As many as the op has, or up to a new bias.
   std::vector<Intermediate> intermediates;  ///< Empty to leave the op's own as they are.
   bool unchecked = false;                   ///< Only `skip_checks` let this form through.
+  bool on_npu = false;                      ///< The target's NPU takes it in this precision.
   bool is_dropped = false;  ///< A QUANTIZE or DEQUANTIZE that only marked a trained range.
 
   bool is_static() const {
@@ -107,6 +109,8 @@ struct Plan {
   IndexedVector<ConstantIndex, StoredConstant> constants;  ///< Shared by the uses that agree.
   std::vector<Warning> warnings;
   Runtime runtime = Runtime::LiteRt;
+  /// Vela fails on packed weights, and compresses the same codes about as well if they are int8.
+  bool stores_codes_as_int8 = false;
 
   OpPlan& operator[](OpRef ref) { return subgraphs[ref.subgraph].operators[ref.op]; }
   const OpPlan& operator[](OpRef ref) const { return subgraphs[ref.subgraph].operators[ref.op]; }

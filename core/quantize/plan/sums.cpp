@@ -83,8 +83,8 @@ SumLength sum_length(const Planning& planning, OpRef ref) {
     case OpCode::Softmax: {
       const Target& target = planning.request.target;
       int64_t most = is_wide ? most_codes : kMostSoftmaxTerms;
-      if (!target.integer_only && is_wide) most = kMostWideSoftmaxTerms;
-      if (!target.integer_only && !is_wide && target.runtime == Runtime::Micro)
+      if (!target.avoids_float() && is_wide) most = kMostWideSoftmaxTerms;
+      if (!target.avoids_float() && !is_wide && target.runtime == Runtime::Micro)
         most = kMostMicroSoftmaxTerms;
       return {terms_along(data, {-1}), most};
     }
@@ -185,7 +185,7 @@ std::optional<std::string> why_sums_overflow(const Planning& planning, OpRef ref
   const bool is_at_risk = planning.plan[ref].precision == OpPrecision::Int16 ||
                           (most < kLongestOrdinarySum &&
                            planning.model[TensorRef{ref.subgraph, op.input(0)}].shape.empty());
-  if (!is_at_risk || planning.request.target.integer_only) return std::nullopt;
+  if (!is_at_risk || planning.request.target.avoids_float()) return std::nullopt;
   return "its sums have no known length, and could overflow";
 }
 

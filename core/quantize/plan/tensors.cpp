@@ -9,6 +9,7 @@
 #include "core/quantize/plan/domains.h"
 #include "core/quantize/plan/sums.h"
 #include "core/rules/ops/scale_limits.h"
+#include "core/rules/target/profile.h"
 
 namespace bitpress {
 namespace {
@@ -56,6 +57,7 @@ class TensorPlanner {
   void plan_interface_outputs() {
     const OpSetting& setting = planning_.request.settings.subgraphs[index_].output.setting;
     for (size_t position = 0; position < subgraph_.outputs.size(); ++position) {
+      if (is_detection_result(subgraph_.outputs[position])) continue;
       plan_.outputs[position].encoding = port_encoding(subgraph_.outputs[position], setting);
     }
   }
@@ -101,12 +103,20 @@ class TensorPlanner {
     return config;
   }
 
-  bool is_micro() const { return planning_.request.target.runtime == Runtime::Micro; }
-
-  /// TFLite Micro's RELU6 clamps and never rescales.
+  /// TFLite Micro's RELU6 clamps and never rescales. On an Ethos-U, a RELU that does not rescale
+  /// joins the op before it and takes no time.
   Constraint constraint_of(const Operator& op) const {
-    return is_micro() && op.code == OpCode::Relu6 ? Constraint::SameAsOutput
-                                                  : op_row(op.code)->constraint;
+    const Runtime runtime = planning_.request.target.runtime;
+    const bool only_clamps = (op.code == OpCode::Relu6 && uses_micro(runtime)) ||
+                             (op.code == OpCode::Relu && is_ethos(runtime));
+    return only_clamps ? Constraint::SameAsOutput : op_row(op.code)->constraint;
+  }
+
+  bool is_detection_result(TensorIndex tensor) const {
+    const Target& target = planning_.request.target;
+    const Operator* writer = planning_.producer({index_, tensor});
+    return writer != nullptr && is_detection_op(*writer) &&
+           (target.integer_only || uses_micro(target.runtime));
   }
 
   static bool suits(const Encoding& encoding, const TensorConfig& config) {
@@ -242,7 +252,7 @@ class TensorPlanner {
     std::optional<std::string> reason = why_not_comparable(left, right);
     const bool is_coarse = 2 * std::max(left.scale, right.scale) < kComparisonStep ||
                            (must_agree && has_constant && left.scale > kMostCoarsening * own_scale);
-    if (is_coarse && !planning_.request.target.integer_only)
+    if (is_coarse && !planning_.request.target.avoids_float())
       reason = "the integer comparison would round more coarsely than its operands do";
     if (reason) {
       return planning_.leave_in_float({index_, index}, {FloatCause::Operands, std::move(*reason)});
@@ -264,7 +274,7 @@ class TensorPlanner {
     const Operator& op = subgraph_.operators[index];
     const float limit = least_output_scale(op, output.type, first_scale, second_scale);
     if (limit > kMostCoarsening * output.scale && clamps_output(op) &&
-        !planning_.request.target.integer_only) {
+        !planning_.request.target.avoids_float()) {
       give_up_narrow_output(index);
       return false;
     }

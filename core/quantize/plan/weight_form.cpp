@@ -100,6 +100,9 @@ std::optional<std::string> why_target_refuses(const Planning& planning, OpRef re
     if (is_weight_only) form.activations = weights->type;
   }
   const Target& target = planning.request.target;
+  form.on_npu = planning.plan[ref].on_npu;
+  if (is_ethos(target.runtime) && weights && type_row(weights->type).bits < 8)
+    form.weights = TensorType::Int8;
   auto obstacle = find_obstacle(target, form);
   if (!obstacle && target.runtime == Runtime::Gpu) {
     obstacle = gpu_obstacle(op, types, planning.model[ref].code);

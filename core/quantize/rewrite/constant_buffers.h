@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/format/model/decode.h"
 #include "core/quantize/plan/plan.h"
 
 namespace bitpress {
@@ -22,10 +23,16 @@ class ConstantBuffers {
     Pair& pair = pairs_[index];
     if (pair.data == kEmptyBuffer) {
       const StoredConstant& constant = plan_.constants[index];
-      pair.data = model_.buffers.add(constant.data);
+      pair.data =
+          model_.buffers.add(type_of(index) == constant.type ? constant.data : unpacked(constant));
       if (constant.quantization.blocks) pair.scales = model_.buffers.add(constant.block_scales);
     }
     return pair;
+  }
+
+  TensorType type_of(ConstantIndex index) const {
+    const TensorType type = plan_.constants[index].type;
+    return plan_.stores_codes_as_int8 && type_row(type).bits < 8 ? TensorType::Int8 : type;
   }
 
   /// The scales of a table's rows, in `scale_encoding`.
@@ -49,6 +56,12 @@ class ConstantBuffers {
   }
 
  private:
+  static Data unpacked(const StoredConstant& constant) {
+    Memory codes(constant.elements);
+    unpack_codes(constant.type, constant.data.load()->as<uint8_t>(), 0, codes.as<int8_t>());
+    return Data(std::move(codes));
+  }
+
   Model& model_;
   const Plan& plan_;
   IndexedVector<ConstantIndex, Pair> pairs_;

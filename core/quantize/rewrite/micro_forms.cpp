@@ -16,15 +16,15 @@ class MicroFitter {
   MicroFitter(Model& model, SubgraphIndex subgraph, NameSet& names, Operator op)
       : model_(model), subgraph_(subgraph), names_(names), op_(std::move(op)) {}
 
-  Replacement fit() && {
+  Replacement fit(bool on_npu) && {
     using enum OpCode;
     constexpr OpCode kTakeInt32[] = {ArgMax, ArgMin, Gather, GatherNd, Mean,
                                      Pad,    Padv2,  Sum,    Transpose};
     if (op_.outputs.size() == 1 && !std::ranges::contains(op_.inputs, kNoTensor)) {
       if (std::ranges::contains(kTakeInt32, op_.code)) narrow_second_input();
-      if (op_.code == Concatenation) join_in_stages();
+      if (op_.code == Concatenation && !on_npu) join_in_stages();
       if (op_.code == StridedSlice) spell_out_slice();
-      if (op_.code == SpaceToBatchNd) pad_beforehand();
+      if (op_.code == SpaceToBatchNd && !on_npu) pad_beforehand();
     }
     Replacement result{std::move(before_)};
     result.main = result.ops.size();
@@ -199,8 +199,9 @@ class MicroFitter {
 
 }  // namespace
 
-Replacement fit_to_micro(Model& model, SubgraphIndex subgraph, NameSet& names, Operator op) {
-  return MicroFitter(model, subgraph, names, std::move(op)).fit();
+Replacement fit_to_micro(Model& model, SubgraphIndex subgraph, NameSet& names, Operator op,
+                         bool on_npu) {
+  return MicroFitter(model, subgraph, names, std::move(op)).fit(on_npu);
 }
 
 }  // namespace bitpress

@@ -13,6 +13,8 @@ struct Replacement {
 };
 
 /// The op itself, or where TFLite Micro would refuse its operands, ops that compute the same.
-Replacement fit_to_micro(Model& model, SubgraphIndex subgraph, NameSet& names, Operator op);
+/// An op that an NPU takes is spared the changes that only a CPU kernel needs.
+Replacement fit_to_micro(Model& model, SubgraphIndex subgraph, NameSet& names, Operator op,
+                         bool on_npu);
 
 }  // namespace bitpress

@@ -10,6 +10,7 @@
 #include "core/format/model/edit.h"
 #include "core/quantize/rewrite/constant_buffers.h"
 #include "core/quantize/rewrite/micro_forms.h"
+#include "core/quantize/rewrite/static_loops.h"
 #include "core/rules/ops/scale_limits.h"
 #include "core/rules/ops/versions.h"
 
@@ -108,14 +109,14 @@ class SubgraphRewriter {
     set_intermediates(op, form.intermediates);
     set_options(op, form, subgraph_);
     std::optional<Operator> activation = unfuse_activation(op, form);
-    const OpIndex position = append(std::move(op));
+    const OpIndex position = append(std::move(op), form.on_npu);
     if (activation) subgraph_.operators.add(std::move(*activation));
     return position;
   }
 
-  OpIndex append(Operator op) {
-    if (plan_.runtime != Runtime::Micro) return subgraph_.operators.add(std::move(op));
-    const auto [ops, main] = fit_to_micro(result_.model, index_, names_, std::move(op));
+  OpIndex append(Operator op, bool on_npu) {
+    if (!uses_micro(plan_.runtime)) return subgraph_.operators.add(std::move(op));
+    const auto [ops, main] = fit_to_micro(result_.model, index_, names_, std::move(op), on_npu);
     const OpIndex position{static_cast<int32_t>(subgraph_.operators.size() + main)};
     subgraph_.operators.append_range(ops);
     return position;
@@ -182,7 +183,7 @@ class SubgraphRewriter {
     const StoredConstant& constant = plan_.constants[index];
     return subgraph_.tensors.add(
         {.name = names_.claim(concat(subgraph_.tensors[namesake].name, "_", suffix)),
-         .type = constant.type,
+         .type = buffers_.type_of(index),
          .shape = shape,
          .buffer = buffers_.of(index).data,
          .quantization = constant.quantization});
@@ -247,7 +248,7 @@ class SubgraphRewriter {
       scales.buffer = buffers.scales;
     }
     Tensor& tensor = subgraph_.tensors[target];
-    tensor.type = constant.type;
+    tensor.type = buffers_.type_of(index);
     tensor.quantization = std::move(quantization);
     tensor.buffer = buffers.data;
     tensor.sparsity.reset();
@@ -355,6 +356,7 @@ Rewritten rewrite(const Model& model, const Plan& plan) {
   for (const SubgraphIndex index : model.subgraphs.indices()) {
     SubgraphRewriter(result, plan, buffers, names, index).rewrite();
   }
+  if (uses_micro(plan.runtime)) give_loops_static_shapes(result);
   update_versions(result.model);
   return result;
 }

@@ -16,7 +16,8 @@ struct Rewritten {
   int conversions = 0;  ///< QUANTIZE and DEQUANTIZE ops added on activations.
 };
 
-/// Applies a plan made for `model`, and brings the op versions up to date. Reads no weights.
+/// Applies a plan made for `model`, and brings the op versions up to date. Reads no weights but
+/// those that it unpacks.
 Rewritten rewrite(const Model& model, const Plan& plan);
 
 }  // namespace bitpress

@@ -39,12 +39,16 @@ class Checker {
   Checker(const Model& model, const Target& target) : model_(model), target_(target) {}
 
   std::vector<TargetProblem> run() {
-    if (target_.runtime == Runtime::Micro) {
+    if (uses_micro(target_.runtime)) {
       check_micro_storage();
       check_table_axes();
-    } else if (find_metadata(model_, kCompressionMetadataName) != nullptr) {
-      add_for_file(
-          {"compressed", "LiteRT cannot read compressed tensors.", "Decompress the model."});
+    }
+    if (target_.runtime != Runtime::Micro &&
+        find_metadata(model_, kCompressionMetadataName) != nullptr) {
+      add_for_file({"compressed",
+                    concat(is_ethos(target_.runtime) ? "Vela" : "LiteRT",
+                           " cannot read compressed tensors."),
+                    "Decompress the model."});
     }
     if (target_.batch_size) check_batch_size(*target_.batch_size);
     for (const SubgraphIndex subgraph : model_.subgraphs.indices()) check_subgraph(subgraph);
@@ -63,7 +67,7 @@ class Checker {
 
   void check_subgraph(SubgraphIndex index) {
     const Subgraph& subgraph = model_.subgraphs[index];
-    if (target_.runtime == Runtime::Micro) {
+    if (uses_micro(target_.runtime)) {
       for (const TensorIndex tensor : subgraph.tensors.indices()) {
         if (auto obstacle = micro_tensor_obstacle(subgraph.tensors[tensor]))
           add({index, tensor}, *obstacle);

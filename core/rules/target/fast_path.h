@@ -17,7 +17,7 @@ struct SlowOp {
 };
 
 /// The ops of a finished model that the target's delegate does not take, in run order: XNNPACK
-/// for LiteRT, the GPU accelerator for the GPU, and none for TFLite Micro.
+/// for LiteRT, the GPU accelerator for the GPU, the NPU for an Ethos-U, and none for TFLite Micro.
 std::vector<SlowOp> ops_off_fast_path(const Model& model, const Target& target);
 
 }  // namespace bitpress

@@ -16,8 +16,8 @@ using MicroClause = std::optional<std::string>;
 constexpr size_t kMicroMaxRank = 6;
 constexpr size_t kMicroMostJoinedInputs = 10;
 
-/// The inputs of UNIDIRECTIONAL_SEQUENCE_LSTM that TFLite Micro insists on, and those it refuses:
-/// peepholes, the projection and layer normalization.
+/// The inputs of UNIDIRECTIONAL_SEQUENCE_LSTM that TFLite Micro and Vela insist on, and those they
+/// refuse: peepholes, the projection and layer normalization.
 constexpr int kLstmNeededInputs[] = {1, 2, 3, 4, 5, 6, 7, 8, 12, 13, 14, 15};
 constexpr int kLstmRefusedInputs[] = {9, 10, 11, 16, 17, 20, 21, 22, 23};
 
@@ -63,12 +63,9 @@ MicroClause micro_comparison_limit(const StoredOp& stored) {
 MicroClause special_limit(const StoredOp& stored) {
   const Options& options = stored.op.options;
   const Tensor& output = *stored.output();
-  const auto is_present = [&](int position) { return stored.input(position) != nullptr; };
   switch (stored.op.code) {
     case UnidirectionalSequenceLstm:
-      if (std::ranges::all_of(kLstmNeededInputs, is_present) &&
-          std::ranges::none_of(kLstmRefusedInputs, is_present))
-        break;
+      if (is_plain_lstm(stored)) break;
       return "needs all four gates, and has no peepholes, projection or layer normalization";
     case ArgMax:
     case ArgMin:
@@ -156,19 +153,45 @@ MicroClause row_limit(const StoredOp& stored, const MicroOp& row) {
   const Tensor* output = stored.output();
   if (data == nullptr || output == nullptr) return std::nullopt;
   const bool may_give_scalar =
-      data->shape.empty() || std::ranges::contains(kOpsThatDropAxes, row.code);
+      data->shape.empty() ||
+      (std::ranges::contains(kOpsThatDropAxes, row.code) && !is_detection_op(stored.op));
   if (output->shape.empty() && !may_give_scalar)
     return "does not work out its output's shape, and the file stores none";
   return special_limit(stored);
 }
 
+/// Whether the op cuts a piece whose size is known only at run time. The file then stores a
+/// placeholder for its shape, which the kernel takes at its word.
+bool has_varying_size(const StoredOp& stored) {
+  if (stored.op.code != Slice || stored.output() == nullptr ||
+      !std::ranges::contains(stored.output()->shape_signature, -1)) {
+    return false;
+  }
+  const bool runs_to_end = std::ranges::contains(stored_integers(stored, 2), -1);
+  return !stored.has_constant_input(2) || (runs_to_end && !stored.has_constant_input(1));
+}
+
 }  // namespace
+
+bool is_plain_lstm(const StoredOp& stored) {
+  const auto is_present = [&](int position) { return stored.input(position) != nullptr; };
+  return std::ranges::all_of(kLstmNeededInputs, is_present) &&
+         std::ranges::none_of(kLstmRefusedInputs, is_present);
+}
 
 std::optional<Obstacle> micro_operand_obstacle(const StoredOp& stored) {
   const Operator& op = stored.op;
   const auto sentence = [&](const std::string& clause) {
     return concat("TFLite Micro's ", op.name(), " ", clause, ".");
   };
+  if (has_varying_size(stored)) {
+    return Obstacle{
+        "dynamic-shape",
+        "The size of this SLICE changes at run time. TFLite Micro never resizes a "
+        "tensor, so it would hang or compute wrong numbers.",
+        "Quantize the float model with the micro target, which gives Keras's loops fixed "
+        "shapes, or export its recurrent layers with unroll=True."};
+  }
   if (const auto clause = row_limit(stored, *micro_op(op.code, op.custom_code)))
     return Obstacle{"operands", sentence(*clause), "Export the model again within this limit."};
   if (const auto clause = stored.output() != nullptr ? wrong_numbers(stored) : std::nullopt) {

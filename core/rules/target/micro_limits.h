@@ -11,4 +11,7 @@ namespace bitpress {
 /// them. Precondition: it has a kernel for the op.
 std::optional<Obstacle> micro_operand_obstacle(const StoredOp& stored);
 
+/// Whether an LSTM has all four gates, and no peepholes, projection or layer normalization.
+bool is_plain_lstm(const StoredOp& stored);
+
 }  // namespace bitpress

@@ -137,6 +137,7 @@ constexpr MicroOp kRows[] = {
     custom("SignalWindow", "AddWindow"),
     custom("TFLM_DECODE", "AddDecode", 16),
     custom("TFLite_Detection_PostProcess", "AddDetectionPostprocess", 176),
+    custom("ethos-u", "AddEthosU"),
 };
 
 }  // namespace

@@ -5,10 +5,12 @@
 #include "core/base/text.h"
 #include "core/rules/ops/op_rows.h"
 #include "core/rules/ops/versions.h"
+#include "core/rules/target/ethos_ops.h"
 #include "core/rules/target/gpu_ops.h"
 #include "core/rules/target/micro_limits.h"
 #include "core/rules/target/micro_ops.h"
 #include "core/rules/target/stored_op.h"
+#include "core/rules/target/vela_faults.h"
 
 namespace bitpress {
 namespace {
@@ -54,6 +56,32 @@ bool touches_floats(const StoredOp& stored) {
          std::ranges::any_of(stored.op.outputs, is_float);
 }
 
+/// Whether this is a detector's post-processing op, or a DEQUANTIZE that feeds one.
+bool serves_detection(const StoredOp& stored) {
+  const auto is_fed = [&](const Operator& reader) {
+    return is_detection_op(reader) && std::ranges::contains(reader.inputs, stored.op.outputs[0]);
+  };
+  return is_detection_op(stored.op) ||
+         (stored.op.code == OpCode::Dequantize && stored.output() != nullptr &&
+          std::ranges::any_of(stored.subgraph.operators, is_fed));
+}
+
+std::optional<Obstacle> kernel_obstacle(const StoredOp& stored, const Target& target, bool on_npu) {
+  OpForm form = form_of(stored);
+  form.on_npu = on_npu;
+  if (auto obstacle = find_obstacle(target, form)) return obstacle;
+  return uses_micro(target.runtime) && !on_npu ? micro_operand_obstacle(stored) : std::nullopt;
+}
+
+/// Vela must compile the op, or else leave it to a kernel that TFLite Micro has.
+std::optional<Obstacle> ethos_obstacle(const StoredOp& stored, const Target& target) {
+  if (auto obstacle = vela_obstacle(stored, target.runtime)) return obstacle;
+  const std::optional<std::string> off_npu = why_off_npu(stored, target.runtime);
+  std::optional<Obstacle> obstacle = kernel_obstacle(stored, target, !off_npu);
+  if (obstacle && off_npu) obstacle->reason = concat(*off_npu, " ", obstacle->reason);
+  return obstacle;
+}
+
 std::optional<Obstacle> version_obstacle(const StoredOp& stored, const std::string& oldest) {
   const Operator& op = stored.op;
   const int32_t version = std::max(op.version, required_version(stored.subgraph, op));
@@ -75,14 +103,14 @@ std::optional<Obstacle> version_obstacle(const StoredOp& stored, const std::stri
 
 std::optional<Obstacle> check_op(const Model& model, OpRef ref, const Target& target) {
   const StoredOp stored(model, ref);
-  auto obstacle = find_obstacle(target, form_of(stored));
-  if (!obstacle && target.runtime == Runtime::Micro) obstacle = micro_operand_obstacle(stored);
+  auto obstacle = is_ethos(target.runtime) ? ethos_obstacle(stored, target)
+                                           : kernel_obstacle(stored, target, false);
   if (!obstacle && target.runtime == Runtime::Gpu) obstacle = gpu_obstacle(stored);
   // TFLite Micro ignores op versions.
-  if (!obstacle && target.runtime != Runtime::Micro && !target.oldest_runtime_version.empty()) {
+  if (!obstacle && !uses_micro(target.runtime) && !target.oldest_runtime_version.empty()) {
     obstacle = version_obstacle(stored, target.oldest_runtime_version);
   }
-  if (!obstacle && target.integer_only && touches_floats(stored)) {
+  if (!obstacle && target.integer_only && touches_floats(stored) && !serves_detection(stored)) {
     obstacle = {"float", "It reads or writes floats, and the target is integer-only.",
                 "Quantize the float model with a static recipe and integer inputs and outputs."};
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/rules/target/ethos_ops.h"
 #include "core/rules/target/micro_ops.h"
 
 namespace bitpress {
@@ -67,6 +68,15 @@ std::optional<Obstacle> micro_weight_obstacle(const OpForm& form, TensorType wei
                " weights, and these have one for each channel."),
         "Quantize these weights per tensor, or choose the micro target when quantizing."};
   }
+  // CMSIS-NN refuses this form, and ESP-NN reads a multiplier that it never set.
+  if (form.per_channel_weights && form.code == OpCode::FullyConnected &&
+      form.activations == Int16) {
+    return Obstacle{
+        "vendor-kernel",
+        "The CMSIS-NN and ESP-NN kernels, which most boards use, read only one scale for "
+        "the weights of an int16 FULLY_CONNECTED.",
+        kQuantizeForMicro};
+  }
   return std::nullopt;
 }
 
@@ -92,10 +102,25 @@ std::optional<Obstacle> micro_obstacle(const OpForm& form) {
       is_quantized ? kQuantizeForMicro : "Export the model with this op on float32 values."};
 }
 
+std::optional<Obstacle> compiled_op_obstacle(Runtime runtime) {
+  if (is_ethos(runtime)) return std::nullopt;
+  return Obstacle{"missing-op", "Vela compiled this op, and only an Ethos-U runs it.",
+                  "Choose an Ethos-U target, or use the model from before Vela."};
+}
+
 }  // namespace
 
+bool is_detection_op(const Operator& op) {
+  return op.custom_code == "TFLite_Detection_PostProcess";
+}
+
 std::optional<Obstacle> find_obstacle(const Target& target, const OpForm& form) {
-  auto obstacle = target.runtime == Runtime::Micro ? micro_obstacle(form) : litert_obstacle(form);
+  std::optional<Obstacle> obstacle;
+  if (form.custom_code == kEthosCustomCode) {
+    obstacle = compiled_op_obstacle(target.runtime);
+  } else if (!form.on_npu) {
+    obstacle = uses_micro(target.runtime) ? micro_obstacle(form) : litert_obstacle(form);
+  }
   if (!obstacle && target.per_tensor_fully_connected && form.code == OpCode::FullyConnected &&
       (form.per_channel_weights || form.blockwise_weights)) {
     return Obstacle{"per-channel",
@@ -106,7 +131,8 @@ std::optional<Obstacle> find_obstacle(const Target& target, const OpForm& form) 
 }
 
 std::string_view name_of(Runtime runtime) {
-  constexpr std::string_view kNames[] = {"LiteRT", "TFLite Micro", "LiteRT's GPU accelerator"};
+  constexpr std::string_view kNames[] = {"LiteRT",    "TFLite Micro", "LiteRT's GPU accelerator",
+                                         "Ethos-U55", "Ethos-U65",    "Ethos-U85"};
   return kNames[static_cast<size_t>(runtime)];
 }
 

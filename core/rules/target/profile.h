@@ -25,6 +25,8 @@ struct OpForm {
   std::optional<TensorType> weights;
   bool per_channel_weights = false;
   bool blockwise_weights = false;
+
+  bool on_npu = false;  ///< The target's NPU takes the op, so it needs no kernel on the CPU.
 };
 
 struct Obstacle {
@@ -37,7 +39,11 @@ struct Obstacle {
 /// and `per_tensor_fully_connected`, not `integer_only` or op versions.
 std::optional<Obstacle> find_obstacle(const Target& target, const OpForm& form);
 
-/// "LiteRT", "TFLite Micro"
+/// The post-processing op of SSD detectors. The runtimes have it only in float, and its outputs are
+/// boxes, class numbers and a count, so it stays in float even in an integer-only model.
+bool is_detection_op(const Operator& op);
+
+/// "LiteRT", "TFLite Micro", "Ethos-U55"
 std::string_view name_of(Runtime runtime);
 
 }  // namespace bitpress

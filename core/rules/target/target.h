@@ -6,7 +6,18 @@
 
 namespace bitpress {
 
-enum class Runtime : uint8_t { LiteRt, Micro, Gpu };
+enum class Runtime : uint8_t { LiteRt, Micro, Gpu, EthosU55, EthosU65, EthosU85 };
+
+/// Whether the runtime is an Arm Ethos-U NPU, for which Arm's Vela compiles the model.
+constexpr bool is_ethos(Runtime runtime) {
+  return runtime == Runtime::EthosU55 || runtime == Runtime::EthosU65 ||
+         runtime == Runtime::EthosU85;
+}
+
+/// TFLite Micro also drives an Ethos-U, and runs the ops that the NPU does not take.
+constexpr bool uses_micro(Runtime runtime) {
+  return runtime == Runtime::Micro || is_ethos(runtime);
+}
 
 /// Where the result must run. It steers planning, and any model can be checked against it.
 struct Target {
@@ -14,7 +25,12 @@ struct Target {
   bool integer_only = false;
   bool per_tensor_fully_connected = false;
   std::optional<int32_t> batch_size;
-  std::string oldest_runtime_version;  ///< "2.3.0"; empty for no bound.
+  std::string oldest_runtime_version;       ///< "2.3.0"; empty for no bound.
+  std::optional<uint64_t> max_arena_bytes;  ///< Only for a runtime that `uses_micro`.
+
+  /// Whether an op that has an integer form must take it, even where float would be more accurate.
+  /// A float op would leave an NPU for a CPU that is far slower.
+  bool avoids_float() const { return integer_only || is_ethos(runtime); }
 };
 
 }  // namespace bitpress

@@ -8,7 +8,8 @@
 namespace bitpress {
 namespace {
 
-constexpr const char* kRuntimeKeys[] = {"litert", "micro", "gpu"};
+constexpr const char* kRuntimeKeys[] = {"litert",    "micro",     "gpu",
+                                        "ethos-u55", "ethos-u65", "ethos-u85"};
 
 Runtime runtime_named(const std::string& name) {
   const auto index = static_cast<size_t>(std::ranges::find(kRuntimeKeys, name) - kRuntimeKeys);
@@ -28,6 +29,13 @@ void from_json(const Json& json, Target& target) {
   target.per_tensor_fully_connected = json.value("perTensorFullyConnected", false);
   if (json.contains("batchSize")) target.batch_size = json["batchSize"].get<int32_t>();
   target.oldest_runtime_version = json.value("oldestRuntimeVersion", "");
+  if (!json.contains("maxArenaBytes")) return;
+  target.max_arena_bytes = json["maxArenaBytes"].get<uint64_t>();
+  if (!uses_micro(target.runtime)) {
+    fail(ErrorKind::BadArgument,
+         "Only TFLite Micro and the Ethos-U targets have an arena to limit. Choose one of them as "
+         "the target.");
+  }
 }
 
 void to_json(Json& json, const Target& target) {
@@ -35,6 +43,7 @@ void to_json(Json& json, const Target& target) {
           {"integerOnly", target.integer_only},
           {"perTensorFullyConnected", target.per_tensor_fully_connected}};
   if (target.batch_size) json["batchSize"] = *target.batch_size;
+  if (target.max_arena_bytes) json["maxArenaBytes"] = *target.max_arena_bytes;
   if (!target.oldest_runtime_version.empty())
     json["oldestRuntimeVersion"] = target.oldest_runtime_version;
 }

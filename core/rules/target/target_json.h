@@ -8,7 +8,7 @@
 
 namespace bitpress {
 
-/// From the API's `Target`: "litert", "gpu", "micro", or an object with `runtime` and the options.
+/// From the API's `Target`: a name such as "micro", or an object with `runtime` and the options.
 void from_json(const Json& json, Target& target);
 void to_json(Json& json, const Target& target);
 void to_json(Json& json, const TargetProblem& problem);

@@ -57,6 +57,18 @@ describe('the check agrees with TFLite Micro', () => {
   });
 });
 
+test('an int16 FULLY_CONNECTED gets one scale, which is all that vendor kernels read', async () => {
+  expect(await codesOf(await quantized('static_wi8_ai16'), 'micro')).toEqual(['vendor-kernel']);
+  const options = { recipe: 'static_wi8_ai16', calibration: samplesOf(8, 1) };
+  const { report } = await quantize(await floatNet(), { ...options, target: 'micro' });
+  expect(report.layers.map(({ weights }) => weights?.granularity)).toEqual([
+    'channel',
+    'channel',
+    'tensor',
+    'tensor',
+  ]);
+});
+
 test('a problem names the op, the reason and the remedy', async () => {
   expect(await checkTarget(await oneOp('GELU'), 'micro')).toMatchObject({
     version: 1,
@@ -96,8 +108,9 @@ test('an op version newer than every known release meets no oldest runtime', asy
 });
 
 test.each([
-  ['tflm', '"litert", "gpu" or "micro"'],
+  ['tflm', '"litert", "gpu", "micro", "ethos-u55"'],
   [{ integer_only: true }, "no option 'integer_only'"],
+  [{ maxArenaBytes: 1000 }, 'Only TFLite Micro and the Ethos-U targets'],
   [{ oldestRuntimeVersion: 'latest' }, 'a release such as'],
 ])('the target %j is refused', async (target, message) => {
   await expect(checkTarget(await floatNet(), target as any)).rejects.toThrow(message);

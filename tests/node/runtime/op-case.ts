@@ -1,5 +1,5 @@
 // A model of one op, described tersely, with seeded inputs.
-import { buildModel } from 'bitpress';
+import { buildModel, describeModel } from 'bitpress';
 import type {
   NdArray,
   OperatorDescription,
@@ -8,6 +8,7 @@ import type {
   TensorType,
 } from 'bitpress';
 import { elementCount, seededRandom } from '../../support/arrays.mjs';
+import { judge } from '../../support/judge.mjs';
 
 export type Kind = Pick<TensorDescription, 'type' | 'quantization'>;
 
@@ -201,6 +202,17 @@ export async function buildCase(one: OpCase, seed = 1) {
         : [],
     );
   return { model, samples: [sample(), sample()] };
+}
+
+/** The model with its outputs' shapes stored, for runtimes that do not work them out. */
+export async function buildShapedCase(one: OpCase) {
+  const { model: shapeless, samples } = await buildCase(one);
+  const run = { model: shapeless, samples: [samples[0]], kernels: 'builtin', real: false };
+  const [expected]: NdArray[][] = await judge('litert.run', run);
+  const description = await describeModel(shapeless);
+  const { tensors, outputs } = description.subgraphs[0];
+  for (const [at, { shape }] of expected.entries()) tensors[outputs![at] as number].shape = shape;
+  return { model: await buildModel(description), shapeless, sample: samples[0], expected };
 }
 
 export function titleOf(one: OpCase) {

@@ -1,11 +1,11 @@
 // The check's verdict on single ops, against what TFLite Micro computes from them.
-import { buildModel, checkTarget, describeModel, type NdArray } from 'bitpress';
+import { checkTarget } from 'bitpress';
 import { describe, expect, test } from 'vitest';
 import { judge } from '../../support/judge.mjs';
 import { mathCases } from '../runtime/math-cases.js';
 import { movementCases } from '../runtime/movement-cases.js';
 import {
-  buildCase,
+  buildShapedCase,
   fed,
   float,
   int32,
@@ -21,15 +21,10 @@ import {
 
 /** The problem codes of the case, once it is seen that TFLite Micro fails exactly if there are any. */
 async function verdictOn(one: OpCase, { storeShapes = true } = {}) {
-  const { model: shapeless, samples } = await buildCase(one);
-  const run = { model: shapeless, samples: [samples[0]], kernels: 'builtin', real: false };
-  const [expected]: NdArray[][] = await judge('litert.run', run);
-  const description = await describeModel(shapeless);
-  const { tensors, outputs } = description.subgraphs[0];
-  for (const [at, { shape }] of expected.entries()) tensors[outputs![at] as number].shape = shape;
-  const model = storeShapes ? await buildModel(description) : shapeless;
+  const { model: shaped, shapeless, sample, expected } = await buildShapedCase(one);
+  const model = storeShapes ? shaped : shapeless;
   const { runs, problems } = await checkTarget(model, 'micro');
-  const isRight = await judge('targets.micro_gives', { model, sample: samples[0], expected });
+  const isRight = await judge('targets.micro_gives', { model, sample, expected });
   expect(runs, problems[0]?.reason).toBe(isRight);
   return problems.map(({ code }) => code);
 }

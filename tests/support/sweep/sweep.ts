@@ -173,7 +173,8 @@ export class Sweep {
     this.counts.checkedModels++;
     if (problems.length > 0) this.counts.checkRefusals++;
     if (seen && problems.length === 0) this.faults.push(`${title}, check passes: ${seen}`);
-    if (!seen && problems.length > 0)
+    // The judge has only the portable kernels, and the check also speaks for the vendors'.
+    if (!seen && problems.some(({ code }) => code !== 'vendor-kernel'))
       this.faults.push(`${title}, check refuses what runs: ${problems[0]!.reason}`);
   }
 }

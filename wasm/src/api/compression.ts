@@ -90,7 +90,12 @@ export async function compress<Options extends CompressOptions>(
     const { refusal, fileSize } = judged;
     const report = {
       ...judged.report,
-      runtime: skipped('target', 'only TFLite Micro decodes look-up tables'),
+      runtime: skipped(
+        'target',
+        options.target?.startsWith('ethos')
+          ? 'the result is for an Ethos-U'
+          : 'only TFLite Micro decodes look-up tables',
+      ),
     };
     if (refusal) throw new BitpressError('degraded', refusal, report);
     return { model: await deliverFile(engine, fileSize, options), report };

@@ -5,6 +5,7 @@ import { TARGET_PROFILE } from '../options/schema.js';
 import type { RuntimeName, SlowOp, TargetCheck } from '../types/target.js';
 import { examples } from './arguments.js';
 import { addFlags, optionsFrom } from './flags.js';
+import { footprintLines } from './footprint-text.js';
 import { oneLine, print, printJson } from './terminal.js';
 
 const SUBJECTS_A_FINDING = 5;
@@ -12,6 +13,9 @@ const RUNTIMES: Record<RuntimeName, string> = {
   litert: 'LiteRT',
   gpu: 'LiteRT with a GPU',
   micro: 'TFLite Micro',
+  'ethos-u55': 'an Ethos-U55',
+  'ethos-u65': 'an Ethos-U65',
+  'ethos-u85': 'an Ethos-U85',
 };
 
 /** One paragraph for each distinct text, with the first few places where it applies. */
@@ -33,7 +37,10 @@ function slowSubject({ subgraph, op, opName, shortName }: SlowOp) {
   return `op ${op} (${opName} '${shortName}')${subgraph > 0 ? ` of subgraph ${subgraph}` : ''}`;
 }
 
-function checkText({ target, problems, slowOps }: TargetCheck, fullNames = false): string {
+function checkText(
+  { target, problems, slowOps, footprint }: TargetCheck,
+  fullNames = false,
+): string {
   const runtime = target.runtime ?? 'litert';
   const named = (subject: string, name?: string) =>
     fullNames && name && !subject.includes(name)
@@ -51,13 +58,14 @@ function checkText({ target, problems, slowOps }: TargetCheck, fullNames = false
       subject: named(slowSubject(op), op.name),
     }));
   const count = slow.length === 1 ? '1 op runs' : `${slow.length} ops run`;
-  const delegate = runtime === 'gpu' ? 'the GPU' : 'XNNPACK';
+  const delegate = runtime === 'gpu' ? 'the GPU' : runtime === 'litert' ? 'XNNPACK' : 'the NPU';
   return [
     ...(stops.length > 0
       ? paragraphs(stops)
       : [`Nothing stops this model from running on ${RUNTIMES[runtime]}.`]),
     ...(slow.length > 0 ? [`${count} on slower kernels, not on ${delegate}:`] : []),
     ...paragraphs(slow),
+    ...footprintLines({ footprint }),
   ].join('\n\n');
 }
 
@@ -82,6 +90,7 @@ export function addCheckCommand(program: Command) {
       examples(
         'check model.tflite --target gpu',
         'check model.tflite --target micro --integer-only',
+        'check int8.tflite --target ethos-u55 --max-arena-bytes 400000',
       ),
     )
     .action(run);

@@ -67,7 +67,7 @@ async function runFirmware(model: string, flags: { output: string }) {
 function addCompressCommand(program: Command) {
   const command = program
     .command('compress')
-    .description('store weights as look-up tables, for TFLite Micro')
+    .description('store weights as look-up tables for TFLite Micro, or cluster them for an Ethos-U')
     .argument('<model>', 'as a rule an int8 model')
     .requiredOption('-o, --output <file>', 'where to write the result')
     .addOption(samplesFlag('-c, --calibration', 'samples that steer and check it'))
@@ -82,6 +82,7 @@ function addCompressCommand(program: Command) {
       examples(
         'compress int8.tflite -o small.tflite --bits 4 --calibration samples.npy',
         'compress int8.tflite -o small.tflite --spec tensors.yaml --lossless',
+        'compress int8.tflite -o small.tflite --bits 4 --target ethos-u55',
       ),
     )
     .action(runCompress);
@@ -102,7 +103,7 @@ export function addMicroCommands(program: Command) {
   const firmware = program
     .command('firmware')
     .description('write a model as C source, with its op resolver, scaling and arena size')
-    .argument('<model>', 'a model that TFLite Micro runs')
+    .argument('<model>', "a model that TFLite Micro runs, or Vela's output for an Ethos-U")
     .requiredOption('-o, --output <folder>', 'where to write NAME.h, NAME.c and NAME_ops.h');
   addFlags(firmware, EXPORT_FIRMWARE)
     .addHelpText('after', examples('firmware int8.tflite -o src/model --name keywords --strip'))

@@ -1,6 +1,7 @@
 // What the microcontroller commands print for people.
 import type { CompressionInspection, CompressionReport } from '../types/compression.js';
 import type { Firmware } from '../types/firmware.js';
+import { footprintLines } from './footprint-text.js';
 import { naming, portLine, qualityLines, sizeChange, verdictLine } from './report-text.js';
 import { linesText, oneLine, sizeText, tableText } from './terminal.js';
 
@@ -21,6 +22,7 @@ export function compressionText(
     `Wrote ${path}: ${sizeChange(report)}`,
     tableText([['Bits', 'Before', 'After', 'SNR dB', 'Tensor'], ...rows], [0, 1, 2, 3]),
     ...report.skipped.map(({ reason, ...named }) => oneLine(`Left '${nameOf(named)}': ${reason}`)),
+    ...footprintLines(report),
     ...(report.validation ? qualityLines(report.validation) : []),
     oneLine(verdictLine(report.verdict)),
   ].join('\n');

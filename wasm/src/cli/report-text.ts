@@ -5,6 +5,7 @@ import type { SearchReport } from '../types/search.js';
 import type { Metrics, Validation } from '../types/validation.js';
 import type { SlowOp } from '../types/target.js';
 import type { Verdict } from '../types/verdict.js';
+import { footprintLines } from './footprint-text.js';
 import { linesText, oneLine, sizeText, tableText } from './terminal.js';
 
 const WORST_LAYERS = 10;
@@ -100,6 +101,7 @@ export function reportText(report: Report, path: string, fullNames?: boolean): s
     ...(precisions.length > 0 ? [`Ops: ${precisions.join(', ')}`] : []),
     ...floatLines(report.layers),
     ...slowLines(report.slowOps, naming(fullNames)),
+    ...footprintLines(report),
     ...ports('Input', report.inputs),
     ...ports('Output', report.outputs),
     ...searchLines(report.search),

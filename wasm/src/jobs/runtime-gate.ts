@@ -33,9 +33,9 @@ function planFor(
   modelBytes: number,
 ): RuntimeCheck | string {
   if (runtimeCheck === false) return skipped('turned-off', 'the check is turned off');
-  if ((typeof target === 'string' ? target : target?.runtime) === 'micro') {
-    return skipped('target', 'the result is for TFLite Micro');
-  }
+  const runtime = typeof target === 'string' ? target : target?.runtime;
+  if (runtime === 'micro') return skipped('target', 'the result is for TFLite Micro');
+  if (runtime?.startsWith('ethos')) return skipped('target', 'the result is for an Ethos-U');
   if (modelBytes > LARGEST_MODEL_BYTES) return TOO_LARGE;
   return liteRtFolder(runtimeCheck === true ? {} : runtimeCheck) ?? NOT_INSTALLED;
 }

@@ -193,12 +193,14 @@ export const SEARCH = under('Searching for accuracy:', {
   curve: flag(boolean, '--curve', 'put the curve of size against error in the report'),
 });
 
+const MICROCONTROLLERS = ['micro', 'ethos-u55', 'ethos-u65', 'ethos-u85'] as const;
+
 export const TARGET_PROFILE = under('Where it must run:', {
-  /** LiteRT on a CPU (the default), LiteRT on a GPU, or TFLite Micro. */
+  /** LiteRT on a CPU (the default), LiteRT on a GPU, TFLite Micro, or an Arm Ethos-U NPU. */
   runtime: flag(
-    oneOf('litert', 'gpu', 'micro'),
+    oneOf('litert', 'gpu', ...MICROCONTROLLERS),
     '--target <runtime>',
-    'LiteRT on a CPU or a GPU, or TFLite Micro',
+    'LiteRT on a CPU or a GPU, TFLite Micro, or an Arm NPU',
   ),
   /** No op may compute in float, as integer accelerators demand. */
   integerOnly: flag(boolean, '--integer-only', 'no op may compute in float'),
@@ -215,6 +217,12 @@ export const TARGET_PROFILE = under('Where it must run:', {
     release,
     '--oldest-runtime-version <x.y.z>',
     'the oldest release that must load the model',
+  ),
+  /** For TFLite Micro or an Ethos-U: the most RAM that the tensor arena may take. */
+  maxArenaBytes: flag(
+    whole(1),
+    '--max-arena-bytes <n>',
+    'the most RAM for the arena of TFLite Micro or an Ethos-U',
   ),
 });
 
@@ -335,6 +343,12 @@ export const COMPRESS = {
     '--form <form>',
     'DECODE ops by default, or the older COMPRESSION_METADATA',
   ),
+  /** For an Ethos-U, the clustered weights stay plain int8, which Vela then compresses. */
+  target: flag(
+    oneOf(...MICROCONTROLLERS),
+    '--target <runtime>',
+    'micro by default; for an Ethos-U, Vela compresses the clustered weights',
+  ),
   /** Leaves alone a tensor that has too many distinct values, instead of clustering them. */
   lossless: flag(boolean, '--lossless', 'leave tensors that have too many distinct values'),
   /** Samples that steer the clustering. Some are held out, to check the result on. */
@@ -371,6 +385,12 @@ export const GENERATE = {
 export const EXPORT_FIRMWARE = {
   /** Starts each file name and C identifier; `model` when left out. */
   name: flag(text, '--name <name>', 'starts each file name and identifier; model by default'),
+  /** With an Ethos-U, a model that Vela has not compiled is refused. */
+  target: flag(
+    oneOf(...MICROCONTROLLERS),
+    '--target <runtime>',
+    'micro by default; an Ethos-U needs the file that Vela wrote',
+  ),
   /** Leaves out names, signatures, metadata and other bytes that the device never reads. */
   strip: flag(boolean, '--strip', 'leave out names and other bytes that the device never reads'),
   /** Exports a model that TFLite Micro's stock kernels cannot run, for firmware with its own. */

@@ -4,6 +4,7 @@ import type { COMPRESS } from '../options/schema.js';
 import type { NdArray, Warning } from './common.js';
 import type { TensorType } from './model-description.js';
 import type { RuntimeCheck } from './runtime-check.js';
+import type { Footprint } from './target.js';
 import type { Validation } from './validation.js';
 import type { Verdict } from './verdict.js';
 
@@ -47,6 +48,8 @@ export interface CompressionReport {
   tensors: CompressedTensorReport[];
   /** Weights that were left as they are. */
   skipped: { subgraph: number; tensor: number; name: string; shortName: string; reason: string }[];
+  /** What the result takes on the target. */
+  footprint: Footprint;
   /** The outputs against those of the model given, when there were samples. */
   validation?: Validation;
   verdict: Verdict;

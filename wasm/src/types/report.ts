@@ -4,7 +4,7 @@ import type { Warning } from './common.js';
 import type { TensorType } from './model-description.js';
 import type { RuntimeCheck } from './runtime-check.js';
 import type { SearchReport } from './search.js';
-import type { SlowOp } from './target.js';
+import type { Footprint, SlowOp } from './target.js';
 import type { Validation } from './validation.js';
 import type { Verdict } from './verdict.js';
 
@@ -125,6 +125,10 @@ export interface Report {
   passingRecipe?: string;
   /** The ops that the target's delegate took in the original, and does not take in the result. */
   slowOps: SlowOp[];
+  /** For TFLite Micro and the Ethos-U targets. */
+  footprint?: Footprint;
+  /** Where the result has int16 layers: what the same model takes in plain int8. */
+  int8Footprint?: Footprint;
   auto?: AutoReport;
   search?: SearchReport;
   /** For a language model that `auto` kept nearly lossless: how to get 4 bits. */

@@ -12,7 +12,7 @@ export type RuntimeFault = 'load' | 'delegate' | 'inference' | 'disagreement' | 
 export type RuntimeSkip =
   | 'turned-off'
   | 'not-installed'
-  /** The result is for TFLite Micro or LiteRT-LM. */
+  /** The result is for TFLite Micro, an Ethos-U or LiteRT-LM. */
   | 'target'
   /** The result was refused before. */
   | 'refused'

@@ -34,12 +34,24 @@ export interface SlowOp {
   reason: string;
 }
 
+/** Estimates of what a model takes on a microcontroller. */
+export interface Footprint {
+  /** The tensor arena in RAM. For an Ethos-U, it is the SRAM that Vela plans. */
+  arenaBytes: number;
+  /** The file on the device. For an Ethos-U, it is Vela's output, whose weights are compressed. */
+  flashBytes: number;
+  /** One inference on an Ethos-U. It serves to compare models, and is not a board's latency. */
+  cycles?: number;
+}
+
 export interface TargetCheck {
   version: 1;
   target: TargetProfile;
   /** True when there are no problems. */
   runs: boolean;
   problems: TargetProblem[];
-  /** They run, but not on XNNPACK or, for the target `gpu`, not on the GPU. */
+  /** They run, but not on XNNPACK, the GPU or the NPU, whichever the target has. */
   slowOps: SlowOp[];
+  /** For TFLite Micro and the Ethos-U targets. */
+  footprint?: Footprint;
 }

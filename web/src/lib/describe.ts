@@ -20,6 +20,9 @@ export const RUNTIME_NAMES: Record<RuntimeName, string> = {
   litert: 'LiteRT',
   gpu: 'GPU',
   micro: 'TFLite Micro',
+  'ethos-u55': 'Ethos-U55',
+  'ethos-u65': 'Ethos-U65',
+  'ethos-u85': 'Ethos-U85',
 };
 
 export const INTERFACE_TYPES = (['float32', 'int8', 'uint8', 'int16'] as const).map(

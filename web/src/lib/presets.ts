@@ -12,34 +12,36 @@ export interface Preset {
   runtimes: RuntimeName[];
 }
 
+const MICROCONTROLLERS = ['micro', 'ethos-u55', 'ethos-u65', 'ethos-u85'] as const;
+
 export const PRESETS: Preset[] = [
   {
     name: 'auto',
     goal: 'Automatic',
     format: 'auto',
     about: 'Tries recipes, and keeps a fast, small one that does the same job',
-    runtimes: ['litert', 'gpu', 'micro'],
+    runtimes: ['litert', 'gpu', ...MICROCONTROLLERS],
   },
   {
     name: 'static_wi8_ai8',
     goal: 'Small and fast',
     format: 'int8',
     about: 'All integer: phones, NPUs, microcontrollers',
-    runtimes: ['litert', 'gpu', 'micro'],
+    runtimes: ['litert', 'gpu', ...MICROCONTROLLERS],
   },
   {
     name: 'static_wi8_ai16',
     goal: 'More exact',
     format: '16x8',
     about: '16-bit activations: audio and regression',
-    runtimes: ['litert', 'micro'],
+    runtimes: ['litert', ...MICROCONTROLLERS],
   },
   {
     name: 'static_wi4_ai8',
     goal: 'Smallest',
     format: 'int4',
     about: '4-bit weights: use with best quality',
-    runtimes: ['litert', 'micro'],
+    runtimes: ['litert', ...MICROCONTROLLERS],
   },
   {
     name: 'dynamic_wi8_afp32',
