@@ -17,6 +17,7 @@ import {
   numbers,
   objectOf,
   oneOf,
+  recordOf,
   release,
   scales,
   size,
@@ -45,11 +46,17 @@ export const OUTPUT = {
 };
 
 export const IMAGE = under('Reading images:', {
-  /** `stretch` (the default), `crop` the middle to the input's proportions, or `pad` with black. */
+  /** `stretch` (the default), `crop` the middle to the input's proportions, or `pad`. */
   fit: flag(
     oneOf('stretch', 'crop', 'pad'),
     '--image-fit <fit>',
     "how images get the input's size",
+  ),
+  /** One grey level, or red, green and blue, from 0 to 255. The default is black. Implies `pad`. */
+  padColor: flag(
+    numbers,
+    '--image-pad-color <v[,v,v]>',
+    'pad with this grey or RGB colour, such as 114 for YOLO',
   ),
   /** The default is `gray` for an input with one channel, else `rgb`. */
   color: flag(oneOf('rgb', 'bgr', 'gray'), '--image-color <color>', 'the channels'),
@@ -84,11 +91,25 @@ export const DATA = under('Reading samples:', {
     "the model's class names in order, one a line",
   ),
   firstLabel: flag(whole(-1e6, 1e6), '--first-label <n>', 'the label of the first score, if not 0'),
-  /** A table's features in the model's order: headings, or numbers from 1 and ranges, as "2-5". */
-  columns: flag(texts, '--columns <a,b,...>', "a table's features, by heading or as in 2-5"),
+  /**
+   * A table's features in the model's order: headings, or numbers from 1 and ranges, as "2-5".
+   * For text, the column or field that holds it, or the two of a pair.
+   */
+  columns: flag(
+    texts,
+    '--columns <a,b,...>',
+    "a table's features or texts, by heading or as in 2-5",
+  ),
   labelColumn: flag(text, '--label-column <name>', "a table's column of labels"),
   /** In hertz. Needed for WAV files, unless the model's metadata tells. */
-  audioRate: flag(whole(1, 1e6), '--audio-rate <Hz>', 'the sample rate that the model takes'),
+  audioRate: flag(
+    {
+      ...whole(1, 1e6),
+      expected: 'a whole number of hertz from 1 to 1000000, as 44100 for 44.1 kHz',
+    },
+    '--audio-rate <Hz>',
+    'the sample rate that the model takes',
+  ),
   /** For text: a tokenizer.json or a SentencePiece model. The default is a container's own. */
   tokenizer: flag(
     local<FileInput | NamedFile>('a file'),
@@ -101,7 +122,7 @@ export const DATA = under('Reading samples:', {
   skipInvalid: flag(
     boolean,
     '--skip-invalid',
-    'pass over samples with NaN or infinity, and broken images',
+    'skip samples with NaN or infinity, and broken images and recordings',
   ),
   image: objectOf(IMAGE),
 });
@@ -237,12 +258,35 @@ const PORTS = {
 
 const JUDGING = 'Judging the result:';
 
+const outputKind = oneOf(
+  'classes',
+  'labels',
+  'mask',
+  'detections',
+  'anchors',
+  'set',
+  'ranking',
+  'embedding',
+  'values',
+  'indices',
+);
+
 export const VERDICT = under(JUDGING, {
-  /** The points of top-1 accuracy that may be lost. Without labels, every changed answer counts. */
+  /** What every output is, or those named, where the report shows that one was mistaken. */
+  outputKind: flag(
+    {
+      ...either(outputKind, recordOf(outputKind)),
+      expected: `${outputKind.expected}, alone or by an output's name`,
+    },
+    '--output-kind <[name=]kind>',
+    `judge an output as ${outputKind.choices?.join(', ')}`,
+    { repeats: true },
+  ),
+  /** The points that may be lost in each output's own measure: of accuracy, answers, boxes and so on. */
   maxAccuracyDrop: flag(
     number(0, 100),
     '--max-accuracy-drop <points>',
-    'fail a result that loses more top-1; without labels, every changed answer counts',
+    "fail a result that loses more in its task's own measure, such as top-1 or boxes found",
   ),
   /** Higher is better. It takes the place of the built-in limits. */
   metric: callback<Metric>(),
@@ -372,6 +416,7 @@ export const CHANGE_INTERFACE = {
 export const CHECK_RUNTIME = {
   /** Seeded synthetic samples are used without it. */
   data: samples,
+  outputKind: VERDICT.outputKind,
   ...{ ...RUNTIME_LOCATION, links: RUNNING.links, ...DATA, ...JOB },
 };
 
