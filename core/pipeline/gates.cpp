@@ -143,11 +143,4 @@ void require_target(const Model& result, const Target& target, Report& report) {
   }
 }
 
-void require_arena(const Model& result, const Target& target) {
-  if (const auto obstacle = arena_obstacle(result, target)) {
-    fail(ErrorKind::GoalNotMet, "The result does not fit in memory. ", obstacle->reason, " ",
-         obstacle->remedy);
-  }
-}
-
 }  // namespace bitpress

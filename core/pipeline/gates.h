@@ -20,9 +20,6 @@ void require_sound(const Model& source, const Built& built, Report& report);
 
 void require_target(const Model& result, const Target& target, Report& report);
 
-/// ErrorKind::GoalNotMet for a result that needs a larger arena than the target allows.
-void require_arena(const Model& result, const Target& target);
-
 struct Judgement {
   const Check& check;
   std::optional<Measurement> measurement;  ///< If the result has been run already.

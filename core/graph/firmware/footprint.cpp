@@ -1,6 +1,6 @@
 #include "core/graph/firmware/footprint.h"
 
-#include "core/base/text.h"
+#include "core/base/error.h"
 #include "core/format/model/writer.h"
 #include "core/graph/firmware/arena.h"
 #include "core/graph/firmware/ethos_arena.h"
@@ -46,6 +46,13 @@ std::optional<Obstacle> arena_obstacle(const Model& model, const Target& target)
                          awaits_vela(model, target.runtime)
                              ? " Vela's --optimise Size can also trade speed for memory."
                              : "")};
+}
+
+void require_arena(const Model& result, const Target& target) {
+  if (const auto obstacle = arena_obstacle(result, target)) {
+    fail(ErrorKind::GoalNotMet, "The result does not fit in memory. ", obstacle->reason, " ",
+         obstacle->remedy);
+  }
 }
 
 std::vector<TargetProblem> check_target_and_arena(const Model& model, const Target& target) {

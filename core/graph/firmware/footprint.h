@@ -26,6 +26,9 @@ uint64_t shipped_size(const Model& model, Runtime runtime);
 /// Why the model is past the target's `max_arena_bytes`; nothing if it fits or there is no limit.
 std::optional<Obstacle> arena_obstacle(const Model& model, const Target& target);
 
+/// ErrorKind::GoalNotMet for a result that needs a larger arena than the target allows.
+void require_arena(const Model& result, const Target& target);
+
 /// What `check_target` finds, and then an arena that is past the limit.
 std::vector<TargetProblem> check_target_and_arena(const Model& model, const Target& target);
 

@@ -5,6 +5,7 @@
 
 #include "core/fit/layers.h"
 #include "core/format/model/writer.h"
+#include "core/graph/firmware/footprint.h"
 #include "core/propose/auto/proposals.h"
 #include "core/propose/search/tuner.h"
 #include "core/rules/recipe/parse.h"
@@ -202,7 +203,7 @@ class Chooser {
     return {};
   }
 
-  /// Whether the step's candidate is good enough to end the search.
+  /// Whether the step's candidate ends the search.
   bool attempt(const Step& step) {
     AutoCandidate& entry = candidates_.emplace_back(step.name);
     if (std::ranges::contains(request_.feedback.ruled_out, step.name)) {
@@ -229,7 +230,14 @@ class Chooser {
     Model model;
     try {
       model = request_.build(choice.result.chosen);
+      require_arena(model, request_.target);
     } catch (const Error& error) {
+      if (error.kind() == ErrorKind::GoalNotMet) {
+        refusal_ = std::current_exception();
+        entry.finding = "its arena is past the limit";
+        // Plain int8 needs the least, so no later candidate fits where that does not.
+        return !choice.was_searched;
+      }
       // Tuning may rewrite the ops that have no integer form.
       if (error.kind() != ErrorKind::Unsupported || !request_.target.integer_only) throw;
       refusal_ = std::current_exception();
