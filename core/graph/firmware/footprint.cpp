@@ -1,6 +1,7 @@
 #include "core/graph/firmware/footprint.h"
 
 #include "core/base/error.h"
+#include "core/format/model/compiled_code.h"
 #include "core/format/model/writer.h"
 #include "core/graph/firmware/arena.h"
 #include "core/graph/firmware/ethos_arena.h"
@@ -27,7 +28,7 @@ uint64_t shipped_size(const Model& model, Runtime runtime) {
 }
 
 std::optional<Footprint> footprint_on(const Model& model, Runtime runtime) {
-  if (!uses_micro(runtime)) return std::nullopt;
+  if (!uses_micro(runtime) || find_compiled_code(model)) return std::nullopt;
   Footprint footprint{arena_bytes_on(model, runtime), shipped_size(model, runtime)};
   if (awaits_vela(model, runtime))
     footprint.cycles = static_cast<uint64_t>(ethos_cycles(model, runtime));

@@ -16,7 +16,8 @@ struct Footprint {
   std::optional<uint64_t> cycles;  ///< On an Ethos-U, for a model that Vela has yet to compile.
 };
 
-/// Nothing for a runtime other than TFLite Micro or an Ethos-U.
+/// Nothing for a runtime other than TFLite Micro or an Ethos-U, and for a model that was compiled
+/// for another NPU.
 std::optional<Footprint> footprint_on(const Model& model, Runtime runtime);
 
 /// The size of the file that goes on the device. For an Ethos-U, that is an estimate of Vela's

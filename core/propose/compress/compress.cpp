@@ -297,7 +297,8 @@ Compression compress(const Model& model, const CompressOptions& options,
   }
   result.model.has_offset_buffers = false;
   result.footprint = footprint_on(result.model, options.runtime);
-  if (options.index_bits && result.footprint->flash_bytes >= shipped_size(model, options.runtime)) {
+  if (options.index_bits &&
+      shipped_size(result.model, options.runtime) >= shipped_size(model, options.runtime)) {
     fail(ErrorKind::Unchanged, "Compression would not make this model smaller");
   }
   judge_compression(model, options, samples, progress, result);

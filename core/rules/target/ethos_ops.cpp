@@ -223,7 +223,7 @@ NpuClause broken_storage_limit(const StoredOp& stored, Runtime runtime, TensorTy
     return "needs a scale for each 8-bit or 16-bit operand";
   if (stored.op.code == Maximum || stored.op.code == Minimum) {
     const auto differs = [&](const Tensor& tensor) {
-      return encoding_of(tensor) != encoding_of(*stored.output());
+      return encoding_of(tensor) != encoding_of(*stored.input(0));
     };
     if (any_operand(stored, differs)) return "needs one scale and zero point for all its operands";
   }

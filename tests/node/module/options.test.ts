@@ -64,7 +64,10 @@ test.each([
   [{ calibraton: data }, /no option 'calibraton'; the options are .*calibration/],
   [{ image: { rang: '0..1' } }, /no option 'rang' in 'image'/],
   [{ target: { batchSize: 0 } }, /'target.batchSize' must be a whole number from 1/],
-  [{ target: 'npu' }, /"litert", "gpu" or "micro", or an object, not "npu"/],
+  [
+    { target: 'npu' },
+    /"litert", "gpu", "micro", "ethos-u55", "ethos-u65" or "ethos-u85", or an object, not "npu"/,
+  ],
   [{ jobs: '2' }, /'jobs' must be a whole number from 1 to 256, not "2"/],
   [{ holdout: 'half' }, /from 0 to 0.9, or "auto"/],
   [{ links: [{ output: 'a' }] }, /'links' must be a list of/],

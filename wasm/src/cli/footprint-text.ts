@@ -16,9 +16,9 @@ export function footprintLines({
   int8Footprint,
 }: Pick<Report, 'footprint' | 'int8Footprint'>): string[] {
   if (!footprint) return [];
-  const when = footprint.cycles === undefined ? 'On the device' : 'Once Vela has compiled it';
+  const when = footprint.cycles === undefined ? 'on the device' : 'after Vela';
   return [
-    `${when}, it needs, by estimate, ${figures(footprint)}.`,
+    `Estimated ${when}: ${figures(footprint)}.`,
     ...(int8Footprint ? [`Plain int8 would need ${figures(int8Footprint)}.`] : []),
   ];
 }
