@@ -44,6 +44,35 @@ void describe_footprint(const Candidate& candidate, const QuantizeOptions& optio
   report.int8_footprint = footprint_on(int8, target.runtime);
 }
 
+/// The rules of `auto` are no reason that the caller would know. An op that a plain recipe would
+/// leave in float too gets that recipe's reason.
+void explain_float_layers(const Candidate& candidate, const Target& target,
+                          std::vector<LayerReport>& layers) {
+  const auto is_by_rule = [](const LayerReport& layer) {
+    return layer.precision == OpPrecision::Float32 && layer.reason.cause == FloatCause::Recipe &&
+           layer.float_index != kInsertedOp;
+  };
+  if (std::ranges::none_of(layers, is_by_rule)) return;
+  const bool is_static = std::ranges::contains(layers, OpPrecision::Int8, &LayerReport::precision);
+  const ResolvedRecipe settings = resolve_recipe(
+      built_in_recipe(is_static ? "static_wi8_ai8" : "weight_only_wi8_afp32"), candidate.model);
+  Target lenient = target;
+  lenient.integer_only = false;
+  const Plan plain = make_plan({.model = candidate.model,
+                                .settings = settings,
+                                .statistics = candidate.statistics,
+                                .target = lenient,
+                                .sizes_only = true});
+  for (LayerReport& layer : layers) {
+    if (!is_by_rule(layer)) continue;
+    const OpPlan& form = plain[OpRef{layer.place.subgraph, layer.float_index}];
+    layer.reason = form.precision == OpPrecision::Float32
+                       ? form.reason
+                       : FloatReason{FloatCause::Recipe,
+                                     "quantizing it would gain little, or cost accuracy or speed"};
+  }
+}
+
 bool have_one_scale(const Model& result, std::span<const PortName> names) {
   std::vector<Quantization> found;
   for (const Signature& signature : result.signatures) {
@@ -89,6 +118,7 @@ Quantized assemble(const Model& original, const Normalized& normalized, const Ca
   }
   report.warnings.append_range(built.warnings);
   report.layers = std::move(built.layers);
+  if (report.automatic) explain_float_layers(candidate, options.target, report.layers);
   trace_to_original(report.layers, candidate.model, normalized.model);
   report.conversions = built.conversions;
   report.recipe = candidate.recipe;

@@ -135,6 +135,8 @@ void describe_ports(const Model& model, Report& report) {
 
 void describe_slow_ops(const Model& original, const Model& result, const Target& target,
                        Report& report) {
+  // An integer accelerator has a fast path of its own, which is not XNNPACK's.
+  if (target.integer_only && target.runtime == Runtime::LiteRt) return;
   const ShortNames short_names(result);
   for (const SlowOp& slow : added_slow_ops(original, result, target)) {
     report.slow_ops.push_back({.place = slow.op, .reason = slow.reason});

@@ -86,7 +86,8 @@ std::string passing_recipe(const Judgement& judgement, const QuantizeOptions& op
 std::string advice_text(const Report& report) {
   const std::string layers = report.validation ? worst_layers_text(*report.validation) : "";
   if (!report.passing_recipe.empty()) {
-    return concat(layers, " --recipe ", report.passing_recipe, " passes on the same samples.");
+    return concat(layers, " --recipe ", report.passing_recipe, " passes on the same samples.",
+                  report.search ? "" : " --widen keeps as much of this recipe as passes.");
   }
   if (report.automatic)
     return concat(layers, " ", report.automatic->summary,

@@ -35,7 +35,7 @@ SearchResult search_from(const Candidate& start, const Check& check, const Quant
          return build(candidate, options, sizes_only ? BuildDetail::SizesOnly : BuildDetail::Model)
              .model;
        },
-       job.progress, check.fill_ins()});
+       job.progress, check.fill_ins(), search_options.tries_plain_recipes && check.can_prove()});
 }
 
 /// The least SNR of an output on the check's samples, over the one that was asked for.
@@ -52,28 +52,27 @@ double surplus_over_promise(const Measurement& measurement, double promised_db) 
 
 /// Searches from `start` for the caller's own goal or effort.
 void search_as_asked(const Candidate& start, const Check& check, const QuantizeJob& job,
-                     AutoChoice& choice) {
+                     bool is_auto, AutoChoice& choice) {
   const QuantizeOptions& options = job.options;
   SearchOptions asked = options.search;
+  asked.tries_plain_recipes = is_auto;
   const bool has_own = !job.search_samples.empty() || check.basis() != Basis::Synthetic;
   const std::span<const Sample> samples = has_own ? job.search_samples : check.samples();
   choice.result = search_from(start, check, job, asked, samples);
   choice.was_searched = true;
   choice.thresholds = options.thresholds;
   choice.measurement.reset();
-  for (int retries = 0; asked.min_snr_db && is_real(check.basis()); ++retries) {
+  for (int retries = 0; asked.min_snr_db && is_real(check.basis()) && !choice.result.missed_goal;
+       ++retries) {
     choice.measurement =
         check.measure(build(choice.result.chosen, options, BuildDetail::Model).model);
     const double surplus_db = surplus_over_promise(*choice.measurement, *options.search.min_snr_db);
     if (surplus_db >= 0 || retries == kMostRetriesForSnr || choice.result.report.out_of_time)
       return;
     *asked.min_snr_db += kRetryMarginDb - surplus_db;
-    try {
-      choice.result = search_from(start, check, job, asked, samples);
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::GoalNotMet) throw;
-      return;
-    }
+    SearchResult higher = search_from(start, check, job, asked, samples);
+    if (higher.missed_goal) return;
+    choice.result = std::move(higher);
   }
 }
 
@@ -109,6 +108,9 @@ bool has_integer_ports(const QuantizeOptions& options) {
 Quantized quantize(const Model& original, uint64_t original_bytes,
                    const std::optional<Recipe>& recipe, const QuantizeJob& job) {
   const QuantizeOptions& options = job.options;
+  if (options.search.widens && !recipe)
+    fail(ErrorKind::BadArgument,
+         "Widening starts from a recipe, so name one. The default widens by itself.");
   refuse_if_quantized(original);
   const Normalized normalized = normalize(original);
   Report report{.original_bytes = original_bytes, .warnings = normalized.warnings};
@@ -131,12 +133,12 @@ Quantized quantize(const Model& original, uint64_t original_bytes,
     report.automatic = std::move(choice.report);
     if (options.search.mixes_precisions()) {
       search_as_asked({start.model, choice.result.chosen.recipe, start.statistics}, *check, job,
-                      choice);
+                      true, choice);
       report.automatic->summary += " The search for the goal started from there.";
       report.automatic->is_tuned = options.search.best;
     }
   } else if (options.search.is_wanted()) {
-    search_as_asked(start, *check, job, choice);
+    search_as_asked(start, *check, job, false, choice);
   }
   if (choice.was_searched) report.search = std::move(choice.result.report);
   report.warnings.append_range(choice.result.warnings);
@@ -149,6 +151,10 @@ Quantized quantize(const Model& original, uint64_t original_bytes,
   result.refusal = judge_quality({*check, std::move(choice.measurement), choice.thresholds, start,
                                   original_bytes, !job.validation_samples.empty(), unfit_ranges},
                                  result.as_judged, options, result.report);
+  if (choice.result.missed_goal) {
+    result.refusal = choice.result.missed_goal;
+    result.refusal_kind = ErrorKind::GoalNotMet;
+  }
   return result;
 }
 

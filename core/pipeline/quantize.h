@@ -22,9 +22,10 @@ struct QuantizeJob {
 struct Quantized {
   Model model;  ///< Its weights are computed as it is written.
   Report report;
-  /// Why the model must not be handed out, as the message of an ErrorKind::Degraded.
+  /// Why the model must not be handed out, as the message of an error of `refusal_kind`.
   std::optional<std::string> refusal;
   Model as_judged;  ///< The model with the batch size of the samples.
+  ErrorKind refusal_kind = ErrorKind::Degraded;
 };
 
 bool has_integer_ports(const QuantizeOptions& options);

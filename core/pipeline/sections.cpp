@@ -114,7 +114,10 @@ class SectionQuantizer {
     }
     try {
       Quantized part = (this->*quantizer)(index, std::move(recipe));
-      if (part.refusal && !result_.refusal) result_.refusal = concat(name, ": ", *part.refusal);
+      if (part.refusal && !result_.refusal) {
+        result_.refusal = concat(name, ": ", *part.refusal);
+        result_.refusal_kind = part.refusal_kind;
+      }
       models_[index] = std::move(part.model);
       result_.report.sections.push_back(
           {index, sections_[index].model_type, std::move(part.report)});

@@ -14,6 +14,7 @@ struct QuantizedSections {
   Report report;
   std::optional<std::string> refusal;
   Model as_judged;  ///< The main model, as in Quantized.
+  ErrorKind refusal_kind = ErrorKind::Degraded;
 };
 
 /// A section's recipe by its `model_type`, or nothing to leave it as it is.

@@ -72,6 +72,10 @@ void Check::run_original(bool fills_in) {
   }
 }
 
+std::vector<SubgraphIndex> Check::rare_branches() const {
+  return is_real(basis()) ? scorer_->rare_branches() : std::vector<SubgraphIndex>();
+}
+
 SampleFlaws Check::flaws_with(std::span<const Sample> others) const {
   SampleFlaws flaws = request_.grounds.flaws;
   if (!is_real(basis()) || !scorer_->has_one_answer()) return flaws;

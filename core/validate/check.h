@@ -61,6 +61,9 @@ class Check {
            request_.grounds.flaws.text().empty() && !scorer_->has_one_answer();
   }
 
+  /// The branches with weights that too few of the samples take.
+  std::vector<SubgraphIndex> rare_branches() const;
+
   /// What is wrong with the caller's data as a whole, of which `others` are the samples not held
   /// here.
   SampleFlaws flaws_with(std::span<const Sample> others) const;

@@ -53,6 +53,7 @@ struct MetricSums {
   double agreements = 0;
   double non_finite = 0;
   double labelled = 0;
+  double visits = 0;
 
   /// Takes comparable values, and overwrites `candidate`.
   Energy add(std::span<const float> reference, std::span<float> candidate);

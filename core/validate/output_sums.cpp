@@ -75,9 +75,8 @@ void OutputSums::add(const Sample& sample, const Outputs& given, Outputs found) 
   Outputs expected = given;
   for (size_t number = 0; number < watched_.size(); ++number) {
     const WatchedOutput& output = watched_[number];
-    if (output.use == WatchedUse::Branch) {
-      metrics_[number].comparisons += expected[number] && sample.role != SampleRole::FillIn ? 1 : 0;
-    } else if (expected[number] && found[number]) {
+    if (output.use == WatchedUse::Branch) continue;
+    if (expected[number] && found[number]) {
       metrics_[number].non_finite +=
           loses_finiteness(expected[number]->real, found[number]->real) ? 1 : 0;
       make_comparable(expected[number]->real, found[number]->real);
@@ -93,8 +92,8 @@ void OutputSums::add(const Sample& sample, const Outputs& given, Outputs found) 
 
   double difference = 0;
   for (size_t number = 0; number < watched_.size(); ++number) {
-    if (!expected[number]) continue;
     const WatchedOutput& output = watched_[number];
+    if (!expected[number] || output.use == WatchedUse::Branch) continue;
     const bool counts =
         output.use == WatchedUse::Source || (has_tasks(output) && !is_sorted(output.facts.role));
     const std::vector<float>& theirs = expected[number]->real;
@@ -131,7 +130,11 @@ void OutputSums::add_to_tasks(const Sample& sample, const Outputs& expected, con
   };
   for (size_t number = 0; number < watched_.size(); ++number) {
     const WatchedOutput& output = watched_[number];
-    if (!expected[number] || output.use == WatchedUse::Branch) continue;
+    if (!expected[number]) continue;
+    if (output.use == WatchedUse::Branch) {
+      metrics_[number].visits += sample.role != SampleRole::FillIn ? 1 : 0;
+      continue;
+    }
     OutputTallies& tallies = tallies_[number][static_cast<size_t>(sample.role)];
     Observation seen{compared(number), output.facts};
     if (!has_tasks(output)) {
@@ -285,6 +288,16 @@ bool OutputSums::has_one_answer() const {
   return has_any;
 }
 
+std::vector<SubgraphIndex> OutputSums::rare_branches() const {
+  std::vector<SubgraphIndex> branches;
+  for (size_t number = 0; number < watched_.size(); ++number) {
+    if (watched_[number].use == WatchedUse::Branch &&
+        metrics_[number].visits < kFewestSamplesOfBranch)
+      branches.push_back(watched_[number].tensor.subgraph);
+  }
+  return branches;
+}
+
 std::vector<std::string> OutputSums::unjudged_parts() const {
   std::vector<std::string> parts;
   for (const SubgraphIndex entry : entry_subgraphs(reference_)) {
@@ -300,11 +313,7 @@ std::vector<std::string> OutputSums::unjudged_parts() const {
     if (signature != reference_.signatures.end() && reference_.signatures.size() > 1)
       parts.push_back(concat("the signature ", in_quotes(signature->key)));
   }
-  for (size_t number = 0; number < watched_.size(); ++number) {
-    const SubgraphIndex branch = watched_[number].tensor.subgraph;
-    if (watched_[number].use != WatchedUse::Branch ||
-        metrics_[number].comparisons >= kFewestSamplesOfBranch)
-      continue;
+  for (const SubgraphIndex branch : rare_branches()) {
     const std::string& name = reference_.subgraphs[branch].name;
     parts.push_back(name.empty() ? concat("the branch in subgraph ", branch)
                                  : concat("the branch ", quoted_name(name)));

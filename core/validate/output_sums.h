@@ -30,6 +30,9 @@ class OutputSums {
   /// Whether the reference gave all the caller's samples the same answer, in every output.
   bool has_one_answer() const;
 
+  /// The branches with weights that too few of the caller's samples took in the reference.
+  std::vector<SubgraphIndex> rare_branches() const;
+
  private:
   struct Counts {
     double samples = 0;

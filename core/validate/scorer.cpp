@@ -4,7 +4,6 @@
 
 #include "core/base/tasks.h"
 #include "core/run/runtime/memory_plan.h"
-#include "core/validate/output_sums.h"
 
 namespace bitpress {
 
@@ -68,14 +67,22 @@ Scorer::Scorer(const Model& reference, std::span<const Sample> samples, const St
   }
 }
 
+OutputSums Scorer::reference_sums(const Pass& pass) const {
+  OutputSums sums(reference_, pass.options.links, kinds_);
+  for (size_t number = 0; number < pass.expected.size(); ++number) {
+    sums.add_reference(samples_[number], pass.expected[number]);
+  }
+  return sums;
+}
+
 bool Scorer::has_one_answer() const {
-  return std::ranges::all_of(passes_, [&](const Pass& pass) {
-    OutputSums sums(reference_, pass.options.links, kinds_);
-    for (size_t number = 0; number < pass.expected.size(); ++number) {
-      sums.add_reference(samples_[number], pass.expected[number]);
-    }
-    return sums.has_one_answer();
-  });
+  return std::ranges::all_of(
+      passes_, [&](const Pass& pass) { return reference_sums(pass).has_one_answer(); });
+}
+
+std::vector<SubgraphIndex> Scorer::rare_branches() const {
+  if (weighted_branches(reference_).empty()) return {};
+  return reference_sums(passes_.front()).rare_branches();
 }
 
 Validation Scorer::compare(const Model& candidate, const Tick& tick,

@@ -5,8 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "core/validate/runner.h"
-#include "core/validate/validate.h"
+#include "core/validate/output_sums.h"
 
 namespace bitpress {
 
@@ -25,6 +24,7 @@ class Scorer {
 
   /// Whether the reference gives all samples the same answer, in every output.
   bool has_one_answer() const;
+  std::vector<SubgraphIndex> rare_branches() const;
 
   struct Shortcuts {
     size_t most_samples = SIZE_MAX;
@@ -41,6 +41,8 @@ class Scorer {
     RunOptions options;
     std::vector<Outputs> expected;  ///< Of the first samples.
   };
+
+  OutputSums reference_sums(const Pass& pass) const;
 
   const Model& reference_;
   std::span<const Sample> samples_;

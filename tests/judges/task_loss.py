@@ -51,9 +51,10 @@ def boxes(expected: np.ndarray, found: np.ndarray) -> float:
     for want, got in zip(expected[:, 0], found[:, 0], strict=True):
         others, other_scores, _ = decode(got, 0.05)
         for box, score, _ in zip(*decode(want, 0.24), strict=True):
-            errors.append(score - other_scores[overlaps(box, others) > 0.5].max(initial=0))
+            if (matches := overlaps(box, others) > 0.5).any():
+                errors.append(score - other_scores[matches].max())
     lost = 1 - box_agreement(expected[:, 0], found[:, 0]) / 100
-    return max(lost, np.sqrt(np.mean(np.square(errors)))) / 0.1
+    return max(lost, np.sqrt(np.mean(np.square(errors or [0])))) / 0.1
 
 
 def embedding(expected: np.ndarray, found: np.ndarray) -> float:

@@ -31,7 +31,7 @@ void quantize_container(Call& call, const Data& file, const QuantizeJob& job) {
     recipes = [&](std::string_view model_type) { return section_recipe(json, model_type); };
   }
   const QuantizedSections result = quantize_sections(file, recipes, job);
-  reply_judged(call, result.report, result.refusal);
+  reply_judged(call, result.report, result.refusal, result.refusal_kind);
   call.reply_file(result.file);
   if (job.options.thresholds.has_metric && !result.as_judged.subgraphs.empty())
     reply_outputs(call, *call.main_model(), result.as_judged, job.validation_samples);
@@ -61,7 +61,7 @@ void quantize_file(Call& call) {
   const Quantized result = is_language_job({*model}, recipe, job)
                                ? quantize_decoder({*model}, std::nullopt, file.size(), recipe, job)
                                : quantize(*model, file.size(), recipe, job);
-  reply_judged(call, result.report, result.refusal);
+  reply_judged(call, result.report, result.refusal, result.refusal_kind);
   call.reply_model(result.model);
   if (options.thresholds.has_metric) {
     reply_outputs(call, *model, result.as_judged, validation_samples);

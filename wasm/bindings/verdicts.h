@@ -17,7 +17,8 @@ Grounds grounds_of(const Call& call);
 std::vector<Sample> judging_samples(const Call& call);
 
 /// A refusal is no error here, so that its report reaches the caller too.
-void reply_judged(Call& call, const Json& report, const std::optional<std::string>& refusal);
+void reply_judged(Call& call, const Json& report, const std::optional<std::string>& refusal,
+                  ErrorKind kind = ErrorKind::Degraded);
 
 /// For the caller's metric. Each sample adds an int32 array of its index, its label (or -1) and its
 /// count of outputs, and then for each output the reference's values and the candidate's.

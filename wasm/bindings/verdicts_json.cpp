@@ -87,8 +87,9 @@ std::vector<Sample> judging_samples(const Call& call) {
   return samples;
 }
 
-void reply_judged(Call& call, const Json& report, const std::optional<std::string>& refusal) {
-  Json json = {{"report", report}};
+void reply_judged(Call& call, const Json& report, const std::optional<std::string>& refusal,
+                  ErrorKind kind) {
+  Json json = {{"report", report}, {"refusalKind", name_of(kind)}};
   if (refusal) json["refusal"] = *refusal;
   call.reply(json);
 }

@@ -87,7 +87,10 @@ std::string describe(const Model& model, OpRef ref) {
   const auto& tensors = model.subgraphs[ref.subgraph].tensors;
   const bool has_output = !op.outputs.empty() && tensors.contains(op.outputs[0]);
   const std::string output = has_output ? ' ' + quoted_name(tensors[op.outputs[0]].name) : "";
-  return concat("op ", ref.op, " (", op.name(), output, ')', place_of(ref.subgraph));
+  // A custom op's name is the file's own text, and unquoted, so it must not start a line.
+  std::string name = op.name();
+  std::ranges::replace(name, '\n', ' ');
+  return concat("op ", ref.op, " (", name, output, ')', place_of(ref.subgraph));
 }
 
 }  // namespace bitpress

@@ -6,6 +6,7 @@
 #include "core/format/lut/stored.h"
 #include "core/format/model/edit.h"
 #include "core/graph/normalize/fold.h"
+#include "core/graph/normalize/passed_constants.h"
 
 namespace bitpress {
 namespace {
@@ -100,6 +101,7 @@ Normalized normalize(Model model) {
   const auto counts_before = tensor_and_op_counts(model);
   Normalized result{.model = std::move(model)};
   fold_weights(result);
+  result.moved_constants = move_passed_constants(result.model);
   compact(result.model);
   const bool lost_tensors = tensor_and_op_counts(result.model) != counts_before;
   result.renamed_tensors = give_unique_names(result.model);

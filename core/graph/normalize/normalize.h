@@ -16,12 +16,14 @@ struct Normalized {
   int half_weights = 0;       ///< float16 and bfloat16 constants folded.
   int sparse_weights = 0;     ///< Sparse constants filled out.
   int quantized_weights = 0;  ///< Integer weights of float ops folded.
+  int moved_constants = 0;    ///< Those that were passed into a branch or a loop.
   int renamed_tensors = 0;
   bool added_signature = false;
   std::vector<Warning> warnings;
 
   bool changed() const {
-    return half_weights + sparse_weights + quantized_weights + renamed_tensors > 0 ||
+    return half_weights + sparse_weights + quantized_weights + moved_constants + renamed_tensors >
+               0 ||
            added_signature;
   }
 };

@@ -38,6 +38,10 @@ struct Step {
   std::function<Recipe()> recipe;
   Requirement requirement = Requirement::Aim;
   SearchOptions search;
+  /// Tuning or mixing takes several times as long as all the rest. That pays only where the step
+  /// before it already kept the limits, and lacked nothing but room.
+  bool needs_near_miss = false;
+  bool is_static = false;
 };
 
 double conversion_cost(const Model& model) {
@@ -80,6 +84,8 @@ class Chooser {
 
   AutoChoice run() && {
     for (const Step& step : requires_integers(request_.target) ? integer_steps() : usual_steps()) {
+      if (step.needs_near_miss && !was_near_miss_) continue;
+      was_near_miss_ = false;
       if (attempt(step)) break;
     }
     if (!best_) refuse();
@@ -117,7 +123,11 @@ class Chooser {
   }
 
   std::vector<Step> integer_steps() const {
-    const auto int8 = [] { return built_in_recipe("static_wi8_ai8"); };
+    // Ranges from a handful of samples would clip the inputs that take a rare branch in use.
+    const auto int8 = [this] {
+      return proposals_.all_integer(request_.target.avoids_float() ? std::vector<SubgraphIndex>()
+                                                                   : check_.rare_branches());
+    };
     std::vector<Step> steps;
     if (!tuning_.best) steps.push_back({"static", "static int8", int8, Requirement::Aim, tuning_});
     if (!is_real(check_.basis()) || has_goal() || has_flaws()) {
@@ -133,7 +143,6 @@ class Chooser {
     return steps;
   }
 
-  /// Tuning takes several times as long as all the rest, so unasked it is for small models only.
   std::vector<Step> static_steps() const {
     const auto step = [this](const char* name, const char* description,
                              const SearchOptions& options) {
@@ -141,14 +150,15 @@ class Chooser {
       const auto recipe = [this, opens_gates] {
         return proposals_.static_int8(request_.statistics, !request_.integer_outputs, opens_gates);
       };
-      return Step{name, description, recipe, Requirement::Aim, options};
+      return Step{name, description, recipe, Requirement::Aim, options, false, true};
     };
     std::vector<Step> steps{step("static", "static int8", tuning_)};
-    if (!tuning_.best && !has_goal() && check_.can_prove() &&
-        is_cheap_to_tune(request_.model, request_.search_sample_count)) {
+    if (!tuning_.best && !has_goal() && check_.can_prove()) {
       SearchOptions tuned = tuning_;
       tuned.best = tuned.is_brief = true;
       steps.push_back(step("static-tuned", "static int8, tuned on the samples", tuned));
+      steps.back().needs_near_miss =
+          !is_cheap_to_tune(request_.model, request_.search_sample_count);
     }
     return steps;
   }
@@ -171,8 +181,12 @@ class Chooser {
         !request_.statistics.from_random_samples) {
       steps = static_steps();
     }
-    if (is_gpu || gains_from_dynamic(request_.model) || request_.is_section)
-      steps.push_back(dynamic);
+    if (is_gpu || proposals_.gains_from_dynamic() || request_.is_section) steps.push_back(dynamic);
+    if (!is_gpu && proposals_.gains_from_dynamic() && !has_goal()) {
+      steps.push_back({"dynamic-mixed",
+                       "dynamic int8, with wider types in the most sensitive layers",
+                       dynamic.recipe, Requirement::Pass, mixing(kMixMarginDb), true});
+    }
     if (!is_gpu) {
       steps.push_back({"weight-only", "int8 weights with float arithmetic",
                        [this] { return proposals_.weight_only(); }, Requirement::Aim, tuning_});
@@ -195,7 +209,7 @@ class Chooser {
     if (const size_t count = count_slowed_ops(request_.model, model, request_.target)) {
       return concat(count, count == 1 ? " op" : " ops", " would leave the target's fast path");
     }
-    if (step.name.starts_with("static") && must_shrink_ &&
+    if (step.is_static && must_shrink_ &&
         conversion_cost(model) - conversion_cost(request_.model) >
             kMostConversionShare * inference_cost(request_.model)) {
       return "converting around its float ops would make it slow";
@@ -216,6 +230,7 @@ class Chooser {
     if (choice.was_searched) {
       try {
         choice.result = request_.search(choice.result.chosen.recipe, step.search);
+        if (const auto& miss = choice.result.missed_goal) fail(ErrorKind::GoalNotMet, *miss);
       } catch (const Error& error) {
         // The caller's own search must work. Ours may lack the samples, the memory or the room.
         const bool is_ours = step.search.aim_margin_db || !request_.options.best;
@@ -223,7 +238,7 @@ class Chooser {
             error.kind() == ErrorKind::Internal) {
           throw;
         }
-        entry.finding = concat("it could not be made (", error.what(), ")");
+        entry.finding = concat("it could not be made. ", error.what());
         return false;
       }
     }
@@ -261,6 +276,7 @@ class Chooser {
     const Verdict aimed = judged_by(step.requirement, verdict, choice);
     const bool is_within = verdict.standing > Standing::Over;
     const bool is_good = is_within && !aimed.fails();
+    was_near_miss_ = is_within;
     entry.finding = !is_within || is_good
                         ? verdict.finding
                         : concat("it leaves too little room for other data: ", aimed.finding);
@@ -319,6 +335,7 @@ class Chooser {
   std::vector<AutoCandidate> candidates_;
   std::optional<Kept> best_;
   std::exception_ptr refusal_;
+  bool was_near_miss_ = false;
 };
 
 }  // namespace
@@ -327,10 +344,6 @@ std::string candidate_lines(std::span<const AutoCandidate> candidates) {
   std::string text;
   for (const AutoCandidate& one : candidates) text += concat("\n  ", one.name, ": ", one.finding);
   return text;
-}
-
-bool requires_integers(const Target& target) {
-  return target.integer_only || uses_micro(target.runtime);
 }
 
 AutoChoice choose_automatically(const AutoRequest& request) { return Chooser(request).run(); }

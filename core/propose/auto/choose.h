@@ -65,8 +65,6 @@ struct AutoChoice {
 /// A line for each, which starts with a line break.
 std::string candidate_lines(std::span<const AutoCandidate> candidates);
 
-bool requires_integers(const Target& target);
-
 /// When no candidate passes, the choice is the nearest, for the verdict to refuse. Fails as
 /// ErrorKind::Unchanged when none is smaller. Under a goal, the choice is the search's start.
 AutoChoice choose_automatically(const AutoRequest& request);

@@ -7,6 +7,7 @@
 #include "core/fit/layers.h"
 #include "core/format/model/graph.h"
 #include "core/propose/search/op_settings.h"
+#include "core/quantize/plan/pointwise.h"
 #include "core/rules/ops/op_rows.h"
 #include "core/rules/recipe/parse.h"
 #include "core/rules/recipe/support.h"
@@ -16,9 +17,10 @@
 namespace bitpress {
 namespace {
 
-/// The smallest layers stay in float32 while that adds no more than this share to the weights. They
-/// are often the first and the last, whose errors count most. LiteRT.js runs float16 ones slowly.
+/// The smallest layers stay in float while that adds no more than this share to the weights. They
+/// are often the first and the last, whose errors count most.
 constexpr double kSparedShare = 0.05;
+constexpr double kSparedWorkShare = 0.01;
 constexpr double kLeastDynamicShare = 0.1;
 /// From static to weight-only to float16 to float32.
 constexpr int kMostDemotions = 3;
@@ -41,13 +43,14 @@ std::vector<OpRef> layers_of(const Model& model) {
   return layers;
 }
 
-double share_of_work(const Model& model, bool (*counts)(OpCode)) {
+template <class Predicate>
+double share_of_work(const Model& model, const Predicate& counts) {
   double all = 0;
   double counted = 0;
   for (const OpRef layer : layers_of(model)) {
     const double cost = op_cost(model, layer);
     all += cost;
-    if (counts(model[layer].code)) counted += cost;
+    if (counts(layer)) counted += cost;
   }
   return all > 0 ? counted / all : 0;
 }
@@ -119,15 +122,24 @@ OpSetting demoted(const Model& model, OpRef op, const OpSetting& setting) {
 
 }  // namespace
 
-bool is_convolutional(const Model& model) { return share_of_work(model, is_convolution) >= 0.5; }
+bool is_convolutional(const Model& model) {
+  return share_of_work(model, [&](OpRef layer) { return is_convolution(model[layer].code); }) >=
+         0.5;
+}
 
-bool gains_from_dynamic(const Model& model) {
-  return share_of_work(model, is_product) >= kLeastDynamicShare;
+bool Proposals::has_dynamic_rows(OpRef layer) const {
+  return is_product(model_[layer].code) || (takes_pixel_rows_ && is_pointwise(model_, layer));
+}
+
+bool Proposals::gains_from_dynamic() const {
+  return share_of_work(model_, [this](OpRef layer) { return has_dynamic_rows(layer); }) >=
+         kLeastDynamicShare;
 }
 
 Proposals::Proposals(const Model& model, const Target& target, std::vector<SubgraphIndex> unsampled)
     : model_(model),
       is_for_gpu_(target.runtime == Runtime::Gpu),
+      takes_pixel_rows_(can_be_per_pixel(target)),
       unsampled_(std::move(unsampled)),
       fast_path_(model, target),
       layers_(layers_of(model)) {}
@@ -146,19 +158,36 @@ void Proposals::spare_small_layers(ResolvedRecipe& settings) const {
     const TensorIndex weights = model_[layer].input(op_row(model_[layer].code)->weights.input);
     readers[model_[TensorRef{layer.subgraph, weights}].buffer].push_back(layer);
   }
+  // A depthwise filter has so few weights that int8 harms it most, and float16 spares all of them
+  // for the bytes that float32 would take for a third.
+  const auto stays_float16 = [&](OpRef layer) {
+    return model_[layer].code == OpCode::DepthwiseConv2D &&
+           smallest_float(model_, layer) != OpSetting();
+  };
   std::multimap<double, const std::vector<OpRef>*> by_growth;
+  const double work = inference_cost(model_);
   double allowance = 0;
   for (const auto& [buffer, layers] : readers) {
     const WeightBytes bytes = weight_bytes(model_, layers.front());
     allowance += kSparedShare * bytes.int8;
     // Of a recurrent op's many weights, only the first is counted.
     if (op_row(model_[layers.front()].code)->constraint == Constraint::Recurrent) continue;
-    by_growth.emplace(bytes.float32 - bytes.int8, &layers);
+    // An early 1x1 convolution has few weights, but much of the work that integers speed up.
+    const auto does_much = [&](OpRef layer) {
+      return is_per_pixel(settings[layer].setting) &&
+             op_cost(model_, layer) > kSparedWorkShare * work;
+    };
+    if (std::ranges::any_of(layers, does_much)) continue;
+    by_growth.emplace((stays_float16(layers.front()) ? bytes.float16 : bytes.float32) - bytes.int8,
+                      &layers);
   }
   for (const auto& [growth, layers] : by_growth) {
     allowance -= std::max(growth, 0.0);
     if (allowance < 0) break;
-    for (const OpRef layer : *layers) settings[layer].setting = {};
+    for (const OpRef layer : *layers) {
+      settings[layer].setting =
+          stays_float16(layers->front()) ? smallest_float(model_, layer) : OpSetting();
+    }
   }
 }
 
@@ -169,10 +198,12 @@ ResolvedRecipe Proposals::weight_settings(const ResolvedRecipe& base, bool dynam
   for (const OpRef layer : layers_) {
     const OpCode code = model_[layer].code;
     // Few samples may take a branch, so what rounds its activations could go unseen.
-    const bool is_dynamic = is_for_gpu_ || (dynamic_products && is_product(code) &&
+    const bool is_dynamic = is_for_gpu_ || (dynamic_products && has_dynamic_rows(layer) &&
                                             !std::ranges::contains(branches, layer.subgraph));
     settings[layer].setting =
         if_possible(code, is_dynamic ? dynamic : weight_only_setting(dynamic, code));
+    if (is_dynamic && !is_for_gpu_ && code == OpCode::Conv2D)
+      settings[layer].setting.weights.algorithm_params[kPerPixel] = 1;
     // Where the app falls back to the CPU, a dynamic one is slow and coarse. It has few weights.
     if (is_for_gpu_ && code == OpCode::DepthwiseConv2D)
       settings[layer].setting = smallest_float(model_, layer);
@@ -219,6 +250,16 @@ Recipe Proposals::static_int8(const Statistics& statistics, bool wide_outputs,
     }
   }
   return finish(recipe, base, std::move(settings), &statistics, opens_gates);
+}
+
+Recipe Proposals::all_integer(std::span<const SubgraphIndex> kept_in_float) const {
+  const Recipe recipe = built_in_recipe("static_wi8_ai8");
+  const ResolvedRecipe base = resolve_recipe(recipe, model_);
+  ResolvedRecipe settings = base;
+  for (const SubgraphIndex subgraph : kept_in_float) {
+    for (ResolvedSetting& op : settings.subgraphs[subgraph].operators) op.setting = {};
+  }
+  return recipe_with_exceptions(model_, recipe, base, settings);
 }
 
 Recipe Proposals::dynamic() const {

@@ -10,9 +10,6 @@ namespace bitpress {
 /// in integers: a FULLY_CONNECTED op does so dynamically, with a scale for each row of its input.
 bool is_convolutional(const Model& model);
 
-/// Whether enough of its work is in ops that gain speed from dynamic quantization.
-bool gains_from_dynamic(const Model& model);
-
 class Proposals {
  public:
   /// The normalized model must outlive it. No real sample judges the `unsampled` subgraphs.
@@ -23,14 +20,21 @@ class Proposals {
   /// `opens_gates` leaves HARD_SWISH in int8, for tuning to rewrite.
   Recipe static_int8(const Statistics& statistics, bool wide_outputs, bool opens_gates) const;
 
-  /// Dynamic int8 products, and int8 weights in float convolutions, whose dynamic form has one
-  /// scale for a whole image.
+  /// int8 from port to port, but for the subgraphs that are named.
+  Recipe all_integer(std::span<const SubgraphIndex> kept_in_float) const;
+
+  /// Whether enough of the work is in ops that gain speed from dynamic quantization.
+  bool gains_from_dynamic() const;
+
+  /// Dynamic int8 products and 1x1 convolutions. Other convolutions get int8 weights and float
+  /// arithmetic, since their dynamic form has one scale for a whole image.
   Recipe dynamic() const;
   Recipe weight_only() const;
   Recipe float16() const;
 
  private:
   ResolvedRecipe weight_settings(const ResolvedRecipe& base, bool dynamic_products) const;
+  bool has_dynamic_rows(OpRef layer) const;
   void spare_raw_units(ResolvedRecipe& settings) const;
   void spare_small_layers(ResolvedRecipe& settings) const;
   Recipe finish(const Recipe& recipe, const ResolvedRecipe& base, ResolvedRecipe settings,
@@ -38,6 +42,7 @@ class Proposals {
 
   const Model& model_;
   bool is_for_gpu_;
+  bool takes_pixel_rows_;
   std::vector<SubgraphIndex> unsampled_;
   FastPath fast_path_;
   std::vector<OpRef> layers_;  ///< The ops with constant weights.

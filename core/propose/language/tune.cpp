@@ -176,6 +176,9 @@ std::string obstacle_to_tuning(const Candidate& start) {
 
 SearchResult tune_decoder(const LanguageRequest& request, const Candidate& start,
                           const SearchOptions& options) {
+  if (options.widens)
+    fail(ErrorKind::BadArgument,
+         "A language model is widened up to a size. Give that as the goal (--max-bytes).");
   if (options.min_snr_db || options.curve) {
     fail(ErrorKind::BadArgument,
          "A language model is judged by its next-token KL, not by an SNR or its curve. Give a size "

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <tuple>
 
 #include "core/fit/layers.h"
 #include "core/format/model/writer.h"
 #include "core/graph/firmware/footprint.h"
+#include "core/propose/search/plain_recipes.h"
 #include "core/propose/search/sensitivity.h"
 #include "core/validate/watched_outputs.h"
 
@@ -29,12 +31,16 @@ constexpr size_t kMostTunedGoalSteps = 5;
 /// The search for a goal ends when at most this share of the size could still be saved.
 constexpr double kCloseEnough = 0.015;
 
+/// A built-in recipe that is this far behind on this many samples would not catch up on all.
+constexpr size_t kScreeningSamples = 8;
+constexpr double kScreeningSlackDb = 4;
+
 /// Where the curve's points lie besides the smallest: the noise, in dB from that of plain int8.
 constexpr double kCurveOffsetsDb[] = {-12, -6, 0, 6, 12, 24};
 
 /// One model that was built and run.
 struct Point {
-  std::optional<Allocation> allocation;  ///< None for the recipe as it was given.
+  std::optional<Allocation> allocation;  ///< None for a recipe that the search did not make.
   CurvePoint figures;
   double surplus_db = 0;
   double expense = 0;
@@ -64,7 +70,7 @@ class Mixer {
       : request_(request),
         options_(request.options),
         tuner_(tuner),
-        space_(request.model, request.recipe, request.target, kMostUnits),
+        space_(request.model, request.recipe, request.target, kMostUnits, options_.widens),
         samples_(with_fill_ins(enough_of(samples, request.model), request)),
         scorer_(request.original, samples_, request.state, request.thresholds.kinds,
                 ticks_of(progress.part(0, 0.05))) {
@@ -83,7 +89,7 @@ class Mixer {
         space_, start, request, scorer_,
         static_cast<size_t>(sample_limit) + request.fill_ins.size(), progress.part(0.15, 1));
     // Time comes before bytes, unless no fast model can be as small as it must.
-    levels_ = fast_levels(all);
+    levels_ = options_.widens ? all : fast_levels(all);
     if (options_.max_bytes && size_of(allocate(levels_, 0)) > *options_.max_bytes) levels_ = all;
     // A model with no quantized op is no answer, so the largest choice stops short of it.
     largest_ = allocate(levels_, INFINITY);
@@ -100,13 +106,14 @@ class Mixer {
     // The estimates can mislead, so the recipe as given gets its chance too. `auto` has tried it.
     const bool is_answer = !options_.has_quality_goal() && !options_.max_bytes;
     if (is_answer || (!options_.aim_margin_db && !progress.is_out_of_time())) {
-      measure(std::nullopt, for_goal.part(0.85, 1));
+      measure(request_.recipe, std::nullopt, for_goal.part(0.85, 0.9));
     }
+    if (options_.tries_plain_recipes && !is_answer) try_plain_recipes(for_goal.part(0.9, 1));
     if (options_.curve) trace_curve(progress.part(0.4, 1));
   }
 
-  std::optional<Tuned> finish(SearchResult& result) {
-    if (!chosen_) refuse();
+  std::optional<Tuned> finish(SearchResult& result, const ProgressRange& progress) {
+    if (!chosen_) choose_nearest(result, progress);
     points_[*chosen_].figures.chosen = true;
     std::ranges::stable_sort(points_, {}, [](const Point& point) { return point.figures.bytes; });
     for (Point& point : points_) result.report.curve.push_back(std::move(point.figures));
@@ -115,12 +122,42 @@ class Mixer {
   }
 
  private:
-  Point measure(const std::optional<Allocation>& allocation, const ProgressRange& progress) {
+  Point measure(const Allocation& allocation, const ProgressRange& progress) {
     for (const Point& known : points_) {
-      if (allocation && known.allocation && known.allocation->assignment == allocation->assignment)
-        return known;
+      if (known.allocation && known.allocation->assignment == allocation.assignment) return known;
     }
-    const Recipe recipe = allocation ? space_.recipe_of(allocation->assignment) : request_.recipe;
+    return measure(space_.recipe_of(allocation.assignment), allocation, progress);
+  }
+
+  /// Runs in full those that could be the answer, by their size and a look at a few samples.
+  void try_plain_recipes(const ProgressRange& progress) {
+    const std::vector<Recipe> recipes = plain_recipes(request_);
+    std::set<std::pair<uint64_t, double>> seen;
+    for (size_t number = 0; number < recipes.size() && !progress.is_out_of_time(); ++number) {
+      const ProgressRange part = progress.step(number, recipes.size());
+      const Candidate plain{request_.model, recipes[number], request_.statistics};
+      const uint64_t bytes = shipped_size(request_.build(plain, true), request_.target.runtime);
+      const bool is_met = chosen_ && points_[*chosen_].surplus_db >= 0;
+      if (options_.has_quality_goal() && is_met && bytes >= points_[*chosen_].figures.bytes)
+        continue;
+      // With nothing that fits, the smallest is wanted for the refusal's figures.
+      const auto is_no_larger = [&](const Point& point) { return point.figures.bytes <= bytes; };
+      if (bytes > options_.max_bytes.value_or(UINT64_MAX) &&
+          std::ranges::any_of(points_, is_no_larger))
+        continue;
+      const Score first =
+          score_of(request_.build(plain, false), scorer_, request_, part.part(0, 0.2),
+                   {kScreeningSamples + request_.fill_ins.size()});
+      const double bar_db =
+          options_.min_snr_db.value_or(chosen_ ? points_[*chosen_].figures.snr_db : -INFINITY);
+      // On many models two recipes give the same file.
+      if (first.mean_db > bar_db - kScreeningSlackDb && seen.emplace(bytes, first.mean_db).second)
+        measure(recipes[number], std::nullopt, part.part(0.2, 1));
+    }
+  }
+
+  Point measure(const Recipe& recipe, const std::optional<Allocation>& allocation,
+                const ProgressRange& progress) {
     Tuned tuned = tuner_ ? tuner_->tune(recipe, progress.part(0, 0.85))
                          : Tuned{{request_.model, recipe, request_.statistics}};
     const Model model = request_.build(tuned.candidate, false);
@@ -253,24 +290,27 @@ class Mixer {
     }
   }
 
-  [[noreturn]] void refuse() const {
-    const Point* nearest = nullptr;
-    for (const Point& point : points_) {
-      if (fits(point) && (!nearest || point.figures.worst_snr_db > nearest->figures.worst_snr_db))
-        nearest = &point;
-    }
-    if (!nearest) {
-      const Point& smallest = *std::ranges::min_element(
-          points_, {}, [](const Point& point) { return point.figures.bytes; });
-      fail(ErrorKind::GoalNotMet, "No model fits in ", *options_.max_bytes,
-           " bytes. The smallest takes ", smallest.figures.bytes, " bytes, with an SNR of ",
-           decimal_text(smallest.figures.worst_snr_db, 1), " dB on its worst output.");
-    }
-    fail(ErrorKind::GoalNotMet, "No quantized model",
-         options_.max_bytes ? concat(" of at most ", *options_.max_bytes, " bytes") : "",
-         " reaches ", *options_.min_snr_db, " dB on every output. The nearest reaches ",
-         decimal_text(nearest->figures.worst_snr_db, 1), " dB, in ", nearest->figures.bytes,
-         " bytes.");
+  /// The report then describes that one, though it is never written.
+  void choose_nearest(SearchResult& result, const ProgressRange& progress) {
+    const auto nearness = [&](const Point& point) {
+      return std::pair(fits(point), fits(point) ? point.figures.worst_snr_db
+                                                : -static_cast<double>(point.figures.bytes));
+    };
+    const auto nearest = std::ranges::max_element(points_, {}, nearness);
+    const CurvePoint& figures = nearest->figures;
+    const std::string db = decimal_text(figures.worst_snr_db, 1);
+    result.missed_goal =
+        !fits(*nearest)
+            ? concat("No model fits in ", *options_.max_bytes, " bytes. The smallest takes ",
+                     figures.bytes, " bytes, with an SNR of ", db, " dB on its worst output.")
+            : concat(
+                  "No quantized model",
+                  options_.max_bytes ? concat(" of at most ", *options_.max_bytes, " bytes") : "",
+                  " reaches ", *options_.min_snr_db, " dB on every output. The nearest reaches ",
+                  db, " dB, in ", figures.bytes, " bytes.");
+    chosen_ = nearest - points_.begin();
+    chosen_candidate_ = tuner_ ? tuner_->tune(figures.recipe, progress)
+                               : Tuned{{request_.model, figures.recipe, request_.statistics}};
   }
 
   const SearchRequest& request_;
@@ -294,7 +334,7 @@ std::optional<Tuned> mix_precisions(const SearchRequest& request, std::span<cons
   const double probing_share = tuner ? 0.25 : 0.55;
   Mixer mixer(request, samples, tuner, progress.part(0, probing_share));
   mixer.run(progress.part(probing_share, 1));
-  return mixer.finish(result);
+  return mixer.finish(result, progress.part(1, 1));
 }
 
 }  // namespace bitpress

@@ -31,7 +31,7 @@ OpSetting integer_setting(OpSetting setting, int weight_bits, bool is_wide) {
 }  // namespace
 
 PrecisionSpace::PrecisionSpace(const Model& model, const Recipe& recipe, const Target& target,
-                               size_t most_units)
+                               size_t most_units, bool keeps_slow_ops)
     : model_(model),
       recipe_(recipe),
       base_(resolve_recipe(recipe, model)),
@@ -64,7 +64,8 @@ PrecisionSpace::PrecisionSpace(const Model& model, const Recipe& recipe, const T
     units_.back().push_back(op);
     held += size;
   }
-  slow_in_int8_ = fast_path_.left_under(settings_of(uniform(Level::Int8)), nullptr);
+  if (!keeps_slow_ops)
+    slow_in_int8_ = fast_path_.left_under(settings_of(uniform(Level::Int8)), nullptr);
 }
 
 OpSetting PrecisionSpace::setting_at(OpRef op, Level level) const {

@@ -24,8 +24,10 @@ using Assignment = std::vector<Level>;
 /// each starting at an op with weights.
 class PrecisionSpace {
  public:
-  /// The model and the recipe must outlive it.
-  PrecisionSpace(const Model& model, const Recipe& recipe, const Target& target, size_t most_units);
+  /// The model and the recipe must outlive it. Unless it `keeps_slow_ops`, those that int8 would
+  /// take off the fast path are wide at every level.
+  PrecisionSpace(const Model& model, const Recipe& recipe, const Target& target, size_t most_units,
+                 bool keeps_slow_ops);
 
   size_t unit_count() const { return units_.size(); }
   const std::vector<OpRef>& ops_of(size_t unit) const { return units_[unit]; }

@@ -69,8 +69,15 @@ struct SearchOptions {
   /// For `auto`: tunes a small model with as few trials as a large one.
   bool is_brief = false;
 
-  /// For `auto`: finds a small model of 8 bits or more that is this far inside kAimLimits.
+  /// Finds a small model of 8 bits or more that is this far inside kAimLimits.
   std::optional<double> aim_margin_db;
+
+  /// Widens the recipe's most sensitive layers until it is that far inside, at the least cost in
+  /// time. It sets `best` and `aim_margin_db`.
+  bool widens = false;
+
+  /// The recipe is only `auto`'s start for a goal, so the built-in recipes compete too.
+  bool tries_plain_recipes = false;
 
   bool has_quality_goal() const { return min_snr_db || aim_margin_db; }
   bool mixes_precisions() const { return has_quality_goal() || max_bytes || curve; }
@@ -108,6 +115,7 @@ struct SearchRequest {
   /// Synthetic inputs for the signatures without samples. They judge, and nothing is fitted to
   /// them.
   std::span<const Sample> fill_ins;
+  bool trusts_ranges = false;  ///< The samples are many and varied enough to vouch for static int8.
 };
 
 struct Trial {
@@ -142,12 +150,13 @@ struct SearchResult {
   Candidate chosen;  ///< To be built, and then judged against the original model.
   SearchReport report;
   std::vector<Warning> warnings;
+  /// Set when no model meets the goal: how near the chosen one came, as a message.
+  std::optional<std::string> missed_goal;
 };
 
 /// Notes in the result that the time budget ended the search.
 void note_time_out(SearchResult& result);
 
-/// Fails as ErrorKind::GoalNotMet, saying how near it came, when no model meets the goal.
 SearchResult search(const SearchRequest& request);
 
 /// `SearchOptions` and `SearchReport` of wasm/src/types/search.ts. The options are read out of the

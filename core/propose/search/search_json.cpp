@@ -47,6 +47,11 @@ void from_json(const Json& json, SearchOptions& options) {
   }
   options.time_budget_seconds = number_at(json, "timeBudget");
   options.curve = json.value("curve", Json()) == true;
+  options.widens = json.value("widen", Json()) == true;
+  if (options.widens) {
+    options.best = true;
+    options.aim_margin_db = 0;
+  }
   options.methods = methods_without(json.value("without", Json()));
 }
 

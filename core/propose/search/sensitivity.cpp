@@ -26,6 +26,26 @@ std::vector<LevelOption> from_smallest(std::vector<LevelOption> levels) {
   return levels;
 }
 
+/// About how many times as long a layer takes in float or int16 as in int8.
+constexpr double kWideSlowdown = 4;
+
+double share_of_wide_work(const Model& model) {
+  Share wide;
+  for (const SubgraphIndex subgraph : model.subgraphs.indices()) {
+    for (const OpIndex op : model.subgraphs[subgraph].operators.indices()) {
+      const auto layer = matrix_at(model, {subgraph, op});
+      if (!layer) continue;
+      const double cost = op_cost(model, layer->op);
+      wide.add(model[layer->weights].type == TensorType::Int8 &&
+                       model[layer->input].type != TensorType::Int16
+                   ? 0
+                   : cost,
+               cost);
+    }
+  }
+  return wide.value();
+}
+
 class Prober {
  public:
   Prober(const PrecisionSpace& space, const Candidate& start, const SearchRequest& request)
@@ -156,9 +176,11 @@ struct UnitNoise {
 
 double expense_of(const Model& model, const SearchRequest& request) {
   const Runtime runtime = request.target.runtime;
-  return is_ethos(runtime) && request.options.aim_margin_db && !request.options.max_bytes
-             ? ethos_cycles(model, runtime)
-             : static_cast<double>(written_size(model));
+  const SearchOptions& options = request.options;
+  if (is_ethos(runtime) && options.aim_margin_db && !options.max_bytes)
+    return ethos_cycles(model, runtime);
+  const auto bytes = static_cast<double>(written_size(model));
+  return options.widens ? bytes * (1 + (kWideSlowdown - 1) * share_of_wide_work(model)) : bytes;
 }
 
 LevelOptions measure_levels(const PrecisionSpace& space, const Candidate& start,

@@ -13,7 +13,7 @@
 namespace bitpress {
 
 /// What the search spends for accuracy: bytes, or cycles where `auto` mixes types for an NPU.
-/// There, int16 adds next to no bytes.
+/// There, int16 adds next to no bytes. Widening counts both the bytes and the time.
 double expense_of(const Model& model, const SearchRequest& request);
 
 struct LevelOption {

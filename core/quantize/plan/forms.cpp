@@ -6,6 +6,7 @@
 #include "core/quantize/plan/division.h"
 #include "core/quantize/plan/large_constants.h"
 #include "core/quantize/plan/planning.h"
+#include "core/quantize/plan/pointwise.h"
 #include "core/quantize/plan/sums.h"
 #include "core/quantize/plan/weight_form.h"
 #include "core/rules/target/ethos_ops.h"
@@ -280,14 +281,18 @@ class FormChooser {
         return FloatReason{FloatCause::Target, std::move(*reason)};
       }
     }
-    if (must_halve_bias(planning_, ref)) {
+    if (has_bias_to_halve(planning_, ref)) {
       const TensorRef bias{ref.subgraph, op.input(row.weights.bias)};
-      if (!planning_.is_constant(bias) || exceeds_float16(planning_, bias)) {
+      if (planning_.is_constant(bias) && !exceeds_float16(planning_, bias)) {
+        op_plan.halved = {row.weights.input, row.weights.bias};
+      } else if (!can_mix_float_widths(planning_, ref)) {
         return FloatReason{FloatCause::Target,
                            "older runtimes need its bias in float16 too, which cannot hold it"};
       }
-      op_plan.halved = {row.weights.input, row.weights.bias};
     }
+    op_plan.is_per_pixel =
+        op_plan.precision == OpPrecision::Dynamic && is_per_pixel(planning_.setting(ref)) &&
+        is_pointwise(planning_.model, ref) && can_be_per_pixel(planning_.request.target);
     if (!form.change.empty()) changed_ops_[form.change].push_back(ref);
     return std::nullopt;
   }

@@ -91,6 +91,7 @@ struct OpPlan {
   std::vector<Intermediate> intermediates;  ///< Empty to leave the op's own as they are.
   bool unchecked = false;                   ///< Only `skip_checks` let this form through.
   bool on_npu = false;                      ///< The target's NPU takes it in this precision.
+  bool is_per_pixel = false;                ///< See pointwise.h.
   bool is_dropped = false;  ///< A QUANTIZE or DEQUANTIZE that only marked a trained range.
 
   bool is_static() const {

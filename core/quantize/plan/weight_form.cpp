@@ -116,12 +116,15 @@ std::optional<std::string> why_target_refuses(const Planning& planning, OpRef re
   return why_too_new(target, op, types);
 }
 
-bool must_halve_bias(const Planning& planning, OpRef ref) {
+bool has_bias_to_halve(const Planning& planning, OpRef ref) {
   const Operator& op = planning.model[ref];
   const std::optional<WeightFormat>& weights = planning.plan[ref].weights;
   return (op.code == OpCode::Conv2D || op.code == OpCode::DepthwiseConv2D) &&
-         op.input(2) != kNoTensor && weights && weights->type == TensorType::Float16 &&
-         why_too_new(planning.request.target, op, {.mixes_float_widths = true}).has_value();
+         op.input(2) != kNoTensor && weights && weights->type == TensorType::Float16;
+}
+
+bool can_mix_float_widths(const Planning& planning, OpRef ref) {
+  return !why_too_new(planning.request.target, planning.model[ref], {.mixes_float_widths = true});
 }
 
 WeightForm choose_weight_form(const Planning& planning, OpRef ref) {

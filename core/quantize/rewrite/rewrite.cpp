@@ -106,12 +106,27 @@ class SubgraphRewriter {
       if (input.at_least) tensor = bounded(tensor, OpCode::Maximum, *input.at_least);
       if (input.at_most) tensor = bounded(tensor, OpCode::Minimum, *input.at_most);
     }
+    if (form.is_per_pixel) make_fully_connected(op);
     set_intermediates(op, form.intermediates);
     set_options(op, form, subgraph_);
     std::optional<Operator> activation = unfuse_activation(op, form);
     const OpIndex position = append(std::move(op), form.on_npu);
     if (activation) subgraph_.operators.add(std::move(*activation));
     return position;
+  }
+
+  /// Other ops may read the same weights in their own shape, so the matrix is a new tensor.
+  void make_fully_connected(Operator& op) {
+    Tensor matrix = subgraph_.tensors[op.inputs[1]];
+    matrix.name = names_.claim(concat(matrix.name, "_matrix"));
+    matrix.shape = {matrix.shape.front(), matrix.shape.back()};
+    matrix.shape_signature.clear();
+    op.inputs[1] = subgraph_.tensors.add(std::move(matrix));
+    const auto activation = static_cast<int64_t>(op.options.activation());
+    op.code = OpCode::FullyConnected;
+    op.options = {"FullyConnectedOptions"};
+    op.options.set("fused_activation_function", activation);
+    op.options.set("keep_num_dims", int64_t{1});
   }
 
   OpIndex append(Operator op, bool on_npu) {

@@ -18,7 +18,7 @@ constexpr std::string_view kOpKeys[] = {"weight_tensor_config", "activation_tens
                                         "compute_precision",    "explicit_dequantize",
                                         "skip_checks",          "min_weight_elements"};
 constexpr std::string_view kParameters[] = {"max_hadamard_size", "range_method", "percentile",
-                                            "headroom"};
+                                            "headroom", "per_pixel"};
 constexpr std::string_view kTensorKeys[] = {"num_bits",     "symmetric",    "granularity",
                                             "dtype",        "block_size",   "algorithm_params",
                                             kParameters[0], kParameters[1], kParameters[2]};
@@ -132,6 +132,11 @@ void read_parameters(const Fields& fields, TensorConfig& config) {
       fields.refuse_value("percentile", "above 50 and at most 100");
     }
     config.algorithm_params["percentile"] = percentile;
+  }
+  if (fields.has("per_pixel")) {
+    const int64_t is_on = fields.count("per_pixel");
+    if (is_on > 1) fields.refuse_value("per_pixel", "0 or 1");
+    config.algorithm_params["per_pixel"] = static_cast<double>(is_on);
   }
   if (fields.has("headroom")) {
     const double headroom = fields.number("headroom");

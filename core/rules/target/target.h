@@ -33,4 +33,8 @@ struct Target {
   bool avoids_float() const { return integer_only || is_ethos(runtime); }
 };
 
+inline bool requires_integers(const Target& target) {
+  return target.integer_only || uses_micro(target.runtime);
+}
+
 }  // namespace bitpress

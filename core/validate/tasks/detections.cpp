@@ -44,7 +44,9 @@ void compare(const std::vector<FoundBox>& expected, const std::vector<FoundBox>&
     const bool is_near = box.score > findings::kNearScore;
     if (!is_near && box.corners != expected.front().corners) continue;
     const Match match = match_of(box, found);
-    counter.add_score(box.score, match.nearest || is_near ? match.score : found.front().score);
+    // A box that is lost counts as such, and its whole score would outweigh all the others' errors.
+    if (match.nearest || !is_near)
+      counter.add_score(box.score, match.nearest ? match.score : found.front().score);
     if (box.score > findings::kSureScore) {
       counter.add(true, box.score, match.score,
                   chance_of_change(1 - kMatchingOverlap, match.nearest ? 1 - match.overlap : 0));

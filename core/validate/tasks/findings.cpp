@@ -35,7 +35,7 @@ void Counter::move_to(Tally& tally) const {
 Assessment assess(const Tally& tally, const Demands& demands, std::string_view things,
                   std::string_view fields) {
   const Share scores = tally(kScoreNoise);
-  if (scores.samples == 0) return {};
+  if (scores.samples + tally(kLost).samples + tally(kAdded).samples == 0) return {};
   const Limits& limits = demands.limits;
   const Share lost = tally(kLost);
   const Share added = tally(kAdded);

@@ -30,7 +30,7 @@ class Counter {
   /// `chance` is that of losing it for another reason than its score.
   void add(bool is_originals, float score, float other_score, double chance = 0);
 
-  /// For all that the original scores near the threshold or above, and its best in any case.
+  /// For all that both find and the original scores near the threshold or above, or else its best.
   void add_score(float expected, float found);
   void add_field(float expected, float found);
 

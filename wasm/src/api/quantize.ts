@@ -47,7 +47,7 @@ async function quantizeModel<Options extends QuantizeOptions>(
   const work = sharedWork(prepared, options);
   const { jobs } = options;
   const helpers = work ? await findHelpers(engines, { work, model, feeds, jobs, started }) : [];
-  const { report, refusal, fileSize, bytes } = await gate.pass(
+  const { report, refusal, refusalKind, fileSize, bytes } = await gate.pass(
     prepared,
     [engine, ...helpers],
     (ruledOut) => {
@@ -55,7 +55,7 @@ async function quantizeModel<Options extends QuantizeOptions>(
       return quantizeAndCheck(engine, asked, { ...prepared, helpers }, options);
     },
   );
-  if (refusal) throw new BitpressError('degraded', refusal, report);
+  if (refusal) throw new BitpressError(refusalKind ?? 'degraded', refusal, report);
   const delivery = bytes
     ? deliverBytes(bytes, options)
     : deliverFile([engine, ...helpers], fileSize, options);

@@ -18,7 +18,13 @@ type Quantize = (
 /** They speak of samples, and so are not for a model that gets none. */
 const WITHOUT_SAMPLES: ModelOptions = {
   ...{ links: undefined, metric: undefined, maxMetricDrop: undefined, maxAccuracyDrop: undefined },
-  ...{ effort: undefined, minSnr: undefined, curve: undefined, outputKind: undefined },
+  ...{
+    effort: undefined,
+    minSnr: undefined,
+    curve: undefined,
+    widen: undefined,
+    outputKind: undefined,
+  },
 };
 
 function refuseUnfitOptions(

@@ -54,6 +54,7 @@ type Judging = {
   hasMetric?: boolean;
   metricScores?: MetricScores;
 };
+export type Refusal = { refusal?: string; refusalKind?: 'degraded' | 'goal-not-met' };
 type Sentences = Pick<Verdict, 'status' | 'headline' | 'summary'>;
 type WildSample = { place: number; input: number; peak: number; usualPeak: number };
 type OutputSnr = { subgraph: number; tensor: number; snrDb: number };
@@ -136,7 +137,7 @@ export interface Calls {
 
   needsCalibration: Quantizing<{ hasSamples: boolean }, boolean>;
   fitsWeights: Call<never, WithRecipe, boolean>;
-  quantize: Quantizing<QuantizeSteps, { report: Report; refusal?: string }>;
+  quantize: Quantizing<QuantizeSteps, { report: Report } & Refusal>;
   estimateSize: Call<'model', WithRecipe<{ target?: Target }>, number>;
 
   validatorOpen: Call<'model' | 'quantized', ValidateOptions>;
@@ -180,7 +181,7 @@ export interface Calls {
   compress: Call<
     'model',
     Omit<CompressOptions, 'spec'> & Judging & { spec: Awaited<ReturnType<typeof readSpec>> },
-    { report: Omit<CompressionReport, 'runtime'>; refusal?: string }
+    { report: Omit<CompressionReport, 'runtime'> } & Refusal
   >;
   decompress: Call<'model', undefined, { warnings: Warning[] }>;
   inspectCompression: Call<'model', undefined, CompressionInspection>;

@@ -1,6 +1,6 @@
 // The caller's side of a verdict: its samples, its metric and its refusal. The verdict itself is the
 // engine's; wasm/bindings/verdicts.h is the other side.
-import type { ResultOf, SharedCallName } from '../engine/calls.js';
+import type { Refusal, ResultOf, SharedCallName } from '../engine/calls.js';
 import type { Engine, EngineRequest } from '../engine/job.js';
 import { BitpressError } from '../errors.js';
 import { badArgument } from '../options/option.js';
@@ -52,10 +52,9 @@ export interface SampleSets {
   helpers?: Engine[];
 }
 
-export interface Judged<Report> {
+/** `refusal` is the message with which the result is to be refused. */
+export interface Judged<Report> extends Refusal {
   report: Report;
-  /** The message with which the result is to be refused. */
-  refusal?: string;
   fileSize: number;
   /** With a metric: both models' outputs, for `scoreMetric`. */
   arrays: NdArray[];
@@ -82,13 +81,14 @@ export async function callJudged<Name extends SharedCallName>(
     feed?.note(reply.loaded[at]);
     if (refs.length > 0 && reply.loaded[at].samples === 0) throw feed?.noSamples();
   });
-  const { report, refusal } = reply.result;
+  const { report, refusal, refusalKind } = reply.result;
   const ofData = await Promise.all(feeds.map((feed) => feed.warnings(engine)));
   const all = [...ofData.flat(), ...report.warnings];
   const warnings = [...new Map(all.map((warning) => [warning.message, warning])).values()];
   return {
     report: { ...report, warnings },
     refusal,
+    refusalKind,
     fileSize: reply.fileSize ?? 0,
     arrays: reply.arrays,
   };

@@ -31,8 +31,8 @@ export interface Prepared extends SampleSets {
   warnings: Warning[];
 }
 
-const hasGoal = ({ minSnr, maxBytes, curve }: QuantizeOptions) =>
-  minSnr !== undefined || maxBytes !== undefined || curve === true;
+const hasGoal = ({ minSnr, maxBytes, curve, widen }: QuantizeOptions) =>
+  minSnr !== undefined || maxBytes !== undefined || curve === true || widen === true;
 
 export const wantsSearch = (options: QuantizeOptions) =>
   options.effort === 'best' || hasGoal(options);
@@ -165,7 +165,7 @@ export async function quantizeAndCheck(
     const asked = { ...request, options: { ...request.options, ...scores } };
     const judged = await callJudged(engine, 'quantize', asked, prepared);
     const { auto, verdict, warnings } = judged.report;
-    if (!metric || verdict.metric || verdict.status === 'fail') {
+    if (!metric || judged.refusal || verdict.metric || verdict.status === 'fail') {
       const added = prepared.warnings.filter(
         ({ message }) => !warnings.some((known) => known.message === message),
       );

@@ -111,13 +111,15 @@ export class RuntimeGate {
     if (typeof plan !== 'string') return withFinding(plan);
     const reason = reasonToSkip(judged);
     if (reason) return withFinding(reason);
-    const { links, outputKind, maxAccuracyDrop, minSnr, metric, signal, onProgress } = this.options;
+    const { links, outputKind, maxAccuracyDrop, minSnr, metric, target, signal, onProgress } =
+      this.options;
     const known = judged.report.validation?.outputs.map(({ snrDb }) => snrDb) ?? [];
     const bytes = await deliverFile(writers, judged.fileSize, { signal });
     const runtime = await checkOnLiteRt(writers[0], {
       ...{ original, result: bytes, wasmFolder: plan, links, outputKind, signal, onProgress },
       bounds: { maxAccuracyDrop, minSnr, hasMetric: metric !== undefined },
       samples: sets.validation,
+      omitsSpeed: typeof target === 'object' && target.integerOnly,
       knownSnrDb: known.length > 0 ? Math.max(...known) : undefined,
       areRandom: basis === 'random',
     });

@@ -184,6 +184,8 @@ export const SEARCH = under('Searching for accuracy:', {
     '--max-bytes <n>',
     'find the most accurate model of at most this size',
   ),
+  /** Keeps the recipe's most sensitive layers wider, as many as it takes to pass, and tunes the rest. */
+  widen: flag(boolean, '--widen', "keep the recipe's most sensitive layers wider, until it passes"),
   /** After this many seconds the search starts nothing new and keeps the best it has. */
   timeBudget: flag(number(0), '--time-budget <seconds>', 'then keep the best so far'),
   /** Methods that `best` must leave out. */

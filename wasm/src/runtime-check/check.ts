@@ -29,6 +29,12 @@ export const LARGEST_MODEL_BYTES = 400e6;
 /** The outputs of one model that are held at once. */
 const HELD_VALUES = 2 ** 24;
 
+/**
+ * Relaxed SIMD is experimental in Node 20, whose baseline compiler gives wrong sums in LiteRT's int8
+ * MEAN. Later releases and browsers are right, so a fault there must show without it too.
+ */
+const MISRUNS_RELAXED_SIMD = globalThis.process?.versions?.node?.startsWith('20.') === true;
+
 const TIME_LIMIT = { originalMs: 600_000, resultMs: 60_000, timesOriginal: 200 };
 
 export interface CheckRequest extends Omit<RuntimeCheckOptions, 'data'> {
@@ -37,6 +43,8 @@ export interface CheckRequest extends Omit<RuntimeCheckOptions, 'data'> {
   /** Of a data set that is open in the engine. Synthetic ones are used without it. */
   samples?: Selection;
   areRandom?: boolean;
+  /** The result is for an accelerator, so its speed in WebAssembly would mislead. */
+  omitsSpeed?: boolean;
   /** Of the best output on all those samples, where our interpreter has run them already. */
   knownSnrDb?: number;
   /** The caller's own bounds, which hold on the runtime too. */
@@ -86,6 +94,9 @@ export const TOO_LARGE = skipped(
 );
 
 class Comparison {
+  /** Whether to run the build without relaxed SIMD, even where this engine has that. */
+  isPlain = false;
+
   constructor(
     private readonly folder: string,
     private readonly original: Subject,
@@ -95,7 +106,7 @@ class Comparison {
 
   private trial(subject: Subject, samples: LoadedSample[], limitMs: number) {
     const inferences = samples.map((sample) => subject.inferenceOf(sample));
-    const limits = { limitMs, signal: this.request.signal };
+    const limits = { limitMs, signal: this.request.signal, isPlain: this.isPlain };
     return runOnLiteRt(this.folder, { model: subject.bytes, inferences }, limits);
   }
 
@@ -132,7 +143,7 @@ function reportOf(
   original: Subject,
   { samples, originalMs, ms }: Run,
   judgement: RuntimeJudgement,
-  synthetic: boolean,
+  { synthetic, omitsSpeed }: { synthetic: boolean; omitsSpeed?: boolean },
 ): RuntimeCheck {
   const { snrDb, interpreterOutputs } = judgement;
   const outputs = original.signatures.flatMap(({ key: signature, subgraph, outputs: ports }) =>
@@ -153,7 +164,9 @@ function reportOf(
     ? `LiteRT.js ran it on ${basis}`
     : `LiteRT.js gives ${snrDb.toFixed(1)} dB${beside} on ${basis}`;
   if (!judgement.fault) {
-    const summary = `${gives}, at ${speed.toFixed(2)} times the original's speed in WebAssembly.`;
+    const summary = omitsSpeed
+      ? `${gives}.`
+      : `${gives}, at ${speed.toFixed(2)} times the original's speed in WebAssembly.`;
     return { status: 'pass', summary, ...figures };
   }
   const cause = interpreterOutputs ? 'disagreement' : 'collapse';
@@ -222,12 +235,17 @@ async function check(engine: Engine, request: CheckRequest): Promise<RuntimeChec
     run = await runOn(most);
     judgement = await judge(run, run.found);
   }
+  if (judgement.fault && MISRUNS_RELAXED_SIMD) {
+    comparison.isPlain = true;
+    run = await runOn(run.selection.refs.length);
+    judgement = await judge(run, run.found);
+  }
   if (judgement.fault) {
     // A model that draws random numbers differs from itself.
     const again = await judge(run, (await comparison.runOriginal(run.samples)).values);
     judgement.fault = !again.fails;
   }
-  return reportOf(original, run, judgement, !areReal);
+  return reportOf(original, run, judgement, { ...request, synthetic: !areReal });
 }
 
 /** Resolves to a failed or skipped check too. Only a fault of the job itself rejects. */

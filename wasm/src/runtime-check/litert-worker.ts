@@ -17,7 +17,10 @@ class LiteRtWorker {
   onReply?: (reply: FromLiteRt) => void;
   crash?: FromLiteRt;
 
-  constructor(readonly folder: string) {
+  constructor(
+    readonly folder: string,
+    readonly isPlain: boolean,
+  ) {
     this.thread = host.startLiteRt(
       (reply) => this.onReply?.(reply),
       ({ message }) => {
@@ -25,16 +28,18 @@ class LiteRtWorker {
         this.onReply?.(this.crash);
       },
     );
-    this.started = chosenBuild.then((build) => this.thread.post({ folder, build }));
+    this.started = chosenBuild.then((build) =>
+      this.thread.post({ folder, build: isPlain ? 'simd' : build }),
+    );
   }
 }
 
-function borrow(folder: string): LiteRtWorker {
+function borrow(folder: string, isPlain = false): LiteRtWorker {
   const worker = idle;
   idle = undefined;
-  if (worker?.folder === folder && !worker.crash) return worker;
+  if (worker?.folder === folder && worker.isPlain === isPlain && !worker.crash) return worker;
   worker?.thread.terminate();
-  return new LiteRtWorker(folder);
+  return new LiteRtWorker(folder, isPlain);
 }
 
 function giveBack(worker: LiteRtWorker) {
@@ -50,10 +55,10 @@ export const preloadLiteRt = (folder: string) => giveBack(borrow(folder));
 export function runOnLiteRt(
   folder: string,
   trial: Trial,
-  { limitMs, signal }: { limitMs: number; signal?: AbortSignal },
+  { limitMs, signal, isPlain }: { limitMs: number; signal?: AbortSignal; isPlain?: boolean },
 ): Promise<FromLiteRt> {
   signal?.throwIfAborted();
-  const worker = borrow(folder);
+  const worker = borrow(folder, isPlain);
   return new Promise((resolve, reject) => {
     const message = `it did not finish in ${Math.round(limitMs / 1000)} seconds`;
     const timer = setTimeout(() => end({ stage: 'inference', message }), limitMs);

@@ -24,6 +24,8 @@ export interface AlgorithmParams {
   percentile?: number;
   /** Widens each range by this factor, so that new data does not clip. */
   headroom?: number;
+  /** For weights: 1 writes a dynamic 1x1 convolution as FULLY_CONNECTED, with a scale a pixel. */
+  per_pixel?: 0 | 1;
 }
 
 export interface TensorConfig {
