@@ -99,7 +99,7 @@ Measurement Check::measure(const Model& result,
   try {
     return {scorer_->compare(result, ticks(), {.stops_early = std::move(stops_early)})};
   } catch (const Error& error) {
-    if (is_own_fault(error)) throw;
+    if (is_own_fault(error) || error.kind() == ErrorKind::BadArgument) throw;
     // A rounded counter may never reach its bound, and a rounded index may leave its table.
     return {.failure = concat("it does not finish where the original does (", error.what(), ")")};
   }

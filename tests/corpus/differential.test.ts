@@ -54,6 +54,8 @@ const DELIBERATE: Record<string, (d: Difference, all: Difference[]) => boolean> 
     (d.op === 'EMBEDDING_LOOKUP' && d.theirs === 'FLOAT32') ||
     (d.op === 'OUTPUT' && all.some((other) => other.op === 'EMBEDDING_LOOKUP')),
   'float16 BATCH_MATMUL': (d) => d.op === 'BATCH_MATMUL' && d.ours === 'FLOAT16',
+  'float16 bias of a convolution': (d) =>
+    /^(DEPTHWISE_)?CONV_2D$/.test(d.op) && d.role === 'input 2' && d.ours === 'FLOAT16',
   'no op to quantize, so refused': (d, all) =>
     d.ours === d.original && all.every((other) => other.position < 0 && other.ours === 'FLOAT32'),
   'int2 blocks per channel': (d) =>

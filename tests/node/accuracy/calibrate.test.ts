@@ -72,7 +72,9 @@ test('sentinels stay out of ranges', async () => {
 test.each([0, 7, 39])('a wild value in sample %i is named, and sets no range', async (wild) => {
   // The output saturates, so the sample's answer survives being clipped.
   const model = await single('TANH');
-  const data = Array.from({ length: 40 }, (_, index) => row(index, index === wild ? 1e6 : 255));
+  const data = Array.from({ length: 40 }, (_, index) =>
+    row(index / 10 - 2, index === wild ? 1e6 : 255),
+  );
   const named = {
     code: 'outlier-sample',
     message: expect.stringContaining(`Left out sample ${wild}`),
@@ -80,8 +82,8 @@ test.each([0, 7, 39])('a wild value in sample %i is named, and sets no range', a
   const { statistics, warnings } = await calibrate(model, data);
   expect(rangeOf(statistics, 'x')?.[1]).toBe(255);
   expect(warnings).toEqual([named]);
-  const { report } = await quantize(model, { recipe: 'static_wi8_ai8', calibration: data });
-  expect(report.inputs[0]!.scale).toBeCloseTo(1);
+  const { report } = await quantize(model, { recipe: 'static_wi8_ai16', calibration: data });
+  expect(report.inputs[0]!.scale).toBeCloseTo(255 / 32767);
   expect(report.warnings).toContainEqual(named);
 });
 

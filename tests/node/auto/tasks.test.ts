@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { bitpress } from '../../support/command.js';
 import { expectRefusal, folderWith } from '../../support/data.js';
 import { judge } from '../../support/judge.mjs';
-import { Network, samplesOf } from '../accuracy/networks.js';
+import { judgedSnrDb, Network, samplesOf } from '../accuracy/networks.js';
 import { flexMap } from '../runtime/op-case.js';
 import { perceptron, ROW } from './models.js';
 
@@ -37,7 +37,7 @@ const probabilities = () =>
 /** Offsets and logits for each anchor, of which about one in thirty is an object. */
 function detectorHeads(net: Network) {
   const { graph } = net;
-  const hidden = net.dense(graph.input(ROW), [128, 64], { activation: 'TANH' });
+  const hidden = net.dense(graph.input(ROW), [128, 64], { activation: 'RELU' });
   const head = (width: number, size: number) => {
     const shape = [1, ANCHORS, width];
     const flat = net.dense(hidden, [ANCHORS * width, 128], { rows: () => size });
@@ -148,18 +148,22 @@ test('a kind that cannot be is refused', async () => {
   await expectRefusal(asking('detections'), 'bad-argument', /'last' cannot be read as detections/);
 });
 
-test('a result that misses the SNR that was asked for on held-out samples is no success', async () => {
+test('the SNR that was asked for holds on the held-out samples, or the result is refused', async () => {
   const source = await perceptron(32);
-  const { report } = await quantize(source, { calibration, minSnr: 42 });
-  expect(report.validation!.worstSnrDb).toBeGreaterThanOrEqual(42);
-  // Ranges from quiet samples clip the loud ones, which no choice of int8 layers makes up for.
-  const validation = calibration.map(([row]) => [
-    { ...row, data: (row.data as Float32Array).map((value) => -1.3 * value) },
-  ]);
-  const options = { calibration, validation, minSnr: 30, recipe: 'static_wi8_ai8', timeBudget: 0 };
-  await expectRefusal(
-    quantize(source, options),
-    'degraded',
-    /where 30 dB was asked for|\(under 18\)/,
-  );
+  const louder = (factor: number) =>
+    samplesOf(32, 2, ROW).map(([row]) => [
+      { ...row, data: (row.data as Float32Array).map((value) => factor * value) },
+    ]);
+  // Ranges from the calibration samples clip these, which the search itself cannot see.
+  const options = { calibration, recipe: 'static_wi8_ai8', minSnr: 30 };
+  const plain = await quantize(source, options);
+  expect((await judgedSnrDb(source, plain.model, louder(1.2)))[0]).toBeLessThan(28);
+  const { model } = await quantize(source, { ...options, validation: louder(1.2) });
+  expect((await judgedSnrDb(source, model, louder(1.2)))[0]).toBeGreaterThanOrEqual(30);
+  const beyond = quantize(source, {
+    ...options,
+    validation: louder(2.6),
+    target: { integerOnly: true },
+  });
+  await expectRefusal(beyond, 'degraded', /SNR [\d.]+ dB \(under 30\)/);
 });

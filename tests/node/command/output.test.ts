@@ -216,7 +216,7 @@ test('a warning keeps its own line breaks, but not those in names', async () => 
   const line = 'quantize model.tflite -o out.tflite -r dynamic_wi8_afp32';
   const { stderr } = await bitpress(folder, line);
   expect(stderr).toMatch(
-    /^warning: .*builtin kernels:\n {2}\S.*Mystery\\u000aFORGED.*\\u000a {2}FORGED/m,
+    /^warning: .*builtin kernels:\n {2}\S.*\\u000a {2}FORGED.*Mystery\\u000aFORGED/m,
   );
   expect(stderr).not.toMatch(/^\s*FORGED/m);
 });

@@ -56,7 +56,13 @@ test.each([...named, ...Object.keys(custom)])('%s', async (name) => {
     theirs,
     original: model,
   });
-  expect(differences).toEqual([]);
+  // A float16 convolution's bias is float16 too, on purpose; see docs/coming-from-aeq.md.
+  const halvedBiases = ['CONV_2D', 'DEPTHWISE_CONV_2D'].map((op) => ({
+    op,
+    role: 'input 2',
+    ours: 'FLOAT16',
+  }));
+  expect(differences).toMatchObject(name === 'float16' ? halvedBiases : []);
   expect(constants).toBeGreaterThan(0);
 });
 
