@@ -6,6 +6,7 @@
 
 #include "core/base/text.h"
 #include "core/format/model/decode.h"
+#include "core/format/model/graph.h"
 #include "core/rules/target/micro_limits.h"
 
 namespace bitpress {
@@ -62,6 +63,11 @@ class NpuLimits {
       case SpaceToBatchNd:
       case BatchToSpaceNd:
         return unless(is_part_of_dilation(), "runs only as a part of a dilated convolution");
+      case OpCode::Shape:
+        return unless(!std::ranges::any_of(
+                          stored_.op.outputs,
+                          [&](TensorIndex output) { return is_output(stored_.subgraph, output); }),
+                      "becomes a constant, which cannot be an output of the model");
       case Softmax:
         return unless(input_.height * input_.width <= kMostExtent, "takes up to 65536 rows");
       case Gather:
