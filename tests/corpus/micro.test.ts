@@ -100,7 +100,12 @@ test('the check and the arena estimate match TFLite Micro on every model', async
       problems: [error.message],
     }));
     const ends = await judge('micro_probe.runs', { model });
-    const wrong = ends && !check.runs && !(await agreesWithLiteRt(model));
+    // TFLite Micro computes on placeholder shapes, which LiteRT may find to be impossible.
+    const refusedByLiteRt = (error: unknown) => {
+      if (check.problems[0].code === 'dynamic-shape') return false;
+      throw error;
+    };
+    const wrong = ends && !check.runs && !(await agreesWithLiteRt(model).catch(refusedByLiteRt));
     const runs = ends && !wrong;
     counts[wrong ? 'wrong' : runs ? 'runs' : 'fails']++;
     if (check.runs !== runs) mismatches.push({ name, runs, problem: check.problems[0] });

@@ -1,6 +1,6 @@
 // Float graphs on both sides of each limit that Vela sets for an Ethos-U.
 import type { OperatorOptions } from 'bitpress';
-import { Graph, SAME } from '../../support/models.js';
+import { SAME } from '../../support/models.js';
 import { ints, type OpCase } from '../../support/op-cases.js';
 
 type Build = OpCase['build'];
