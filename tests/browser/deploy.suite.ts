@@ -13,7 +13,7 @@ describe('deploying', () => {
     await user.tab('Deploy');
     const check = user.card('Will it run?');
     await textOf(check).toContain('Runs on LiteRT');
-    await check.getByRole('radio', { name: 'TFLite Micro' }).check();
+    await check.getByLabel('Runtime', { exact: true }).selectOption('TFLite Micro');
     await textOf(check).toMatch(/Does not meet this TFLite Micro target[^]*CONV_2D/);
 
     await user.quantize(INT8);

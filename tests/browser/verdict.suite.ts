@@ -158,7 +158,7 @@ test('for a GPU it offers no weight-only recipe, and names the ops that fall off
   const user = await visit();
   await user.open(SAMPLES, ...(await denseFiles(1)));
   await user.quantize(/^Smaller file only/);
-  await user.pick('GPU');
+  await user.page.getByLabel('Target runtime').selectOption('GPU');
   await textOf(user.field('Preset')).not.toContain('Smaller file only');
   await user.tab('Deploy');
   await textOf(user.card('Will it run?')).toMatch(/GPU[^]*DEQUANTIZE/);
