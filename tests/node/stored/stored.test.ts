@@ -1,4 +1,4 @@
-// What the first release wrote opens whole. `write.mjs` says how the files were made.
+// What each release wrote opens whole. `write.mjs` says how the files were made.
 import { readFileSync } from 'node:fs';
 import { buildModel, describeModel, quantize, readSamples, validate } from 'bitpress';
 import { decompress, inspectCompression, toModelExplorer, type Report } from 'bitpress';
@@ -7,12 +7,18 @@ import { describe, expect, test } from 'vitest';
 import { judge } from '../../support/judge.mjs';
 import { judgedSnrDb } from '../accuracy/networks.ts';
 
-const file = (name: string) =>
-  new Uint8Array(readFileSync(new URL(`0.1.0/${name}`, import.meta.url)));
-const json = (name: string) => JSON.parse(new TextDecoder().decode(file(name)));
+async function filesOf(release: string) {
+  const file = (name: string) =>
+    new Uint8Array(readFileSync(new URL(`${release}/${name}`, import.meta.url)));
+  const json = (name: string) => JSON.parse(new TextDecoder().decode(file(name)));
+  const [model, calibration] = [file('float.tflite'), file('samples.npy')];
+  const samples = (await readSamples(model, calibration, { count: 32 })).map(
+    ({ inputs }) => inputs,
+  );
+  return { release, file, json, model, calibration, samples };
+}
 
-const [model, calibration] = [file('float.tflite'), file('samples.npy')];
-const samples = (await readSamples(model, calibration, { count: 32 })).map(({ inputs }) => inputs);
+const RELEASES = await Promise.all(['98655d1', '0b7e9d8'].map(filesOf));
 const AS_THEN = { holdout: 0, allowDegraded: true, runtimeCheck: false };
 
 /** Each place that holds a value, with its type, as in ".layers[].bytes: number". */
@@ -22,7 +28,7 @@ function fieldsOf(value: unknown, path = ''): string[] {
   return Object.entries(value).flatMap(([key, item]) => fieldsOf(item, `${path}.${key}`));
 }
 
-describe('statistics and recipes', () => {
+describe.for(RELEASES)('statistics and recipes of $release', ({ file, json, model, samples }) => {
   test.each([
     ['', 'histogram_bins'],
     ['GPTQ-', 'hessian'],
@@ -53,7 +59,13 @@ describe('statistics and recipes', () => {
   });
 });
 
-describe('reports', () => {
+test("every field of the default job's report is in today's too, with its type", async () => {
+  const { json, model, calibration } = RELEASES[1];
+  const now = new Set(fieldsOf((await quantize(model, { calibration })).report));
+  expect(fieldsOf(json('auto-report.json')).filter((field) => !now.has(field))).toEqual([]);
+});
+
+describe.for(RELEASES)('reports of $release', ({ json, model, calibration }) => {
   test("a search's recipe gives each layer the same form again", async () => {
     const then: Report = json('mixed-report.json');
     const formsOf = ({ layers }: Report) =>
@@ -77,7 +89,7 @@ describe('reports', () => {
   });
 });
 
-describe('models', () => {
+describe.for(RELEASES)('models of $release', ({ file, json, model, calibration, samples }) => {
   test('a description builds the file that it described, and the reverse', async () => {
     const description = json('equalized-description.json');
     const built = await buildModel(description);

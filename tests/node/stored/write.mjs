@@ -1,5 +1,5 @@
 // Has a release write what users keep: node write.mjs RELEASE/wasm/dist/node.js FOLDER
-// The folder `0.1.0` is from a build of commit 98655d1. Never write it again with a later one.
+// Each folder is from a build of the commit that it is named for. Never write it with a later one.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -7,6 +7,12 @@ import { randomArray, seededRandom } from '../../support/arrays.mjs';
 
 const [modulePath, folder] = process.argv.slice(2);
 const release = await import(pathToFileURL(resolve(modulePath)).href);
+
+// Releases that judge their results must be told to treat the samples as the first one did.
+const isJudging = 'checkRuntime' in release;
+const asFirst = isJudging ? { holdout: 0, allowDegraded: true, runtimeCheck: false } : {};
+const quantize = (options) =>
+  release.quantize(model, { recipe: 'static_wi8_ai8', ...asFirst, ...options });
 
 function keep(name, value) {
   mkdirSync(folder, { recursive: true });
@@ -69,7 +75,7 @@ for (const algorithm of ['GPTQ', 'OSCAR']) {
   const recipe = keep(`${algorithm}-recipe.json`, await release.parseRecipe(fitting(algorithm)));
   const { statistics } = await release.calibrate(model, calibration, { recipe });
   keep(`${algorithm}-statistics.json`, statistics);
-  keep(`${algorithm}.tflite`, (await release.quantize(model, { recipe, statistics })).model);
+  keep(`${algorithm}.tflite`, (await quantize({ recipe, statistics })).model);
 }
 
 const measured = await release.calibrate(model, calibration, { histograms: true });
@@ -82,12 +88,14 @@ int8Rule.op_config.activation_tensor_config.algorithm_params = {
   headroom: 1.25,
 };
 const recipe = keep('recipe.json', await release.parseRecipe([int8Rule]));
-keep('int8.tflite', (await release.quantize(model, { recipe, statistics })).model);
+keep('int8.tflite', (await quantize({ recipe, statistics })).model);
 
-const mixed = await release.quantize(model, { calibration, minSnr: 30 });
+const mixed = await quantize({ calibration, minSnr: isJudging ? 46 : 30 });
 keep('mixed-report.json', mixed.report);
 
-const best = await release.quantize(model, { calibration, effort: 'best' });
+if (isJudging) keep('auto-report.json', (await release.quantize(model, { calibration })).report);
+
+const best = await quantize({ calibration, effort: 'best' });
 keep('equalized.tflite', best.model);
 keep('equalized-report.json', best.report);
 keep('equalized-description.json', await release.describeModel(best.model));
@@ -97,7 +105,7 @@ keep('equalized-overlay.json', release.toModelExplorer(validation, 'ownSnrDb'));
 
 // With a table for each channel, these few weights would not shrink.
 int8Rule.op_config.weight_tensor_config.granularity = 'TENSORWISE';
-const { model: perTensor } = await release.quantize(model, { recipe: [int8Rule], statistics });
+const { model: perTensor } = await quantize({ recipe: [int8Rule], statistics });
 for (const form of ['decode', 'metadata']) {
   const { model: small } = await release.compress(perTensor, { bits: 2, form });
   keep(`${form}.tflite`, small);
