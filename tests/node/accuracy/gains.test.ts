@@ -98,8 +98,13 @@ test.for([false, true])('a product with a constant is fitted (adj_y: %s)', async
   await expectGain(await constantProduct(isTransposed), sequencesOf, 'products', 15);
 });
 
-test.for([-Infinity, -3.4e38, -1e4])('a mask of %d becomes one that int8 holds', async (mask) => {
-  await expectGain(await maskedAttention(mask), sequencesOf, 'masks', 3);
+// A mask of -10000 leaves 25 dB even without the rewrite, so there is less to gain.
+test.for([
+  [-Infinity, 6],
+  [-3.4e38, 6],
+  [-1e4, 3],
+])('a mask of %d becomes one that int8 holds', async ([mask, gainDb]) => {
+  await expectGain(await maskedAttention(mask), sequencesOf, 'masks', gainDb);
 });
 
 test.for([

@@ -17,7 +17,9 @@ test('unseen samples come within 0.5 dB of a minimum SNR, and a higher one costs
   const model = await unevenChain();
   const sizes = [];
   for (const minSnr of [28, 38, 48]) {
-    const { bytes, snrDb } = await searched(model, { minSnr });
+    const { bytes, snrDb, report } = await searched(model, { minSnr });
+    expect(report.validation!.snrDb).toBeGreaterThanOrEqual(minSnr);
+    // The promise is for the samples that were given. These are another draw, so they differ by chance.
     expect(snrDb).toBeGreaterThan(minSnr - 0.5);
     sizes.push(bytes.length);
   }
