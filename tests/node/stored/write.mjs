@@ -90,7 +90,7 @@ int8Rule.op_config.activation_tensor_config.algorithm_params = {
 const recipe = keep('recipe.json', await release.parseRecipe([int8Rule]));
 keep('int8.tflite', (await quantize({ recipe, statistics })).model);
 
-const mixed = await quantize({ calibration, minSnr: isJudging ? 46 : 30 });
+const mixed = await quantize({ calibration, minSnr: isJudging ? 55 : 30 });
 keep('mixed-report.json', mixed.report);
 
 if (isJudging) keep('auto-report.json', (await release.quantize(model, { calibration })).report);
