@@ -72,12 +72,14 @@ IndexedVector<TensorIndex, TensorIndex> drop_dead_tensors(
 void merge_small_buffers(Model& model) {
   std::unordered_map<std::string, BufferIndex> first_with;
   for (Subgraph& subgraph : model.subgraphs) {
-    for (Tensor& tensor : subgraph.tensors) {
+    const auto is_empty_constant = find_empty_constants(subgraph);
+    for (const TensorIndex index : subgraph.tensors.indices()) {
+      Tensor& tensor = subgraph.tensors[index];
       const Data& data = model.data_of(tensor);
       const bool is_index_like =
           tensor.type == TensorType::Int32 && !tensor.quantization.is_quantized();
       if (data.empty()) {
-        tensor.buffer = kEmptyBuffer;
+        if (!is_empty_constant[index]) tensor.buffer = kEmptyBuffer;
       } else if (is_index_like && !tensor.is_variable && data.size() <= kLargestMergedBytes) {
         tensor.buffer =
             first_with.emplace(head_of(data, kLargestMergedBytes), tensor.buffer).first->second;

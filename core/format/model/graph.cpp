@@ -48,6 +48,22 @@ bool is_output(const Subgraph& subgraph, TensorIndex tensor) {
   return std::ranges::contains(subgraph.outputs, tensor);
 }
 
+IndexedVector<TensorIndex, bool> find_empty_constants(const Subgraph& subgraph) {
+  IndexedVector<TensorIndex, bool> found(subgraph.tensors.size(), false);
+  const auto mark = [&](const std::vector<TensorIndex>& tensors, bool may_be_constant) {
+    for (const TensorIndex index : tensors) {
+      if (!found.contains(index)) continue;
+      const Tensor& tensor = subgraph.tensors[index];
+      found[index] =
+          may_be_constant && !tensor.is_variable && std::ranges::contains(tensor.shape, 0);
+    }
+  };
+  for (const Operator& op : subgraph.operators) mark(op.inputs, true);
+  for (const Operator& op : subgraph.operators) mark(op.outputs, false);
+  mark(subgraph.inputs, false);
+  return found;
+}
+
 std::vector<SubgraphIndex> called_subgraphs(const Operator& op) {
   std::vector<SubgraphIndex> callees;
   for (const std::string_view name : kSubgraphOptions) {

@@ -29,6 +29,11 @@ struct Connections {
 bool is_input(const Subgraph& subgraph, TensorIndex tensor);
 bool is_output(const Subgraph& subgraph, TensorIndex tensor);
 
+/// Marks the operands that have no elements and that nothing writes, such as the shape of a scalar.
+/// Runtimes take one for a constant only if its buffer holds a vector, though of no bytes. To the
+/// GPU delegate it is an input otherwise. The subgraph need not have been checked.
+IndexedVector<TensorIndex, bool> find_empty_constants(const Subgraph& subgraph);
+
 /// In the order of the op's options: WHILE gives {condition, body} and IF {then, else}.
 std::vector<SubgraphIndex> called_subgraphs(const Operator& op);
 

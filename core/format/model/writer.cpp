@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -60,6 +61,20 @@ class CodeTable {
   std::map<Key, int64_t> positions_;
   std::vector<OperatorCode> codes_;
 };
+
+/// The buffers that only empty constants use. A vector in any other empty buffer would turn a
+/// tensor that is computed into a constant.
+std::set<BufferIndex> buffers_of_empty_constants(const Model& model) {
+  std::set<BufferIndex> found;
+  std::set<BufferIndex> others{kEmptyBuffer};
+  for (const Subgraph& subgraph : model.subgraphs) {
+    const auto is_empty_constant = find_empty_constants(subgraph);
+    for (const TensorIndex index : subgraph.tensors.indices())
+      (is_empty_constant[index] ? found : others).insert(subgraph.tensors[index].buffer);
+  }
+  std::erase_if(found, [&](BufferIndex buffer) { return others.contains(buffer); });
+  return found;
+}
 
 class ModelWriter {
  public:
@@ -294,9 +309,15 @@ class ModelWriter {
     for (const Metadata& entry : model_.metadata) {
       if (is_metadata.contains(entry.buffer)) is_metadata[entry.buffer] = true;
     }
+    const std::set<BufferIndex> of_empty_constants = buffers_of_empty_constants(model_);
     std::vector<Offset> tables;
     for (const BufferIndex index : model_.buffers.indices()) {
       const Data& data = model_.buffers[index];
+      if (data.empty() && of_empty_constants.contains(index)) {
+        const Offset no_bytes = builder_.vector(std::vector<uint8_t>());
+        tables.push_back(builder_.table(fields_of("Buffer").offset("data", no_bytes)));
+        continue;
+      }
       tables.push_back(write_buffer(data, goes_behind(data) && !is_metadata[index]));
     }
     if (uses_offsets_) tables.push_back(write_buffer(Data::copy_of(bytes_of(kOutside)), false));

@@ -1,5 +1,5 @@
 // The table of what the GPU takes, against LiteRT's accelerator on a software driver.
-import { checkTarget, type NdArray, quantize } from 'bitpress';
+import { buildModel, checkTarget, describeModel, type NdArray, quantize } from 'bitpress';
 import { describe, expect, test } from 'vitest';
 import { judge } from '../../support/judge.mjs';
 import { convNet, Graph, SAME } from '../../support/models.js';
@@ -93,4 +93,26 @@ test.each([true, false])('the default recipe stays on the GPU (samples: %s)', as
   });
   expect(model.length).toBeLessThan(source.length / 3);
   expect(await isRightOnGpu(model, samples[0])).toBe(true);
+});
+
+test('a constant without elements stays a constant to the GPU, in every file', async () => {
+  const withShape = (shape: object) => {
+    const g = new Graph();
+    const scalar = g.op(
+      'RESHAPE',
+      [g.input([1]), g.tensor({ shape: [0], type: 'int32', ...shape })],
+      [],
+    );
+    const layer = g.op('FULLY_CONNECTED', [g.input([1, 32]), g.random([32, 32])], [1, 32]);
+    const pair = g.op('PACK', [scalar, g.random([])], [2], { values_count: 2 });
+    return g.output(layer).output(pair).build();
+  };
+  const takesWhole = (model: Uint8Array) => judge('gpu.takes_whole', { model });
+  const source = await withShape({ data: [] });
+  expect(await takesWhole(source)).toBe(true);
+  expect(await takesWhole(await buildModel(await describeModel(source)))).toBe(true);
+  expect(await takesWhole((await quantize(source, { recipe: 'dynamic_wi8_afp32' })).model)).toBe(
+    true,
+  );
+  expect(await takesWhole(await withShape({}))).toBe(false);
 });
