@@ -7,6 +7,7 @@ import sys
 sys.path.append(os.environ["BITPRESS_LANGUAGE"])
 import sentencepiece
 import tokenizers
+from sentencepiece import sentencepiece_model_pb2 as proto
 
 
 def train_sentencepiece(text, options):
@@ -15,6 +16,23 @@ def train_sentencepiece(text, options):
         sentence_iterator=iter(text.splitlines()), model_writer=model, num_threads=1, **options
     )
     return model.getvalue()
+
+
+def as_converted(tokenizer: bytes) -> bytes:
+    """A BPE model in the form that litert-torch gives one that it converts from Hugging Face."""
+    pieces = proto.ModelProto.FromString(tokenizer).pieces
+    kind = proto.ModelProto.SentencePiece
+    model = proto.ModelProto(trainer_spec={"model_type": proto.TrainerSpec.BPE})
+    plain = dict.fromkeys(
+        ["add_dummy_prefix", "remove_extra_whitespaces", "escape_whitespaces"], False
+    )
+    model.normalizer_spec.CopyFrom(proto.NormalizerSpec(**plain))
+    model.denormalizer_spec.CopyFrom(model.normalizer_spec)
+    # A letter may be missing on its own, as a character of several bytes is.
+    kept = [p for p in pieces if p.type in {kind.NORMAL, kind.UNKNOWN} and p.piece != "k"]
+    for rank, piece in enumerate(kept):
+        model.pieces.add(piece=piece.piece.replace("▁", " "), score=-rank, type=piece.type)
+    return model.SerializeToString()
 
 
 def encode(tokenizer, texts, special=False):

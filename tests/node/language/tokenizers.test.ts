@@ -74,6 +74,13 @@ test.each([
   expect(await idsOf(tokenizer)).toEqual(expected);
 });
 
+test('a tokenizer as Google converts it, which has plain spaces and no start token', async () => {
+  const trained = await sentencePiece({ vocab_size: 300, model_type: 'bpe' });
+  const tokenizer = await judge('token_ids.as_converted', { tokenizer: trained });
+  const expected = await judge('token_ids.encode', { tokenizer, texts: TEXTS });
+  expect(await idsOf(tokenizer)).toEqual(expected);
+});
+
 test('what is no tokenizer is refused', async () => {
   const whole = await sentencePiece({ vocab_size: 100 });
   const files = ['', '[PAD]\n[UNK]\n', '{ "model_max_length": 512 }', whole.subarray(0, 900)];

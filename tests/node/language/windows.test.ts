@@ -45,7 +45,8 @@ describe('windows', () => {
     expect(samples[0].inputs).toMatchObject([{ type: 'int32', shape: [TINY_DECODER.context] }]);
     expect(await readSamples(model, text, { tokenizer })).toEqual(samples);
     const expected = [START_ID, ...(await idsBy(pieces))];
-    expect(await firstWindow(await packContainer({ model, tokenizer: pieces }))).toEqual(expected);
+    const withPieces = await packContainer({ model, tokenizer: pieces, startId: START_ID });
+    expect(await firstWindow(withPieces)).toEqual(expected);
     expect(await firstWindow(container, { tokenizer: pieces })).toEqual(expected);
   });
 
@@ -58,6 +59,8 @@ describe('windows', () => {
     const bare = tokenizerJson({ start: false });
     const ids = await idsBy(bare);
     expect(await firstWindow(await packContainer({ model, tokenizer: bare }))).toEqual(ids);
+    const starting = await packContainer({ model, tokenizer: tokenizerJson() });
+    expect(await firstWindow(starting)).toEqual(ids);
     const withStart = await packContainer({ model, tokenizer: bare, startId: 7 });
     expect(await firstWindow(withStart)).toEqual([7, ...ids]);
   });
@@ -135,7 +138,7 @@ describe('generate', () => {
         tokenizer: own,
         ids: [...ids, ...following],
       });
-      const file = await packContainer({ model, tokenizer: own });
+      const file = await packContainer({ model, tokenizer: own, startId: START_ID });
       expect(prompt + (await generate(file, prompt, { maxTokens: 12 }))).toBe(whole);
     }
   });

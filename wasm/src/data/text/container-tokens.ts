@@ -20,7 +20,8 @@ export function withContainerTokens(
     const id = tokenizer.idOf(text);
     ids.push(...(id === undefined ? tokenizer.encode(text) : [id]));
   };
-  let { prefix } = tokenizer;
+  // Where the metadata names no start token there is none, whatever the tokenizer says.
+  let prefix: number[] = [];
   const stops: number[][] = [];
   try {
     pbf.readFields((field) => {

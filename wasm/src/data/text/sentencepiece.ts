@@ -20,7 +20,14 @@ interface Piece {
 function readModel(bytes: Uint8Array) {
   const pieces: Piece[] = [];
   const trainer = { algorithm: ALGORITHM.unigram, startId: 1, stopId: 2, padId: -1 };
-  const normalizer = { name: '', hasRules: false, addsSpace: true, squeezesSpaces: true };
+  const normalizer = {
+    name: '',
+    hasRules: false,
+    addsSpace: true,
+    squeezesSpaces: true,
+    space: SPACE,
+  };
+  const fields = new Set<number>();
   const pbf = new PbfReader(bytes);
   const readPiece = (field: number, piece: Piece) => {
     // Unlike `readString`, this keeps a piece that is a byte-order mark.
@@ -39,14 +46,20 @@ function readModel(bytes: Uint8Array) {
     else if (field === 2) normalizer.hasRules = pbf.readBytes().length > 0;
     else if (field === 3) normalizer.addsSpace = pbf.readBoolean();
     else if (field === 4) normalizer.squeezesSpaces = pbf.readBoolean();
+    else if (field === 5) normalizer.space = pbf.readBoolean() ? SPACE : ' ';
   };
   pbf.readFields((field) => {
+    fields.add(field);
     if (field === 1) pieces.push(pbf.readMessage(readPiece, { text: '', score: 0, type: 1 }));
     else if (field === 2) pbf.readMessage(readTrainer, null);
     else if (field === 3) pbf.readMessage(readNormalizer, null);
   }, null);
-  // The normalizer is written last.
-  if (pbf.pos !== bytes.length || !normalizer.name) throw new Error('it is cut short');
+  // The normalizer is written after the pieces. In a converted tokenizer it has no name.
+  if (pbf.pos !== bytes.length || !fields.has(3)) throw new Error('it is cut short');
+  // A converted tokenizer without these tokens leaves their default ids on ordinary pieces.
+  for (const key of ['startId', 'stopId'] as const) {
+    if (pieces[trainer[key]]?.type === PIECE.normal) trainer[key] = -1;
+  }
   return { pieces, trainer, normalizer };
 }
 
@@ -72,13 +85,14 @@ function characterRules({ name, hasRules }: Model['normalizer']): (text: string)
 /** SentencePiece joins the two neighbours that make the best piece, wherever that piece splits. */
 function bytePairs(pieces: Piece[]): (text: string) => string[] {
   const known = new Set(pieces.map(({ text }) => text));
+  const canBeJoined = (part: string) => known.has(part) || [...part].length === 1;
   const model = new BPE({ vocab: {}, merges: [] });
   pieces
     .toSorted((a, b) => b.score - a.score)
     .forEach(({ text }, rank) => {
       for (let at = 1; at < text.length; at++) {
         const pair = [text.slice(0, at), text.slice(at)];
-        if (pair.every((part) => known.has(part))) model.bpe_ranks.set(JSON.stringify(pair), rank);
+        if (pair.every(canBeJoined)) model.bpe_ranks.set(JSON.stringify(pair), rank);
       }
     });
   return (text) => model.bpe(text);
@@ -114,7 +128,10 @@ export function sentencePiece(bytes: Uint8Array): Tokenizer {
   function normalize(text: string) {
     let normal = applyRules(text);
     if (normalizer.squeezesSpaces) normal = normal.replace(/ +/g, ' ').replace(/^ | $/g, '');
-    return (normal && normalizer.addsSpace ? ` ${normal}` : normal).replaceAll(' ', SPACE);
+    return (normal && normalizer.addsSpace ? ` ${normal}` : normal).replaceAll(
+      ' ',
+      normalizer.space,
+    );
   }
 
   function idsOf(piece: string): number[] {
