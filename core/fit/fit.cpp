@@ -211,8 +211,7 @@ Fitted fit_layers(const FitRequest& request, FitMethods methods,
   return std::move(fitter).finish();
 }
 
-Fitted fit_decoder(const FitRequest& request, const std::optional<Model>& embedder,
-                   const DecoderFit& fit) {
+Fitted fit_decoder(const FitRequest& request, const Companions& companions, const DecoderFit& fit) {
   const Model& model = request.model;
   const std::vector<WeightReaders> weights =
       find_weights(model, request.settings, request.plan, [&](OpRef op, TensorRef tensor) {
@@ -223,7 +222,7 @@ Fitted fit_decoder(const FitRequest& request, const std::optional<Model>& embedd
     waiting[model[weight.tensors.front()].buffer] = &weight;
 
   Fitter fitter(request, fit.methods, true);
-  WindowSweep sweep({model, embedder}, fit.windows);
+  WindowSweep sweep({model, companions}, fit.windows);
   const WindowGraph& graph = sweep.graph();
   for (size_t stage = 0; stage < graph.stages().size(); ++stage) {
     if (graph.stages()[stage].kind != Stage::Kind::Layers) continue;

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "core/fit/sweep.h"
+#include "core/run/language/decoder.h"
 
 namespace bitpress {
 
@@ -33,8 +34,7 @@ struct DecoderFit {
 };
 
 /// The same for a decoder, on windows of text in place of the request's samples.
-Fitted fit_decoder(const FitRequest& request, const std::optional<Model>& embedder,
-                   const DecoderFit& fit);
+Fitted fit_decoder(const FitRequest& request, const Companions& companions, const DecoderFit& fit);
 
 /// Whether some op's algorithm is a fitted one, and `known` has no choice for its weights.
 bool has_unfitted_weights(const Model& model, const ResolvedRecipe& settings,

@@ -15,7 +15,7 @@ constexpr size_t kWindowShards = 4;
 }  // namespace
 
 WindowSweep::WindowSweep(const LanguageModel& model, std::span<const std::vector<int32_t>> windows)
-    : runner_(model) {
+    : runner_(model, use_for(windows)) {
   const uint64_t token_bytes = graph().waiting_bytes();
   uint64_t held = 0;
   for (const std::vector<int32_t>& ids : windows) {

@@ -16,16 +16,19 @@ namespace {
 
 constexpr size_t kSyntheticWindows = 2;
 constexpr size_t kSyntheticTokens = 64;
+/// The first ids are special tokens. Padding is among them, which a prefill skips.
+constexpr size_t kSpecialIds = 4;
 
 /// Tokenizers number the common tokens first, so low ids are drawn more often.
 TokenWindows synthetic_windows(const WindowGraph& graph) {
   std::mt19937 random;  // With its default seed, so every run gives the same.
+  const auto first = static_cast<double>(std::min(kSpecialIds, graph.vocabulary() / 2));
+  const auto end = static_cast<double>(graph.vocabulary());
   TokenWindows windows(kSyntheticWindows);
   for (std::vector<int32_t>& ids : windows) {
     while (ids.size() < std::min(kSyntheticTokens, graph.context())) {
       const double unit = std::ldexp(random(), -32);
-      ids.push_back(
-          static_cast<int32_t>(std::pow(unit, 4) * static_cast<double>(graph.vocabulary())));
+      ids.push_back(static_cast<int32_t>(first + std::pow(unit, 4) * (end - first)));
     }
   }
   return windows;
@@ -50,7 +53,7 @@ bool is_language_job(const LanguageModel& original, const std::optional<Recipe>&
   return is_decoder(original.decoder) && window_graph_of(original).has_value();
 }
 
-Quantized quantize_decoder(const LanguageModel& original, const std::optional<Model>& embedder,
+Quantized quantize_decoder(const LanguageModel& original, const Companions& companions,
                            uint64_t original_bytes, std::optional<Recipe> recipe, QuantizeJob job) {
   QuantizeOptions& options = job.options;
   if (options.thresholds.has_metric)
@@ -75,7 +78,7 @@ Quantized quantize_decoder(const LanguageModel& original, const std::optional<Mo
     const auto tick = [&](double share) {
       job.progress("validate", std::round(share * total), total);
     };
-    return scorer.score({result, embedder}, tick).validation();
+    return scorer.score({result, companions}, tick).validation();
   };
   const auto basis = [&](bool is_fitted) {
     return has_text ? basis_of(job, is_fitted) : Basis::Synthetic;
@@ -83,7 +86,7 @@ Quantized quantize_decoder(const LanguageModel& original, const std::optional<Mo
   const TokenWindows windows = token_windows(job.search_samples);
   const LanguageRequest request{
       original,
-      embedder,
+      companions,
       windows,
       options.target,
       [&](const Candidate& candidate, bool sizes_only) {
@@ -111,7 +114,7 @@ Quantized quantize_decoder(const LanguageModel& original, const std::optional<Mo
       {"", judge(choice.measurement ? *choice.measurement->validation : measure(result.as_judged),
                  {basis(is_fitted)}, options.thresholds)}};
   parts.append_range(
-      check_prefill({result.as_judged, embedder}, scorer.windows().front(), has_text));
+      check_prefill({result.as_judged, companions}, scorer.windows().front(), has_text));
   result.report.verdict = combine(parts).first;
   result.refusal =
       refuse_or_warn(result.report.verdict, remedy_for(options.search, result.report),

@@ -11,8 +11,8 @@ namespace bitpress {
 bool is_language_job(const LanguageModel& original, const std::optional<Recipe>& recipe,
                      const QuantizeJob& job);
 
-/// As `quantize`, of the decoder alone. `embedder` is the one that will be written beside it.
-Quantized quantize_decoder(const LanguageModel& original, const std::optional<Model>& embedder,
+/// As `quantize`, of the decoder alone. `companions` are those that will be written beside it.
+Quantized quantize_decoder(const LanguageModel& original, const Companions& companions,
                            uint64_t original_bytes, std::optional<Recipe> recipe, QuantizeJob job);
 
 }  // namespace bitpress

@@ -82,8 +82,8 @@ AutoChoice choose_for(const Candidate& start, uint64_t original_bytes, const Che
   const QuantizeOptions& options = job.options;
   return choose_automatically(
       {start.model, start.statistics, original_bytes, options.target,
-       is_integer_port(options.input_type), is_integer_port(options.output_type), job.is_section,
-       options.search, options.thresholds, options.feedback, check, flaws,
+       is_integer_port(options.input_type), is_integer_port(options.output_type), options.search,
+       options.thresholds, options.feedback, check, flaws,
        [&](const Candidate& candidate) {
          return build(candidate, options, BuildDetail::Model).model;
        },

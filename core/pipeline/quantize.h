@@ -16,7 +16,6 @@ struct QuantizeJob {
   std::span<const Sample> validation_samples;  ///< With none, synthetic ones are made.
   Grounds grounds{Basis::HeldOut};             ///< Of those.
   Progress progress = ignore_progress;
-  bool is_section = false;  ///< Of a .litertlm container.
 };
 
 struct Quantized {

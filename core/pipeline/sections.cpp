@@ -11,6 +11,28 @@
 namespace bitpress {
 namespace {
 
+/// LiteRT-LM writes and reads a section's ports itself, and stops on an integer mask. Asking for
+/// float32 overrules the recipe's INPUT and OUTPUT rules, and leaves ports of other types alone.
+void keep_port_types(QuantizeOptions& options) {
+  if (has_integer_ports(options)) {
+    fail(ErrorKind::BadArgument,
+         "The inputs and outputs of a container's models must keep their types, since LiteRT-LM "
+         "writes and reads them. Leave the input and output types out.");
+  }
+  options.input_type = options.output_type = TensorType::Float32;
+}
+
+/// An embedder has no layer to fit, but its tables gain from the scales with the least error.
+void clip_tables(Recipe& recipe) {
+  for (Rule& rule : recipe.rules) {
+    OpSetting& setting = rule.setting;
+    if (setting.algorithm == Algorithm::MinMax && setting.mode() != Mode::Static &&
+        setting.weights.bits < 8 && setting.weights.symmetric) {
+      setting.algorithm = Algorithm::Mse;
+    }
+  }
+}
+
 class SectionQuantizer {
  public:
   SectionQuantizer(const Data& file, const SectionRecipes& recipes, const QuantizeJob& job)
@@ -19,7 +41,8 @@ class SectionQuantizer {
         recipes_(recipes),
         job_(job),
         result_{.report = {.original_bytes = file.size()}} {
-    job_.is_section = true;
+    job_.options.target.is_litert_lm = true;
+    keep_port_types(job_.options);
   }
 
   QuantizedSections run() && {
@@ -50,6 +73,10 @@ class SectionQuantizer {
     return concat("Section ", index, type.empty() ? "" : concat(" (", type, ")"));
   }
 
+  bool is_embedder(size_t index) const {
+    return index == embedder_section(sections_) || index == per_layer_embedder_section(sections_);
+  }
+
   /// As it would be if it held its own weights.
   uint64_t bytes_of_section(size_t index, const Model& model) const {
     const bool has_weights_section =
@@ -60,31 +87,33 @@ class SectionQuantizer {
   /// The samples, the statistics and the goals are the main model's.
   Quantized side_model(size_t index, std::optional<Recipe> recipe) {
     const Statistics none;
-    QuantizeJob job{
-        .options = job_.options, .statistics = none, .progress = job_.progress, .is_section = true};
+    QuantizeJob job{.options = job_.options, .statistics = none, .progress = job_.progress};
     job.options.search = {};
     job.options.thresholds = {};
     job.options.state = {};
     job.options.fitting_samples = {};
+    const bool is_table = is_embedder(index);
+    // LiteRT-LM looks embeddings up on the CPU, whatever runs the decoder.
+    if (is_table && job.options.target.runtime == Runtime::Gpu)
+      job.options.target.runtime = Runtime::LiteRt;
     // A table's rounding costs the least for its bytes.
-    if (!recipe && job_.options.search.max_bytes && index == embedder_section(sections_))
+    if (!recipe && job_.options.search.max_bytes && is_table)
       recipe = built_in_recipe(kFourBitRecipe);
+    const SearchOptions& search = job_.options.search;
+    if (recipe && is_table && search.best && search.methods.has(Method::Clipping))
+      clip_tables(*recipe);
     const Model model = read_section_model(sections_, index);
     return quantize(model, bytes_of_section(index, model), recipe, job);
   }
 
   Quantized main_model(size_t index, std::optional<Recipe> recipe) {
-    LanguageModel original{read_section_model(sections_, index)};
-    std::optional<Model> embedder;
-    if (const auto place = embedder_section(sections_); place && place != index) {
-      original.embedder = read_section_model(sections_, *place);
-      embedder = models_.contains(*place) ? models_[*place] : original.embedder;
-    }
+    const LanguageModel original{read_section_model(sections_, index), read_companions(sections_)};
     QuantizeJob job = job_;
     if (auto& most = job.options.search.max_bytes) *most = room_for(index, original.decoder, *most);
     const uint64_t bytes = bytes_of_section(index, original.decoder);
     if (is_language_job(original, recipe, job)) {
-      Quantized part = quantize_decoder(original, embedder, bytes, std::move(recipe), job);
+      Quantized part = quantize_decoder(original, read_companions(sections_, models_), bytes,
+                                        std::move(recipe), job);
       judges_embedder_ = true;
       return part;
     }
@@ -139,7 +168,7 @@ class SectionQuantizer {
       report.conversions += part.conversions;
       if (section.index != main) {
         // An embedder's own check on synthetic inputs adds nothing to its decoder's on text.
-        const bool is_covered = judges_embedder_ && section.index == embedder_section(sections_);
+        const bool is_covered = judges_embedder_ && is_embedder(section.index);
         if (!is_covered || part.verdict.fails())
           parts.push_back({name_of_section(section.index), part.verdict});
         continue;

@@ -4,6 +4,8 @@
 
 #include "core/format/model/decode.h"
 #include "core/run/language/drive.h"
+#include "core/run/language/flatten.h"
+#include "core/run/language/short_context.h"
 #include "core/run/runtime/interpreter.h"
 #include "core/validate/metrics.h"
 
@@ -16,31 +18,31 @@ std::pair<double, std::string> worst_cache(const LanguageModel& model,
                                            std::span<const int32_t> ids) {
   std::vector<int32_t> prompt(prefill.tokens);
   for (size_t at = 0; at < prompt.size(); ++at) prompt[at] = ids[at % ids.size()];
-  const Array tokens{
-      TensorType::Int32, {static_cast<int32_t>(prompt.size())}, Data::copy_of(bytes_of(prompt))};
-  const std::vector<Sample> samples = SignatureSamples(model).of({kWindow, {tokens}});
-  // These samples hold the caches as decoding the whole prompt leaves them.
-  const auto filled = std::ranges::find(samples, prefill.subgraph, &Sample::subgraph);
-  if (filled == samples.end()) refuse_layout("no input could be made for it");
-  Sample empty = *filled;
+  // Whole caches of a few thousand positions, held several times, may not fit in memory.
+  Model flat = flatten(model.decoder, prefill.subgraph).model;
+  shorten_context(flat, prefill, prompt.size());
+  Sample filled = SignatureSamples(model, prompt.size())
+                      .with_final_state(prefill, flat.subgraphs[kMainSubgraph], prompt);
+  filled.subgraph = kMainSubgraph;
+  Sample empty = filled;
   for (size_t position = 0; position < prefill.inputs.size(); ++position) {
-    if (prefill.inputs[position].role != PortRole::Cache) continue;
+    if (prefill.inputs[position].role != PortRole::State) continue;
     Data& cache = empty.inputs[position].data;
     cache = Data::copy_of(std::vector<uint8_t>(cache.size()));
   }
-  Interpreter interpreter(model.decoder, {.drops_weights = true});
+  Interpreter interpreter(flat, {.drops_weights = true});
   feed(interpreter, empty);
-  interpreter.invoke(prefill.subgraph);
+  interpreter.invoke(kMainSubgraph);
 
   std::pair<double, std::string> worst(kFlawlessDb, "");
   for (size_t position = 0; position < prefill.inputs.size(); ++position) {
     const DecoderInput& input = prefill.inputs[position];
-    if (input.role != PortRole::Cache) continue;
-    const TensorRef ref{prefill.subgraph, input.updated};
+    if (input.role != PortRole::State) continue;
+    const TensorRef ref{kMainSubgraph, input.updated};
     std::vector<float> found;
-    read_real(model.decoder, ref, interpreter.value(ref), found);
+    read_real(flat, ref, interpreter.value(ref), found);
     std::vector<float> expected(found.size());
-    Dequantizer(model.decoder, ref).decode(filled->inputs[position].data, 0, expected);
+    Dequantizer(flat, ref).decode(filled.inputs[position].data, 0, expected);
     make_comparable(expected, found);
     const Energy energy = energy_of(expected, found);
     worst = std::min(worst, {snr_db(energy.signal, energy.noise), input.name});

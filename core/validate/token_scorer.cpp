@@ -99,7 +99,7 @@ TokenWindows token_windows(std::span<const Sample> samples) {
 }
 
 TokenScorer::TokenScorer(const LanguageModel& reference, TokenWindows windows)
-    : reference_(reference), windows_(std::move(windows)) {}
+    : reference_(reference, use_for(windows)), windows_(std::move(windows)) {}
 
 std::vector<Window> TokenScorer::run_to_head(WindowRunner& runner, size_t first, size_t end) const {
   std::vector<Window> windows;
@@ -111,7 +111,7 @@ std::vector<Window> TokenScorer::run_to_head(WindowRunner& runner, size_t first,
 
 TokenSums TokenScorer::score(const LanguageModel& candidate,
                              const std::function<void(double)>& tick) {
-  WindowRunner runner(candidate);
+  WindowRunner runner(candidate, use_for(windows_));
   if (runner.graph().vocabulary() != reference_.graph().vocabulary()) {
     fail(ErrorKind::BadArgument, "One model has ", reference_.graph().vocabulary(),
          " tokens, and the other ", runner.graph().vocabulary(), ".");

@@ -18,13 +18,18 @@ DRIVER = "vk_swiftshader_icd.json"
 
 
 @functools.cache
-def environment() -> Environment:
+def load_driver() -> None:
     # Debian's `chromium` is a script, and the browser itself lies in /usr/lib.
     program = Path(os.environ["BITPRESS_CHROMIUM"]).resolve()
     folders = [program.parent, program.parent.parent / "lib" / program.name]
     [folder, *_] = [folder for folder in folders if (folder / DRIVER).exists()]
     os.environ["VK_ICD_FILENAMES"] = str(folder / DRIVER)
     ctypes.CDLL(str(folder / "libvulkan.so.1"), ctypes.RTLD_GLOBAL)
+
+
+@functools.cache
+def environment() -> Environment:
+    load_driver()
     libraries = str(Path(ai_edge_litert.__file__).parent)
     return Environment.create(options=EnvironmentOptions(runtime_path=libraries))
 

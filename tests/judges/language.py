@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from litert_lm_builder import litertlm_builder as official
 
-from judges import container, litert
+from judges import container, gpu, litert
 
 sys.path.append(os.environ["BITPRESS_LANGUAGE"])
 import litert_lm
@@ -24,7 +24,18 @@ def stored(folder, name, contents):
     return str(Path(folder, name))
 
 
-def pack(model, context, stopId, tokenizer=None, embedder=None, startId=None, output=None):
+def pack(
+    model,
+    context,
+    stopId,
+    *,
+    tokenizer=None,
+    embedder=None,
+    perLayerEmbedder=None,
+    executor=None,
+    startId=None,
+    output=None,
+):
     """A container's bytes, unless it goes to the path `output`. A text tokenizer is JSON."""
     metadata = f"max_num_tokens: {context} stop_tokens {{ token_ids {{ ids: {stopId} }} }}"
     metadata += " llm_model_type { generic_model {} }"
@@ -34,6 +45,8 @@ def pack(model, context, stopId, tokenizer=None, embedder=None, startId=None, ou
     builder.add_system_metadata(official.Metadata("author", "a test", official.DType.STRING))
     with tempfile.TemporaryDirectory() as folder:
         builder.add_llm_metadata(stored(folder, "metadata.pbtext", metadata.encode()))
+        if executor:
+            builder.add_executor_metadata(stored(folder, "executor.pbtext", executor.encode()))
         if isinstance(tokenizer, str):
             builder.add_hf_tokenizer(stored(folder, "tokenizer.json", tokenizer.encode()))
         elif tokenizer:
@@ -41,24 +54,47 @@ def pack(model, context, stopId, tokenizer=None, embedder=None, startId=None, ou
         builder.add_tflite_model(stored(folder, "model.tflite", model), MAIN)
         if embedder:
             builder.add_tflite_model(stored(folder, "embedder.tflite", embedder), EMBEDDER)
+        if perLayerEmbedder:
+            table = stored(folder, "per_layer.tflite", perLayerEmbedder)
+            builder.add_tflite_model(table, official.TfLiteModelType.PER_LAYER_EMBEDDER)
         path = Path(output or Path(folder, "model.litertlm"))
         with path.open("wb") as stream:
             builder.build(stream)
         return None if output else path.read_bytes()
 
 
-def run(file, prompt, count):
+def run(file: bytes | str, prompt: str, count: int, onGpu: bool = False) -> str:
     """LiteRT-LM's greedy continuation of `prompt`, as text. `file` is a container or its path."""
+    if onGpu:
+        gpu.load_driver()
+    backend = litert_lm.Backend.GPU() if onGpu else litert_lm.Backend.CPU()
     greedy = litert_lm.SamplerConfig(top_k=1, top_p=1.0, temperature=1.0)
     with (
         tempfile.TemporaryDirectory() as folder,
-        litert_lm.Engine(stored(folder, "model.litertlm", file), cache_dir=folder) as engine,
+        litert_lm.Engine(
+            stored(folder, "model.litertlm", file), backend, cache_dir=folder
+        ) as engine,
         engine.create_session(
             apply_prompt_template=False, sampler_config=greedy, max_output_tokens=count
         ) as session,
     ):
         session.run_prefill([prompt])
         return session.run_decode().texts[0]
+
+
+def loss(file: bytes | str, prompt: str, target: str) -> float:
+    """The negative logarithm of the probability that LiteRT-LM gives `target` after `prompt`.
+
+    Its scoring drops the prompt's last token but one, though not from a recurrent state. So that
+    token should be padding.
+    """
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        litert_lm.Engine(stored(folder, "model.litertlm", file), cache_dir=folder) as engine,
+        engine.create_session(apply_prompt_template=False) as session,
+    ):
+        session.run_prefill([prompt])
+        return -sum(session.run_text_scoring([target]).token_scores[0])
 
 
 class Decoder:

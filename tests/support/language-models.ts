@@ -1,13 +1,19 @@
 // A seeded tiny decoder with KV caches, a tokenizer and prose for it, and their container.
 import { buildModel, type NdArray } from 'bitpress';
 import { elementCount, seededRandom } from './arrays.mjs';
-import { type DecoderDesign, describeDecoder, describeEmbedder } from './decoder-graph.mjs';
+import {
+  type DecoderDesign,
+  describeDecoder,
+  describeEmbedder,
+  describePerLayerEmbedder,
+  statesOf,
+} from './decoder-graph.mjs';
 import { judge } from './judge.mjs';
 import { SPECIAL_TOKENS, START_ID, STOP_ID, tokenizerJson } from './texts.mjs';
 
 export * from './texts.mjs';
 
-export type DecoderOptions = Partial<DecoderDesign> & { seed?: number };
+export type DecoderOptions = Partial<DecoderDesign> & { seed?: number; logitDeviation?: number };
 
 export const TINY_DECODER: DecoderDesign = {
   width: 64,
@@ -28,7 +34,7 @@ const LOGIT_DEVIATION = 4;
 const OUTLIER_GAIN = 6;
 
 /** By the weight's name alone, so that every form of one design computes the same function. */
-function valuesOf(name: string, shape: number[], seed: number) {
+function valuesOf(name: string, shape: number[], seed: number, logitDeviation: number) {
   const random = seededRandom(
     [...name].reduce((sum, c) => (31 * sum + c.charCodeAt(0)) % 1e9, seed),
   );
@@ -39,13 +45,16 @@ function valuesOf(name: string, shape: number[], seed: number) {
   if (name === 'embedding' || name === 'head') return fill(normal);
   if (shape.length === 2) return fill(() => normal() / Math.sqrt(width));
   // Mixed signs keep a tied model from predicting the token that it was given.
-  if (name === 'final_norm') return fill(() => (normal() * LOGIT_DEVIATION) / Math.sqrt(width));
+  if (name === 'final_norm') return fill(() => (normal() * logitDeviation) / Math.sqrt(width));
   return fill((at) => (0.4 + 0.4 * random()) * (at % 29 === 5 ? OUTLIER_GAIN : 1));
 }
 
-function build(describe: typeof describeDecoder, { seed = 1, ...design }: DecoderOptions) {
+function build(describe: typeof describeDecoder, options: DecoderOptions) {
+  const { seed = 1, logitDeviation = LOGIT_DEVIATION, ...design } = options;
   const { description, weights } = describe({ ...TINY_DECODER, ...design });
-  const data = weights.map(({ name, shape }) => new Uint8Array(valuesOf(name, shape, seed).buffer));
+  const data = weights.map(
+    ({ name, shape }) => new Uint8Array(valuesOf(name, shape, seed, logitDeviation).buffer),
+  );
   return buildModel({ ...description, buffers: [new Uint8Array(), ...data] });
 }
 
@@ -58,6 +67,9 @@ export const embedder = (options: DecoderOptions = {}) => build(describeEmbedder
 export interface ContainerParts {
   model: Uint8Array;
   embedder?: Uint8Array;
+  perLayerEmbedder?: Uint8Array;
+  /** An ExecutorMetadata message as text. */
+  executor?: string;
   /** The text of a tokenizer.json, or the bytes of a SentencePiece model. */
   tokenizer?: string | Uint8Array;
   context?: number;
@@ -68,15 +80,37 @@ export interface ContainerParts {
 export const packContainer = (parts: ContainerParts): Promise<Uint8Array> =>
   judge('language.pack', { context: TINY_DECODER.context, stopId: STOP_ID, ...parts });
 
-/** A container that LiteRT-LM runs: the decoder, its embedder if it is separate, and a tokenizer. */
-export async function languageContainer(options: DecoderOptions = {}) {
-  const { vocabulary, context, separateEmbedder } = { ...TINY_DECODER, ...options };
+/** Tells LiteRT-LM what each state is, and how far the local mask reaches. */
+function executorMetadata(design: DecoderDesign) {
+  const { layers, context, ring, window } = design;
+  const states = Array.from({ length: layers }, (_, layer) => statesOf(design, layer)).flat();
+  const buffers = (states as [string, number[]][]).map(([name, shape]) => {
+    const ports = ['prefill_input', 'prefill_output', 'decode_input', 'decode_output'];
+    const names = ports.map((port) => `${port}_name: "${name}"`).join(' ');
+    const axis = name.includes('_k_') ? 2 : name.includes('_v_') ? 3 : undefined;
+    if (!axis) return `state_buffers { ${names} type: TYPE_LINEAR_ATTENTION }`;
+    const isGlobal = shape[axis] === context;
+    const type = `TYPE_${isGlobal ? 'GLOBAL' : 'LOCAL'}_${axis === 2 ? 'KEY' : 'VALUE'}_CACHE`;
+    const least = isGlobal ? '' : `minimum_sequence_length: ${window}`;
+    const sizes = `sequence_axis: ${axis} maximum_sequence_length: ${shape[axis]} ${least}`;
+    return `state_buffers { ${names} type: ${type} ${sizes} }`;
+  });
+  const masks = ring ? `attention_mask_settings { sliding_window_size: ${window} }` : '';
+  return `llm_executor_metadata { ${buffers.join(' ')} ${masks} }`;
+}
+
+/** A container that LiteRT-LM runs: the decoder, any embedders of its own, and a tokenizer. */
+export async function languageContainer(options: DecoderOptions = {}, { start = true } = {}) {
+  const design = { ...TINY_DECODER, ...options };
+  const { vocabulary, context, separateEmbedder, perLayer, mixer, ring } = design;
   return packContainer({
     model: await decoder(options),
     embedder: separateEmbedder ? await embedder(options) : undefined,
+    perLayerEmbedder: perLayer ? await build(describePerLayerEmbedder, options) : undefined,
+    executor: mixer || ring ? executorMetadata(design) : undefined,
     tokenizer: tokenizerJson({ vocabulary }),
     context,
-    startId: START_ID,
+    startId: start ? START_ID : undefined,
   });
 }
 

@@ -28,7 +28,7 @@ std::string text_of(const Data& data) {
 void open_calibrator(Call& call) {
   Calibration& job = call.keep(std::make_shared<Calibration>());
   job.model = normalize(*call.main_model()).model;
-  job.parts.embedder = call.embedder();
+  job.parts.companions = call.companions();
   refuse_if_quantized(job.model);
   CalibrationOptions options{.all_histograms = call.flag("histograms"),
                              .hessians = call.flag("hessians", true),

@@ -17,7 +17,7 @@
 
 #include "core/base/json_fwd.h"
 #include "core/base/progress.h"
-#include "core/run/runtime/sample.h"
+#include "core/run/language/decoder.h"
 
 namespace bitpress::bindings {
 
@@ -32,9 +32,9 @@ class Call {
   /// A file read as a model. The last few Blobs are parsed only once.
   std::shared_ptr<const Model> model(const char* name = "model") const;
 
-  /// The same, but a container gives its main model, and the embedder that it may have.
+  /// The same, but a container gives its main model, and what it holds beside that.
   std::shared_ptr<const Model> main_model(const char* name = "model") const;
-  std::optional<Model> embedder(const char* name = "model") const;
+  Companions companions(const char* name = "model") const;
 
   /// `request.options`: always an object.
   const Json& options() const;

@@ -40,11 +40,8 @@ std::shared_ptr<const Model> Call::main_model(const char* name) const {
   return std::make_shared<const Model>(read_section_model(sections, main_section(sections)));
 }
 
-std::optional<Model> Call::embedder(const char* name) const {
-  if (!is_container(file(name))) return std::nullopt;
-  const std::vector<Section> sections = read_sections(file(name));
-  const std::optional<size_t> index = embedder_section(sections);
-  return index ? std::optional(read_section_model(sections, *index)) : std::nullopt;
+Companions Call::companions(const char* name) const {
+  return is_container(file(name)) ? read_companions(read_sections(file(name))) : Companions();
 }
 
 void Call::reply_model(const Model& model) { reply_file(serialize(model)); }

@@ -40,7 +40,7 @@ void add_language(Json& json, const Call& call) {
   }
   const std::shared_ptr<const Model> model = call.main_model();
   if (!is_decoder(*model)) return;
-  if (const auto graph = window_graph_of({*model, call.embedder()})) {
+  if (const auto graph = window_graph_of({*model, call.companions()})) {
     json["language"] = {{"context", graph->context()}, {"vocabulary", graph->vocabulary()}};
   } else {
     json["languageObstacle"] = graph.error();

@@ -15,7 +15,7 @@ struct Comparison {
 };
 
 LanguageModel opened(const Call& call, const char* name) {
-  LanguageModel parts{*call.main_model(name), call.embedder(name)};
+  LanguageModel parts{*call.main_model(name), call.companions(name)};
   decompress(parts.decoder);
   return parts;
 }

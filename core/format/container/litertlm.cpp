@@ -205,6 +205,10 @@ std::optional<size_t> embedder_section(const std::vector<Section>& sections) {
   return model_of_type(sections, "tf_lite_embedder");
 }
 
+std::optional<size_t> per_layer_embedder_section(const std::vector<Section>& sections) {
+  return model_of_type(sections, "tf_lite_per_layer_embedder");
+}
+
 Model read_section_model(const std::vector<Section>& sections, size_t index) {
   Model model = read_model(sections[index].data);
   const auto weights = std::ranges::find_if(

@@ -34,7 +34,10 @@ size_t choose_model_section(const std::vector<Section>& sections, std::optional<
 
 /// The model that samples are for: the one that prefills and decodes, or else the first.
 size_t main_section(const std::vector<Section>& sections);
+
+/// The models that turn token ids into the main model's `embeddings` and `per_layer_embeddings`.
 std::optional<size_t> embedder_section(const std::vector<Section>& sections);
+std::optional<size_t> per_layer_embedder_section(const std::vector<Section>& sections);
 
 /// A section's model, with the constants that it keeps in a weights section as its own.
 Model read_section_model(const std::vector<Section>& sections, size_t index);

@@ -99,6 +99,7 @@ class Folder {
     counts_.sparse_weights += source.sparsity ? 1 : 0;
     if (type != source.type)
       ++(is_half(source.type) ? counts_.half_weights : counts_.quantized_weights);
+    if (type != source.type && !is_half(source.type)) counts_.quantized_types.insert(source.type);
     const BufferIndex buffer = model_.buffers.add(type == source.type ? dense_data(model_, source)
                                                                       : real_data(model_, ref));
     if (can_share) folded_.emplace(source.buffer, Folded{source, type, buffer});

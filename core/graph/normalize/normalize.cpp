@@ -54,10 +54,15 @@ std::pair<size_t, size_t> tensor_and_op_counts(const Model& model) {
 std::vector<Warning> warnings_for(const Normalized& result) {
   std::vector<Warning> warnings;
   if (result.quantized_weights > 0) {
+    std::string types;
+    for (const TensorType type : result.quantized_types)
+      types += concat(types.empty() ? "" : " and ", name_of(type));
     warnings.push_back({"weights-were-quantized",
                         concat(result.quantized_weights,
                                " weight tensors were already quantized. They were turned back into "
-                               "float32, which does not restore the precision they lost.")});
+                               "float32, which does not restore the precision they lost. Every "
+                               "figure compares with this ",
+                               types, " model, not with the float one that it came from.")});
   }
   if (!result.model.external_buffers.empty()) {
     warnings.push_back(

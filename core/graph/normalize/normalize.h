@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "core/base/error.h"
@@ -13,9 +14,10 @@ struct Normalized {
   /// Folded weights are computed when read, so they stream like any other.
   Model model;
 
-  int half_weights = 0;       ///< float16 and bfloat16 constants folded.
-  int sparse_weights = 0;     ///< Sparse constants filled out.
-  int quantized_weights = 0;  ///< Integer weights of float ops folded.
+  int half_weights = 0;                  ///< float16 and bfloat16 constants folded.
+  int sparse_weights = 0;                ///< Sparse constants filled out.
+  int quantized_weights = 0;             ///< Integer weights of float ops folded.
+  std::set<TensorType> quantized_types;  ///< Of those.
   int renamed_tensors = 0;
   bool added_signature = false;
   std::vector<Warning> warnings;

@@ -160,7 +160,7 @@ class Chooser {
                        Requirement::Pass};
     // Large models bear int8 well, and would not fit in memory with their weights widened.
     if (!check_.can_run())
-      return {check_.is_too_large() || request_.is_section ? dynamic : float16};
+      return {check_.is_too_large() || request_.target.is_litert_lm ? dynamic : float16};
 
     std::vector<Step> steps;
     // The GPU computes in floats whatever is stored, and takes int8 weights only in dynamic ops.
@@ -171,9 +171,9 @@ class Chooser {
         !request_.statistics.from_random_samples) {
       steps = static_steps();
     }
-    if (is_gpu || gains_from_dynamic(request_.model) || request_.is_section)
+    if (is_gpu || gains_from_dynamic(request_.model) || request_.target.is_litert_lm)
       steps.push_back(dynamic);
-    if (!is_gpu) {
+    if (!request_.target.may_run_on_gpu()) {
       steps.push_back({"weight-only", "int8 weights with float arithmetic",
                        [this] { return proposals_.weight_only(); }, Requirement::Aim, tuning_});
     }

@@ -41,7 +41,6 @@ struct AutoRequest {
   bool integer_inputs = false;
   bool integer_outputs = false;
   /// One of a language model's container, whose runtime is made for dynamic weights.
-  bool is_section = false;
   SearchOptions options;
   Thresholds thresholds;
   AutoFeedback feedback;

@@ -127,7 +127,7 @@ bool gains_from_dynamic(const Model& model) {
 
 Proposals::Proposals(const Model& model, const Target& target, std::vector<SubgraphIndex> unsampled)
     : model_(model),
-      is_for_gpu_(target.runtime == Runtime::Gpu),
+      is_for_gpu_(target.may_run_on_gpu()),
       unsampled_(std::move(unsampled)),
       fast_path_(model, target),
       layers_(layers_of(model)) {}
@@ -198,7 +198,12 @@ Recipe Proposals::finish(const Recipe& recipe, const ResolvedRecipe& base, Resol
     std::erase_if(slow,
                   [&](OpRef op) { return opens_gates && model_[op].code == OpCode::HardSwish; });
     if (slow.empty()) break;
-    for (const OpRef op : slow) settings[op].setting = demoted(model_, op, settings[op].setting);
+    for (const OpRef op : slow) {
+      OpSetting& setting = settings[op].setting;
+      // The next form after a dynamic one is weight-only, which the GPU does not take.
+      if (is_for_gpu_ && setting.mode() == Mode::Dynamic) setting = demoted(model_, op, setting);
+      setting = demoted(model_, op, setting);
+    }
   }
   return recipe_with_exceptions(model_, recipe, base, settings);
 }

@@ -125,7 +125,7 @@ class Pricer {
  public:
   Pricer(const LanguageRequest& request, const Model& model, bool searches_scales)
       : model_(model),
-        runner_({model, request.original.embedder}),
+        runner_({model, request.original.companions}, {kProbeTokens}),
         searches_scales_(searches_scales) {
     // The last window is one that nothing was fitted to.
     const std::vector<int32_t>& last = request.windows.back();

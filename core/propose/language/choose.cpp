@@ -24,10 +24,20 @@ std::vector<DecoderStep> decoder_steps(const LanguageRequest& request,
   if (options.best || request.windows.size() > 1)
     steps.push_back(
         {"dynamic-tuned", "dynamic int8, tuned on the text", "dynamic_wi8_afp32", true});
-  if (request.target.runtime != Runtime::Gpu)
+  if (!request.target.may_run_on_gpu())
     steps.push_back({"weight-only", "int8 weights with float arithmetic", "weight_only_wi8_afp32"});
   steps.push_back({"float16", "float16 weights", "float16"});
   return steps;
+}
+
+/// LiteRT-LM's GPU back end reads only integer tables, so they stay int8 under float16 too.
+Recipe recipe_of(const DecoderStep& step, const Target& target) {
+  Recipe recipe = built_in_recipe(step.recipe);
+  if (target.is_litert_lm && step.recipe == "float16") {
+    Rule& tables = recipe.rules.emplace_back(built_in_recipe("dynamic_wi8_afp32").rules.front());
+    tables.operation = name_of(OpCode::EmbeddingLookup);
+  }
+  return recipe;
 }
 
 }  // namespace
@@ -41,7 +51,7 @@ AutoChoice choose_for_decoder(const LanguageRequest& request, const Model& model
   for (const DecoderStep& step : decoder_steps(request, options)) {
     SearchOptions own = options;
     own.best = step.is_tuned;
-    choice.result = tune_decoder(request, {model, built_in_recipe(step.recipe)}, own);
+    choice.result = tune_decoder(request, {model, recipe_of(step, request.target)}, own);
     choice.was_searched = choice.report.is_tuned = step.is_tuned;
     const Model built = request.build(choice.result.chosen, false);
     const Validation& validation = *(choice.measurement = Measurement{measure(built)})->validation;

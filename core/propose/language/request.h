@@ -8,8 +8,8 @@ namespace bitpress {
 /// What every search on a decoder is given.
 struct LanguageRequest {
   const LanguageModel& original;
-  const std::optional<Model>& embedder;  ///< As it will be written.
-  const TokenWindows& windows;           ///< To fit on.
+  const Companions& companions;  ///< As they will be written.
+  const TokenWindows& windows;   ///< To fit on.
   Target target;
 
   /// As in SearchRequest.

@@ -7,6 +7,7 @@
 #include "core/propose/language/bit_widths.h"
 #include "core/propose/language/column_scales.h"
 #include "core/propose/language/rotation.h"
+#include "core/propose/search/tables.h"
 #include "core/quantize/weights/transforms.h"
 
 namespace bitpress {
@@ -22,8 +23,11 @@ constexpr size_t kWindowsAJudgingOne = 8;
 void fit_weights(const LanguageRequest& request, Candidate& candidate, const DecoderFit& fit) {
   const ResolvedRecipe settings = resolve_recipe(candidate.recipe, candidate.model);
   const Plan plan = make_plan({candidate.model, settings, candidate.statistics, request.target});
-  candidate.overrides.weights =
-      fit_decoder({candidate.model, settings, plan}, request.embedder, fit).weights;
+  auto& weights = candidate.overrides.weights;
+  weights = fit_decoder({candidate.model, settings, plan}, request.companions, fit).weights;
+  // A table that is tied to the head has been fitted with it.
+  if (fit.methods.clipping && !fit.only_fitted_algorithms)
+    weights.merge(clipped_tables(candidate.model, settings, plan, weights));
 }
 
 auto layer_progress(const LanguageRequest& request) {
@@ -99,7 +103,7 @@ class DecoderTuner {
 
   bool keeps(const Candidate& candidate, Methods methods) {
     const TokenSums sums =
-        scorer_.score({request_.build(candidate, false), request_.embedder}, [](double) {});
+        scorer_.score({request_.build(candidate, false), request_.companions}, [](double) {});
     const double divergence = sums.mean_divergence();
     const bool is_better = divergence < least_ || least_ == INFINITY;
     report_.trials.push_back({methods, sums.validation().snr_db, is_better, divergence});

@@ -47,6 +47,12 @@ WeightForm fit_to_kernel(const Planning& planning, OpRef ref, WeightFormat forma
   const Shape& shape = weights_shape(planning, ref);
   const int axis = channel_axis(op, static_cast<int>(shape.size()));
   const bool is_dynamic = form.precision == OpPrecision::Dynamic;
+  const Target& target = planning.request.target;
+  // LiteRT-LM's GPU back end fails on one block a row, and a scale a row says the same.
+  if (target.is_litert_lm && format.granularity == Granularity::Block && shape.size() == 2 &&
+      shape[1] == format.block_size) {
+    return {with_granularity(format, Granularity::Channel, axis)};
+  }
   if (format.granularity == Granularity::Block) {
     std::string reason = why_no_blocks(op, shape, format.block_size);
     if (reason.empty() && !form.unchecked &&
@@ -63,10 +69,14 @@ WeightForm fit_to_kernel(const Planning& planning, OpRef ref, WeightFormat forma
       (op_row(op.code)->constraint == Constraint::Recurrent && is_dynamic)) {
     return {with_granularity(format, Granularity::Tensor)};
   }
-  const bool is_gpu_table =
-      op.code == OpCode::EmbeddingLookup && planning.request.target.runtime == Runtime::Gpu;
+  const bool is_table = op.code == OpCode::EmbeddingLookup;
+  const bool gpu_needs_rows =
+      target.runtime == Runtime::Gpu &&
+      (target.is_litert_lm ? format.granularity == Granularity::Tensor &&
+                                 (is_table || op.code == OpCode::FullyConnected)
+                           : is_table);
   if (is_dynamic && (op.code == OpCode::DepthwiseConv2D || op.code == OpCode::TransposeConv ||
-                     is_gpu_table || is_grouped_convolution(planning, ref))) {
+                     gpu_needs_rows || is_grouped_convolution(planning, ref))) {
     return {with_granularity(format, Granularity::Channel, axis)};
   }
   return {format};
@@ -105,7 +115,7 @@ std::optional<std::string> why_target_refuses(const Planning& planning, OpRef re
     form.weights = TensorType::Int8;
   auto obstacle = find_obstacle(target, form);
   if (!obstacle && target.runtime == Runtime::Gpu) {
-    obstacle = gpu_obstacle(op, types, planning.model[ref].code);
+    obstacle = gpu_obstacle(target, op, types, planning.model[ref].code);
     if (!obstacle && types.activations == TensorType::Int8)
       obstacle = gpu_int8_obstacle({planning.model, ref});
   }

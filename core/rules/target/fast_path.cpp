@@ -11,7 +11,7 @@ std::vector<SlowOp> ops_off_fast_path(const Model& model, const Target& target) 
   if (target.runtime == Runtime::Micro) return slow;
   for (const SubgraphIndex subgraph : model.subgraphs.indices()) {
     slow.append_range(is_ethos(target.runtime) ? ops_off_npu(model, subgraph, target.runtime)
-                      : target.runtime == Runtime::Gpu ? ops_off_gpu(model, subgraph)
+                      : target.runtime == Runtime::Gpu ? ops_off_gpu(target, model, subgraph)
                                                        : ops_off_xnnpack(model, subgraph));
   }
   return slow;

@@ -149,13 +149,28 @@ std::optional<Obstacle> gpu_dequantize_obstacle(const OperandTypes& types, OpCod
   return on_gpu("weight-only", "The GPU takes no DEQUANTIZE of these integer weights.");
 }
 
-std::optional<std::string> why_off_gpu(const StoredOp& stored) {
+/// What only LiteRT-LM's GPU back end refuses, of the weights of an op that computes in floats.
+std::optional<Obstacle> shared_weights_obstacle(const Operator& op, const OperandTypes& types) {
+  if (op.code == EmbeddingLookup && types.weights == TensorType::Float32) {
+    return Obstacle{"weight-type", "LiteRT-LM's GPU back end reads only integer tables.",
+                    "Give EMBEDDING_LOOKUP a dynamic rule, or use a dynamic recipe."};
+  }
+  const bool has_codes = type_row(types.weights).type_class != TypeClass::Float;
+  if (op.code == FullyConnected && has_codes && !types.per_channel && !types.blockwise) {
+    return on_gpu(
+        "wrong-numbers",
+        "LiteRT-LM's GPU back end reads a scale for each row, and these weights have one.");
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> why_off_gpu(const Target& target, const StoredOp& stored) {
   const Operator& op = stored.op;
   if (op.code == Custom && std::ranges::contains(kGpuCustomOps, op.custom_code))
     return std::nullopt;
   const GpuOp* row = gpu_row(op.code);
   if (row == nullptr) return concat("The GPU has no ", op.name(), ".");
-  if (auto obstacle = gpu_obstacle(stored)) return std::move(obstacle->reason);
+  if (auto obstacle = gpu_obstacle(target, stored)) return std::move(obstacle->reason);
   if (op.version > row->newest_version) return too_new_for_gpu(*row, op.version);
   if (op.code == DynamicUpdateSlice && stored.has_constant_input(2))
     return "The GPU's DYNAMIC_UPDATE_SLICE takes no constant position.";
@@ -174,16 +189,21 @@ std::optional<std::string> why_off_gpu(const StoredOp& stored) {
 
 }  // namespace
 
-std::optional<Obstacle> gpu_obstacle(const Operator& op, const OperandTypes& types, OpCode reader) {
+std::optional<Obstacle> gpu_obstacle(const Target& target, const Operator& op,
+                                     const OperandTypes& types, OpCode reader) {
   if (types.activations == TensorType::Int16)
     return on_gpu("missing-type", concat("The GPU has no int16 ", op.name(), "."));
   if (op.code == Dequantize) return gpu_dequantize_obstacle(types, reader);
   const GpuOp* row = gpu_row(op.code);
   if (row == nullptr) return std::nullopt;
-  if (types.blockwise) return on_gpu("blockwise", "The GPU crashes on weights in blocks.");
+  if (types.blockwise && !(target.is_litert_lm && types.weights == TensorType::Int4))
+    return on_gpu("blockwise", "The GPU crashes on weights in blocks.");
+  if (target.is_litert_lm && types.activations == TensorType::Float32) {
+    if (auto obstacle = shared_weights_obstacle(op, types)) return obstacle;
+  }
   const bool has_codes =
       types.weights != TensorType::Float32 || types.activations != TensorType::Float32;
-  if (op.code == EmbeddingLookup && has_codes && !types.per_channel) {
+  if (op.code == EmbeddingLookup && has_codes && !types.per_channel && !types.blockwise) {
     return on_gpu("wrong-numbers",
                   "The GPU's EMBEDDING_LOOKUP reads a scale for each row, and this table has one.");
   }
@@ -205,25 +225,25 @@ std::optional<Obstacle> gpu_int8_obstacle(const StoredOp& stored) {
                                         " miscomputes on inputs of different ranks."));
 }
 
-std::optional<Obstacle> gpu_obstacle(const StoredOp& stored) {
+std::optional<Obstacle> gpu_obstacle(const Target& target, const StoredOp& stored) {
   const Operator& op = stored.op;
   const OperandTypes types = operand_types(stored.subgraph, op);
   if (types.activations == TensorType::Int8) {
     if (auto obstacle = gpu_int8_obstacle(stored)) return obstacle;
   }
-  if (op.code != Dequantize) return gpu_obstacle(op, types, op.code);
+  if (op.code != Dequantize) return gpu_obstacle(target, op, types, op.code);
   if (!stored.has_constant_input(0) || op.outputs.empty()) return std::nullopt;
   for (const Operator& reader : stored.subgraph.operators) {
     if (!std::ranges::contains(reader.inputs, op.outputs[0])) continue;
-    if (auto obstacle = gpu_obstacle(op, types, reader.code)) return obstacle;
+    if (auto obstacle = gpu_obstacle(target, op, types, reader.code)) return obstacle;
   }
   return std::nullopt;
 }
 
-std::vector<SlowOp> ops_off_gpu(const Model& model, SubgraphIndex subgraph) {
+std::vector<SlowOp> ops_off_gpu(const Target& target, const Model& model, SubgraphIndex subgraph) {
   std::vector<SlowOp> slow;
   for (const OpIndex op : model.subgraphs[subgraph].operators.indices()) {
-    if (auto reason = why_off_gpu({model, {subgraph, op}}))
+    if (auto reason = why_off_gpu(target, {model, {subgraph, op}}))
       slow.push_back({{subgraph, op}, std::move(*reason)});
   }
   return slow;

@@ -105,7 +105,7 @@ std::optional<Obstacle> check_op(const Model& model, OpRef ref, const Target& ta
   const StoredOp stored(model, ref);
   auto obstacle = is_ethos(target.runtime) ? ethos_obstacle(stored, target)
                                            : kernel_obstacle(stored, target, false);
-  if (!obstacle && target.runtime == Runtime::Gpu) obstacle = gpu_obstacle(stored);
+  if (!obstacle && target.runtime == Runtime::Gpu) obstacle = gpu_obstacle(target, stored);
   // TFLite Micro ignores op versions.
   if (!obstacle && !uses_micro(target.runtime) && !target.oldest_runtime_version.empty()) {
     obstacle = version_obstacle(stored, target.oldest_runtime_version);

@@ -16,6 +16,9 @@ constexpr const char* kQuantizeForMicro =
 constexpr std::string_view kLiteRtCustomOps[] = {"AudioSpectrogram", "Mfcc", "NumericVerify",
                                                  "TFLite_Detection_PostProcess"};
 
+/// Those that LiteRT-LM adds, for linear attention.
+constexpr std::string_view kLiteRtLmCustomOps[] = {"gated_delta_update", "gdn_tril_inv"};
+
 std::string op_name(const OpForm& form) {
   return form.code == OpCode::Custom ? in_quotes(form.custom_code) : name_of(form.code);
 }
@@ -115,6 +118,8 @@ bool is_detection_op(const Operator& op) {
 }
 
 std::optional<Obstacle> find_obstacle(const Target& target, const OpForm& form) {
+  if (target.is_litert_lm && std::ranges::contains(kLiteRtLmCustomOps, form.custom_code))
+    return std::nullopt;
   std::optional<Obstacle> obstacle;
   if (form.custom_code == kEthosCustomCode) {
     obstacle = compiled_op_obstacle(target.runtime);

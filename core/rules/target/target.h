@@ -27,6 +27,12 @@ struct Target {
   std::optional<int32_t> batch_size;
   std::string oldest_runtime_version;       ///< "2.3.0"; empty for no bound.
   std::optional<uint64_t> max_arena_bytes;  ///< Only for a runtime that `uses_micro`.
+  /// The model is a section of a container. LiteRT-LM runs it, with a GPU back end and custom ops
+  /// of its own.
+  bool is_litert_lm = false;
+
+  /// A container may meet either of LiteRT-LM's back ends, so its defaults suit both.
+  bool may_run_on_gpu() const { return runtime == Runtime::Gpu || is_litert_lm; }
 
   /// Whether an op that has an integer form must take it, even where float would be more accurate.
   /// A float op would leave an NPU for a CPU that is far slower.

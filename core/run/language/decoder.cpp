@@ -1,11 +1,9 @@
 #include "core/run/language/decoder.h"
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 
 #include "core/base/error.h"
-#include "core/format/model/decode.h"
+#include "core/format/container/executor_metadata.h"
 
 namespace bitpress {
 namespace {
@@ -29,7 +27,10 @@ std::optional<PortRole> role_named(std::string_view name, TensorType type) {
   if (is_index && (name == "input_pos" || name == "positions" || name == "position_ids"))
     return PortRole::Positions;
   if (name == "embeddings") return PortRole::Embeddings;
-  if (name.contains("mask") && !is_index) return PortRole::Mask;
+  if (name == "per_layer_embeddings") return PortRole::PerLayerEmbeddings;
+  if (is_index && name == "param_tensor") return PortRole::Parameters;
+  if (name.contains("mask") && !is_index)
+    return name.contains("local") ? PortRole::LocalMask : PortRole::Mask;
   return std::nullopt;
 }
 
@@ -47,12 +48,12 @@ DecoderSignature read_signature(const Model& model, const Signature& signature) 
     const auto port = std::ranges::find(signature.inputs, index, &Signature::Port::tensor);
     const std::string& name = port == signature.inputs.end() ? tensor.name : port->alias;
     const TensorIndex updated = output_named(signature, name);
-    const auto role = updated != kNoTensor ? PortRole::Cache : role_named(name, tensor.type);
+    const auto role = updated != kNoTensor ? PortRole::State : role_named(name, tensor.type);
     if (!role || element_count(tensor.shape) == 0 || tensor.shape.empty()) {
       refuse_layout(concat("the input ", in_quotes(name), " of signature ",
                            in_quotes(signature.key),
-                           " is none of tokens, embeddings, positions, a mask, and a cache that "
-                           "comes out again under its name"));
+                           " is none of tokens, embeddings, positions, 'param_tensor', a mask, and "
+                           "a state that comes out again under its name"));
     }
     if (role == PortRole::Positions) ports.tokens = element_count(tensor.shape);
     ports.inputs.push_back({*role, index, updated, name});
@@ -68,18 +69,17 @@ DecoderSignature read_signature(const Model& model, const Signature& signature) 
   return ports;
 }
 
-template <class Element>
-Memory causal_mask(size_t length, size_t rows, size_t first, Element seen, Element hidden) {
-  Memory memory(uint64_t{rows} * length * sizeof(Element));
-  for (size_t row = 0; row < rows; ++row) {
-    const auto values = memory.as<Element>().subspan(row * length, length);
-    std::ranges::fill(values, hidden);
-    std::ranges::fill(values.first(std::min(first + row + 1, length)), seen);
-  }
-  return memory;
-}
-
 }  // namespace
+
+Companions read_companions(const std::vector<Section>& sections,
+                           const std::map<size_t, Model>& replaced) {
+  const auto model_at = [&](std::optional<size_t> index) -> std::optional<Model> {
+    if (!index || index == main_section(sections)) return std::nullopt;
+    return replaced.contains(*index) ? replaced.at(*index) : read_section_model(sections, *index);
+  };
+  return {model_at(embedder_section(sections)), model_at(per_layer_embedder_section(sections)),
+          sliding_window_of(sections)};
+}
 
 bool is_decoder(const Model& model) { return find_decode(model) != nullptr; }
 
@@ -102,20 +102,6 @@ std::vector<DecoderSignature> prefill_signatures(const Model& model) {
     if (signature.key.starts_with("prefill")) found.push_back(read_signature(model, signature));
   }
   return found;
-}
-
-Memory input_rows(const Tensor& tensor, PortRole role, std::span<const int32_t> ids, size_t first) {
-  if (role == PortRole::Mask) {
-    const size_t length = tensor.shape.back();
-    return tensor.type == TensorType::Bool
-               ? causal_mask<uint8_t>(length, ids.size(), first, 1, 0)
-               : causal_mask<float>(length, ids.size(), first, 0, -INFINITY);
-  }
-  std::vector<int64_t> values(ids.begin(), ids.end());
-  if (role == PortRole::Positions) std::iota(values.begin(), values.end(), first);
-  Memory memory(storage_bytes(tensor.type, std::ssize(values)));
-  pack_codes(tensor.type, std::span<const int64_t>(values), memory.as<uint8_t>());
-  return memory;
 }
 
 }  // namespace bitpress

@@ -32,7 +32,8 @@ void append_op(const Model& model, const Operator& op, bool shares_buffers, int 
 }
 
 /// Gives the tensor of token ids.
-TensorIndex append_embedder(const Model& embedder, TensorIndex embeddings, Model& flat) {
+TensorIndex append_embedder(const Model& embedder, const DecoderInput& port, Model& flat) {
+  const TensorIndex embeddings = port.tensor;
   const Tensor wanted = flat[TensorRef{kMainSubgraph, embeddings}];
   for (const SubgraphIndex index : entry_subgraphs(embedder)) {
     const Subgraph& subgraph = embedder.subgraphs[index];
@@ -49,7 +50,8 @@ TensorIndex append_embedder(const Model& embedder, TensorIndex embeddings, Model
       append_op(embedder, copier.copy(op), false, 0, flat);
     return copier.copy(subgraph.inputs[0]);
   }
-  refuse_layout("no signature of its embedder turns one token into the input 'embeddings'");
+  refuse_layout(
+      concat("no signature of its embedder turns one token into the input ", in_quotes(port.name)));
 }
 
 TensorIndex add_real_twin(Subgraph& subgraph, TensorIndex quantized) {
@@ -96,18 +98,19 @@ Model flatten_decode(const LanguageModel& model, DecoderSignature& ports) {
   const std::vector<Operator> body = std::exchange(subgraph.operators, {});
   std::vector<Operator> conversions;
   for (DecoderInput& input : ports.inputs) {
-    if (input.role != PortRole::Cache &&
+    if (input.role != PortRole::State &&
         subgraph.tensors[input.tensor].quantization.is_quantized()) {
       const TensorIndex real = add_real_twin(subgraph, input.tensor);
       conversions.push_back(unary_op(OpCode::Quantize, real, std::exchange(input.tensor, real)));
     }
-    const TensorType type = subgraph.tensors[input.tensor].type;
-    if (input.role == PortRole::Mask && type != TensorType::Bool && type != TensorType::Float32)
-      refuse_layout(concat("the mask ", in_quotes(input.name), " is of type ", name_of(type)));
-    if (input.role != PortRole::Embeddings) continue;
-    if (!model.embedder) refuse_layout("it takes 'embeddings', and comes with no embedder");
+    if (!is_embedded(input.role)) continue;
+    const std::optional<Model>& embedder = input.role == PortRole::Embeddings
+                                               ? model.companions.embedder
+                                               : model.companions.per_layer_embedder;
+    if (!embedder)
+      refuse_layout(concat("it takes ", in_quotes(input.name), ", and comes with no embedder"));
     input.updated = input.tensor;
-    input.tensor = append_embedder(*model.embedder, input.tensor, flat);
+    input.tensor = append_embedder(*embedder, input, flat);
     input.role = PortRole::Tokens;
   }
   subgraph.operators.append_range(conversions);

@@ -42,7 +42,7 @@ struct FlatGraph {
 FlatGraph flatten(const Model& model, SubgraphIndex subgraph);
 
 /// The decode signature, taking token ids and real values and giving real logits: with the
-/// embedder, and with conversions around quantized ports. Changes `ports` to match.
+/// embedders, and with conversions around quantized ports. Changes `ports` to match.
 Model flatten_decode(const LanguageModel& model, DecoderSignature& ports);
 
 }  // namespace bitpress

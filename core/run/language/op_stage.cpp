@@ -19,6 +19,8 @@ Model model_of_stage(const WindowGraph& graph, const Stage& stage) {
   for (const OpIndex op : stage.ops) subgraph.operators.push_back(copier.copy(graph[op]));
   for (const TensorIndex input : stage.inputs) subgraph.inputs.push_back(copier.copy(input));
   for (const TensorIndex output : stage.outputs) subgraph.outputs.push_back(copier.copy(output));
+  for (const CarriedState& state : stage.states)
+    subgraph.outputs.push_back(copier.copy(state.output));
   return model;
 }
 
@@ -45,28 +47,41 @@ void OpStage::run(WindowValues& values, size_t tokens) {
   std::vector<ByteView> inputs;
   for (const TensorIndex input : stage_.inputs)
     inputs.emplace_back(values.at(input)->data(), graph_.bytes_of(input));
-  std::vector<MutableByteView> outputs;
-  for (const TensorIndex output : stage_.outputs) {
-    const auto memory = std::make_shared<Memory>(uint64_t{runs} * graph_.bytes_of(output));
-    outputs.emplace_back(memory->data(), graph_.bytes_of(output));
-    values[output] = memory;
+  // The stage's own outputs are followed by its states, which replace the inputs that they began
+  // as.
+  std::vector<TensorIndex> results = stage_.outputs;
+  for (const CarriedState& state : stage_.states) results.push_back(state.input);
+  std::vector<std::shared_ptr<Memory>> outputs;
+  for (const TensorIndex result : results) {
+    const uint64_t count = graph_.is_per_token(result) ? runs : 1;
+    outputs.push_back(std::make_shared<Memory>(count * graph_.bytes_of(result)));
   }
+  const auto assign = [&](size_t position, const uint8_t* bytes) {
+    const TensorRef ref{kMainSubgraph, subgraph.inputs[position]};
+    interpreter_.assign(ref, model_[ref].shape, {bytes, inputs[position].size()});
+  };
   for (size_t run = 0; run < runs; ++run) {
     for (size_t position = 0; position < inputs.size(); ++position) {
-      if (run > 0 && !graph_.is_per_token(stage_.inputs[position])) continue;
-      const TensorRef ref{kMainSubgraph, subgraph.inputs[position]};
-      const ByteView first = inputs[position];
-      interpreter_.assign(ref, model_[ref].shape,
-                          {first.data() + run * first.size(), first.size()});
+      if (run == 0 || graph_.is_per_token(stage_.inputs[position]))
+        assign(position, inputs[position].data() + run * inputs[position].size());
     }
     interpreter_.invoke(kMainSubgraph);
     for (size_t position = 0; position < outputs.size(); ++position) {
+      const bool is_per_token = graph_.is_per_token(results[position]);
+      if (!is_per_token && position < stage_.outputs.size() && run + 1 < runs) continue;
       const Value& value = interpreter_.value({kMainSubgraph, subgraph.outputs[position]});
-      if (value.size_bytes != outputs[position].size())
+      if (value.size_bytes * (is_per_token ? runs : 1) != outputs[position]->size())
         refuse_layout(concat("the shape of ", quoted_name(value.tensor->name), " is not fixed"));
-      std::memcpy(outputs[position].data() + run * value.size_bytes, value.bytes, value.size_bytes);
+      std::memcpy(outputs[position]->data() + (is_per_token ? run * value.size_bytes : 0),
+                  value.bytes, value.size_bytes);
+    }
+    for (size_t position = stage_.outputs.size(); position < outputs.size(); ++position) {
+      assign(std::ranges::find(stage_.inputs, results[position]) - stage_.inputs.begin(),
+             outputs[position]->data());
     }
   }
+  for (size_t position = 0; position < outputs.size(); ++position)
+    values[results[position]] = outputs[position];
 }
 
 void write_cache(const WindowGraph& graph, const Operator& op, WindowValues& values,

@@ -17,7 +17,7 @@ class OpStage {
   /// Both must outlive it.
   OpStage(const WindowGraph& graph, const Stage& stage);
 
-  /// Adds the stage's outputs to `values`.
+  /// Adds the stage's outputs to `values`, and leaves its states as the last token does.
   void run(WindowValues& values, size_t tokens);
 
  private:

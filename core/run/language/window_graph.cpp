@@ -8,6 +8,8 @@
 #include "core/format/model/graph.h"
 #include "core/format/model/short_names.h"
 #include "core/run/language/flatten.h"
+#include "core/run/language/port_values.h"
+#include "core/run/language/short_context.h"
 #include "core/run/runtime/kernel_table.h"
 
 namespace bitpress {
@@ -26,26 +28,68 @@ bool pairs_matrices_plainly(const Operator& op, const Shape& left, const Shape& 
 
 }  // namespace
 
-WindowGraph::WindowGraph(const LanguageModel& model)
-    : ports_(decode_signature(model.decoder)),
-      model_(flatten_decode(model, ports_)),
-      writers_(Connections(subgraph()).producer),
-      scopes_(subgraph().tensors.size(), Scope::Window) {
+WindowUse use_for(std::span<const std::vector<int32_t>> windows) {
+  WindowUse use{.most_tokens = 1};
+  for (const std::vector<int32_t>& ids : windows)
+    use.most_tokens = std::max(use.most_tokens, ids.size());
+  return use;
+}
+
+WindowGraph::WindowGraph(const LanguageModel& model, WindowUse use)
+    : ports_(decode_signature(model.decoder)), model_(flatten_decode(model, ports_)) {
+  const std::optional<size_t> masked = masked_positions(model_, ports_);
+  context_ = masked.value_or(context_);
+  check_inputs(model.companions);
+  shorten_context(model_, ports_, use.most_tokens);
+  loops_ = gather_state_loops(model_, ports_, std::min(masked.value_or(0), use.most_tokens));
+  writers_ = Connections(subgraph()).producer;
+  scopes_.resize(subgraph().tensors.size(), Scope::Window);
+  for (const DecoderInput& input : ports_.inputs)
+    scopes_[input.tensor] = input.role == PortRole::State ? Scope::OldCache : Scope::Token;
+  for (const CarriedState& state : loops_.states) scopes_[state.input] = Scope::Carried;
+
+  std::vector<TensorIndex> results{ports_.logits};
   for (const DecoderInput& input : ports_.inputs) {
-    const bool is_cache = input.role == PortRole::Cache;
-    scopes_[input.tensor] = is_cache ? Scope::OldCache : Scope::Token;
-    const Shape& shape = (*this)[input.tensor].shape;
-    const int64_t row = input.role == PortRole::Mask ? shape.back() : 1;
-    if (!is_cache && element_count(shape) != row)
-      refuse_layout(concat("its decode input ", in_quotes(input.name), " is not for one token"));
-    if (input.role == PortRole::Mask) context_ = std::min<size_t>(context_, row);
+    if (use.keeps_state && input.updated != kNoTensor) results.push_back(kept_for(input));
   }
-  cut_into_stages();
-  connect_stages();
+  cut_into_stages(results);
+  connect_stages(results);
   const auto last = std::ranges::find_last(stages_, Stage::Kind::Layers, &Stage::kind);
   head_ = last.empty() ? stages_.size() : last.begin() - stages_.begin();
   if (!is_per_token(ports_.logits) || context_ == INT32_MAX)
     refuse_layout("its logits do not follow from its tokens and a cache");
+  context_ = std::min(context_, use.most_tokens);
+}
+
+void WindowGraph::check_inputs(const Companions& companions) const {
+  for (const DecoderInput& input : ports_.inputs) {
+    if (input.role == PortRole::State) continue;
+    const Tensor& tensor = (*this)[input.tensor];
+    if (input.role == PortRole::LocalMask && !companions.sliding_window &&
+        tensor.shape.back() < context_) {
+      refuse_layout(concat("the mask ", in_quotes(input.name),
+                           " is for a sliding window, whose size only a container's "
+                           "ExecutorMetadata gives"));
+    }
+    // Filling it once refuses an input that is not for one token, before any work is done.
+    const int32_t id = 0;
+    fill_port(tensor, input, {{&id, 1}}, companions.sliding_window,
+              Memory(bytes_of(input.tensor)).as<uint8_t>());
+  }
+}
+
+size_t WindowGraph::end_of_states() const {
+  size_t end = stages_.size();
+  const auto is_written_by = [](const Stage& stage, const DecoderInput& input) {
+    return std::ranges::contains(stage.outputs, input.updated) ||
+           std::ranges::contains(stage.states, input.tensor, &CarriedState::input);
+  };
+  while (end > 0 && std::ranges::none_of(ports_.inputs, [&](const DecoderInput& input) {
+           return is_written_by(stages_[end - 1], input);
+         })) {
+    --end;
+  }
+  return end;
 }
 
 size_t WindowGraph::bytes_of(TensorIndex tensor) const {
@@ -85,18 +129,19 @@ void WindowGraph::note_cache_write(const Operator& op) {
 Stage::Kind WindowGraph::classify(OpIndex index) {
   using enum Stage::Kind;
   const Operator& op = (*this)[index];
-  if (!has_scope(op, Scope::Token)) return WindowOps;
-  if (op.code == OpCode::DynamicUpdateSlice && op.inputs.size() == 3 && op.outputs.size() == 1 &&
-      scopes_[op.inputs[0]] == Scope::OldCache && is_per_token(op.inputs[1]) &&
-      is_per_token(op.inputs[2])) {
+  const bool is_looped = loops_.is_looped[index];
+  if (!is_looped && !has_scope(op, Scope::Token)) return WindowOps;
+  if (!is_looped && op.code == OpCode::DynamicUpdateSlice && op.inputs.size() == 3 &&
+      op.outputs.size() == 1 && scopes_[op.inputs[0]] == Scope::OldCache &&
+      is_per_token(op.inputs[1]) && is_per_token(op.inputs[2])) {
     note_cache_write(op);
     return CacheWrite;
   }
   if (has_scope(op, Scope::OldCache)) {
     refuse_layout(concat("the ", op.name(), " op ", quoted_name((*this)[op.outputs.at(0)].name),
-                         " reads a state that is not a KV cache, or one that lacks the new token"));
+                         " reads a KV cache that lacks the new token"));
   }
-  if (op.inputs.size() < 2 || op.outputs.size() != 1 || op.input(0) == kNoTensor ||
+  if (is_looped || op.inputs.size() < 2 || op.outputs.size() != 1 || op.input(0) == kNoTensor ||
       op.input(1) == kNoTensor || (*this)[op.outputs[0]].type != TensorType::Float32) {
     return TokenOps;
   }
@@ -132,7 +177,7 @@ Stage::Kind WindowGraph::classify(OpIndex index) {
   return reads_rows && outputs == matrix[1] ? Lookup : TokenOps;
 }
 
-void WindowGraph::cut_into_stages() {
+void WindowGraph::cut_into_stages(const std::vector<TensorIndex>& results) {
   using enum Stage::Kind;
   IndexedVector<OpIndex, Stage::Kind> kinds;
   for (const OpIndex index : subgraph().operators.indices()) {
@@ -143,12 +188,15 @@ void WindowGraph::cut_into_stages() {
                         : kind != WindowOps              ? Scope::Token
                         : has_scope(op, Scope::OldCache) ? Scope::OldCache
                                                          : Scope::Window;
+      const auto state = std::ranges::find(loops_.states, output, &CarriedState::output);
+      if (state != loops_.states.end() && state->is_written_once) scopes_[output] = Scope::Window;
     }
   }
   // Weights are read where they are stored, which leaves their DEQUANTIZE ops unread.
   IndexedVector<TensorIndex, bool> is_read(scopes_.size(), false);
   IndexedVector<OpIndex, bool> is_needed(kinds.size(), false);
-  is_read[ports_.logits] = true;
+  for (const TensorIndex result : results) is_read[result] = true;
+  for (const CarriedState& state : loops_.states) is_read[state.output] = true;
   for (int32_t place = std::ssize(kinds); place-- > 0;) {
     const OpIndex index{place};
     const Operator& op = (*this)[index];
@@ -176,9 +224,9 @@ void WindowGraph::cut_into_stages() {
   }
 }
 
-void WindowGraph::connect_stages() {
+void WindowGraph::connect_stages(const std::vector<TensorIndex>& results) {
   IndexedVector<TensorIndex, bool> is_read_later(scopes_.size(), false);
-  is_read_later[ports_.logits] = true;
+  for (const TensorIndex result : results) is_read_later[result] = true;
   for (Stage& stage : stages_ | std::views::reverse) {
     std::vector<TensorIndex> written;
     for (const OpIndex op : stage.ops) {
@@ -199,6 +247,9 @@ void WindowGraph::connect_stages() {
     for (const TensorIndex input : stage.inputs) {
       if (!is_read_later[input]) stage.last_uses.push_back(input);
       is_read_later[input] = true;
+    }
+    for (const CarriedState& state : loops_.states) {
+      if (std::ranges::contains(stage.inputs, state.input)) stage.states.push_back(state);
     }
   }
 }

@@ -7,6 +7,7 @@
 #include "core/format/model/decode.h"
 #include "core/run/kernels/convert.h"
 #include "core/run/kernels/gemm.h"
+#include "core/run/language/port_values.h"
 
 namespace bitpress {
 namespace {
@@ -46,11 +47,8 @@ std::vector<int32_t> token_ids(const Sample& window) {
   return window.inputs[0].data.to_vector<int32_t>();
 }
 
-WindowRunner::WindowRunner(const LanguageModel& model, bool keeps_state) : graph_(model) {
-  for (const DecoderInput& input : graph_.ports().inputs) {
-    if (keeps_state && input.updated != kNoTensor) kept_.insert(input.updated);
-  }
-}
+WindowRunner::WindowRunner(const LanguageModel& model, WindowUse use)
+    : graph_(model, use), sliding_window_(model.companions.sliding_window) {}
 
 Window WindowRunner::resume(std::span<const int32_t> ids, size_t position,
                             const Window& before) const {
@@ -65,15 +63,18 @@ Window WindowRunner::resume(std::span<const int32_t> ids, size_t position,
   }
   Window window{.tokens = ids.size()};
   for (const DecoderInput& input : graph_.ports().inputs) {
-    if (input.role != PortRole::Cache) {
-      window.values[input.tensor] =
-          std::make_shared<Memory>(input_rows(graph_[input.tensor], input.role, ids, position));
-    } else if (position > 0) {
-      const auto cache = before.values.find(input.updated);
-      if (cache == before.values.end())
-        refuse_layout(concat("its attention does not read the output ", in_quotes(input.name)));
-      window.values[input.tensor] = cache->second;
+    if (input.role == PortRole::State) {
+      const auto kept = before.values.find(graph_.kept_for(input));
+      if (kept != before.values.end()) window.values[input.tensor] = kept->second;
+      continue;
     }
+    const size_t bytes = graph_.bytes_of(input.tensor);
+    const auto rows = std::make_shared<Memory>(uint64_t{bytes} * ids.size());
+    for (size_t token = 0; token < ids.size(); ++token) {
+      fill_port(graph_[input.tensor], input, {ids.subspan(token, 1), position + token},
+                sliding_window_, rows->as<uint8_t>().subspan(token * bytes, bytes));
+    }
+    window.values[input.tensor] = rows;
   }
   return window;
 }
@@ -142,16 +143,15 @@ void WindowRunner::run_layer(OpIndex index, std::span<Window* const> windows,
 }
 
 void WindowRunner::leave_stage(Window& window) const {
-  for (const TensorIndex input : graph_.stages()[window.next_stage++].last_uses) {
-    if (!kept_.contains(input)) window.values.erase(input);
-  }
+  for (const TensorIndex input : graph_.stages()[window.next_stage++].last_uses)
+    window.values.erase(input);
 }
 
 void WindowRunner::run_alone(Window& window) {
   using enum Stage::Kind;
   const Stage& stage = graph_.stages()[window.next_stage];
   for (const TensorIndex input : stage.inputs) {
-    // An empty cache is made only when it is needed.
+    // An empty state is made only when it is needed.
     if (!window.values.contains(input)) window.values[input] = zeroed(graph_.bytes_of(input));
   }
   const Operator& op = graph_[stage.ops.front()];

@@ -3,7 +3,6 @@
 // Takes windows of tokens through a decoder, stage by stage. Weights are read a few rows at a time
 // and never held.
 
-#include <set>
 #include <span>
 
 #include "core/run/language/op_stage.h"
@@ -28,15 +27,14 @@ struct Window {
 
 class WindowRunner {
  public:
-  /// With `keeps_state`, a finished window still has its caches and embeddings.
-  explicit WindowRunner(const LanguageModel& model, bool keeps_state = false);
+  WindowRunner(const LanguageModel& model, WindowUse use);
 
   const WindowGraph& graph() const { return graph_; }
 
   /// Refuses ids that the model does not have, or too many, as ErrorKind::BadData.
   Window start(std::span<const int32_t> ids) const { return resume(ids, 0, {}); }
 
-  /// The tokens that follow those up to `position`, with the caches of the last window of them.
+  /// The tokens that follow those up to `position`, with the state of the last window of them.
   Window resume(std::span<const int32_t> ids, size_t position, const Window& before) const;
 
   /// Runs the stages before `end`. The windows are all at the same one.
@@ -57,7 +55,7 @@ class WindowRunner {
   void leave_stage(Window& window) const;
 
   WindowGraph graph_;
-  std::set<TensorIndex> kept_;
+  std::optional<size_t> sliding_window_;
   std::map<size_t, OpStage> op_stages_;
 };
 

@@ -34,7 +34,7 @@ const Table& table() {
           reduce_rows(),      normalization_rows(), index_rows(),      select_rows(),
           search_rows(),      segment_rows(),       signal_rows(),     volume_rows(),
           detection_rows(),   random_rows(),        control_rows(),    lstm_rows(),
-          recurrent_rows(),   stablehlo_rows(),     audio_rows()}) {
+          recurrent_rows(),   stablehlo_rows(),     audio_rows(),      gated_delta_rows()}) {
       for (const Row& row : family) rows[{row.code, row.custom_code}] = row.prepare;
     }
     return rows;

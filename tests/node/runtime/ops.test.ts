@@ -34,9 +34,11 @@ test('every op in the kernel table has a case', async () => {
   const inKernelTests = `CONV_2D DEPTHWISE_CONV_2D TRANSPOSE_CONV Convolution2DTransposeBias FULLY_CONNECTED
     BATCH_MATMUL AVERAGE_POOL_2D MAX_POOL_2D L2_POOL_2D ADD SUB MUL RELU RELU6 RELU_N1_TO_1
     RELU_0_TO_1 LEAKY_RELU PRELU HARD_SWISH RESIZE_BILINEAR QUANTIZE DEQUANTIZE`;
+  // Only LiteRT-LM has this kernel, so the tests of decoder layouts compare with it.
+  const inLanguageTests = 'gated_delta_update';
   const tested = new Set([
     ...cases.map((one) => one.customCode ?? one.op),
-    ...`${inControlFlowTests} ${inKernelTests}`.split(/\s+/),
+    ...`${inControlFlowTests} ${inKernelTests} ${inLanguageTests}`.split(/\s+/),
   ]);
   expect((await runnableOps()).sort()).toEqual([...tested].sort());
 });

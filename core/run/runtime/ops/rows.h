@@ -42,6 +42,7 @@ Rows random_rows();
 Rows control_rows();
 Rows lstm_rows();
 Rows recurrent_rows();
+Rows gated_delta_rows();
 Rows stablehlo_rows();
 
 }  // namespace bitpress::op_kernels
