@@ -170,7 +170,7 @@ class Chooser {
                        Requirement::Pass};
     // Large models bear int8 well, and would not fit in memory with their weights widened.
     if (!check_.can_run())
-      return {check_.is_too_large() || request_.is_section ? dynamic : float16};
+      return {check_.is_too_large() || request_.target.is_litert_lm ? dynamic : float16};
 
     std::vector<Step> steps;
     // The GPU computes in floats whatever is stored, and takes int8 weights only in dynamic ops.
@@ -181,13 +181,14 @@ class Chooser {
         !request_.statistics.from_random_samples) {
       steps = static_steps();
     }
-    if (is_gpu || proposals_.gains_from_dynamic() || request_.is_section) steps.push_back(dynamic);
-    if (!is_gpu && proposals_.gains_from_dynamic() && !has_goal()) {
+    const bool may_run_on_gpu = request_.target.may_run_on_gpu();
+    if (may_run_on_gpu || proposals_.gains_from_dynamic()) steps.push_back(dynamic);
+    if (!may_run_on_gpu && proposals_.gains_from_dynamic() && !has_goal()) {
       steps.push_back({"dynamic-mixed",
                        "dynamic int8, with wider types in the most sensitive layers",
                        dynamic.recipe, Requirement::Pass, mixing(kMixMarginDb), true});
     }
-    if (!is_gpu) {
+    if (!may_run_on_gpu) {
       steps.push_back({"weight-only", "int8 weights with float arithmetic",
                        [this] { return proposals_.weight_only(); }, Requirement::Aim, tuning_});
     }
