@@ -1,4 +1,4 @@
-# Configured by scripts/lib/native.mjs, once for WebAssembly and once natively for the tests.
+# Configured by scripts/lib/native.mjs, for WebAssembly and natively for the tests.
 cmake_minimum_required(VERSION 3.28)
 project(bitpress CXX)
 
@@ -9,6 +9,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 set(TOOLCHAIN_PREFIX "" CACHE PATH "The prefix that holds flatbuffers and nlohmann_json")
 option(FUZZ "Instrument the native build for libFuzzer" OFF)
+option(RACES "Instrument the native build for ThreadSanitizer, which excludes the others" OFF)
 
 # The prefix's other headers are native ones, which would shadow Emscripten's.
 set(LIBRARY_HEADERS ${CMAKE_BINARY_DIR}/libraries)
@@ -23,10 +24,16 @@ include_directories(SYSTEM ${LIBRARY_HEADERS} ${CMAKE_BINARY_DIR}/generated)
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wshadow -Werror -Wno-sign-compare
                     -Wno-missing-field-initializers)
 
+add_compile_options(-pthread)
+add_link_options(-pthread)
+
 if(EMSCRIPTEN)
   add_compile_options(-msimd128 -fwasm-exceptions -Os -DNDEBUG)
 else()
   set(SANITIZERS -fsanitize=address,undefined -fno-sanitize-recover=all)
+  if(RACES)
+    set(SANITIZERS -fsanitize=thread)
+  endif()
   add_compile_options(${SANITIZERS} -gline-tables-only)
   add_link_options(${SANITIZERS} -fuse-ld=lld)
   if(FUZZ)

@@ -18,18 +18,23 @@ list(FILTER COLD_UNITS INCLUDE REGEX
      "core/(json|rules/|pipeline|graph/(firmware|interface|verify)|quantize/(plan|rewrite)|propose/auto)")
 set_source_files_properties(${COLD_UNITS} ${BINDING_UNITS} PROPERTIES COMPILE_OPTIONS -Oz)
 
+# wasm/src/worker/heap.ts makes the heap. It is shared memory even where only one thread may use it,
+# so the same build serves pages with and without cross-origin isolation.
+set(THREADS_LIBRARY ${CMAKE_SOURCE_DIR}/wasm/bindings/threads.js)
+
 # The optimizer would inline each small kernel into its only caller. V8 swaps in optimized code only
 # between calls, so they must stay functions. In the order of their names, a template's instances lie
 # side by side and compress better; the names are kept until then.
 function(add_engine name kernels)
   add_executable(${name})
   target_link_libraries(${name} PRIVATE bindings ${kernels} core embind)
-  set_target_properties(${name} PROPERTIES SUFFIX ".mjs")
+  set_target_properties(${name} PROPERTIES SUFFIX ".mjs" LINK_DEPENDS ${THREADS_LIBRARY})
   target_link_options(${name} PRIVATE
     -O2 -fwasm-exceptions -Wno-version-check --no-entry --profiling-funcs
     -sBINARYEN_EXTRA_PASSES=--one-caller-inline-max-function-size=60,--reorder-functions-by-name
-    -sMODULARIZE -sEXPORT_ES6 -sENVIRONMENT=web,worker -sFILESYSTEM=0 -sASSERTIONS=0
-    -sDYNAMIC_EXECUTION=0 -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=4MB)
+    -sMODULARIZE -sEXPORT_ES6 -sENVIRONMENT=worker -sFILESYSTEM=0 -sASSERTIONS=0
+    -sDYNAMIC_EXECUTION=0 -sALLOW_MEMORY_GROWTH -sINITIAL_MEMORY=16MB -sMAXIMUM_MEMORY=4GB
+    -sSTACK_SIZE=4MB -Wno-pthreads-mem-growth --js-library=${THREADS_LIBRARY})
   add_custom_command(TARGET ${name} POST_BUILD COMMAND ${CMAKE_STRIP} ${name}.wasm)
 endfunction()
 

@@ -14,7 +14,7 @@ class ByteSource {
   virtual ~ByteSource() = default;
   virtual uint64_t size() const = 0;
 
-  /// Precondition: the range lies within size().
+  /// Several threads may read at once. Precondition: the range lies within size().
   virtual void read(uint64_t offset, MutableByteView into) const = 0;
 };
 

@@ -8,7 +8,7 @@ namespace bitpress {
 
 /// Counts values in bins that follow the float32 format: 128 to each power of two, so a bin is
 /// under 1% of its values wide however far an outlier lies. Bin edges never move, which makes the
-/// counts the same for any order of samples and any split over workers.
+/// counts the same for any order of samples and any split over threads.
 ///
 /// A bin's key is the upper half of its magnitudes' bits. Only the `kKeys` keys up to the largest
 /// seen are kept; smaller magnitudes count as zero.

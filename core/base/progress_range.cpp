@@ -1,6 +1,6 @@
 #include "core/base/progress_range.h"
 
-#include "core/base/tasks.h"
+#include "core/base/thread_pool.h"
 
 namespace bitpress {
 
@@ -20,14 +20,18 @@ void ProgressRange::tell(double share) const {
   constexpr int kSteps = 1000;
   const auto done = static_cast<int>((from_ + (to_ - from_) * share) * kSteps);
   if (done <= clock_->told_) return;
-  clock_->told_ = done;
-  clock_->progress_("search", done, kSteps);
+  on_main_thread([&] {
+    // Another thread may have told more while this one waited.
+    if (done <= clock_->told_) return;
+    clock_->told_ = done;
+    clock_->progress_("search", done, kSteps);
+  });
 }
 
 bool ProgressRange::is_out_of_time() const {
   if (!clock_->budget_seconds_) return false;
   const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - clock_->start_;
-  clock_->expired_ = on_any_worker(spent.count() >= *clock_->budget_seconds_);
+  if (spent.count() >= *clock_->budget_seconds_) clock_->expired_ = true;
   return clock_->expired_;
 }
 

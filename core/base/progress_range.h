@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <optional>
 
@@ -8,7 +9,7 @@
 namespace bitpress {
 
 /// The search's progress and its time budget. Each step is handed the part of the whole that is
-/// its own.
+/// its own. Any thread may use it.
 class ProgressRange {
  public:
   class Clock {
@@ -22,8 +23,8 @@ class ProgressRange {
     Progress progress_;
     std::optional<double> budget_seconds_;
     std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-    int told_ = -1;
-    bool expired_ = false;
+    std::atomic<int> told_ = -1;
+    std::atomic<bool> expired_ = false;
   };
 
   explicit ProgressRange(Clock& clock) : clock_(&clock) {}
@@ -34,8 +35,7 @@ class ProgressRange {
   /// Progress never goes back, and is told a thousand times at most.
   void tell(double share) const;
 
-  /// Ask only before work that is then left out. Under a time budget this is a step of a shared
-  /// job, so that all workers leave out the same.
+  /// Ask only before work that is then left out.
   bool is_out_of_time() const;
 
   /// Tells the share that is done. False when time is out.

@@ -1,91 +1,96 @@
 #pragma once
 
-// One job on several workers that share no memory. Each runs the whole job, and all take the same
-// steps. A step names independent tasks: a worker does its share, and sends the results to the
-// others. All merge them in the order of the tasks, so their state stays equal, and does not depend
-// on how many they are.
+// Spreads work over the threads of core/base/thread_pool.h. A step names independent tasks, and
+// their results are merged in task order, so nothing depends on how many threads there are.
 
-#include <functional>
+#include <algorithm>
+#include <memory>
+#include <mutex>
+#include <optional>
 #include <utility>
+#include <vector>
 
-#include "core/base/packing.h"
+#include "core/base/thread_pool.h"
 
 namespace bitpress {
 
-/// The workers of a job, as one of them sees them.
-class Peers {
- public:
-  virtual ~Peers() = default;
-  virtual size_t count() const = 0;
-  virtual size_t rank() const = 0;
-
-  /// Whether this worker is to do the task: true for exactly one. All ask about the same tasks in
-  /// the same order. Where they can tell, the first to ask gets it.
-  virtual bool claim(size_t number) = 0;
-
-  /// To all the others, without waiting.
-  virtual void send(ByteView message) = 0;
-
-  /// Waits for that worker's next message, which is empty if it has left the job.
-  virtual Memory receive(size_t rank) = 0;
-};
-
-/// Shares the steps taken while it lives. With null, each worker takes them alone.
-class PeerScope {
- public:
-  explicit PeerScope(Peers* peers);
-  PeerScope(const PeerScope&) = delete;
-  PeerScope& operator=(const PeerScope&) = delete;
-  ~PeerScope();
-
- private:
-  Peers* outer_;
-};
-
-/// 1 inside a task, whose own steps stay with its worker.
-size_t worker_count();
-
-/// Unless a step is balanced, a task's number alone decides its worker, so state for it can be kept
-/// from step to step.
-bool is_own_task(size_t number);
-
-/// A step that settles what workers may see differently, such as the time.
-bool on_any_worker(bool holds);
-
-struct Sharing {
-  /// Each worker does this many tasks before they all merge. More even out uneven tasks, and hold
-  /// more results in memory.
-  size_t tasks_a_round = 4;
-  /// The tasks depend on each other, so every worker does them all.
-  bool is_sequential = false;
-  /// Any worker can do any task, so a free one takes the next. Cores and tasks differ in speed.
-  bool is_balanced = false;
-};
-
-/// `run_tasks` on packed results.
-void share_tasks(size_t count, Sharing sharing, const std::function<void(size_t, Packer&)>& task,
-                 const std::function<void(size_t, Unpacker&)>& merge);
-
-/// One step: calls `merge(number, task(number))` for each number in order. A task must change
-/// nothing that later steps depend on. The first task that fails makes every worker fail alike.
+/// Calls `merge(number, task(number))` for each number in order, with `merge` on the calling
+/// thread. Tasks run beside each other and beside earlier merges, so none may change what another
+/// uses. The failure with the lowest number is thrown, after the tasks before it have been merged.
 template <class Task, class Merge>
-void run_tasks(size_t count, const Task& task, const Merge& merge, Sharing sharing = {}) {
-  if (worker_count() == 1 || sharing.is_sequential) {
-    const PeerScope alone(nullptr);
-    for (size_t number = 0; number < count; ++number) merge(number, task(number));
-    return;
-  }
-  share_tasks(
-      count, sharing,
-      [&](size_t number, Packer& packer) {
-        auto result = task(number);
-        transfer(packer, result);
-      },
-      [&](size_t number, Unpacker& unpacker) {
-        decltype(task(number)) result{};
-        transfer(unpacker, result);
+void run_tasks(size_t count, const Task& task, const Merge& merge, const Sharing& sharing = {}) {
+  using Result = decltype(task(count));
+  std::vector<std::optional<Result>> results(count);
+  run_step(
+      count, sharing, [&](size_t number) { results[number].emplace(task(number)); },
+      [&](size_t number) {
+        Result result = std::move(*results[number]);
+        results[number].reset();
         merge(number, std::move(result));
       });
 }
+
+/// The same for tasks that each write their own part of the result.
+inline void for_each_task(size_t count, const std::function<void(size_t)>& task,
+                          const Sharing& sharing = {}) {
+  run_step(count, sharing, task, nullptr);
+}
+
+/// Calls `task(first, end)` on ranges that cover `count` items and start at multiples of `unit`.
+/// How the items are divided depends on the threads that are free, so no result may depend on it.
+inline void for_each_range(size_t count, size_t unit,
+                           const std::function<void(size_t first, size_t end)>& task,
+                           const Sharing& sharing = {}) {
+  constexpr size_t kRangesAThread = 2;
+  const size_t units = (count + unit - 1) / unit;
+  const size_t threads = units > 1 && !sharing.is_sequential ? available_threads() : 1;
+  if (threads <= 1) return task(0, count);
+  const size_t ranges = std::min(units, kRangesAThread * threads);
+  const auto start_of = [&](size_t range) {
+    return std::min(static_cast<size_t>(uint64_t{units} * range / ranges) * unit, count);
+  };
+  for_each_task(ranges, [&](size_t range) { task(start_of(range), start_of(range + 1)); }, sharing);
+}
+
+/// Lends each task an object that only one thread can use at a time, such as an Interpreter. It
+/// makes as many as are in use at once, so sequential tasks all get the same one.
+template <class T>
+class Spares {
+ public:
+  explicit Spares(std::function<std::unique_ptr<T>()> make) : make_(std::move(make)) {}
+
+  /// The object goes back when the pointer is destroyed.
+  auto borrow() {
+    const auto give_back = [this](T* object) {
+      const std::scoped_lock lock(mutex_);
+      free_.push_back(object);
+    };
+    return std::unique_ptr<T, decltype(give_back)>(take(), give_back);
+  }
+
+  /// All that were made. Precondition: none is borrowed.
+  const std::vector<std::unique_ptr<T>>& all() const { return all_; }
+
+ private:
+  T* take() {
+    std::unique_lock lock(mutex_);
+    if (!free_.empty()) {
+      T* const object = free_.back();
+      free_.pop_back();
+      return object;
+    }
+    lock.unlock();
+    std::unique_ptr<T> made = make_();
+    lock.lock();
+    // Giving it back must not allocate.
+    free_.reserve(all_.size() + 1);
+    return all_.emplace_back(std::move(made)).get();
+  }
+
+  std::function<std::unique_ptr<T>()> make_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<T>> all_;
+  std::vector<T*> free_;
+};
 
 }  // namespace bitpress

@@ -9,6 +9,9 @@ namespace bitpress {
 /// Halving stops here, where a matrix product no longer beats adding rows one by one.
 inline constexpr size_t kLeafRows = 8;
 
+/// A smaller matrix is factored sooner than another thread wakes.
+inline constexpr size_t kLeastSpreadOrder = 128;
+
 inline void add_scaled(float* into, const float* from, float factor, size_t count) {
   size_t i = 0;
   for (; i + 4 <= count; i += 4) {

@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <functional>
 #include <span>
-#include <tuple>
 #include <vector>
 
 namespace bitpress {
@@ -31,8 +30,6 @@ class GptqSolver {
   /// Rows are independent, and are worked on this many at a time.
   static constexpr size_t kPanelRows = 256;
 
-  GptqSolver() = default;  ///< To be unpacked into.
-
   /// `hessian` is any positive multiple of X'X, [columns, columns], for inputs X with one column
   /// a matrix column. `damping` is the share of its mean diagonal that is added to the diagonal.
   GptqSolver(std::span<const float> hessian, size_t columns, float damping = 0.01F);
@@ -49,10 +46,6 @@ class GptqSolver {
   std::span<const float> pivots() const { return pivots_; }
 
  private:
-  friend auto fields_of(GptqSolver& solver) {
-    return std::tie(solver.columns_, solver.pivots_, solver.order_, solver.feedback_);
-  }
-
   size_t columns_ = 0;
   std::vector<float> pivots_;
   std::vector<uint32_t> order_;  ///< The columns, from the last to be rounded to the first.

@@ -6,6 +6,7 @@
 
 #include "core/base/half.h"
 #include "core/base/tasks.h"
+#include "core/fit/cholesky.h"
 #include "core/fit/regression.h"
 #include "core/fit/rounding.h"
 #include "core/quantize/weights/groups.h"
@@ -25,11 +26,10 @@ constexpr size_t kShortRowColumns = 64;
 
 /// Fewer rows than this are one task: each task chooses its own ridge, which takes enough outputs.
 constexpr size_t kFewestSharedRows = 64;
-constexpr size_t kGroupTasks = 8;
-
-/// A narrower factor is as quick to make as to send. Wider ones would take much memory as messages.
-constexpr size_t kFewestSharedColumns = 256;
-constexpr size_t kMostSharedColumns = 3072;
+/// Groups are fitted one by one, so the size of their tasks changes no result.
+constexpr size_t kGroupsATask = 16;
+/// About how many float copies of its rows a task holds.
+constexpr uint64_t kRowCopies = 5;
 
 /// Some rows of the result. The codes are not packed.
 struct FittedRows {
@@ -38,10 +38,6 @@ struct FittedRows {
   std::vector<float> bias;
   bool is_sound = true;
 };
-
-auto fields_of(FittedRows& rows) {
-  return std::tie(rows.codes, rows.scales, rows.bias, rows.is_sound);
-}
 
 bool is_ordinary(std::span<const float> values) {
   return peak_magnitude(values) < kSentinelMagnitude;
@@ -53,10 +49,6 @@ struct GroupRounding {
   std::vector<double> means;  ///< Empty unless the bias is corrected.
   std::vector<double> error_means;
 };
-
-auto fields_of(GroupRounding& group) {
-  return std::tie(group.rounder, group.means, group.error_means);
-}
 
 /// All that is worked out once for the rows of a group.
 struct GroupSolvers : GroupRounding {
@@ -72,6 +64,17 @@ GroupRounding rounding_for(const LayerRequest& request, const GroupMoments& mome
   all.merge(moments.checked);
   if (!request.methods.rounding) all.gram.clear();
   return from(all);
+}
+
+GroupSolvers solvers_for(const LayerRequest& request, const GroupMoments& moments) {
+  std::optional<GroupRounding> rounding;
+  std::optional<Regression> regression;
+  const auto factor = [&](size_t task) {
+    if (task == 0) regression.emplace(moments.fitted, moments.checked);
+    if (task == 1) rounding.emplace(rounding_for(request, moments));
+  };
+  for_each_task(2, factor, {.is_sequential = moments.fitted.columns() < kLeastSpreadOrder});
+  return {std::move(*rounding), std::move(*regression)};
 }
 
 class LayerFitter {
@@ -90,12 +93,12 @@ class LayerFitter {
   }
 
   std::optional<FittedLayer> fit() {
-    share_factoring();
+    if (layer_.groups == 1) only_group_.emplace(solvers_for(request_, groups_[0]));
     if (has_one_scale() && !settle_one_scale()) return std::nullopt;
     // Tasks hold whole groups, or parts of the only one.
     const size_t unit = layer_.groups > 1 ? layer_.rows_a_group() : 1;
     const size_t units = layer_.rows / unit;
-    const size_t count = layer_.groups > 1 ? std::min(units, kGroupTasks)
+    const size_t count = layer_.groups > 1 ? (units + kGroupsATask - 1) / kGroupsATask
                          : units < kFewestSharedRows
                              ? 1
                              : 2 * (1 + (units - 1) / (2 * GptqSolver::kPanelRows));
@@ -107,7 +110,7 @@ class LayerFitter {
     run_tasks(
         count, [&](size_t task) { return fit_rows(start_of(task), start_of(task + 1)); },
         [&](size_t, const FittedRows& rows) { append(all, rows); },
-        {.tasks_a_round = 16, .is_balanced = true});
+        {.thread_bytes = kRowCopies * sizeof(float) * start_of(1) * columns_});
     if (!all.is_sound) return std::nullopt;
     return FittedLayer{choice_of(std::move(all.codes), has_one_scale() ? planned_ : all.scales),
                        std::move(all.bias)};
@@ -122,39 +125,6 @@ class LayerFitter {
     all.scales.append_range(more.scales);
     all.bias.append_range(more.bias);
     all.is_sound &= more.is_sound;
-  }
-
-  /// A step that makes each Cholesky factor once, where every worker would need them all.
-  void share_factoring() {
-    if (worker_count() == 1 || layer_.groups > 1 || columns_ < kFewestSharedColumns ||
-        columns_ > kMostSharedColumns)
-      return;
-    GroupSolvers shared{{}, {groups_[0].fitted, groups_[0].checked}};
-    const size_t ridges = shared.regression.ridge_count();
-    if (ridges == 0) return;
-    using Factored = std::pair<GroupRounding, std::vector<float>>;
-    run_tasks(
-        1 + ridges,
-        [&](size_t task) {
-          return task == 0 ? Factored(rounding_for(request_, groups_[0]), std::vector<float>())
-                           : Factored(GroupRounding(), shared.regression.factor_for(task - 1));
-        },
-        [&](size_t task, Factored factored) {
-          if (task > 0) return shared.regression.add_factor(std::move(factored.second));
-          static_cast<GroupRounding&>(shared) = std::move(factored.first);
-        },
-        {.is_balanced = true});
-    solvers_.emplace(std::move(shared));
-  }
-
-  GroupSolvers& solvers(size_t group) {
-    if (!solvers_ || solved_group_ != group) {
-      solved_group_ = group;
-      const GroupMoments& moments = groups_[group];
-      return solvers_.emplace(
-          GroupSolvers{rounding_for(request_, moments), {moments.fitted, moments.checked}});
-    }
-    return *solvers_;
   }
 
   std::vector<float> read_rows(size_t first, size_t count) const {
@@ -199,7 +169,7 @@ class LayerFitter {
     if (searches_scales() && layer_.groups == 1) {
       const std::vector<float> rows = read_rows(0, layer_.rows);
       if (!is_ordinary(rows)) return false;
-      const Rounder& rounder = solvers(0).rounder;
+      const Rounder& rounder = only_group_->rounder;
       const auto some =
           std::span(rows).first(std::min(layer_.rows, GptqSolver::kPanelRows) * columns_);
       planned_ = rounder.round(some, trials_for(rows, planned_, rounder), {}, rules_.limits).scales;
@@ -208,17 +178,17 @@ class LayerFitter {
     return true;
   }
 
-  FittedRows fit_rows(size_t first, size_t end) {
+  FittedRows fit_rows(size_t first, size_t end) const {
+    if (only_group_) return fit_in_group(*only_group_, first, end - first);
     FittedRows all;
-    const size_t step = std::min(end - first, layer_.rows_a_group());
-    for (; first < end; first += step) append(all, fit_in_group(first, step));
+    for (const size_t step = layer_.rows_a_group(); first < end; first += step)
+      append(all, fit_in_group(solvers_for(request_, groups_[first / step]), first, step));
     return all;
   }
 
-  FittedRows fit_in_group(size_t first, size_t count) {
+  FittedRows fit_in_group(const GroupSolvers& group, size_t first, size_t count) const {
     std::vector<float> rows = read_rows(first, count);
     if (!is_ordinary(rows)) return {.is_sound = false};
-    GroupSolvers& group = solvers(first / layer_.rows_a_group());
     const size_t first_output = first % layer_.rows_a_group();
     const auto mean_output = [&](size_t row) {
       double sum = 0;
@@ -288,8 +258,7 @@ class LayerFitter {
   size_t columns_;
   ScaleRules rules_;
   std::vector<float> planned_;
-  std::optional<GroupSolvers> solvers_;
-  size_t solved_group_ = 0;
+  std::optional<GroupSolvers> only_group_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/base/tasks.h"
 #include "core/fit/cholesky.h"
 #include "core/run/kernels/gemm.h"
 
@@ -49,33 +50,34 @@ Step best_step(const Moments& checked, size_t first, size_t count,
   return {length, (2 * length * agreement - length * length * power) / total};
 }
 
-}  // namespace
-
-size_t Regression::ridge_count() const {
-  return fitted_.rows == 0 || checked_.rows == 0 ? 0 : std::size(kRidges);
-}
-
-const std::vector<float>& Regression::factor(size_t ridge) {
-  if (ridge == factors_.size()) add_factor(factor_for(ridge));
-  return factors_[ridge];
-}
-
-std::vector<float> Regression::factor_for(size_t ridge) const {
-  const size_t order = fitted_.columns();
-  const double trace = std::accumulate(fitted_.squares.begin(), fitted_.squares.end(), 0.0);
-  const float added = kRidges[ridge] * static_cast<float>(trace / static_cast<double>(order));
-  std::vector<float> upper = fitted_.gram;
+std::vector<float> factor_under(const Moments& fitted, float ridge) {
+  const size_t order = fitted.columns();
+  const double trace = std::accumulate(fitted.squares.begin(), fitted.squares.end(), 0.0);
+  const float added = ridge * static_cast<float>(trace / static_cast<double>(order));
+  std::vector<float> upper = fitted.gram;
   for (size_t row = 0; row < order; ++row) upper[row * order + row] += added;
   if (!factor_cholesky(upper.data(), order)) upper.clear();
   return upper;
 }
 
-std::vector<float> Regression::cancelling_change(size_t first, size_t count) {
+}  // namespace
+
+Regression::Regression(const Moments& fitted, const Moments& checked)
+    : fitted_(fitted),
+      checked_(checked),
+      factors_(fitted.rows == 0 || checked.rows == 0 ? 0 : std::size(kRidges)) {
+  for_each_task(factors_.size(),
+                [&](size_t ridge) { factors_[ridge] = factor_under(fitted, kRidges[ridge]); },
+                {.is_sequential = fitted.columns() < kLeastSpreadOrder});
+}
+
+std::vector<float> Regression::cancelling_change(size_t first, size_t count) const {
   std::vector<float> best;
   double best_gain = 0;
-  for (size_t ridge = 0; ridge < ridge_count() && !factor(ridge).empty(); ++ridge) {
+  for (const std::vector<float>& factor : factors_) {
+    if (factor.empty()) break;
     std::vector<float> change = cross_of(fitted_, first, count);
-    solve_factored(factor(ridge).data(), fitted_.columns(), change.data(), count);
+    solve_factored(factor.data(), fitted_.columns(), change.data(), count);
     const Step step = best_step(checked_, first, count, change);
     if (step.gain < best_gain) break;
     for (float& value : change) value *= static_cast<float>(step.length);

@@ -5,11 +5,16 @@
 #include <numeric>
 #include <utility>
 
+#include "core/base/tasks.h"
+
 namespace bitpress {
 namespace {
 
 /// An input that never moved in calibration still counts for this share of an average one.
 constexpr float kLeastPowerShare = 0.01F;
+
+/// Fewer values are rounded sooner than another thread wakes.
+constexpr size_t kLeastTaskValues = 4096;
 
 }  // namespace
 
@@ -43,23 +48,31 @@ Rounder::Rounded Rounder::round(std::span<const float> matrix,
   const size_t rows = matrix.size() / powers_.size();
   const size_t parts = std::min(rows, kept.scales.size());
   std::vector<float> least(parts);
-  for (const std::vector<float>& scales : trials) {
+  using CodesAndErrors = std::pair<std::vector<int8_t>, std::vector<float>>;
+  const auto round_trial = [&](size_t trial) {
     std::vector<float> errors(rows);
-    const std::vector<int8_t> codes = solver_->round(
-        matrix,
-        {scales, zero_points, static_cast<int>(limits.lowest), static_cast<int>(limits.highest)},
-        errors);
+    const GptqGrid grid{trials[trial], zero_points, static_cast<int>(limits.lowest),
+                        static_cast<int>(limits.highest)};
+    std::vector<int8_t> codes = solver_->round(matrix, grid, errors);
+    return CodesAndErrors(std::move(codes), std::move(errors));
+  };
+  const auto keep_better_parts = [&](size_t trial, const CodesAndErrors& rounded) {
+    const auto& [codes, errors] = rounded;
     for (size_t part = 0; part < parts; ++part) {
       const auto share_of = [&](auto& all) {
         return std::span(all).subspan(part * (all.size() / parts), all.size() / parts);
       };
       const float error = std::ranges::fold_left(share_of(errors), 0.0F, std::plus());
-      if (&scales != &trials.front() && !(error < least[part])) continue;
+      if (trial > 0 && !(error < least[part])) continue;
       least[part] = error;
       std::ranges::copy(share_of(codes), share_of(kept.codes).begin());
-      std::ranges::copy(share_of(scales), share_of(kept.scales).begin());
+      std::ranges::copy(share_of(trials[trial]), share_of(kept.scales).begin());
     }
-  }
+  };
+  run_tasks(trials.size(), round_trial, keep_better_parts,
+            {.thread_bytes = uint64_t{2} * matrix.size_bytes(),
+             .result_bytes = matrix.size(),
+             .is_sequential = matrix.size() < kLeastTaskValues});
   return kept;
 }
 
@@ -73,12 +86,14 @@ void Rounder::round(std::span<const float> matrix, const ColumnRounding& roundin
 
 std::vector<float> clipped_scales(std::span<const float> matrix, size_t run,
                                   std::span<const float> masses, const ScaleRules& rules) {
-  std::vector<float> scales;
-  for (size_t first = 0; first < matrix.size(); first += run) {
-    const std::span<const float> values = matrix.subspan(first, run);
-    const auto own = run < masses.size() ? masses.subspan(first % masses.size(), run) : masses;
-    scales.push_back(least_error_scale({values, peak_magnitude(values), own}, rules));
-  }
+  std::vector<float> scales(matrix.size() / run);
+  for_each_range(scales.size(), 1 + kLeastTaskValues / run, [&](size_t first, size_t end) {
+    for (size_t at = first; at < end; ++at) {
+      const std::span<const float> values = matrix.subspan(at * run, run);
+      const auto own = run < masses.size() ? masses.subspan(at * run % masses.size(), run) : masses;
+      scales[at] = least_error_scale({values, peak_magnitude(values), own}, rules);
+    }
+  });
   return scales;
 }
 

@@ -18,7 +18,6 @@ inline constexpr float kUsualDamping = 0.01F;
 /// Runs GPTQ where the moments have a Gram matrix, and rounds to nearest otherwise.
 class Rounder {
  public:
-  Rounder() = default;  ///< To be unpacked into.
   Rounder(const Moments& moments, float damping);
 
   bool compensates() const { return solver_.has_value(); }
@@ -44,8 +43,6 @@ class Rounder {
   void round(std::span<const float> matrix, const ColumnRounding& rounding) const;
 
  private:
-  friend auto fields_of(Rounder& rounder) { return std::tie(rounder.powers_, rounder.solver_); }
-
   std::vector<float> powers_;
   std::optional<GptqSolver> solver_;
 };

@@ -5,10 +5,14 @@
 #include <utility>
 
 #include "core/base/simd.h"
+#include "core/base/tasks.h"
 #include "core/run/runtime/interpreter.h"
 
 namespace bitpress {
 namespace {
+
+/// An op that reads and writes less is done sooner than another thread wakes.
+constexpr uint64_t kLeastTaskBytes = uint64_t{1} << 18;
 
 /// Rounds real values to an encoding's codes, counted from its zero point.
 class Grid {
@@ -140,14 +144,20 @@ Stream::Stream(Model model, SubgraphIndex subgraph, std::span<const Sample> samp
       sample_count_(samples.size()),
       operators_(model_.subgraphs[subgraph].operators),
       last_readers_(last_readers_in(model_.subgraphs[subgraph])) {
-  Interpreter interpreter(model_);
-  for (const Sample& sample : samples) {
-    feed(interpreter, sample);
-    for (const TensorIndex input : model_.subgraphs[subgraph].inputs) {
-      const Value& value = interpreter.value({subgraph, input});
-      live_[input].emplace_back(value.type, value.shape, value.view(), written_as(input));
+  const std::vector<TensorIndex>& inputs = model_.subgraphs[subgraph].inputs;
+  for (const TensorIndex input : inputs) live_[input].resize(sample_count_);
+  for_each_range(sample_count_, 1, [&](size_t first, size_t end) {
+    Interpreter interpreter(model_);
+    for (size_t sample = first; sample < end; ++sample) {
+      feed(interpreter, samples[sample]);
+      for (const TensorIndex input : inputs) keep(interpreter, input, sample);
     }
-  }
+  });
+}
+
+void Stream::keep(Interpreter& interpreter, TensorIndex tensor, size_t sample) {
+  const Value& value = interpreter.value({subgraph_, tensor});
+  live_.at(tensor)[sample] = Snapshot(value.type, value.shape, value.view(), written_as(tensor));
 }
 
 Encoding Stream::written_as(TensorIndex tensor) const {
@@ -178,24 +188,36 @@ void Stream::advance(const std::map<TensorIndex, Data>& constants) {
 }
 
 void Stream::run(const Operator& op, OpIndex index) {
-  Interpreter interpreter(model_);
-  for (size_t sample = 0; sample < sample_count_; ++sample) {
+  for (const TensorIndex output : op.outputs) live_[output].resize(sample_count_);
+  const InterpreterOptions options{.constants = make_shared_constants()};
+  Spares<Interpreter> interpreters([&] { return std::make_unique<Interpreter>(model_, options); });
+  const auto run_sample = [&](Interpreter& interpreter, size_t sample) {
     interpreter.reset_state();
     for (const TensorIndex input : model_.subgraphs[subgraph_].inputs) {
       const size_t position = std::ranges::find(op.inputs, input) - op.inputs.begin();
-      Snapshot& snapshot = live_[input][sample];
+      Snapshot& snapshot = live_.at(input)[sample];
       Value& value = interpreter.resize({subgraph_, input}, snapshot.shape());
       snapshot.restore(value.as<uint8_t>(),
                        plan_ ? plan_->operators[index].inputs[position].encoding : Encoding());
       // Freeing each sample's input as it goes lets the outputs take its room.
-      if (last_readers_[input] < next_) snapshot = Snapshot(snapshot.type(), {}, {}, {});
+      if (last_readers_[input] < next_) snapshot = Snapshot();
     }
     interpreter.invoke(subgraph_);
-    for (const TensorIndex output : op.outputs) {
-      const Value& value = interpreter.value({subgraph_, output});
-      live_[output].emplace_back(value.type, value.shape, value.view(), written_as(output));
+    for (const TensorIndex output : op.outputs) keep(interpreter, output, sample);
+  };
+  const auto run_samples = [&](size_t first, size_t end) {
+    const auto interpreter = interpreters.borrow();
+    for (size_t sample = first; sample < end; ++sample) run_sample(*interpreter, sample);
+  };
+  uint64_t bytes = 1;
+  for (const auto* tensors : {&std::as_const(model_).subgraphs[subgraph_].inputs, &op.outputs}) {
+    for (const TensorIndex tensor : *tensors) {
+      const Tensor& declared = model_[TensorRef{subgraph_, tensor}];
+      bytes += storage_bytes(declared.type, element_count(declared.shape));
     }
   }
+  for_each_range(sample_count_, static_cast<size_t>(1 + kLeastTaskBytes / bytes), run_samples,
+                 {.thread_bytes = 2 * bytes});
 }
 
 uint64_t peak_stream_bytes(const Model& model, SubgraphIndex index, OpIndex end) {

@@ -15,6 +15,8 @@ namespace bitpress {
 /// A tensor's contents for one sample. A quantized activation takes only its codes' room.
 class Snapshot {
  public:
+  Snapshot() = default;
+
   /// Float32 values are rounded to `encoding`, if that is a quantized one.
   Snapshot(TensorType type, Shape shape, ByteView bytes, const Encoding& encoding);
 
@@ -28,7 +30,7 @@ class Snapshot {
   std::span<const float> values(const Encoding& encoding, std::vector<float>& room) const;
 
  private:
-  TensorType type_;
+  TensorType type_ = TensorType::Float32;
   Shape shape_;
   Encoding encoding_;
   Memory stored_;
@@ -54,6 +56,7 @@ class Stream {
 
  private:
   Encoding written_as(TensorIndex tensor) const;
+  void keep(Interpreter& interpreter, TensorIndex tensor, size_t sample);
   void run(const Operator& op, OpIndex index);
 
   Model model_;

@@ -1,33 +1,23 @@
 #include "core/fit/sweep.h"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
-#include "core/base/sum_tasks.h"
+#include "core/base/tasks.h"
 #include "core/fit/patches.h"
 #include "core/format/model/decode.h"
 #include "core/format/model/edit.h"
 #include "core/run/kernels/gemm.h"
 
 namespace bitpress {
-
-inline auto fields_of(GroupMoments& group) { return std::tie(group.fitted, group.checked); }
-
 namespace {
 
-/// For the activations of all samples, float and quantized. Past it, fewer samples take part.
-constexpr uint64_t kStreamBytes = uint64_t{640} << 20;
-
-/// The samples are dealt into this many tasks however many workers there are, so that their sums
+/// The samples are dealt into this many tasks however many threads there are, so that their sums
 /// always add up in the same order.
 constexpr size_t kShards = 8;
 /// Every fourth sample checks the regression on the others.
 constexpr size_t kCheckedEvery = 4;
-static_assert(kShards % kCheckedEvery == 0 && std::has_single_bit(kShards));
-
-/// Larger moments are merged as soon as each worker has one.
-constexpr size_t kSmallMomentElements = size_t{1} << 21;
+static_assert(kShards % kCheckedEvery == 0);
 
 void add_groups(std::span<GroupMoments> sums, std::vector<GroupMoments> more) {
   for (size_t group = 0; group < more.size(); ++group) {
@@ -79,7 +69,7 @@ std::vector<Sample> samples_that_fit(const Model& model, OpRef last,
     held +=
         peak *
         std::max(static_cast<double>(input_bytes) / static_cast<double>(declared_input_bytes), 1.0);
-    if (held > kStreamBytes) break;
+    if (held > budget::kSampleActivationBytes) break;
     chosen.push_back(sample);
   }
   return chosen;
@@ -108,23 +98,25 @@ Sweep::Sweep(const Model& model, const Plan& plan, const Fitted& fitted, OpRef l
       plan_(plan),
       fitted_(fitted),
       subgraph_(last.subgraph),
-      follows_float_(follows_float) {
-  for (Sample& sample : samples_that_fit(model, last, samples, follows_float)) {
-    const size_t number = sample_count_++;
-    if (!is_own_task(number % kShards)) continue;
-    own_samples_.push_back(std::move(sample));
-    own_numbers_.push_back(number);
-  }
-}
+      follows_float_(follows_float),
+      samples_(samples_that_fit(model, last, samples, follows_float)) {}
 
 void Sweep::measure(const Layer& layer, const Data& matrix, const Moments::Wanted& wanted,
                     std::span<GroupMoments> sums) {
+  if (samples_.empty()) return;
+  try {
+    run_up_to(layer.op.op);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::Unsupported) throw;
+    // Nothing past an op that cannot run here is measured.
+    samples_.clear();
+    return;
+  }
+  const auto weights = (wanted.outputs > 0 ? matrix : Data()).load();
   const auto task = [&](size_t shard) {
     std::vector<GroupMoments> groups(sums.size());
-    if (shard >= sample_count_) return groups;
-    run_up_to(layer.op.op);
     const bool is_checked = wanted.cross && shard % kCheckedEvery == kCheckedEvery - 1;
-    std::vector<Moments> found = measure_shard(shard, layer, matrix, wanted);
+    std::vector<Moments> found = measure_shard(shard, layer, weights->as<float>(), wanted);
     for (size_t group = 0; group < found.size(); ++group)
       (is_checked ? groups[group].checked : groups[group].fitted) = std::move(found[group]);
     return groups;
@@ -132,26 +124,17 @@ void Sweep::measure(const Layer& layer, const Data& matrix, const Moments::Wante
   const auto merge = [&](size_t, std::vector<GroupMoments> more) {
     add_groups(sums, std::move(more));
   };
-  const bool is_small =
-      uint64_t{wanted.columns} * (wanted.columns + wanted.outputs) <= kSmallMomentElements;
-  try {
-    if (is_small) {
-      add_groups(sums, sum_tasks(kShards, task, add_groups));
-    } else {
-      run_tasks(kShards, task, merge, {.tasks_a_round = 1});
-    }
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::Unsupported) throw;
-    // Nothing past an op that cannot run here is measured.
-    sample_count_ = 0;
-  }
+  const uint64_t row_bytes = sizeof(float) * layer.groups * (wanted.columns + wanted.outputs);
+  run_tasks(kShards, task, merge,
+            {.thread_bytes = 2 * row_bytes * wanted_patches(layer) / kShards,
+             .result_bytes = row_bytes * (wanted.gram ? wanted.columns : 1)});
 }
 
 void Sweep::run_up_to(OpIndex op) {
   Stream& quantized =
       quantized_ ? *quantized_
-                 : quantized_.emplace(model_, subgraph_, own_samples_, &plan_.subgraphs[subgraph_]);
-  if (follows_float_ && !exact_) exact_.emplace(model_, subgraph_, own_samples_, nullptr);
+                 : quantized_.emplace(model_, subgraph_, samples_, &plan_.subgraphs[subgraph_]);
+  if (follows_float_ && !exact_) exact_.emplace(model_, subgraph_, samples_, nullptr);
   while (quantized.next_op() < op) {
     quantized.advance(rounded_constants({subgraph_, quantized.next_op()}));
     if (exact_) exact_->advance();
@@ -173,7 +156,8 @@ std::map<TensorIndex, Data> Sweep::rounded_constants(OpRef ref) const {
   return constants;
 }
 
-std::vector<Moments> Sweep::measure_shard(size_t shard, const Layer& layer, const Data& matrix,
+std::vector<Moments> Sweep::measure_shard(size_t shard, const Layer& layer,
+                                          std::span<const float> weights,
                                           const Moments::Wanted& wanted) const {
   const TensorIndex input = layer.input.tensor;
   if (!quantized_ || !quantized_->holds(input)) return {};
@@ -184,14 +168,15 @@ std::vector<Moments> Sweep::measure_shard(size_t shard, const Layer& layer, cons
       plan_[layer.op].inputs[std::ranges::find(operands, input) - operands.begin()].encoding;
 
   // Each sample gives an equal share of the patches.
-  const size_t sample_count = std::min(sample_count_, wanted_patches(layer));
+  const size_t sample_count = std::min(samples_.size(), wanted_patches(layer));
   const size_t share = wanted_patches(layer) / sample_count;
   std::map<size_t, Patches> patches;
   size_t rows = 0;
-  for (size_t own = 0; own < own_numbers_.size() && own_numbers_[own] < sample_count; ++own) {
-    if (own_numbers_[own] % kShards != shard || exact[own].shape() != actual[own].shape()) continue;
+  for (size_t sample = shard; sample < sample_count; sample += kShards) {
+    if (exact[sample].shape() != actual[sample].shape()) continue;
     rows += std::min(
-        patches.try_emplace(own, model_, layer, actual[own].shape()).first->second.count(), share);
+        patches.try_emplace(sample, model_, layer, actual[sample].shape()).first->second.count(),
+        share);
   }
   if (rows == 0) return {};
 
@@ -201,23 +186,21 @@ std::vector<Moments> Sweep::measure_shard(size_t shard, const Layer& layer, cons
   std::vector<float> gaps(wanted.outputs > 0 ? inputs.size() : 0);
   std::vector<float> room;
   size_t offset = 0;
-  for (auto& [own, its] : patches) {
+  for (auto& [sample, its] : patches) {
     const size_t picks = std::min(its.count(), share);
     if (picks == 0) continue;
-    its.pick(actual[own].values(encoding, room), own_numbers_[own], picks, &inputs[offset],
-             group_stride);
+    its.pick(actual[sample].values(encoding, room), sample, picks, &inputs[offset], group_stride);
     if (!gaps.empty())
-      its.pick(exact[own].values({}, room), own_numbers_[own], picks, &gaps[offset], group_stride);
+      its.pick(exact[sample].values({}, room), sample, picks, &gaps[offset], group_stride);
     offset += picks * columns;
   }
   for (size_t index = 0; index < gaps.size(); ++index) gaps[index] -= inputs[index];
 
-  const auto weights = (gaps.empty() ? Data() : matrix).load();
   std::vector<float> errors(rows * wanted.outputs);
   std::vector<Moments> groups;
   for (size_t group = 0; group < layer.groups; ++group) {
     if (!gaps.empty()) {
-      const float* const own_rows = &weights->as<float>()[group * wanted.outputs * columns];
+      const float* const own_rows = &weights[group * wanted.outputs * columns];
       kernels::gemm(kernels::Matrix::row_major(&gaps[group * group_stride], rows, columns),
                     kernels::Matrix::row_major(own_rows, wanted.outputs, columns).transposed(),
                     errors.data(), wanted.outputs);

@@ -1,7 +1,7 @@
 #pragma once
 
 // Takes the samples through one subgraph, op by op, and measures what each layer reads once all
-// before it are quantized. Each worker keeps the activations of its own samples.
+// before it are quantized.
 
 #include <map>
 #include <optional>
@@ -31,9 +31,9 @@ class Sweep {
   Sweep(const Model& model, const Plan& plan, const Fitted& fitted, OpRef last,
         std::span<const Sample> samples, bool follows_float);
 
-  size_t sample_count() const { return sample_count_; }
+  size_t sample_count() const { return samples_.size(); }
 
-  /// A step that adds the moments of the layer's input to `sums`, unless the samples cannot reach
+  /// Adds the moments of the layer's input to `sums`, unless the samples cannot reach
   /// it. Layers come in run order. `matrix` is read if errors are wanted.
   void measure(const Layer& layer, const Data& matrix, const Moments::Wanted& wanted,
                std::span<GroupMoments> sums);
@@ -41,7 +41,8 @@ class Sweep {
  private:
   void run_up_to(OpIndex op);
   std::map<TensorIndex, Data> rounded_constants(OpRef ref) const;
-  std::vector<Moments> measure_shard(size_t shard, const Layer& layer, const Data& matrix,
+  std::vector<Moments> measure_shard(size_t shard, const Layer& layer,
+                                     std::span<const float> weights,
                                      const Moments::Wanted& wanted) const;
 
   const Model& model_;
@@ -49,9 +50,7 @@ class Sweep {
   const Fitted& fitted_;
   SubgraphIndex subgraph_;
   bool follows_float_;
-  size_t sample_count_ = 0;
-  std::vector<Sample> own_samples_;
-  std::vector<size_t> own_numbers_;  ///< Their places among all.
+  std::vector<Sample> samples_;
   std::optional<Stream> quantized_;
   std::optional<Stream> exact_;
 };

@@ -11,8 +11,6 @@
 namespace bitpress {
 namespace {
 
-/// Of the Gram matrices that one pass measures.
-constexpr uint64_t kElementsAPass = uint64_t{1} << 26;
 constexpr size_t kFewestPatchesASample = 256;
 
 class InputObserver final : public Observer {
@@ -62,7 +60,7 @@ Moments WholeRuns::take(OpRef op) {
     InputObserver observer(model_, samples_.size(), measured_);
     for (uint64_t elements = 0; next != layers_.end(); ++next) {
       elements += uint64_t{next->columns()} * next->columns();
-      if (elements > kElementsAPass && !measured_.empty()) break;
+      if (elements * sizeof(float) > kPassBytes && !measured_.empty()) break;
       observer.layers.emplace(next->op, *next);
       measured_[next->op] = Moments::zero({.columns = next->columns(), .gram = true});
     }

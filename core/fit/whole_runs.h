@@ -16,6 +16,9 @@ namespace bitpress {
 
 class WholeRuns {
  public:
+  /// For the Gram matrices that one pass over the samples measures.
+  static constexpr uint64_t kPassBytes = uint64_t{256} << 20;
+
   /// `layers` have one group each, and come in the order in which they will be taken. The model and
   /// the samples must outlive it.
   WholeRuns(const Model& model, std::vector<Layer> layers, std::span<const Sample> samples,

@@ -1,16 +1,12 @@
 #include "core/fit/window_sweep.h"
 
-#include <algorithm>
-
-#include "core/base/tasks.h"
+#include "core/base/budget.h"
 
 namespace bitpress {
 namespace {
 
-constexpr uint64_t kWindowBytes = uint64_t{768} << 20;
-
-/// As many tasks however many workers there are, so that the sums always add up in the same order.
-constexpr size_t kWindowShards = 4;
+/// Windows are joined into matrices of about this many values, whose products are worth spreading.
+constexpr size_t kJoinedValues = size_t{1} << 21;
 
 }  // namespace
 
@@ -20,32 +16,24 @@ WindowSweep::WindowSweep(const LanguageModel& model, std::span<const std::vector
   uint64_t held = 0;
   for (const std::vector<int32_t>& ids : windows) {
     held += token_bytes * ids.size();
-    if (held > kWindowBytes && count_ > 0) break;
-    // Every worker starts every window, so that all refuse a bad one alike.
-    Window window = runner_.start(ids);
-    const size_t number = count_++;
-    if (!is_own_task(number % kWindowShards)) continue;
-    window.swaps = &next_;
-    own_.push_back(std::move(window));
-    own_numbers_.push_back(number);
+    if (held > budget::kWindowActivationBytes && !windows_.empty()) break;
+    windows_.emplace_back(runner_.start(ids)).swaps = &next_;
   }
 }
 
 Moments WindowSweep::measure(size_t stage, bool wants_gram) {
   const size_t columns = element_count(graph()[graph().stages()[stage].inputs.front()].shape);
-  const auto measure_shard = [&](size_t shard) {
-    runner_.advance(own_, stage);
-    Moments moments = Moments::zero({.columns = columns, .gram = wants_gram});
-    for (size_t at = 0; at < own_.size(); ++at) {
-      if (own_numbers_[at] % kWindowShards == shard) moments.add(runner_.layer_input(own_[at]));
-    }
-    return moments;
-  };
-  Moments sum;
-  run_tasks(std::min(kWindowShards, count_), measure_shard,
-            [&](size_t, Moments moments) { sum.merge(std::move(moments)); }, {.tasks_a_round = 1});
+  runner_.advance(windows_, stage);
   next_.clear();
-  return sum;
+  Moments moments = Moments::zero({.columns = columns, .gram = wants_gram});
+  std::vector<float> joined;
+  for (const Window& window : windows_) {
+    joined.append_range(runner_.layer_input(window));
+    if (joined.size() < kJoinedValues && &window != &windows_.back()) continue;
+    moments.add(joined);
+    joined.clear();
+  }
+  return moments;
 }
 
 }  // namespace bitpress

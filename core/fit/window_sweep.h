@@ -17,7 +17,7 @@ class WindowSweep {
 
   const WindowGraph& graph() const { return runner_.graph(); }
 
-  /// A step that gives the moments of a Layers stage's input. Stages come in order.
+  /// Gives the moments of a Layers stage's input. Stages come in order.
   Moments measure(size_t stage, bool wants_gram);
 
   /// For the stage that was measured last.
@@ -25,9 +25,7 @@ class WindowSweep {
 
  private:
   WindowRunner runner_;
-  size_t count_ = 0;
-  std::vector<Window> own_;
-  std::vector<size_t> own_numbers_;
+  std::vector<Window> windows_;
   WeightSwaps next_;
 };
 

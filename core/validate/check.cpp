@@ -89,17 +89,19 @@ Verdict Check::verdict(const Measurement& measurement, const Thresholds& thresho
 }
 
 std::vector<TensorComparison> Check::compare_layers(const Model& result) const {
-  if (estimate_memory(original_, true).total_bytes() > 2 * kLargeModelBytes) return {};
+  const uint64_t bytes = estimate_memory(original_, true).total_bytes();
+  if (bytes > 2 * kLargeModelBytes) return {};
   const ValidationOptions options{.state = request_.state, .skip_unsupported = true};
-  Validator one(original_, result, options);
+  Spares<Validator> spares([&] { return std::make_unique<Validator>(original_, result, options); });
   Validator all(original_, result, options);
   const auto sums_of = [&](size_t number) {
-    one.add(samples()[number]);
-    return one.take_sums();
+    const auto one = spares.borrow();
+    one->add(samples()[number]);
+    return one->take_sums();
   };
   run_tasks(std::min(samples().size(), kLayerSamples), sums_of,
             [&](size_t, const std::vector<double>& sums) { all.merge(sums); },
-            {.is_sequential = is_stream(original_, request_.state), .is_balanced = true});
+            {.thread_bytes = bytes, .is_sequential = is_stream(original_, request_.state)});
   return all.result().tensors;
 }
 

@@ -25,12 +25,14 @@ Array float_array(const Shape& shape, std::span<const float> real) {
 
 }  // namespace
 
-Runner::Runner(const Model& reference, const Model& model, const RunOptions& options)
+Runner::Runner(const Model& reference, const Model& model, const RunOptions& options,
+               std::shared_ptr<SharedConstants> constants)
     : reference_(reference),
       model_(with_stand_ins_kept(model)),
       interpreter_(model_, {.path = options.path,
                             .skip_unsupported = options.skip_unsupported,
-                            .drops_weights = is_too_large_to_hold(reference)}),
+                            .drops_weights = is_too_large_to_hold(reference),
+                            .constants = std::move(constants)}),
       carries_variables_(options.carries_variables),
       entries_(pair_entries(reference, model)),
       feedback_(reference, options.links) {
@@ -98,6 +100,13 @@ Outputs Runner::run(const Sample& sample) {
     }
   }
   return outputs;
+}
+
+Spares<Runner> spare_runners(const Model& reference, const Model& model,
+                             const RunOptions& options) {
+  return Spares<Runner>([&, constants = make_shared_constants()] {
+    return std::make_unique<Runner>(reference, model, options, constants);
+  });
 }
 
 }  // namespace bitpress

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/base/tasks.h"
 #include "core/run/runtime/interpreter.h"
 #include "core/validate/pairing.h"
 #include "core/validate/watched_outputs.h"
@@ -30,7 +31,8 @@ struct RunOptions {
 class Runner {
  public:
   /// The reference must outlive it. Refuses models that do not correspond, as `pair_entries` does.
-  Runner(const Model& reference, const Model& model, const RunOptions& options);
+  Runner(const Model& reference, const Model& model, const RunOptions& options,
+         std::shared_ptr<SharedConstants> constants = nullptr);
 
   Outputs run(const Sample& sample);
 
@@ -48,5 +50,9 @@ class Runner {
   std::vector<TensorPair> watched_;
   std::map<TensorRef, Array> states_;  ///< By the reference's input.
 };
+
+/// Runners for the tasks of a step, with one copy of the constants between them. The models and the
+/// options must outlive it.
+Spares<Runner> spare_runners(const Model& reference, const Model& model, const RunOptions& options);
 
 }  // namespace bitpress

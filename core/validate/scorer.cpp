@@ -7,15 +7,9 @@
 #include "core/validate/output_sums.h"
 
 namespace bitpress {
-
-inline auto fields_of(OutputValues& output) { return std::tie(output.shape, output.real); }
-
 namespace {
 
-constexpr uint64_t kHeldOutputBytes = 512 << 20;
 constexpr uint64_t kHeldOutputBytesOfLargeModel = 128 << 20;
-/// For the outputs that one worker finds before the workers merge them.
-constexpr uint64_t kRoundBytes = 16 << 20;
 constexpr size_t kFirstLookSamples = 8;
 
 uint64_t bytes_held(const Outputs& outputs) {
@@ -24,11 +18,10 @@ uint64_t bytes_held(const Outputs& outputs) {
   return bytes;
 }
 
-Sharing sharing_of(const RunOptions& options, uint64_t sample_bytes) {
-  return {.tasks_a_round =
-              static_cast<size_t>(std::clamp<uint64_t>(kRoundBytes / (sample_bytes + 1), 1, 64)),
-          .is_sequential = options.carries_variables || !options.links.empty(),
-          .is_balanced = true};
+Sharing sharing_of(const Model& model, const RunOptions& options, uint64_t sample_bytes) {
+  return {.thread_bytes = further_run_bytes(model),
+          .result_bytes = sample_bytes,
+          .is_sequential = options.carries_variables || !options.links.empty()};
 }
 
 }  // namespace
@@ -39,13 +32,13 @@ Scorer::Scorer(const Model& reference, std::span<const Sample> samples, const St
   const std::vector<bool> carries = variable_passes(reference, state.keep_state);
   const auto total = static_cast<double>(carries.size() * samples.size());
   const uint64_t most_bytes =
-      is_too_large_to_hold(reference) ? kHeldOutputBytesOfLargeModel : kHeldOutputBytes;
+      is_too_large_to_hold(reference) ? kHeldOutputBytesOfLargeModel : budget::kOutputBytes;
   uint64_t bytes = 0;
   double done = 0;
   for (const bool is_carried : carries) {
     Pass& pass = passes_.emplace_back(
         RunOptions{state.links, is_carried, KernelPath::Fast, /*skip_unsupported=*/true});
-    Runner runner(reference, reference, pass.options);
+    Spares<Runner> runners = spare_runners(reference, reference, pass.options);
     while (pass.expected.size() < samples.size() && bytes < most_bytes) {
       // The largest outputs so far tell how many more samples there is room for.
       const size_t first = pass.expected.size();
@@ -53,14 +46,14 @@ Scorer::Scorer(const Model& reference, std::span<const Sample> samples, const St
       run_tasks(
           static_cast<size_t>(
               std::min<uint64_t>({room, samples.size() - first, first + kFirstLookSamples})),
-          [&](size_t task) { return runner.run(samples[first + task]); },
+          [&](size_t task) { return runners.borrow()->run(samples[first + task]); },
           [&](size_t, Outputs outputs) {
             const uint64_t held = bytes_held(pass.expected.emplace_back(std::move(outputs)));
             sample_bytes_ = std::max(sample_bytes_, held);
             bytes += held;
             tick(++done / total);
           },
-          sharing_of(pass.options, sample_bytes_));
+          sharing_of(reference, pass.options, sample_bytes_));
     }
     // A stream cannot be taken up in the middle.
     const bool is_stream = is_carried || !state.links.empty();
@@ -74,8 +67,8 @@ Validation Scorer::compare(const Model& candidate, const Tick& tick,
   Validation validation;
   double done = 0;
   for (const Pass& pass : passes_) {
-    Runner runner(reference_, candidate, pass.options);
-    std::optional<Runner> reference;
+    Spares<Runner> runners = spare_runners(reference_, candidate, pass.options);
+    Spares<Runner> references = spare_runners(reference_, reference_, pass.options);
     OutputSums sums(reference_, pass.options.links);
     const auto result_after = [&](size_t compared) {
       OutputSums all = sums;
@@ -89,9 +82,9 @@ Validation Scorer::compare(const Model& candidate, const Tick& tick,
       const size_t first = compared;
       const auto run = [&](size_t task) {
         const Sample& sample = samples_[first + task];
-        if (first + task < pass.expected.size()) return std::pair(Outputs(), runner.run(sample));
-        if (!reference) reference.emplace(reference_, reference_, pass.options);
-        return std::pair(reference->run(sample), runner.run(sample));
+        Outputs expected;
+        if (first + task >= pass.expected.size()) expected = references.borrow()->run(sample);
+        return std::pair(std::move(expected), runners.borrow()->run(sample));
       };
       const auto add = [&](size_t, std::pair<Outputs, Outputs> found) {
         const Outputs& expected =
@@ -101,7 +94,7 @@ Validation Scorer::compare(const Model& candidate, const Tick& tick,
         ++compared;
         tick(++done / static_cast<double>(count * passes_.size()));
       };
-      run_tasks(end - first, run, add, sharing_of(pass.options, sample_bytes_));
+      run_tasks(end - first, run, add, sharing_of(candidate, pass.options, sample_bytes_));
     };
     if (shortcuts.stops_early && count > kFirstLookSamples) {
       compare_up_to(kFirstLookSamples);

@@ -35,9 +35,8 @@ Softmax softmax_of(std::span<const float> logits, std::vector<float>& exponentia
 void TokenSums::add(std::span<const int32_t> ids, std::span<const float> reference,
                     std::span<const float> candidate) {
   const size_t width = reference.size() / ids.size();
-  std::vector<float> exponentials(width);
-  windows += 1;
-  for (size_t token = 0; token < ids.size(); ++token) {
+  const auto sums_of = [&](size_t token) {
+    std::vector<float> exponentials(width);
     const auto wanted = reference.subspan(token * width, width);
     const auto found = candidate.subspan(token * width, width);
     const Softmax ours = softmax_of(found, exponentials);
@@ -47,14 +46,17 @@ void TokenSums::add(std::span<const int32_t> ids, std::span<const float> referen
       // A token that is ruled out has a logit of minus infinity.
       if (exponentials[id] > 0) gap += exponentials[id] * (wanted[id] - found[id]);
     }
-    tokens += 1;
-    divergence += gap / theirs.total + ours.log_partition - theirs.log_partition;
-    agreements += ours.best == theirs.best ? 1 : 0;
-    if (token + 1 == ids.size()) continue;
-    predicted += 1;
-    reference_loss += theirs.log_partition - wanted[ids[token + 1]];
-    candidate_loss += ours.log_partition - found[ids[token + 1]];
-  }
+    TokenSums sums{.tokens = 1,
+                   .divergence = gap / theirs.total + ours.log_partition - theirs.log_partition,
+                   .agreements = ours.best == theirs.best ? 1.0 : 0.0};
+    if (token + 1 == ids.size()) return sums;
+    sums.predicted = 1;
+    sums.reference_loss = theirs.log_partition - wanted[ids[token + 1]];
+    sums.candidate_loss = ours.log_partition - found[ids[token + 1]];
+    return sums;
+  };
+  windows += 1;
+  run_tasks(ids.size(), sums_of, [&](size_t, const TokenSums& sums) { merge(sums); });
   if (!are_comparable(reference, candidate)) return;
   const Energy energy = energy_of(reference, candidate);
   signal += energy.signal;
@@ -117,27 +119,26 @@ TokenSums TokenScorer::score(const LanguageModel& candidate,
   const size_t each =
       std::clamp<size_t>(windows_.size() / kFewestWindowTasks, 1, kMostWindowsATask);
   const size_t count = (windows_.size() + each - 1) / each;
-  const auto sums_of = [&](size_t task) {
+  at_head_.resize(count);
+  const auto run_both = [&](size_t task) {
     const size_t first = task * each;
     const size_t end = std::min(first + each, windows_.size());
-    if (!at_head_.contains(task)) at_head_[task] = run_to_head(reference_, first, end);
-    const std::vector<Window> found = run_to_head(runner, first, end);
-    TokenSums sums;
-    for (size_t at = 0; at < found.size(); ++at) {
-      sums.add(windows_[first + at], reference_.logits(at_head_[task][at])->as<float>(),
-               runner.logits(found[at])->as<float>());
-    }
-    if (task >= kMostKeptTasks) at_head_.erase(task);
-    return sums;
+    if (at_head_[task].empty()) at_head_[task] = run_to_head(reference_, first, end);
+    return run_to_head(runner, first, end);
   };
+  // Logits are large, so the head takes one window at a time and spreads its rows instead.
   TokenSums total;
+  const auto add = [&](size_t task, const std::vector<Window>& found) {
+    for (size_t at = 0; at < found.size(); ++at) {
+      total.add(windows_[task * each + at], reference_.logits(at_head_[task][at])->as<float>(),
+                runner.logits(found[at])->as<float>());
+    }
+    if (task >= kMostKeptTasks) at_head_[task].clear();
+    tick(static_cast<double>(task + 1) / static_cast<double>(count));
+  };
   tick(0);
-  run_tasks(count, sums_of,
-            [&](size_t task, const TokenSums& sums) {
-              total.merge(sums);
-              tick(static_cast<double>(task + 1) / static_cast<double>(count));
-            },
-            {.tasks_a_round = 1});
+  const uint64_t bytes = each * runner.graph().waiting_bytes() * runner.graph().context();
+  run_tasks(count, run_both, add, {.thread_bytes = 2 * bytes, .result_bytes = bytes});
   return total;
 }
 

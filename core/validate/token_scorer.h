@@ -41,7 +41,7 @@ class TokenScorer {
 
   const TokenWindows& windows() const { return windows_; }
 
-  /// A step of a shared job. `tick` is told the share that is done.
+  /// `tick` is told the share that is done.
   TokenSums score(const LanguageModel& candidate, const std::function<void(double)>& tick);
 
  private:
@@ -50,7 +50,7 @@ class TokenScorer {
   WindowRunner reference_;
   TokenWindows windows_;
   /// By task. Logits are too large to keep, so the head runs again for each candidate.
-  std::map<size_t, std::vector<Window>> at_head_;
+  std::vector<std::vector<Window>> at_head_;
 };
 
 }  // namespace bitpress

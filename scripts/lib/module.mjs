@@ -32,6 +32,7 @@ function bundle(platform, engines, entries) {
     entryPoints: {
       ...entries,
       [`${platform}-worker`]: `worker/${platform}-worker.ts`,
+      [`${platform}-pool-thread`]: `worker/${platform}-pool-thread.ts`,
       [`${platform}-litert-worker`]: `worker/${platform}-litert-worker.ts`,
     },
     outdir: dist,
@@ -46,6 +47,8 @@ function bundle(platform, engines, entries) {
     define: {
       PACKAGE_VERSION: JSON.stringify(version),
       RECIPE_NAMES: JSON.stringify(recipeNames()),
+      // Emscripten's code is built for a web worker.
+      ...(platform === 'node' && { self: 'globalThis' }),
     },
     plugins: [
       {

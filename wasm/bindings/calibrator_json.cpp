@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "core/base/json.h"
 #include "core/format/container/litertlm.h"
 #include "core/graph/normalize/normalize.h"
@@ -15,9 +17,7 @@ struct Calibration {
   std::optional<SignatureSamples> from_windows;
   std::optional<Calibrator> calibrator;
 
-  /// What is resumed and what other workers found.
-  Statistics others;
-  CalibrationNotes other_notes;
+  Statistics resumed;
 };
 
 std::string text_of(const Data& data) {
@@ -42,56 +42,34 @@ void open_calibrator(Call& call) {
     settings = resolve_recipe(own.value_or(Recipe()), job.model);
     options.settings = &settings;
   }
-  if (call.has_file("statistics")) job.others = parse_statistics(text_of(call.file("statistics")));
+  if (call.has_file("statistics")) job.resumed = parse_statistics(text_of(call.file("statistics")));
   // Only an average needs the past while it runs. Otherwise the past joins once, at the end.
   job.calibrator.emplace(job.model, options,
-                         options.moving_average ? std::exchange(job.others, {}) : Statistics());
-  call.reply({{"ordered", job.calibrator->depends_on_order()}});
+                         options.moving_average ? std::exchange(job.resumed, {}) : Statistics());
 }
 
 void add(Call& call) {
   Calibration& job = call.kept<Calibration>();
-  for (const Sample& sample : call.samples()) {
-    if (sample.subgraph != kWindow) {
-      job.calibrator->add(sample);
-      continue;
-    }
-    if (!job.from_windows) job.from_windows.emplace(job.parts);
-    for (const Sample& step : job.from_windows->of(sample)) job.calibrator->add(step);
-  }
-}
-
-/// A worker's state is its notes on one line, and then its statistics.
-void take(Call& call) {
-  Calibrator& calibrator = *call.kept<Calibration>().calibrator;
-  call.reply_bytes(bytes_of(
-      concat(json_text(calibrator.notes()), "\n", statistics_text(calibrator.take_statistics()))));
-}
-
-void merge_state(Call& call) {
-  Calibration& job = call.kept<Calibration>();
-  for (const Array& array : call.arrays()) {
-    const std::string state = text_of(array.data);
-    const size_t line_end = state.find('\n');
-    const CalibrationNotes notes =
-        parse_json(state.substr(0, line_end), ErrorKind::Internal, "A worker's state");
-    if (notes.samples == 0) continue;
-    merge(job.other_notes, notes);
-    merge(job.others, parse_statistics(std::string_view(state).substr(line_end + 1)));
+  const std::vector<Sample> samples = call.samples();
+  if (!std::ranges::contains(samples, kWindow, &Sample::subgraph))
+    return job.calibrator->add(samples);
+  if (!job.from_windows) job.from_windows.emplace(job.parts);
+  for (const Sample& sample : samples) {
+    job.calibrator->add(sample.subgraph == kWindow ? job.from_windows->of(sample)
+                                                   : std::vector{sample});
   }
 }
 
 void finish(Call& call) {
   Calibration& job = call.kept<Calibration>();
-  Statistics& statistics = call.keep(std::make_shared<Statistics>(std::move(job.others)));
+  Statistics& statistics = call.keep(std::make_shared<Statistics>(std::move(job.resumed)));
   merge(statistics, job.calibrator->take_statistics());
-  merge(job.other_notes, job.calibrator->notes());
+  const CalibrationNotes notes = job.calibrator->notes();
   job.calibrator.reset();
   statistics.from_random_samples |= call.flag("random");
-  if (job.other_notes.samples == 0)
-    fail(ErrorKind::BadData, "There are no samples to calibrate on.");
+  if (notes.samples == 0) fail(ErrorKind::BadData, "There are no samples to calibrate on.");
   call.reply({{"samples", statistics.sample_count},
-              {"warnings", calibration_warnings(job.model, statistics, job.other_notes)}});
+              {"warnings", calibration_warnings(job.model, statistics, notes)}});
   if (call.flag("save")) call.reply_file(statistics_file(statistics));
 }
 
@@ -100,8 +78,6 @@ void finish(Call& call) {
 EMSCRIPTEN_BINDINGS(calibrator) {
   export_call<open_calibrator>("calibratorOpen");
   export_call<add>("calibratorAdd");
-  export_call<take>("calibratorTake");
-  export_call<merge_state>("calibratorMerge");
   export_call<finish>("calibratorFinish");
 }
 

@@ -5,12 +5,19 @@
 
 #include "core/base/error.h"
 #include "core/base/limits.h"
+#include "core/base/tasks.h"
 #include "wasm/bindings/js_bytes.h"
 
 namespace bitpress::bindings {
 namespace {
 
 using emscripten::val;
+
+/// Up to this size an array is copied at once, which costs less than a task's asking for it later.
+constexpr uint64_t kCopiedArrayBytes = uint64_t{1} << 14;
+
+/// The least part of a reply file that one task computes.
+constexpr size_t kReplyTaskBytes = size_t{1} << 16;
 
 template <class Convert>
 auto list_from(const val& list, Convert convert) {
@@ -32,7 +39,8 @@ Array array_from(const val& array) {
     fail(ErrorKind::BadData, "An array of type ", type_name, " and shape ", shape_text(shape),
          " needs ", storage_bytes(*type, element_count(shape)), " bytes, but has ", data.size());
   }
-  return {*type, shape, data};
+  return {*type, shape,
+          data.size() > kCopiedArrayBytes ? data : Data::copy_of(data.load()->as<uint8_t>())};
 }
 
 Sample sample_from(const val& sample) {
@@ -62,10 +70,21 @@ void read_reply_file(Call& call) {
   const Data piece =
       call.kept<ReplyFile>().data.slice(static_cast<uint64_t>(call.number("offset").value_or(0)),
                                         static_cast<uint64_t>(call.number("size").value_or(0)));
-  call.reply_bytes(piece.load()->as<uint8_t>());
+  Memory bytes(piece.size());
+  for_each_range(bytes.size(), kReplyTaskBytes, [&](size_t first, size_t end) {
+    piece.read(first, bytes.as<uint8_t>().subspan(first, end - first));
+  });
+  call.reply_bytes(bytes.as<uint8_t>());
+}
+
+void set_threads(Call& call) {
+  use_threads({static_cast<size_t>(call.integer("count").value_or(1)),
+               std::chrono::milliseconds(call.integer("delayMs").value_or(0)),
+               static_cast<uint64_t>(call.number("heapBytes").value_or(budget::kHeapBytes))});
 }
 
 void end_job(Call& /*call*/) {
+  use_threads({});
   while (!job_state().empty()) job_state().pop_back();
 }
 
@@ -95,8 +114,9 @@ std::vector<Sample> Call::samples(const char* set) const {
 }
 
 Progress Call::progress() const {
-  return [report = request_["progress"]](std::string_view stage, double done, double total) {
-    report(std::string(stage), done, total);
+  return [report = shared_handle(request_["progress"])](std::string_view stage, double done,
+                                                        double total) {
+    on_main_thread([&] { (*report)(std::string(stage), done, total); });
   };
 }
 
@@ -136,6 +156,7 @@ void* Call::kept_erased(std::type_index type) {
 
 EMSCRIPTEN_BINDINGS(job) {
   export_call<read_reply_file>("readReplyFile");
+  export_call<set_threads>("useThreads");
   export_call<end_job>("endJob");
 }
 

@@ -1,11 +1,8 @@
-#include <emscripten/em_macros.h>
-
 #include <algorithm>
 
 #include "core/base/json.h"
 #include "core/format/lut/stored_json.h"
 #include "core/propose/compress/compress.h"
-#include "wasm/bindings/peers.h"
 #include "wasm/bindings/verdicts.h"
 
 namespace bitpress::bindings {
@@ -51,8 +48,6 @@ void read_lookup_tables(Call& call) {
 }
 
 }  // namespace
-
-extern "C" EMSCRIPTEN_KEEPALIVE void compress_together() { run_shared_call(compress_model); }
 
 EMSCRIPTEN_BINDINGS(compression) {
   export_call<compress_model>("compress");

@@ -1,14 +1,9 @@
-#include <emscripten/em_macros.h>
-
 #include "core/base/json.h"
-#include "core/base/tasks.h"
 #include "core/graph/normalize/normalize.h"
 #include "core/pipeline/language.h"
 #include "core/pipeline/sections.h"
 #include "core/propose/auto/proposals.h"
 #include "core/rules/recipe/parse.h"
-#include "core/run/statistics/gather.h"
-#include "wasm/bindings/peers.h"
 #include "wasm/bindings/verdicts.h"
 
 namespace bitpress::bindings {
@@ -43,15 +38,11 @@ void quantize_file(Call& call) {
     const auto text = call.file("statistics").load();
     loaded = parse_statistics({reinterpret_cast<const char*>(text->data()), text->size()});
   }
-  // Only the first worker holds what calibration found.
-  const bool is_kept = call.flag("calibrated") && worker_count() == 1;
-  if (call.flag("calibrated") && !is_kept)
-    loaded = gather_statistics(1, [&](size_t) { return call.kept<Statistics>(); });
   const std::vector<Sample> search_samples = call.samples();
   const std::vector<Sample> validation_samples = call.samples("validation");
   auto options = call.options().get<QuantizeOptions>();
   options.fitting_samples = search_samples;
-  const QuantizeJob job{options,        is_kept ? call.kept<Statistics>() : loaded,
+  const QuantizeJob job{options,        call.flag("calibrated") ? call.kept<Statistics>() : loaded,
                         search_samples, validation_samples,
                         basis_of(call), call.progress()};
   const Data file = call.file("model");
@@ -97,8 +88,6 @@ void estimate(Call& call) {
 }
 
 }  // namespace
-
-extern "C" EMSCRIPTEN_KEEPALIVE void quantize_together() { run_shared_call(quantize_file); }
 
 EMSCRIPTEN_BINDINGS(quantize) {
   export_call<quantize_file>("quantize");

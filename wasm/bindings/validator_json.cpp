@@ -1,6 +1,8 @@
 #include "core/base/json.h"
+#include "core/base/tasks.h"
 #include "core/format/lut/stored.h"
 #include "core/graph/normalize/normalize.h"
+#include "core/run/runtime/memory_plan.h"
 #include "core/validate/task_sums.h"
 #include "core/validate/token_scorer.h"
 #include "wasm/bindings/verdicts.h"
@@ -12,6 +14,8 @@ struct Comparison {
   LanguageModel reference;
   LanguageModel candidate;
   std::optional<Validator> validator;
+  std::optional<Spares<Validator>> spares;
+  Sharing sharing;
   TokenSums of_windows;
 };
 
@@ -25,37 +29,32 @@ void open_validator(Call& call) {
   Comparison& job =
       call.keep(std::make_shared<Comparison>(opened(call, "model"), opened(call, "quantized")));
   give_unique_names(job.reference.decoder);
-  job.validator.emplace(job.reference.decoder, job.candidate.decoder,
-                        ValidationOptions{.outputs_only = call.flag("outputsOnly"),
-                                          .state = call.options().get<StateOptions>()});
+  const ValidationOptions options{.outputs_only = call.flag("outputsOnly"),
+                                  .state = call.options().get<StateOptions>()};
+  job.validator.emplace(job.reference.decoder, job.candidate.decoder, options);
+  job.spares.emplace([&job, options] {
+    return std::make_unique<Validator>(job.reference.decoder, job.candidate.decoder, options);
+  });
+  job.sharing = {
+      .thread_bytes = estimate_memory(job.reference.decoder, !options.outputs_only).total_bytes(),
+      .is_sequential = is_stream(job.reference.decoder, options.state)};
 }
 
-/// Replies with the sums of the windows, and then those of other samples.
 void add_to_validator(Call& call) {
   Comparison& job = call.kept<Comparison>();
-  Validator& validator = *job.validator;
   const std::vector<Sample> samples = call.samples();
-  const std::vector<double> merged_so_far = validator.take_sums();
-  TokenSums tokens;
   if (are_windows(samples)) {
-    tokens = TokenScorer(job.reference, token_windows(samples)).score(job.candidate, [](double) {});
-  } else {
-    for (const Sample& sample : samples) validator.add(sample);
+    return job.of_windows.merge(
+        TokenScorer(job.reference, token_windows(samples)).score(job.candidate, [](double) {}));
   }
-  std::vector<double> sums = validator.take_sums();
-  sums.insert_range(sums.begin(), doubles_of(std::span(&tokens, 1)));
-  call.reply_bytes(bytes_of(sums));
-  validator.merge(merged_so_far);
-}
-
-void merge_sums(Call& call) {
-  Comparison& job = call.kept<Comparison>();
-  for (const Array& array : call.arrays()) {
-    const std::vector<double> sums = array.data.to_vector<double>();
-    std::span<const double> rest = sums;
-    merge_doubles(doubles_of(std::span(&job.of_windows, 1)), rest);
-    job.validator->merge(rest);
-  }
+  const auto sums_of = [&](size_t number) {
+    const auto validator = job.spares->borrow();
+    validator->add(samples[number]);
+    return validator->take_sums();
+  };
+  run_tasks(
+      samples.size(), sums_of,
+      [&](size_t, const std::vector<double>& sums) { job.validator->merge(sums); }, job.sharing);
 }
 
 void finish_validator(Call& call) {
@@ -81,7 +80,6 @@ void reply_both_outputs(Call& call) {
 EMSCRIPTEN_BINDINGS(validator) {
   export_call<open_validator>("validatorOpen");
   export_call<add_to_validator>("validatorAdd");
-  export_call<merge_sums>("validatorMerge");
   export_call<finish_validator>("validatorFinish");
   export_call<reply_both_outputs>("validatorOutputs");
   export_call<tell_order>("isStream");

@@ -1,7 +1,7 @@
 import { render } from 'preact';
 import { openLaunchedFiles } from './state/intake';
 import { isBusy } from './state/jobs';
-import { holdsResults } from './state/models';
+import { holdsResults, models } from './state/models';
 import { registerServiceWorker } from './state/offline';
 import './styles/index.css';
 import { App } from './views/shell/app';
@@ -10,7 +10,7 @@ import { App } from './views/shell/app';
 const root = document.getElementById('app');
 if (root) {
   render(<App />, root);
-  registerServiceWorker();
+  registerServiceWorker(() => isBusy.value || models.value.length > 0);
   openLaunchedFiles();
 }
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "core/base/cached.h"
 #include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/format/model/short_names.h"
@@ -43,15 +44,16 @@ class SparseSource final : public ByteSource {
   }
 
   void read(uint64_t offset, MutableByteView into) const override {
-    if (!dense_) dense_ = densify(tensor_, stored_.load()->as<uint8_t>());
-    std::copy_n(dense_->data() + offset, into.size(), into.data());
-    if (offset + into.size() == dense_->size()) dense_.reset();
+    const auto dense = dense_.hold(
+        [&] { return std::make_shared<Memory>(densify(tensor_, stored_.load()->as<uint8_t>())); });
+    std::copy_n(dense->data() + offset, into.size(), into.data());
+    if (offset + into.size() == dense->size()) dense_.release();
   }
 
  private:
   Tensor tensor_;
   Data stored_;
-  mutable std::optional<Memory> dense_;
+  mutable Cached<Memory> dense_;
 };
 
 /// A model of one constant, tensor 0, and the tensors that hold its block parameters.
@@ -84,25 +86,26 @@ class RealSource final : public ByteSource {
   uint64_t size() const override { return elements_ * sizeof(float); }
 
   void read(uint64_t offset, MutableByteView into) const override {
-    if (!dequantizer_) dequantizer_.emplace(alone_, TensorRef{});
+    const auto dequantizer =
+        dequantizer_.hold([&] { return std::make_shared<Dequantizer>(alone_, TensorRef{}); });
     std::vector<float> piece;
     while (!into.empty()) {
       const auto skip = static_cast<size_t>(offset % sizeof(float));
       const size_t count = std::min(into.size(), kPieceElements * sizeof(float) - skip);
       piece.resize((skip + count + sizeof(float) - 1) / sizeof(float));
-      dequantizer_->decode(stored_, offset / sizeof(float), piece);
+      dequantizer->decode(stored_, offset / sizeof(float), piece);
       std::memcpy(into.data(), bytes_of(piece).data() + skip, count);
       into = into.subspan(count);
       offset += count;
     }
-    if (offset == size()) dequantizer_.reset();
+    if (offset == size()) dequantizer_.release();
   }
 
  private:
   Model alone_;
   Data stored_;
   uint64_t elements_;
-  mutable std::optional<Dequantizer> dequantizer_;
+  mutable Cached<Dequantizer> dequantizer_;
 };
 
 }  // namespace

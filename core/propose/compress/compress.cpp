@@ -13,14 +13,9 @@
 #include "core/propose/compress/judge.h"
 #include "core/propose/compress/tabulate.h"
 #include "core/propose/compress/typical_inputs.h"
+#include "core/run/runtime/memory_plan.h"
 
 namespace bitpress {
-
-inline auto fields_of(Lut& lut) {
-  return std::tie(lut.type, lut.shape, lut.axis, lut.index_bits, lut.stride, lut.tables,
-                  lut.indices);
-}
-
 namespace {
 
 // What describing one compressed tensor adds to a file, roughly: tensors, buffers and an op.
@@ -62,11 +57,16 @@ class Compressor {
     const std::vector<std::vector<size_t>> shares = deal_jobs(!samples.empty());
     std::vector<Tabulated> tabulated(jobs_.size());
     run_tasks(
-        shares.size(), [&](size_t share) { return tabulate(shares[share], samples, progress); },
+        shares.size(),
+        [&](size_t share) {
+          // The shares are about equal, so the first one's progress stands for all.
+          return tabulate(shares[share], samples, share == 0 ? progress : ignore_progress);
+        },
         [&](size_t share, std::vector<Tabulated> done) {
           for (size_t at = 0; at < done.size(); ++at)
             tabulated[shares[share][at]] = std::move(done[at]);
-        });
+        },
+        {.thread_bytes = samples.empty() ? 0 : WholeRuns::kPassBytes + run_bytes(model_)});
 
     LutsByTensor luts;
     for (size_t number = 0; number < jobs_.size(); ++number) {
@@ -200,13 +200,13 @@ class Compressor {
     return gram + kClusteringCost * static_cast<double>(values);
   }
 
-  /// The jobs' numbers for each worker. The costliest go first, each to the worker with the least.
+  /// The jobs' numbers for each task. The costliest go first, each to the task with the least.
   std::vector<std::vector<size_t>> deal_jobs(bool has_samples) const {
     std::vector<std::pair<double, size_t>> costs;
     costs.reserve(jobs_.size());
     for (const Job& job : jobs_) costs.emplace_back(cost_of(job, has_samples), costs.size());
     std::ranges::sort(costs, std::greater());
-    std::vector<std::vector<size_t>> shares(worker_count());
+    std::vector<std::vector<size_t>> shares(std::min(thread_count(), jobs_.size()));
     std::vector<double> loads(shares.size());
     for (const auto& [cost, number] : costs) {
       const auto least = std::ranges::min_element(loads);
@@ -217,7 +217,7 @@ class Compressor {
     return shares;
   }
 
-  /// Runs all the samples for these jobs' layers alone, so that no Gram matrix leaves its worker.
+  /// Runs all the samples for these jobs' layers alone, so that no task waits for another.
   std::vector<Tabulated> tabulate(std::span<const size_t> numbers, std::span<const Sample> samples,
                                   const Progress& progress) const {
     std::vector<Layer> layers;

@@ -11,11 +11,6 @@
 #include "core/run/runtime/memory_plan.h"
 
 namespace bitpress {
-
-inline auto fields_of(ChannelProfile& profile) {
-  return std::tie(profile.lowest, profile.highest, profile.nonzeros, profile.squares, profile.rows);
-}
-
 namespace {
 
 /// No layer reads more channels than this, so a wider last axis is some other kind of extent.
@@ -123,14 +118,9 @@ Range deciding_range(const Logits& logits) {
           logits.runner_up.range.max + logits.runner_up.allowance() + gap};
 }
 
-/// The samples are dealt into this many tasks however many workers there are, so that their sums
+/// The samples are dealt into this many tasks however many threads there are, so that their sums
 /// always add up in the same order.
-constexpr size_t kProfileShards = 8;
-
-/// What one task saw: channels, irregular tensors, logits and radicands.
-using ProfileShard = std::tuple<std::vector<std::pair<TensorRef, ChannelProfile>>,
-                                std::vector<TensorRef>, std::vector<std::pair<OpRef, Logits>>,
-                                std::vector<std::pair<TensorRef, std::vector<Range>>>>;
+constexpr size_t kProfileShards = 32;
 
 class Profiler final : public Observer {
  public:
@@ -173,21 +163,8 @@ class Profiler final : public Observer {
     }
   }
 
-  ProfileShard take() {
-    ProfileShard shard{{profile_.channels.begin(), profile_.channels.end()},
-                       {irregular_.begin(), irregular_.end()},
-                       {logits_.begin(), logits_.end()},
-                       {profile_.radicands.begin(), profile_.radicands.end()}};
-    profile_.radicands.clear();
-    profile_.channels.clear();
-    irregular_.clear();
-    logits_.clear();
-    return shard;
-  }
-
-  void merge(const ProfileShard& shard) {
-    const auto& [channels, irregular, logits, radicands] = shard;
-    for (const auto& [ref, more] : channels) {
+  void merge(const Profiler& other) {
+    for (const auto& [ref, more] : other.profile_.channels) {
       const auto [entry, is_new] = profile_.channels.try_emplace(ref, more);
       if (is_new) continue;
       ChannelProfile& all = entry->second;
@@ -199,12 +176,12 @@ class Profiler final : public Observer {
       }
       all.rows += more.rows;
     }
-    for (const auto& [ref, more] : radicands) {
+    for (const auto& [ref, more] : other.profile_.radicands) {
       std::vector<Range>& all = profile_.radicands.try_emplace(ref, more).first->second;
       for (size_t at = 0; at < all.size(); ++at) all[at].include(more[at]);
     }
-    irregular_.insert(irregular.begin(), irregular.end());
-    for (const auto& [op, more] : logits) {
+    irregular_.insert(other.irregular_.begin(), other.irregular_.end());
+    for (const auto& [op, more] : other.logits_) {
       const auto [entry, is_new] = logits_.try_emplace(op, more);
       if (is_new) continue;
       entry->second.best.merge(more.best);
@@ -265,27 +242,29 @@ void Profile::shut_below(TensorRef gate_input, float floor) {
 
 Profile profile_model(const Model& model, std::span<const Sample> samples,
                       const ProgressRange& progress) {
-  Interpreter interpreter(model, {.drops_weights = is_too_large_to_hold(model)});
-  Profiler profiler;
-  interpreter.set_observer(&profiler);
+  const InterpreterOptions options{.drops_weights = is_too_large_to_hold(model),
+                                   .constants = make_shared_constants()};
+  Spares<Interpreter> interpreters([&] { return std::make_unique<Interpreter>(model, options); });
   const auto run_shard = [&](size_t shard) {
+    Profiler profiler;
+    const auto interpreter = interpreters.borrow();
+    interpreter->set_observer(&profiler);
     for (size_t sample = shard; sample < samples.size() && !progress.is_out_of_time();
          sample += kProfileShards) {
-      interpreter.reset_state();
-      feed_finite(interpreter, samples[sample]);
-      interpreter.invoke(samples[sample].subgraph);
+      interpreter->reset_state();
+      feed_finite(*interpreter, samples[sample]);
+      interpreter->invoke(samples[sample].subgraph);
     }
-    progress.step(shard, kProfileShards).tell(1);
-    return profiler.take();
+    return profiler;
   };
   Profiler all;
   Profiler halves[2];
-  run_tasks(kProfileShards, run_shard,
-            [&](size_t number, const ProfileShard& shard) {
-              all.merge(shard);
-              halves[number % 2].merge(shard);
-            },
-            {.is_balanced = true});
+  const auto merge = [&](size_t number, const Profiler& shard) {
+    all.merge(shard);
+    halves[number % 2].merge(shard);
+    progress.step(number, kProfileShards).tell(1);
+  };
+  run_tasks(kProfileShards, run_shard, merge, {.thread_bytes = further_run_bytes(model)});
   return progress.is_out_of_time() ? Profile() : all.finish(halves);
 }
 

@@ -233,7 +233,8 @@ Recipe choose_bit_widths(const LanguageRequest& request, const Candidate& candid
           part(task)[at].formats = std::move(prices[at]);
         progress.tell(static_cast<double>(task + 1) / static_cast<double>(count));
       },
-      {.tasks_a_round = 4, .is_balanced = true});
+      {.thread_bytes = kProbeTokens * (kProbesATask * pricer.graph().waiting_bytes() +
+                                       uint64_t{2} * pricer.graph().vocabulary() * sizeof(float))});
 
   Candidate mixed = candidate;
   const auto size_with = [&](double spare) {

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <deque>
 #include <numbers>
 #include <random>
 
+#include "core/base/cached.h"
+#include "core/base/tasks.h"
 #include "core/fit/cholesky.h"
 #include "core/quantize/weights/groups.h"
 #include "core/run/kernels/hadamard.h"
@@ -49,11 +52,13 @@ struct Rotation::Factors {
   size_t block = 1;  ///< The Hadamard matrix's order.
   std::vector<float> hartley;
 
-  std::vector<float> scratch;
-  std::weak_ptr<const Data> kept_source;
-  std::vector<float> kept;
+  /// The matrices whose columns were rotated last: one for each thread that may be reading one.
+  std::deque<std::shared_ptr<const Memory>> recent;
+  std::mutex recent_mutex;
 
-  void rotate(std::span<float> row) {
+  void rotate(std::span<float> row) const {
+    thread_local std::vector<float> scratch;
+    scratch.resize(row.size());
     for (size_t at = 0; at < row.size(); ++at) scratch[at] = row[at] * signs[at];
     kernels::hadamard_transform(scratch, block);
     std::ranges::fill(row, 0.0F);
@@ -68,48 +73,53 @@ struct Rotation::Factors {
 class Rotation::Columns final : public ByteSource {
  public:
   Columns(Data matrix, std::shared_ptr<Factors> factors)
-      : matrix_(std::make_shared<Data>(std::move(matrix))), factors_(std::move(factors)) {}
+      : matrix_(std::move(matrix)), factors_(std::move(factors)) {}
 
-  uint64_t size() const override { return matrix_->size(); }
+  uint64_t size() const override { return matrix_.size(); }
 
   void read(uint64_t offset, MutableByteView into) const override {
-    if (factors_->kept_source.lock() != matrix_) compute();
-    std::copy_n(bytes_of(factors_->kept).data() + offset, into.size(), into.data());
+    const auto rotated = rotated_.get([&] { return compute(); });
+    std::copy_n(rotated->data() + offset, into.size(), into.data());
   }
 
  private:
-  void compute() const {
+  std::shared_ptr<const Memory> compute() const {
     constexpr size_t kBand = 16;  // Columns that share a cache line.
-    std::vector<float>& values = factors_->kept;
-    factors_->kept_source.reset();
-    values.resize(size() / sizeof(float));
-    matrix_->read(0, writable_bytes(values));
+    std::unique_lock lock(factors_->recent_mutex);
+    while (factors_->recent.size() >= thread_count()) factors_->recent.pop_front();
+    lock.unlock();
+    const auto memory = std::make_shared<Memory>(size());
+    matrix_.read(0, memory->as<uint8_t>());
+    const std::span<float> values = memory->as<float>();
     const size_t rows = factors_->signs.size();
     const size_t columns = values.size() / rows;
-    std::vector<float> band(kBand * rows);
-    for (size_t first = 0; first < columns; first += kBand) {
-      const size_t count = std::min(kBand, columns - first);
-      for (size_t row = 0; row < rows; ++row) {
-        for (size_t at = 0; at < count; ++at)
-          band[at * rows + row] = values[row * columns + first + at];
+    for_each_range(columns, kBand, [&](size_t first, size_t end) {
+      std::vector<float> band(kBand * rows);
+      for (; first < end; first += kBand) {
+        const size_t count = std::min(kBand, end - first);
+        for (size_t row = 0; row < rows; ++row) {
+          for (size_t at = 0; at < count; ++at)
+            band[at * rows + row] = values[row * columns + first + at];
+        }
+        for (size_t at = 0; at < count; ++at) factors_->rotate({&band[at * rows], rows});
+        for (size_t row = 0; row < rows; ++row) {
+          for (size_t at = 0; at < count; ++at)
+            values[row * columns + first + at] = band[at * rows + row];
+        }
       }
-      for (size_t at = 0; at < count; ++at) factors_->rotate({&band[at * rows], rows});
-      for (size_t row = 0; row < rows; ++row) {
-        for (size_t at = 0; at < count; ++at)
-          values[row * columns + first + at] = band[at * rows + row];
-      }
-    }
-    factors_->kept_source = matrix_;
+    });
+    lock.lock();
+    return factors_->recent.emplace_back(memory);
   }
 
-  std::shared_ptr<const Data> matrix_;
+  Data matrix_;
+  mutable Cached<const Memory> rotated_;
   std::shared_ptr<Factors> factors_;
 };
 
 Rotation::Rotation(size_t order) : factors_(std::make_shared<Factors>()) {
   std::mt19937 random;  // With its default seed, so every run gives the same.
   for (size_t at = 0; at < order; ++at) factors_->signs.push_back(random() % 2 == 0 ? 1 : -1);
-  factors_->scratch.resize(order);
   factors_->block = size_t{1} << std::countr_zero(order);
   const size_t blocks = order / factors_->block;
   for (size_t at = 0; at < blocks; ++at) {

@@ -10,6 +10,7 @@
 #include "core/run/calibrate/finite.h"
 #include "core/run/runtime/interpreter.h"
 #include "core/run/runtime/lstm_operands.h"
+#include "core/run/runtime/memory_plan.h"
 
 namespace bitpress {
 namespace {
@@ -45,12 +46,16 @@ MomentsByTensor measured(const Model& model, const MomentsByTensor& zeros,
       feed_finite(interpreter, samples[sample]);
       interpreter.invoke(samples[sample].subgraph);
     }
-    return std::vector<std::pair<TensorRef, Moments>>(observer.sums.begin(), observer.sums.end());
+    return std::move(observer.sums);
   };
+  uint64_t gram_bytes = 0;
+  for (const auto& [ref, moments] : zeros) gram_bytes += bytes_of(moments.gram).size();
   MomentsByTensor all;
-  run_tasks(kLstmShards, run_shard, [&](size_t, auto sums) {
-    for (auto& [ref, moments] : sums) all[ref].merge(std::move(moments));
-  });
+  run_tasks(kLstmShards, run_shard,
+            [&](size_t, auto sums) {
+              for (auto& [ref, moments] : sums) all[ref].merge(std::move(moments));
+            },
+            {.thread_bytes = run_bytes(model), .result_bytes = gram_bytes});
   return all;
 }
 

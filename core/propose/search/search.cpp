@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/base/budget.h"
 #include "core/fit/layers.h"
 #include "core/propose/search/mixed.h"
 #include "core/run/runtime/interpreter.h"
@@ -22,9 +23,6 @@ constexpr double kPassCost = 4e10;
 
 /// For the float outputs that every candidate is compared with.
 constexpr double kOutputBytes = 256 << 20;
-
-/// What one run of the model may take.
-constexpr uint64_t kRunBytes = uint64_t{3} << 29;
 
 size_t affordable_samples(const Model& model) {
   double output_bytes = 1;
@@ -79,14 +77,10 @@ void check_request(const SearchRequest& request) {
          kFewestSamples, "; there are ", request.samples.size(),
          ". Saved statistics are not enough.");
   }
-  const MemoryNeed need = estimate_memory(request.model);
-  // A layer's weights are held as stored, as decoded and as packed.
-  const uint64_t bytes = is_too_large_to_hold(request.model)
-                             ? need.activation_bytes + 3 * need.largest_block_bytes
-                             : need.total_bytes();
-  if (bytes > kRunBytes) {
+  const uint64_t bytes = run_bytes(request.model);
+  if (bytes > budget::kRunBytes) {
     fail(ErrorKind::Limit, job, " must run the model, which takes ", bytes,
-         " bytes of memory; the limit is ", kRunBytes, ".");
+         " bytes of memory; the limit is ", budget::kRunBytes, ".");
   }
 }
 

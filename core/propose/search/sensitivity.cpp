@@ -10,6 +10,7 @@
 #include "core/format/model/edit.h"
 #include "core/format/model/writer.h"
 #include "core/quantize/rewrite/rewrite.h"
+#include "core/run/runtime/memory_plan.h"
 
 namespace bitpress {
 namespace {
@@ -184,8 +185,7 @@ LevelOptions measure_levels(const PrecisionSpace& space, const Candidate& start,
       option.noise = is_exact && option.level == Level::Float16 ? 0 : noise.at(option.level);
     }
   };
-  run_tasks(space.unit_count(), probe, merge,
-            {.tasks_a_round = space.unit_count(), .is_balanced = true});
+  run_tasks(space.unit_count(), probe, merge, {.thread_bytes = run_bytes(start.model)});
   return levels;
 }
 

@@ -183,10 +183,10 @@ class Tuner::Run {
     start.methods = graph.methods.with(Method::Equalization, is_equalized)
                         .with(Method::Attention, way.balances_attention);
     if (!needs_calibration(graph.recipe)) return start;
-    Statistics seen =
-        calibrate_all(candidate.model, {.settings = &graph.settings, .all_histograms = true},
-                      tuner_.fitted_, [&](double share) { return progress.proceed(share); });
+    Calibrator calibrator(candidate.model, {.settings = &graph.settings, .all_histograms = true});
+    calibrator.add(tuner_.fitted_, [&](double share) { return progress.proceed(share); });
     if (progress.is_out_of_time()) return std::nullopt;
+    Statistics seen = calibrator.take_statistics();
     for (auto& [name, fresh] : seen.tensors) {
       TensorStatistics& entry = candidate.statistics.tensors[name];
       if (!entry.pinned) entry = std::move(fresh);

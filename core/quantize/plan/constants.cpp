@@ -11,10 +11,6 @@
 
 namespace bitpress {
 
-inline auto fields_of(WeightChoice& choice) {
-  return std::tie(choice.scales, choice.zero_points, choice.block_scales, choice.codes);
-}
-
 namespace {
 
 /// Stands in for bytes that only need a size. Each differs from the others, so that none merge.
@@ -72,17 +68,14 @@ void ConstantPool::choose_ahead(std::span<const std::pair<OpRef, size_t>> inputs
     tasks.push_back({{ref, position}, tensor, std::move(request)});
   }
   const auto total = static_cast<double>(tasks.size());
+  if (total > 0) planning_.request.progress("plan", 0, total);
   run_tasks(
       tasks.size(),
-      [&](size_t number) {
-        planning_.request.progress("plan", static_cast<double>(number), total);
-        return first_choice(tasks[number].tensor, tasks[number].request);
-      },
+      [&](size_t number) { return first_choice(tasks[number].tensor, tasks[number].request); },
       [&](size_t number, WeightChoice choice) {
         chosen_ahead_[tasks[number].input] = std::move(choice);
-      },
-      {.tasks_a_round = tasks.size(), .is_balanced = true});
-  if (total > 0) planning_.request.progress("plan", total, total);
+        planning_.request.progress("plan", static_cast<double>(number + 1), total);
+      });
 }
 
 ConstantPool::Key ConstantPool::key_of(OpRef ref, const WeightRequest& request,

@@ -10,7 +10,6 @@
 #include "core/run/calibrate/finite.h"
 #include "core/run/runtime/interpreter.h"
 #include "core/run/runtime/memory_plan.h"
-#include "core/run/statistics/gather.h"
 #include "core/run/statistics/moments.h"
 
 namespace bitpress {
@@ -57,10 +56,12 @@ bool wants_histograms(const OpSetting& setting) {
 
 /// One way of running the samples: with the model's variables reset, or carried.
 struct CalibrationPass {
-  CalibrationPass(const Model& model, const CalibrationOptions& options, bool carries)
+  CalibrationPass(const Model& model, const CalibrationOptions& options, bool carries,
+                  const std::shared_ptr<SharedConstants>& constants)
       : interpreter(model, {.path = options.path,
                             .skip_unsupported = true,
-                            .drops_weights = is_too_large_to_hold(model)}),
+                            .drops_weights = is_too_large_to_hold(model),
+                            .constants = constants}),
         feedback(model, options.state.links),
         is_carried(carries) {}
 
@@ -69,29 +70,30 @@ struct CalibrationPass {
   bool is_carried;
 };
 
-}  // namespace
-
-class Calibrator::State final : public Observer {
+/// Sees the samples that one thread at a time gives it.
+class CalibrationLane final : public Observer {
  public:
-  State(const Model& model, const CalibrationOptions& options, Statistics earlier)
+  CalibrationLane(const Model& model, const CalibrationOptions& options, const Statistics& earlier,
+                  const std::shared_ptr<SharedConstants>& constants)
       : model_(model),
         moving_average_(options.moving_average),
         is_stream_(is_stream(model, options.state)),
         all_histograms_(options.all_histograms),
-        hessians_(options.hessians),
-        earlier_(std::move(earlier)) {
+        hessians_(options.hessians) {
     slots_.resize(model.subgraphs.size());
     for (const SubgraphIndex index : model.subgraphs.indices()) {
       slots_[index].resize(model.subgraphs[index].tensors.size());
       if (options.settings) prepare_for(index, options.settings->subgraphs[index]);
     }
-    if (moving_average_) seed_averages();
+    if (moving_average_) seed_averages(earlier);
     for (const bool is_carried : variable_passes(model, options.state.keep_state)) {
-      passes_.emplace_back(model, options, is_carried).interpreter.set_observer(this);
+      passes_.emplace_back(model, options, is_carried, constants).interpreter.set_observer(this);
     }
   }
 
-  void add(const Sample& sample) {
+  /// `number` is the sample's place among those of all lanes.
+  void add(const Sample& sample, int64_t number) {
+    if (!nan_warning_) last_checked_ = number;
     // What a failed run left behind must not count towards this sample.
     for (Slot* slot : touched_) slot->in_sample = {};
     touched_.clear();
@@ -113,15 +115,7 @@ class Calibrator::State final : public Observer {
       if (slot.histogram) entry.histogram = *slot.histogram;
       slot.move_moments(entry);
     });
-    Statistics all = std::move(earlier_);
-    merge(all, fresh);
-    if (moving_average_) {
-      for (const auto& [name, entry] : fresh.tensors) {
-        if (!all.tensors[name].pinned) all.tensors[name].range = entry.range;
-      }
-    }
-    share_linked_ranges(all);
-    return all;
+    return fresh;
   }
 
   CalibrationNotes notes() const {
@@ -135,9 +129,14 @@ class Calibrator::State final : public Observer {
            concat("Calibration could not run ", describe(model_, skipped.op),
                   ", so it and what follows from it have no ranges: ", skipped.reason)});
     }
-    if (nan_warning_) notes.warnings.push_back(*nan_warning_);
     return notes;
   }
+
+  /// About the first of its samples on which the model gave NaN.
+  const std::optional<Warning>& nan_warning() const { return nan_warning_; }
+  int64_t first_nan_sample() const { return nan_warning_ ? last_checked_ : INT64_MAX; }
+
+  std::span<const StateFeedback::Pair> links() const { return passes_.front().feedback.pairs(); }
 
  private:
   bool wants_ranges() const override { return true; }
@@ -247,23 +246,12 @@ class Calibrator::State final : public Observer {
     has_moments_ = true;
   }
 
-  void seed_averages() {
+  void seed_averages(const Statistics& past) {
     for (const SubgraphIndex subgraph : slots_.indices()) {
       for (const TensorIndex tensor : slots_[subgraph].indices()) {
-        const TensorStatistics* earlier = earlier_.find(model_[TensorRef{subgraph, tensor}].name);
+        const TensorStatistics* earlier = past.find(model_[TensorRef{subgraph, tensor}].name);
         if (earlier) slots_[subgraph][tensor].range = earlier->range;
       }
-    }
-  }
-
-  /// The last state that came out never went in, but on the device it will.
-  void share_linked_ranges(Statistics& statistics) const {
-    for (const StateFeedback::Pair& pair : passes_.front().feedback.pairs()) {
-      const auto output = statistics.tensors.find(model_[pair.output].name);
-      const auto input = statistics.tensors.find(model_[pair.input].name);
-      if (output == statistics.tensors.end() || input == statistics.tensors.end()) continue;
-      output->second.range.include(input->second.range);
-      input->second.range = output->second.range;
     }
   }
 
@@ -286,11 +274,49 @@ class Calibrator::State final : public Observer {
   bool all_histograms_;
   bool hessians_;
   bool has_moments_ = false;
-  Statistics earlier_;
   IndexedVector<SubgraphIndex, IndexedVector<TensorIndex, Slot>> slots_;
   std::vector<Slot*> touched_;
   int64_t samples_ = 0;
+  int64_t last_checked_ = 0;
   std::optional<Warning> nan_warning_;
+};
+
+/// The last state that came out never went in, but on the device it will.
+void share_linked_ranges(const Model& model, std::span<const StateFeedback::Pair> links,
+                         Statistics& statistics) {
+  for (const StateFeedback::Pair& pair : links) {
+    const auto output = statistics.tensors.find(model[pair.output].name);
+    const auto input = statistics.tensors.find(model[pair.input].name);
+    if (output == statistics.tensors.end() || input == statistics.tensors.end()) continue;
+    output->second.range.include(input->second.range);
+    input->second.range = output->second.range;
+  }
+}
+
+}  // namespace
+
+/// Each lane sees other samples, but the union of what they find is the same however those fall.
+class Calibrator::State {
+ public:
+  State(const Model& calibrated, const CalibrationOptions& given, Statistics past)
+      : model(calibrated),
+        options(given),
+        settings(given.settings ? *given.settings : ResolvedRecipe()),
+        earlier(std::move(past)) {
+    if (options.settings) options.settings = &settings;
+    sharing = {.thread_bytes = further_run_bytes(model),
+               .is_sequential = lanes.borrow()->depends_on_order()};
+  }
+
+  const Model& model;
+  CalibrationOptions options;
+  ResolvedRecipe settings;
+  Statistics earlier;
+  Spares<CalibrationLane> lanes{[this, constants = make_shared_constants()] {
+    return std::make_unique<CalibrationLane>(model, options, earlier, constants);
+  }};
+  Sharing sharing;
+  int64_t added = 0;
 };
 
 Calibrator::Calibrator(const Model& model, const CalibrationOptions& options, Statistics earlier)
@@ -298,29 +324,40 @@ Calibrator::Calibrator(const Model& model, const CalibrationOptions& options, St
 
 Calibrator::~Calibrator() = default;
 
-void Calibrator::add(const Sample& sample) { state_->add(sample); }
-
-bool Calibrator::depends_on_order() const { return state_->depends_on_order(); }
-
-Statistics Calibrator::take_statistics() { return state_->take_statistics(); }
-
-CalibrationNotes Calibrator::notes() const { return state_->notes(); }
-
-Statistics calibrate_all(const Model& model, const CalibrationOptions& options,
-                         std::span<const Sample> samples,
-                         const std::function<bool(double share)>& proceed) {
-  Calibrator calibrator(model, options);
-  const bool is_ordered = calibrator.depends_on_order();
-  const auto add = [&](size_t number) {
-    if (proceed(static_cast<double>(number) / static_cast<double>(samples.size())))
-      calibrator.add(samples[number]);
-    return true;
+void Calibrator::add(std::span<const Sample> samples,
+                     const std::function<bool(double share)>& proceed) {
+  const auto add_sample = [&](size_t number) {
+    if (proceed && !proceed(static_cast<double>(number) / static_cast<double>(samples.size())))
+      return;
+    state_->lanes.borrow()->add(samples[number], state_->added + static_cast<int64_t>(number));
   };
-  // Each worker's calibrator sees other samples, but their union is the same however they fall.
-  run_tasks(samples.size(), add, [](size_t, bool) {},
-            {.tasks_a_round = samples.size(), .is_sequential = is_ordered, .is_balanced = true});
-  return gather_statistics(is_ordered ? 1 : worker_count(),
-                           [&](size_t) { return calibrator.take_statistics(); });
+  for_each_task(samples.size(), add_sample, state_->sharing);
+  state_->added += std::ssize(samples);
+}
+
+Statistics Calibrator::take_statistics() {
+  Statistics all = std::move(state_->earlier);
+  for (const auto& lane : state_->lanes.all()) {
+    const Statistics fresh = lane->take_statistics();
+    merge(all, fresh);
+    if (!state_->options.moving_average) continue;
+    for (const auto& [name, entry] : fresh.tensors) {
+      if (!all.tensors[name].pinned) all.tensors[name].range = entry.range;
+    }
+  }
+  share_linked_ranges(state_->model, state_->lanes.all().front()->links(), all);
+  return all;
+}
+
+CalibrationNotes Calibrator::notes() const {
+  const auto& lanes = state_->lanes.all();
+  CalibrationNotes notes;
+  for (const auto& lane : lanes) merge(notes, lane->notes());
+  // The order in which the lanes met their warnings depends on the threads.
+  std::ranges::sort(notes.warnings, {}, &Warning::message);
+  const auto& first = *std::ranges::min_element(lanes, {}, &CalibrationLane::first_nan_sample);
+  if (const auto& warning = first->nan_warning()) notes.warnings.push_back(*warning);
+  return notes;
 }
 
 }  // namespace bitpress

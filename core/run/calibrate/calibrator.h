@@ -1,12 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "core/base/json_fwd.h"
 #include "core/rules/recipe/resolve.h"
 #include "core/run/calibrate/state_links.h"
 #include "core/run/runtime/kernel.h"
@@ -37,7 +37,7 @@ struct Reach {
   std::string origin;  ///< Of the first.
 };
 
-/// What calibration saw besides the statistics. It merges across workers as they do.
+/// What calibration saw besides the statistics.
 struct CalibrationNotes {
   int64_t samples = 0;
   std::vector<Reach> reaches;
@@ -50,8 +50,8 @@ void merge(CalibrationNotes& into, const CalibrationNotes& more);
 std::vector<Warning> calibration_warnings(const Model& model, const Statistics& statistics,
                                           const CalibrationNotes& notes);
 
-/// Runs a normalized model on one sample after another, in constant memory. The model must outlive
-/// it; the options need not.
+/// Runs a normalized model on samples, in memory that does not grow with their number. The model
+/// must outlive it; the options need not.
 class Calibrator {
  public:
   /// `earlier` is where an earlier run left off.
@@ -60,11 +60,11 @@ class Calibrator {
   Calibrator& operator=(const Calibrator&) = delete;
   ~Calibrator();
 
-  /// Refuses a NaN or an infinity in an input as ErrorKind::BadData, and then has changed nothing.
-  void add(const Sample& sample);
-
-  /// Whether the order of samples, or a split over workers, could change any bit of the result.
-  bool depends_on_order() const;
+  /// Spreads the samples over the threads, unless their order could change a bit of the result.
+  /// Refuses a NaN or an infinity in an input as ErrorKind::BadData. `proceed` is told the share
+  /// that is done, on any thread, and can end the work early.
+  void add(std::span<const Sample> samples,
+           const std::function<bool(double share)>& proceed = nullptr);
 
   /// Once, after the last sample: Hessians are too large to copy.
   Statistics take_statistics();
@@ -74,13 +74,5 @@ class Calibrator {
   class State;
   std::unique_ptr<State> state_;
 };
-
-/// A step of a shared job. `proceed` is told the share that is done, and can end the work early.
-Statistics calibrate_all(const Model& model, const CalibrationOptions& options,
-                         std::span<const Sample> samples,
-                         const std::function<bool(double share)>& proceed);
-
-void to_json(Json& json, const CalibrationNotes& notes);
-void from_json(const Json& json, CalibrationNotes& notes);
 
 }  // namespace bitpress

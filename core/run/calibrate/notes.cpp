@@ -86,11 +86,7 @@ void merge(CalibrationNotes& into, const CalibrationNotes& more) {
   into.reaches.clear();
   for (auto& [tensor, reach] : reaches) into.reaches.push_back(std::move(reach));
   for (const Warning& warning : more.warnings) {
-    // One sample that gives NaN makes the point, however many workers met one.
-    const bool is_known = std::ranges::any_of(into.warnings, [&](const Warning& known) {
-      return known.code == warning.code &&
-             (known.message == warning.message || known.code == "model-gives-nan");
-    });
+    const bool is_known = std::ranges::contains(into.warnings, warning.message, &Warning::message);
     if (!is_known) into.warnings.push_back(warning);
   }
 }

@@ -13,7 +13,7 @@
 namespace bitpress::kernels {
 
 /// A convolution planned for one shape. After it is made, nothing allocates. Inputs and weights
-/// need Memory::kSlackBytes after them.
+/// need Memory::kSlackBytes after them. Several threads may call `run` at once.
 class Convolver {
  public:
   virtual ~Convolver() = default;

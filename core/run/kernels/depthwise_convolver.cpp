@@ -52,7 +52,7 @@ class DepthwiseConvolver final : public Convolver {
     line_.panels = panels_.data();
     if (format) {
       sums_ = Scratch(Scratch::Use::Sums, (uint64_t{line_elements()} + 8) * sizeof(int32_t));
-      pixels_.resize(shape.x.output);
+      pixels_ = Scratch(Scratch::Use::Offsets, uint64_t{sizeof(uint32_t)} * shape.x.output);
     }
   }
 
@@ -94,13 +94,14 @@ class DepthwiseConvolver final : public Convolver {
     line.output = sums_.data();
     const size_t channels = shape_.output_channels;
     const uint8_t* image = input_.stage(input);
+    const std::span<uint32_t> pixels(pixels_.data<uint32_t>(), shape_.x.output);
     size_t written = 0;
     for (size_t batch = 0; batch < shape_.batches; ++batch, image += input_.image_bytes()) {
       for (int32_t y = 0; y < shape_.y.output; ++y, written += line_elements()) {
         line.input = image + input_.offset_bytes(shape_.y.position(y, 0), shape_.x.position(0, 0));
         kernel_(line);
-        for (size_t x = 0; x < pixels_.size(); ++x) pixels_[x] = written + x * channels;
-        stage.finish_block({sums_.data<int32_t>(), channels, 0, channels, pixels_}, output);
+        for (size_t x = 0; x < pixels.size(); ++x) pixels[x] = written + x * channels;
+        stage.finish_block({sums_.data<int32_t>(), channels, 0, channels, pixels}, output);
       }
     }
   }
@@ -115,7 +116,7 @@ class DepthwiseConvolver final : public Convolver {
   std::vector<int32_t> weight_order_;
   Memory panels_;
   Scratch sums_;
-  mutable std::vector<uint32_t> pixels_;
+  Scratch pixels_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/base/tasks.h"
 #include "core/run/kernels/lanes.h"
 #include "core/run/kernels/panels.h"
 #include "core/run/kernels/tiles.h"
@@ -13,6 +14,10 @@ namespace {
 // A packed block of b stays in the second-level cache while every row of a passes by.
 constexpr size_t kBlockDepth = 256;
 constexpr size_t kBlockColumns = 256;
+
+/// A task takes at least this many multiplications, which is several times as long as waking a
+/// thread takes.
+constexpr uint64_t kLeastTaskProducts = uint64_t{1} << 21;
 
 Matrix block_of(const Matrix& m, size_t row, size_t rows, size_t column, size_t columns) {
   return {m.data + row * m.row_stride + column * m.column_stride, std::min(rows, m.rows - row),
@@ -87,9 +92,8 @@ void mirror_upper_triangle(float* matrix, size_t order) {
   }
 }
 
-}  // namespace
-
-void gemm(const Matrix& a, const Matrix& b, float* c, size_t c_stride, Update update) {
+void gemm_on_this_thread(const Matrix& a, const Matrix& b, float* c, size_t c_stride,
+                         Update update) {
   if (update == Update::Assign) {
     for (size_t row = 0; row < a.rows; ++row) std::fill_n(c + row * c_stride, b.columns, 0.0F);
   }
@@ -101,6 +105,33 @@ void gemm(const Matrix& a, const Matrix& b, float* c, size_t c_stride, Update up
       add_block_product(block_of(a, 0, a.rows, depth, kBlockDepth), panels.data(), block.columns,
                         c + column, c_stride);
     }
+  }
+}
+
+/// The least multiple of `unit` lines that is worth a task, where a line takes `products`.
+size_t lines_a_task(size_t unit, uint64_t products) {
+  return unit * static_cast<size_t>(1 + kLeastTaskProducts / (unit * products + 1));
+}
+
+}  // namespace
+
+// A task takes whole panels or whole strips, so each element is computed as it is by one thread. It
+// takes several, since each task packs b or transposes a again.
+void gemm(const Matrix& a, const Matrix& b, float* c, size_t c_stride, Update update) {
+  if (uint64_t{a.rows} * a.columns * b.columns < 2 * kLeastTaskProducts) {
+    gemm_on_this_thread(a, b, c, c_stride, update);
+  } else if (a.rows > b.columns) {
+    for_each_range(a.rows, lines_a_task(2 * kStripRows, uint64_t{b.rows} * b.columns),
+                   [&](size_t first, size_t end) {
+                     gemm_on_this_thread(block_of(a, first, end - first, 0, a.columns), b,
+                                         c + first * c_stride, c_stride, update);
+                   });
+  } else {
+    for_each_range(b.columns, lines_a_task(8 * kPanelWidth, uint64_t{a.rows} * a.columns),
+                   [&](size_t first, size_t end) {
+                     gemm_on_this_thread(a, block_of(b, 0, b.rows, first, end - first), c + first,
+                                         c_stride, update);
+                   });
   }
 }
 
@@ -119,10 +150,15 @@ void add_gram(const Matrix& x, float* gram) {
   const size_t order = x.columns;
   // Narrower blocks waste less on the diagonal, and wider ones transpose x less often.
   const size_t step = order > 4 * kBlockColumns ? kBlockColumns : kBlockColumns / 2;
-  for (size_t column = 0; column < order; column += step) {
+  const size_t blocks = (order + step - 1) / step;
+  // The last block is the tallest, so it starts first.
+  const auto add_block = [&](size_t task) {
+    const size_t column = (blocks - 1 - task) * step;
     gemm(block_of(x, 0, x.rows, 0, column + step).transposed(),
          block_of(x, 0, x.rows, column, step), gram + column, order, Update::Add);
-  }
+  };
+  for_each_task(blocks, add_block,
+                {.is_sequential = uint64_t{order} * order * x.rows < 4 * kLeastTaskProducts});
   mirror_upper_triangle(gram, order);
 }
 

@@ -27,7 +27,8 @@ struct Matrix {
 enum class Update : uint8_t { Assign, Add, Subtract };
 
 /// c = a * b, c += a * b or c -= a * b, where c has a.rows rows, `c_stride` elements apart, of
-/// b.columns each. Any strides are fast. Allocates nothing. Precondition: a.columns == b.rows.
+/// b.columns each. Any strides are fast. A large product is spread over the free threads,
+/// which changes no bit of it. Precondition: a.columns == b.rows.
 void gemm(const Matrix& a, const Matrix& b, float* c, size_t c_stride,
           Update update = Update::Assign);
 void gemm_reference(const Matrix& a, const Matrix& b, float* c, size_t c_stride,

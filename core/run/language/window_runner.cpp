@@ -14,6 +14,9 @@ namespace {
 /// Of the weights that are read at a time.
 constexpr size_t kSliceRows = 256;
 
+/// About how many times its waiting size a window takes while it holds attention scores.
+constexpr uint64_t kScoreShare = 4;
+
 std::shared_ptr<const Memory> rounded_rows(const Memory& real, size_t columns) {
   const auto rounded = std::make_shared<Memory>(real.size());
   Memory codes(columns * sizeof(int16_t));
@@ -115,30 +118,33 @@ void WindowRunner::run_layer(OpIndex index, std::span<Window* const> windows,
   const std::vector<float> bias = op.input(2) == kNoTensor
                                       ? std::vector<float>(rows)
                                       : real_values(graph_.model(), {kMainSubgraph, op.input(2)});
-  std::vector<std::shared_ptr<const Memory>> inputs;
-  std::vector<float*> outputs;
-  for (Window* window : windows) {
-    const auto& input = window->values.at(op.inputs[0]);
-    inputs.push_back(weights.is_dynamic ? rounded_rows(*input, columns) : input);
-    const auto output = std::make_shared<Memory>(uint64_t{window->tokens} * rows * sizeof(float));
-    outputs.push_back(output->as<float>().data());
-    for (size_t token = 0; token < window->tokens; ++token)
-      std::ranges::copy(bias, outputs.back() + token * rows);
-    window->values[op.outputs[0]] = output;
-  }
-  Memory slice(uint64_t{std::min(kSliceRows, rows)} * columns * sizeof(float));
-  for (size_t first = 0; first < rows; first += kSliceRows) {
+  std::vector<std::shared_ptr<const Memory>> inputs(windows.size());
+  std::vector<float*> outputs(windows.size());
+  for_each_task(windows.size(), [&](size_t number) {
+    Window& window = *windows[number];
+    const auto& input = window.values.at(op.inputs[0]);
+    inputs[number] = weights.is_dynamic ? rounded_rows(*input, columns) : input;
+    const auto output = std::make_shared<Memory>(uint64_t{window.tokens} * rows * sizeof(float));
+    outputs[number] = output->as<float>().data();
+    for (size_t token = 0; token < window.tokens; ++token)
+      std::ranges::copy(bias, outputs[number] + token * rows);
+    window.values[op.outputs[0]] = output;
+  });
+  const auto run_slice = [&](size_t task) {
+    const size_t first = task * kSliceRows;
     const size_t count = std::min(kSliceRows, rows - first);
-    weights.real.read(uint64_t{first} * columns * sizeof(float),
-                      slice.as<uint8_t>().first(count * columns * sizeof(float)));
-    for (size_t number = 0; number < windows.size(); ++number) {
+    Memory slice(uint64_t{count} * columns * sizeof(float));
+    weights.real.read(uint64_t{first} * columns * sizeof(float), slice.as<uint8_t>());
+    for_each_task(windows.size(), [&](size_t number) {
       kernels::gemm(
           kernels::Matrix::row_major(inputs[number]->as<float>().data(), windows[number]->tokens,
                                      columns),
           kernels::Matrix::row_major(slice.as<float>().data(), count, columns).transposed(),
           outputs[number] + first, rows, kernels::Update::Add);
-    }
-  }
+    });
+  };
+  for_each_task((rows + kSliceRows - 1) / kSliceRows, run_slice,
+                {.thread_bytes = uint64_t{2} * kSliceRows * columns * sizeof(float)});
 }
 
 void WindowRunner::leave_stage(Window& window) const {
@@ -147,7 +153,7 @@ void WindowRunner::leave_stage(Window& window) const {
   }
 }
 
-void WindowRunner::run_alone(Window& window) {
+void WindowRunner::run_alone(Window& window, OpStages& op_stages) const {
   using enum Stage::Kind;
   const Stage& stage = graph_.stages()[window.next_stage];
   for (const TensorIndex input : stage.inputs) {
@@ -162,7 +168,7 @@ void WindowRunner::run_alone(Window& window) {
   } else if (stage.kind == Attention) {
     attend(graph_, op, window.values, window.tokens);
   } else {
-    op_stages_.try_emplace(window.next_stage, graph_, stage)
+    op_stages.try_emplace(window.next_stage, graph_, stage)
         .first->second.run(window.values, window.tokens);
   }
   leave_stage(window);
@@ -173,11 +179,16 @@ void WindowRunner::advance(std::span<Window> windows, size_t end) {
     return graph_.stages()[window.next_stage].kind == Stage::Kind::Layers;
   };
   while (!windows.empty() && windows.front().next_stage < end) {
-    // Between layers each window goes on alone, so only one holds attention scores.
+    // Between layers each window goes on alone, so only those that run hold attention scores.
     if (!is_at_layers(windows.front())) {
-      for (Window& window : windows) {
-        while (window.next_stage < end && !is_at_layers(window)) run_alone(window);
-      }
+      const auto run_window = [&](size_t number) {
+        Window& window = windows[number];
+        const auto op_stages = op_stages_.borrow();
+        while (window.next_stage < end && !is_at_layers(window)) run_alone(window, *op_stages);
+      };
+      for_each_task(
+          windows.size(), run_window,
+          {.thread_bytes = kScoreShare * graph_.waiting_bytes() * windows.front().tokens});
       continue;
     }
     for (const OpIndex op : graph_.stages()[windows.front().next_stage].ops) {

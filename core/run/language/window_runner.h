@@ -6,6 +6,7 @@
 #include <set>
 #include <span>
 
+#include "core/base/tasks.h"
 #include "core/run/language/op_stage.h"
 
 namespace bitpress {
@@ -26,6 +27,7 @@ struct Window {
   const WeightSwaps* swaps = nullptr;
 };
 
+/// Several threads may use one runner at once, each on its own windows.
 class WindowRunner {
  public:
   /// With `keeps_state`, a finished window still has its caches and embeddings.
@@ -51,14 +53,16 @@ class WindowRunner {
  private:
   LayerWeights weights_of(OpIndex op, const LayerWeights* swap) const;
   const LayerWeights* swap_for(OpIndex op, const Window& window) const;
-  void run_alone(Window& window);
+  using OpStages = std::map<size_t, OpStage>;
+
+  void run_alone(Window& window, OpStages& op_stages) const;
   void look_up(OpIndex op, Window& window) const;
   void run_layer(OpIndex op, std::span<Window* const> windows, const LayerWeights& weights) const;
   void leave_stage(Window& window) const;
 
   WindowGraph graph_;
   std::set<TensorIndex> kept_;
-  std::map<size_t, OpStage> op_stages_;
+  Spares<OpStages> op_stages_{[] { return std::make_unique<OpStages>(); }};
 };
 
 std::vector<int32_t> token_ids(const Sample& window);

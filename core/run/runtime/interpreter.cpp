@@ -5,6 +5,7 @@
 #include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/format/model/short_names.h"
+#include "core/run/kernels/scratch.h"
 #include "core/run/runtime/resources.h"
 #include "core/run/runtime/subgraph_runner.h"
 
@@ -13,7 +14,9 @@ namespace bitpress {
 class Interpreter::State {
  public:
   State(Interpreter& interpreter, const Model& model, InterpreterOptions options)
-      : environment{interpreter, model, options}, runners(model.subgraphs.size()) {}
+      : environment{interpreter, model, std::move(options)}, runners(model.subgraphs.size()) {
+    if (!environment.options.constants) environment.options.constants = make_shared_constants();
+  }
 
   SubgraphRunner& runner(SubgraphIndex index) {
     if (!runners.contains(index)) fail(ErrorKind::Malformed, "There is no subgraph ", index);
@@ -37,7 +40,7 @@ class Interpreter::State {
   /// Marks a subgraph as running for as long as it lives.
   class Call {
    public:
-    Call(State& state, SubgraphIndex index) : running_(state.running) {
+    Call(State& state, SubgraphIndex index) : running_(state.running), scratch_(state.scratch) {
       state.refuse_if_running(index);
       if (running_.size() >= limits::kNestingDepth) {
         fail(ErrorKind::Limit, "subgraphs are nested past the limit of ", limits::kNestingDepth);
@@ -51,16 +54,22 @@ class Interpreter::State {
 
    private:
     std::vector<SubgraphIndex>& running_;
+    kernels::Scratch::Scope scratch_;
   };
 
   RunEnvironment environment;
   IndexedVector<SubgraphIndex, std::unique_ptr<SubgraphRunner>> runners;
   std::vector<SubgraphIndex> running;
   Resources resources;
+  kernels::Scratch::Blocks scratch;
 };
 
+std::shared_ptr<SharedConstants> make_shared_constants() {
+  return std::make_shared<SharedConstants>();
+}
+
 Interpreter::Interpreter(const Model& model, InterpreterOptions options)
-    : state_(std::make_unique<State>(*this, model, options)) {}
+    : state_(std::make_unique<State>(*this, model, std::move(options))) {}
 
 Interpreter::~Interpreter() = default;
 
@@ -120,5 +129,7 @@ const std::vector<SkippedOp>& Interpreter::skipped_ops() const {
 }
 
 Resources& Interpreter::resources() { return state_->resources; }
+
+SharedConstants& Interpreter::constants() { return *state_->environment.options.constants; }
 
 }  // namespace bitpress

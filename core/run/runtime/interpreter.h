@@ -11,6 +11,7 @@
 namespace bitpress {
 
 struct Resources;
+struct SharedConstants;
 
 /// Watches a run, in every subgraph that it reaches.
 class Observer {
@@ -42,7 +43,12 @@ struct InterpreterOptions {
   /// Reads an op's large constants each time that it runs, and drops them after. Memory then
   /// follows the largest layer.
   bool drops_weights = false;
+
+  /// For interpreters of one model on one KernelPath. Null gives this one its own.
+  std::shared_ptr<SharedConstants> constants;
 };
+
+std::shared_ptr<SharedConstants> make_shared_constants();
 
 struct SkippedOp {
   OpRef op;
@@ -81,8 +87,9 @@ class Interpreter {
   /// The ops that `skip_unsupported` passed over for their own sake, not those behind them.
   const std::vector<SkippedOp>& skipped_ops() const;
 
-  /// For kernels: the resource variables, and the count of loop iterations.
+  /// For kernels: the resource variables, the count of loop iterations, and packed weights.
   Resources& resources();
+  SharedConstants& constants();
 
  private:
   class State;

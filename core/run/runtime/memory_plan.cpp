@@ -188,10 +188,11 @@ MemoryNeed estimate_memory(const Model& model, bool keep_all_tensors) {
     }
     for (const TensorIndex tensor : graph.tensors.indices()) {
       if (plan.roles[tensor] != TensorRole::Folded) continue;
-      add_block(need.constant_bytes, std::exchange(plan.slot_bytes[plan.slots[tensor]], 0));
+      add_block(need.folded_bytes, std::exchange(plan.slot_bytes[plan.slots[tensor]], 0));
     }
     for (const uint64_t bytes : plan.slot_bytes) add_block(need.activation_bytes, bytes);
   }
+  need.constant_bytes += need.folded_bytes;
   return need;
 }
 
@@ -200,6 +201,19 @@ bool is_too_large_to_hold(const Model& model) {
   uint64_t bytes = 0;
   for (const Data& buffer : model.buffers) bytes += buffer.size();
   return bytes > kHeldBytes;
+}
+
+uint64_t run_bytes(const Model& model) {
+  const MemoryNeed need = estimate_memory(model);
+  // A layer's weights are held as stored, as decoded and as packed.
+  return is_too_large_to_hold(model) ? need.activation_bytes + 3 * need.largest_block_bytes
+                                     : need.total_bytes();
+}
+
+uint64_t further_run_bytes(const Model& model) {
+  const MemoryNeed need = estimate_memory(model);
+  return need.folded_bytes +
+         (is_too_large_to_hold(model) ? run_bytes(model) : need.activation_bytes);
 }
 
 }  // namespace bitpress

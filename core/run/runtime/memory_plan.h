@@ -36,6 +36,7 @@ MemoryPlan plan_memory(const Model& model, SubgraphIndex index, bool keep_all_te
 /// shapes, estimated without loading anything.
 struct MemoryNeed {
   uint64_t constant_bytes = 0;  ///< As stored, as folded, and as packed for the kernels.
+  uint64_t folded_bytes = 0;    ///< The part of those that each interpreter computes for itself.
   uint64_t activation_bytes = 0;
   uint64_t largest_block_bytes = 0;  ///< To compare with limits::kAllocationBytes.
 
@@ -46,5 +47,11 @@ MemoryNeed estimate_memory(const Model& model, bool keep_all_tensors = false);
 
 /// Whether a job does better to run the model with InterpreterOptions::drops_weights.
 bool is_too_large_to_hold(const Model& model);
+
+/// What a job holds to run the model once, with its weights dropped if it is too large to hold.
+uint64_t run_bytes(const Model& model);
+
+/// What each further interpreter holds, when it has the first one's SharedConstants.
+uint64_t further_run_bytes(const Model& model);
 
 }  // namespace bitpress

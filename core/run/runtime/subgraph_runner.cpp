@@ -13,7 +13,8 @@ SubgraphRunner::SubgraphRunner(RunEnvironment& environment, SubgraphIndex index)
     : environment_(environment),
       index_(index),
       graph_(environment.model.subgraphs[index]),
-      tensors_(environment.model, index, environment.options.keep_all_tensors, environment.buffers),
+      tensors_(environment.model, index, environment.options.keep_all_tensors,
+               *environment.options.constants),
       steps_(graph_.operators.size()) {}
 
 void SubgraphRunner::run_all() {

@@ -15,7 +15,6 @@ struct RunEnvironment {
   const Model& model;
   InterpreterOptions options;
   Observer* observer = nullptr;
-  LoadedBuffers buffers;
   std::vector<SkippedOp> skipped_ops;
 };
 

@@ -22,9 +22,9 @@ uint64_t bytes_needed(const Tensor& tensor, int64_t elements) {
 }  // namespace
 
 TensorStore::TensorStore(const Model& model, SubgraphIndex index, bool keep_all_tensors,
-                         LoadedBuffers& buffers)
+                         SharedConstants& constants)
     : model_(model),
-      buffers_(buffers),
+      constants_(constants),
       plan_(plan_memory(model, index, keep_all_tensors)),
       slots_(plan_.slot_bytes.size()) {
   const auto& tensors = model.subgraphs[index].tensors;
@@ -93,9 +93,10 @@ void TensorStore::load_constant(TensorIndex tensor) {
          " are in another file");
   }
   set_shape(tensor, stored.shape);
-  auto& memory = stored.sparsity ? densified_.emplace_back() : buffers_[stored.buffer];
-  if (!memory)
-    memory = (stored.sparsity ? dense_data(model_, stored) : model_.data_of(stored)).load();
+  const auto memory =
+      stored.sparsity
+          ? dense_data(model_, stored).load()
+          : constants_.buffers[stored.buffer].get([&] { return model_.data_of(stored).load(); });
   if (memory->size() < value.size_bytes) {
     fail(ErrorKind::Malformed, "Tensor ", quoted_name(stored.name), " of shape ",
          shape_text(stored.shape), " needs ", value.size_bytes, " bytes, but its buffer has ",
@@ -118,8 +119,6 @@ bool TensorStore::drop_large_constant(TensorIndex tensor) {
   value.is_available = false;
   // Other tensors on this buffer keep it for as long as they are loaded.
   entries_[tensor].constant.reset();
-  auto& memory = buffers_[value.tensor->buffer];
-  if (memory.use_count() == 1) memory.reset();
   return true;
 }
 

@@ -1,23 +1,20 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <vector>
 
 #include "core/run/runtime/memory_plan.h"
+#include "core/run/runtime/shared_constants.h"
 #include "core/run/runtime/value.h"
 
 namespace bitpress {
-
-/// Loaded buffers, which tensors of any subgraph may share.
-using LoadedBuffers = std::map<BufferIndex, std::shared_ptr<const Memory>>;
 
 /// The values of one subgraph's tensors, and the memory behind them.
 class TensorStore {
  public:
   TensorStore(const Model& model, SubgraphIndex index, bool keep_all_tensors,
-              LoadedBuffers& buffers);
+              SharedConstants& constants);
 
   const MemoryPlan& plan() const { return plan_; }
   bool contains(TensorIndex tensor) const { return entries_.contains(tensor); }
@@ -61,11 +58,10 @@ class TensorStore {
   void load_variable(TensorIndex tensor);
 
   const Model& model_;
-  LoadedBuffers& buffers_;
+  SharedConstants& constants_;
   MemoryPlan plan_;
   IndexedVector<TensorIndex, Entry> entries_;
   std::vector<Memory> slots_;
-  std::vector<std::shared_ptr<const Memory>> densified_;
   std::vector<TensorIndex> loaded_variables_;
   uint64_t clock_ = 0;
 };

@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <span>
-#include <tuple>
 #include <vector>
 
 namespace bitpress {
@@ -46,10 +45,5 @@ struct Moments {
   std::vector<double> means;          ///< Of X, if centred.
   std::vector<double> error_means;
 };
-
-inline auto fields_of(Moments& moments) {
-  return std::tie(moments.rows, moments.squares, moments.gram, moments.cross, moments.error_squares,
-                  moments.means, moments.error_means);
-}
 
 }  // namespace bitpress

@@ -33,7 +33,8 @@ export async function calibrate<Options extends CalibrateOptions>(
     random: isRandom(data),
   };
 
-  return withEngine(options, async (engine, another) => {
+  return withEngine(options, async (engine) => {
+    await engine.useCores(options.jobs);
     const linked = await withPlainLinks(engine, model, data, options);
     request.options.links = linked.options.links;
     const feed = await Feed.open(engine, model, data, linked.options);
@@ -46,7 +47,7 @@ export async function calibrate<Options extends CalibrateOptions>(
       }
     }
     const samples = { feed, refs: refs(), total: split.fittedCount };
-    const run = await runCalibration([engine, another], request, samples, options);
+    const run = await runCalibration(engine, request, samples, options);
     const warnings = [...linked.warnings, ...(await feed.warnings(engine)), ...run.warnings];
     const bytes = await deliverFile(engine, run.fileSize, options);
     const statistics = bytes && JSON.parse(new TextDecoder().decode(bytes));

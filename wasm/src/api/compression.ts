@@ -16,7 +16,6 @@ import {
 } from '../jobs/judging.js';
 import { Split, Spread } from '../jobs/sampling.js';
 import { findWildSamples } from '../jobs/wild-samples.js';
-import { findHelpers } from '../jobs/share-steps.js';
 import { readSpec } from '../micro/spec.js';
 import { skipped } from '../runtime-check/check.js';
 import { badArgument, checkOptions, plainOptions } from '../options/option.js';
@@ -77,10 +76,9 @@ export async function compress<Options extends CompressOptions>(
     spec: spec === undefined ? [] : await readSpec(spec),
   };
 
-  return withEngine(options, async (engine, another) => {
+  return withEngine(options, async (engine) => {
+    await engine.useCores(options.jobs);
     const samples = await compressionSamples(engine, model, options);
-    const steps = { model, feeds: samples.feeds, jobs: options.jobs };
-    samples.helpers = await findHelpers([engine, another], { ...steps, work: 'fitting' });
     const run = (metricScores?: MetricScores) => {
       const request = { files: { model }, options: { ...settings, metricScores } };
       return callJudged(engine, 'compress', request, samples);

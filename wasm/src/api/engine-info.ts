@@ -1,3 +1,4 @@
+import { host } from '#host';
 import { build } from '../engine/engine-worker.js';
 import { callEngine } from '../engine/job.js';
 
@@ -5,6 +6,8 @@ export interface EngineInfo {
   version: string;
   /** The WebAssembly SIMD build that this JavaScript engine runs. */
   build: 'simd' | 'relaxed';
+  /** How many threads a job uses by default: 1 on a page that is not cross-origin isolated. */
+  threads: number;
   /** The size of one idle worker's heap, and how much of it is in use. */
   heapBytes: number;
   usedBytes: number;
@@ -13,5 +16,10 @@ export interface EngineInfo {
 /** Also starts the engine, so a page can call it early to spare the first job the wait. */
 export async function engineInfo(): Promise<EngineInfo> {
   const { result } = await callEngine('memoryUse', {});
-  return { version: PACKAGE_VERSION, build, ...result };
+  return {
+    version: PACKAGE_VERSION,
+    build,
+    threads: host.canShareMemory ? host.cores : 1,
+    ...result,
+  };
 }

@@ -8,14 +8,8 @@ import { BitpressError } from '../errors.js';
 import { recipeJson, statisticsFile } from '../inputs.js';
 import { verdictOptions } from '../jobs/judging.js';
 import { withPlainLinks } from '../jobs/plain-links.js';
-import {
-  prepareSamples,
-  quantizeAndCheck,
-  type QuantizeRequest,
-  sharedWork,
-} from '../jobs/quantization.js';
+import { prepareSamples, quantizeAndCheck, type QuantizeRequest } from '../jobs/quantization.js';
 import { RuntimeGate } from '../jobs/runtime-gate.js';
-import { findHelpers } from '../jobs/share-steps.js';
 import { checkOptions, plainOptions } from '../options/option.js';
 import { QUANTIZE } from '../options/schema.js';
 import type { FileInput, Warning } from '../types/common.js';
@@ -31,34 +25,22 @@ async function engineOptions(options: QuantizeOptions) {
 }
 
 async function quantizeModel<Options extends QuantizeOptions>(
-  engines: [Engine, () => Engine],
+  engine: Engine,
   request: QuantizeRequest,
   options: Options,
   warnings: Warning[],
 ): Promise<QuantizeResult<Options>> {
-  const [engine, another] = engines;
   const { model } = request.files;
   const gate = await RuntimeGate.open(engine, model, options);
-  const started: Engine[] = [];
-  const start = () => started[started.push(another()) - 1];
-  const prepared = await prepareSamples([engine, start], model, request, options);
+  const prepared = await prepareSamples(engine, model, request, options);
   prepared.warnings.push(...warnings);
-  const { calibrated, feeds } = prepared;
-  const work = sharedWork(prepared, options);
-  const { jobs } = options;
-  const helpers = work ? await findHelpers(engines, { work, model, feeds, jobs, started }) : [];
-  const { report, refusal, fileSize, bytes } = await gate.pass(
-    prepared,
-    [engine, ...helpers],
-    (ruledOut) => {
-      const asked = { ...request, options: { ...request.options, calibrated, ruledOut } };
-      return quantizeAndCheck(engine, asked, { ...prepared, helpers }, options);
-    },
-  );
+  const { calibrated } = prepared;
+  const { report, refusal, fileSize, bytes } = await gate.pass(prepared, engine, (ruledOut) => {
+    const asked = { ...request, options: { ...request.options, calibrated, ruledOut } };
+    return quantizeAndCheck(engine, asked, prepared, options);
+  });
   if (refusal) throw new BitpressError('degraded', refusal, report);
-  const delivery = bytes
-    ? deliverBytes(bytes, options)
-    : deliverFile([engine, ...helpers], fileSize, options);
+  const delivery = bytes ? deliverBytes(bytes, options) : deliverFile(engine, fileSize, options);
   return { model: await delivery, report };
 }
 
@@ -80,13 +62,14 @@ export async function quantize<Options extends QuantizeOptions>(
     options: await engineOptions(options),
   };
 
-  const outcome = await withEngine(options, async (engine, another) => {
+  const outcome = await withEngine(options, async (engine) => {
+    await engine.useCores(options.jobs);
     const file = await postFile(model, 'model');
     const members = await engine.run('readBundle', file);
     if (members) return { members, size: await engine.run('sizeOf', file) };
     const linked = await withPlainLinks(engine, model, calibration ?? validation, options);
     const asked = { ...request, options: { ...request.options, links: linked.options.links } };
-    return quantizeModel([engine, another], asked, linked.options, linked.warnings);
+    return quantizeModel(engine, asked, linked.options, linked.warnings);
   });
   return 'members' in outcome ? quantizeBundle(outcome, options, quantize) : outcome;
 }

@@ -1,10 +1,10 @@
-import { type Engine, withEngine } from '../engine/job.js';
+import { withEngine } from '../engine/job.js';
 import { BitpressError } from '../errors.js';
+import { runInBatches } from '../jobs/batches.js';
 import { Feed } from '../jobs/feed.js';
 import { isRandom, isStream, scoreMetric, verdictOptions } from '../jobs/judging.js';
 import { withPlainLinks } from '../jobs/plain-links.js';
 import { Split } from '../jobs/sampling.js';
-import { shareSamples } from '../jobs/share-samples.js';
 import { checkOptions, plainOptions } from '../options/option.js';
 import { VALIDATE } from '../options/schema.js';
 import type { SampleRef } from '../data/protocol.js';
@@ -41,13 +41,12 @@ export async function validate(
   checkOptions(VALIDATE, options);
   const settings = { ...plainOptions(VALIDATE, options), ...verdictOptions(options, data) };
   const { holdout, metric } = options;
-  const open = (engine: Engine) =>
-    engine.call('validatorOpen', { files: { model, quantized }, options: settings });
 
-  return withEngine(options, async (engine, another) => {
+  return withEngine(options, async (engine) => {
+    await engine.useCores(options.jobs);
     const linked = await withPlainLinks(engine, model, data, options);
     settings.links = linked.options.links;
-    await open(engine);
+    await engine.call('validatorOpen', { files: { model, quantized }, options: settings });
     const feed = await Feed.open(engine, model, data, linked.options);
     const inOrder = await isStream(engine, model, linked.options);
     const split = new Split(feed, { holdout, inOrder });
@@ -58,16 +57,14 @@ export async function validate(
         yield ref;
       }
     }
-    await shareSamples(
-      [engine, another],
+    await runInBatches(
+      engine,
       {
         stage: 'validate',
         call: 'validatorAdd',
         feed,
         refs: refs(),
         total: feed.count - split.fittedCount || feed.count,
-        prepare: inOrder ? undefined : open,
-        collect: async ({ arrays }) => void (await engine.call('validatorMerge', { arrays })),
       },
       options,
     );

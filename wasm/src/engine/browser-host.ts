@@ -1,6 +1,5 @@
 import { BitpressError, ioError } from '../errors.js';
 import type { Host, Thread } from './host.js';
-import { jspi } from './suspending.js';
 
 const blobKeys = new WeakMap<Blob, number>();
 let nextBlobKey = 0;
@@ -20,7 +19,7 @@ function threadOf<To, From>(
   worker.onmessage = (event) => onMessage(event.data);
   worker.onerror = (event) => onCrash(new Error(event.message ?? 'its script did not load'));
   return {
-    post: (message, ports = []) => worker.postMessage(message, ports),
+    post: (message, transfer = []) => worker.postMessage(message, transfer),
     setBusy() {},
     terminate: () => worker.terminate(),
   };
@@ -28,8 +27,7 @@ function threadOf<To, From>(
 
 export const host: Host = {
   cores: navigator.hardwareConcurrency,
-  canWait: jspi !== undefined,
-  sharedCounters: () => undefined,
+  canShareMemory: globalThis.crossOriginIsolated,
 
   async compile(build) {
     // Spelled out, since bundlers find assets by this exact form.
@@ -51,6 +49,12 @@ export const host: Host = {
     threadOf(
       new Worker(new URL('./browser-worker.js', import.meta.url), { type: 'module' }),
       ...listeners,
+    ),
+  startPoolThread: (onCrash) =>
+    threadOf(
+      new Worker(new URL('./browser-pool-thread.js', import.meta.url), { type: 'module' }),
+      () => {},
+      onCrash,
     ),
   startLiteRt: (...listeners) =>
     threadOf(new Worker(new URL('./browser-litert-worker.js', import.meta.url)), ...listeners),

@@ -66,6 +66,7 @@ interface QuantizeSteps {
 }
 
 export interface Calls {
+  useThreads: Call<never, { count: number; delayMs: number; heapBytes: number }>;
   endJob: Call;
   memoryUse: Call<never, undefined, { heapBytes: number; usedBytes: number }>;
   readReplyFile: Call<never, { offset: number; size: number }>;
@@ -95,12 +96,9 @@ export interface Calls {
   isStream: Call<'model', State, boolean>;
   calibratorOpen: Call<
     'model' | 'statistics',
-    WithRecipe<CalibrateOptions> & { hessians?: boolean },
-    { ordered: boolean }
+    WithRecipe<CalibrateOptions> & { hessians?: boolean }
   >;
   calibratorAdd: Call;
-  calibratorTake: Call;
-  calibratorMerge: Call;
   calibratorFinish: Call<never, { save: boolean; random: boolean }, { warnings: Warning[] }>;
 
   mergeStatistics: Call<`statistics ${number}`, undefined, Statistics>;
@@ -116,7 +114,6 @@ export interface Calls {
 
   validatorOpen: Call<'model' | 'quantized', ValidateOptions>;
   validatorAdd: Call;
-  validatorMerge: Call;
   validatorOutputs: Call<never, State>;
   validatorFinish: Call<never, ValidateOptions & Judging, Omit<ValidateResult, 'warnings'>>;
 
@@ -134,6 +131,3 @@ export interface Calls {
 
 export type CallName = keyof Calls;
 export type ResultOf<Name extends CallName> = Calls[Name]['result'];
-
-/** The calls whose steps several workers can share; see wasm/bindings/peers.h. */
-export type SharedCallName = 'quantize' | 'compress';

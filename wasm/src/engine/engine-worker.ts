@@ -1,9 +1,9 @@
 import { host } from '#host';
 import { BitpressError } from '../errors.js';
 import type { Progress } from '../types/common.js';
-import type { Tasks } from '../worker/tasks.js';
+import type { Selection, Tasks } from '../worker/tasks.js';
 import type { Thread } from './host.js';
-import type { Build, FromWorker } from './protocol.js';
+import { type Build, buffersOfSamples, type FromWorker, type ToPoolThread } from './protocol.js';
 
 /** A module whose one function is `f32x4.relaxed_madd` of three splats of zero. */
 // prettier-ignore
@@ -22,23 +22,24 @@ interface Pending {
   reject(reason: unknown): void;
 }
 
-/** One worker with its own engine. It runs its tasks in the order they are posted. */
+/** One worker with its own engine, and that engine's threads. It runs its tasks in the order they are posted. */
 export class EngineWorker {
   onProgress?: (progress: Progress) => void;
   private stopped?: { reason: unknown };
   private readonly thread: Thread;
+  private readonly poolThreads: Thread<ToPoolThread>[] = [];
   private readonly started: Promise<void>;
   private readonly pending = new Map<number, Pending>();
   private nextId = 0;
 
+  private readonly onCrash = (error: Error) => {
+    const isMemory = /out of memory|memory limit|allocat/i.test(error.message);
+    const kind = isMemory ? 'out-of-memory' : 'internal';
+    this.stop(new BitpressError(kind, `The engine's worker stopped: ${error.message}`));
+  };
+
   constructor() {
-    this.thread = host.startThread(
-      (message) => this.receive(message),
-      (error) => {
-        const kind = /memory/i.test(error.message) ? 'out-of-memory' : 'internal';
-        this.stop(new BitpressError(kind, `The engine's worker stopped: ${error.message}`));
-      },
-    );
+    this.thread = host.startThread((message) => this.receive(message), this.onCrash);
     compiled ??= host.compile(build);
     this.started = compiled.then(
       (module) => this.thread.post({ build, module }),
@@ -53,6 +54,10 @@ export class EngineWorker {
     return !this.stopped;
   }
 
+  get threadCount() {
+    return this.poolThreads.length;
+  }
+
   setBusy(busy: boolean) {
     this.thread.setBusy(busy);
   }
@@ -65,20 +70,18 @@ export class EngineWorker {
     if (this.stopped) throw this.stopped.reason;
     return new Promise<Awaited<ReturnType<Tasks[Name]>>>((resolve, reject) => {
       const id = this.nextId++;
-      const ports = (args as unknown[])
-        .filter(Array.isArray)
-        .flat()
-        .filter((arg) => arg instanceof MessagePort);
-      this.thread.post({ id, task, args }, ports);
+      const sets = task === 'callOnSamples' ? Object.values(args[2] as object) : [];
+      const moved = sets.flatMap(({ loaded }: Selection) => buffersOfSamples(loaded?.samples));
+      this.thread.post({ id, task, args }, moved);
       this.pending.set(id, { resolve, reject });
     });
   }
 
-  /** Kills the worker, and rejects its present and later tasks with `reason`. */
+  /** Kills the worker and its threads, and rejects its present and later tasks with `reason`. */
   stop(reason: unknown) {
     if (this.stopped) return;
     this.stopped = { reason };
-    this.thread.terminate();
+    for (const thread of [this.thread, ...this.poolThreads]) thread.terminate();
     for (const { reject } of this.pending.values()) reject(reason);
     this.pending.clear();
   }
@@ -86,12 +89,24 @@ export class EngineWorker {
   private receive(message: FromWorker) {
     if (this.stopped) return;
     if ('progress' in message) return this.tell(message.progress);
+    if ('thread' in message) return this.relay(message.thread, message.message);
     const pending = this.pending.get(message.id);
     this.pending.delete(message.id);
     if ('value' in message) return pending?.resolve(message.value);
     const error = new BitpressError(message.kind, message.message);
     pending?.reject(error);
     if (message.fatal) this.stop(error);
+  }
+
+  private relay(number: number, message: unknown) {
+    try {
+      const thread = (this.poolThreads[number] ??= host.startPoolThread(this.onCrash));
+      // Only the engine's own worker keeps the process alive.
+      thread.setBusy(false);
+      thread.post({ build, message });
+    } catch (error) {
+      this.onCrash(error as Error);
+    }
   }
 
   private tell(progress: Progress) {

@@ -1,9 +1,9 @@
 import type { FromLiteRt, ToLiteRt } from '../runtime-check/protocol.js';
 import type { FileOutput } from '../types/common.js';
-import type { Build, FromWorker, PostedFile, ToWorker } from './protocol.js';
+import type { Build, FromWorker, PostedFile, ToPoolThread, ToWorker } from './protocol.js';
 
 export interface Thread<Message = ToWorker> {
-  post(message: Message, ports?: MessagePort[]): void;
+  post(message: Message, transfer?: ArrayBuffer[]): void;
   /** Whether the thread keeps the process alive. */
   setBusy(busy: boolean): void;
   terminate(): void;
@@ -19,12 +19,11 @@ export interface Destination {
 /** What differs between Node and browsers on the caller's thread. Imported as '#host'. */
 export interface Host {
   cores: number;
-  /** Whether a worker can wait for another in the middle of a call. */
-  canWait: boolean;
-  /** Zeros that all workers see. A page could have them only with special HTTP headers. */
-  sharedCounters(count: number): Int32Array | undefined;
+  /** Whether an engine may hand its heap to other threads. A page must be cross-origin isolated. */
+  canShareMemory: boolean;
   compile(build: Build): Promise<WebAssembly.Module>;
   startThread(onMessage: (message: FromWorker) => void, onCrash: (error: Error) => void): Thread;
+  startPoolThread(onCrash: (error: Error) => void): Thread<ToPoolThread>;
   startLiteRt(
     onMessage: (message: FromLiteRt) => void,
     onCrash: (error: Error) => void,

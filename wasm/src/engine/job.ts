@@ -1,7 +1,6 @@
 // How the API calls the engine. `callEngine` and `callEngineForFile` serve most features.
 import { host } from '#host';
 import { withOwnBuffer } from '../arrays.js';
-import type { BitpressError } from '../errors.js';
 import type {
   FileInput,
   JobOptions,
@@ -9,19 +8,16 @@ import type {
   OutputBytes,
   OutputOptions,
 } from '../types/common.js';
-import type { CallName, Calls, ResultOf, SharedCallName } from './calls.js';
+import type { CallName, Calls, ResultOf } from './calls.js';
 import type { Selection } from '../worker/tasks.js';
 import type { EngineWorker } from './engine-worker.js';
 import { postFile } from './files.js';
 import { borrowWorker, returnWorker, takeTurn } from './pool.js';
-import {
-  COUNTER,
-  type EngineReply,
-  type EngineSample,
-  type PostedFile,
-  type PostedRequest,
-} from './protocol.js';
+import type { EngineReply, EngineSample, PostedFile, PostedRequest } from './protocol.js';
 import { deliverFile } from './reply-file.js';
+
+/** Unless `jobs` is given, a job that ends sooner than this starts no threads. */
+const THREAD_DELAY_MS = 100;
 
 /** The arguments of a C++ function exported with `export_call`; see wasm/bindings/call.h. */
 export interface EngineRequest<Name extends CallName> {
@@ -65,7 +61,19 @@ async function postRequest<Name extends CallName>(
 /** What the engines of one job share. */
 class Job {
   hasEnded = false;
+  readonly workers: EngineWorker[] = [];
   private readonly heldPaths = new Map<string, ReturnType<typeof host.holdPath>>();
+
+  constructor(private readonly options: JobOptions) {}
+
+  /** Lends the job one more engine, until it ends. */
+  borrowEngine(): Engine {
+    this.options.signal?.throwIfAborted();
+    const worker = borrowWorker();
+    worker.onProgress = this.options.onProgress;
+    this.workers.unshift(worker);
+    return new Engine(worker, this);
+  }
 
   /** Each call and each worker opens a task's files anew, and all must get the same ones. */
   holdFiles(args: unknown[]) {
@@ -87,6 +95,10 @@ class Job {
 
 /** An engine for the length of a job. What a call keeps is there for the next. */
 export class Engine {
+  /** How many cores the job may use, and how many of them this engine's threads can. */
+  cores = 1;
+  threads = 1;
+
   constructor(
     private readonly worker: EngineWorker,
     private readonly job: Job,
@@ -99,8 +111,16 @@ export class Engine {
     return this.worker.run(task, ...args);
   };
 
-  muteProgress() {
-    this.worker.onProgress = undefined;
+  /** One more engine of the same job. */
+  another(): Engine {
+    return this.job.borrowEngine();
+  }
+
+  /** Lets the job's later calls use `jobs` cores, or else all. */
+  async useCores(jobs?: number) {
+    this.cores = jobs ?? host.cores;
+    this.threads = host.canShareMemory ? this.cores : 1;
+    await this.run('useThreads', this.threads, jobs === undefined ? THREAD_DELAY_MS : 0);
   }
 
   async call<Name extends CallName>(name: Name, request: EngineRequest<Name> = {}) {
@@ -118,61 +138,24 @@ export class Engine {
     const reply = await this.run('callOnSamples', name, await postRequest(request), sets);
     return reply as typeof reply & EngineReply<ResultOf<Name>>;
   }
-
-  /** Shares the call's steps with `helpers`. All then hold the same reply. */
-  async callTogether<Name extends SharedCallName>(
-    helpers: Engine[],
-    name: Name,
-    request: EngineRequest<Name>,
-    sets: Record<string, Selection>,
-  ) {
-    const engines = [this, ...helpers];
-    const posted = await postRequest(request);
-    const ports = engines.map(() => engines.map((): MessagePort | undefined => undefined));
-    for (let one = 0; one < engines.length; one++) {
-      for (let other = 0; other < one; other++) {
-        ({ port1: ports[one][other], port2: ports[other][one] } = new MessageChannel());
-      }
-    }
-    const counters = host.sharedCounters(Object.keys(COUNTER).length);
-    const faults: unknown[] = [];
-    const replies = engines.map((engine, rank) =>
-      engine.run('callTogether', name, posted, sets, ports[rank], counters).catch((error) => {
-        faults.push(error);
-        // A worker that has died cannot tell the others to stop waiting.
-        if (!engine.worker.alive) for (const { worker } of engines) worker.stop(faults[0]);
-      }),
-    );
-    const [reply] = await Promise.all(replies);
-    if (!reply || faults.length > 0)
-      throw faults.find((fault) => (fault as BitpressError).kind !== 'internal') ?? faults[0];
-    return reply as typeof reply & EngineReply<ResultOf<Name>>;
-  }
 }
 
-/** Runs a job. `another` lends it one more engine each time. All are freed when it ends. */
+/** Runs a job. Its engines are freed when it ends. */
 export async function withEngine<T>(
-  { signal, onProgress }: JobOptions,
-  job: (engine: Engine, another: () => Engine) => Promise<T>,
+  options: JobOptions,
+  work: (engine: Engine) => Promise<T>,
 ): Promise<T> {
+  const { signal } = options;
   const endTurn = await takeTurn(signal);
-  const workers: EngineWorker[] = [];
-  const state = new Job();
-  const another = () => {
-    signal?.throwIfAborted();
-    const worker = borrowWorker();
-    worker.onProgress = onProgress;
-    workers.unshift(worker);
-    return new Engine(worker, state);
-  };
-  const cancel = () => workers.forEach((worker) => worker.stop(signal?.reason));
+  const job = new Job(options);
+  const cancel = () => job.workers.forEach((worker) => worker.stop(signal?.reason));
   signal?.addEventListener('abort', cancel);
   try {
-    return await job(another(), another);
+    return await work(job.borrowEngine());
   } finally {
-    state.hasEnded = true;
-    for (const worker of workers) await returnWorker(worker);
-    state.releaseFiles();
+    job.hasEnded = true;
+    for (const worker of job.workers) await returnWorker(worker);
+    job.releaseFiles();
     signal?.removeEventListener('abort', cancel);
     endTurn();
   }

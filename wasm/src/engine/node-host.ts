@@ -4,7 +4,7 @@ import { createRequire } from 'node:module';
 import { availableParallelism } from 'node:os';
 import { join, resolve, sep } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { type Transferable, Worker } from 'node:worker_threads';
+import { Worker } from 'node:worker_threads';
 import { isDataName } from '../data/forms.js';
 import { BitpressError, ioError } from '../errors.js';
 import { createAtomicFile } from './atomic-file.js';
@@ -30,7 +30,7 @@ function startWorker<To, From>(
   const worker = new Worker(new URL(script, import.meta.url), { execArgv: [] });
   worker.on('message', onMessage).on('error', onCrash);
   return {
-    post: (message, ports) => worker.postMessage(message, ports as Transferable[] | undefined),
+    post: (message, transfer) => worker.postMessage(message, transfer),
     setBusy: (busy) => (busy ? worker.ref() : worker.unref()),
     terminate: () => void worker.terminate(),
   };
@@ -38,14 +38,14 @@ function startWorker<To, From>(
 
 export const host: Host = {
   cores: availableParallelism(),
-  canWait: true,
-  sharedCounters: (count) => new Int32Array(new SharedArrayBuffer(4 * count)),
+  canShareMemory: true,
 
   async compile(build) {
     return WebAssembly.compile(await readFile(new URL(`engine-${build}.wasm`, import.meta.url)));
   },
 
   startThread: (...listeners) => startWorker('node-worker.js', ...listeners),
+  startPoolThread: (onCrash) => startWorker('node-pool-thread.js', () => {}, onCrash),
   startLiteRt: (...listeners) => startWorker('node-litert-worker.js', ...listeners),
 
   findLiteRt() {

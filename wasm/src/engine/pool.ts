@@ -49,7 +49,8 @@ export function borrowWorker(): EngineWorker {
 export async function returnWorker(worker: EngineWorker) {
   worker.onProgress = undefined;
   const heapBytes = await worker.run('endJob').catch(() => Infinity);
-  if (heapBytes > LARGEST_IDLE_HEAP_BYTES || idle.length >= MOST_JOBS) {
+  const addsIdleThreads = worker.threadCount > 0 && idle.some((other) => other.threadCount > 0);
+  if (heapBytes > LARGEST_IDLE_HEAP_BYTES || idle.length >= MOST_JOBS || addsIdleThreads) {
     worker.stop(new Error('The job has ended'));
   } else {
     worker.setBusy(false);

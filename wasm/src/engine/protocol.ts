@@ -42,8 +42,17 @@ export type ToWorker =
 
 export type FromWorker =
   | { progress: Progress }
+  /** For the pool thread of that number, which the first such message starts. */
+  | { thread: number; message: unknown }
   | { id: number; value: unknown }
   | { id: number; kind: ErrorKind; message: string; fatal: boolean };
 
-/** The places of the counters of a call that several workers make together: tasks and messages. */
-export const COUNTER = { claimed: 0, sent: 1 };
+/** `message` is Emscripten's. */
+export interface ToPoolThread {
+  build: Build;
+  message: unknown;
+}
+
+/** The buffers of samples that a loader made, which move between threads without a copy. */
+export const buffersOfSamples = (samples: EngineSample[] = []) =>
+  samples.flatMap(({ inputs }) => inputs.map(({ data }) => data.buffer as ArrayBuffer));

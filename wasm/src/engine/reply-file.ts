@@ -13,7 +13,7 @@ const PIECES_AHEAD = 3;
 type Piece = Uint8Array<ArrayBuffer>;
 
 async function pullPieces(
-  engines: Engine[],
+  engine: Engine,
   fileSize: number,
   { onProgress, signal }: OutputOptions,
   take: (piece: Piece, offset: number) => void | Promise<void>,
@@ -21,12 +21,7 @@ async function pullPieces(
   const asked: Promise<Piece>[] = [];
   let askedUpTo = 0;
   for (let offset = 0; offset < fileSize;) {
-    for (
-      ;
-      asked.length < PIECES_AHEAD * engines.length && askedUpTo < fileSize;
-      askedUpTo += PIECE_BYTES
-    ) {
-      const engine = engines[(askedUpTo / PIECE_BYTES) % engines.length];
+    for (; asked.length < PIECES_AHEAD && askedUpTo < fileSize; askedUpTo += PIECE_BYTES) {
       const options = { offset: askedUpTo, size: Math.min(PIECE_BYTES, fileSize - askedUpTo) };
       const piece = engine.call('readReplyFile', { options }).then(({ arrays }) => arrays[0].data);
       // After a failure the later pieces are never awaited.
@@ -73,21 +68,17 @@ export async function deliverBytes<Options extends OutputOptions>(
   return (output ? undefined : bytes) as OutputBytes<Options>;
 }
 
-/**
- * Returns the file of the engine's last reply, or streams it to `options.output`. Several engines
- * that hold the same file take turns.
- */
+/** Returns the file of the engine's last reply, or streams it to `options.output`. */
 export async function deliverFile<Options extends OutputOptions>(
-  from: Engine | Engine[],
+  engine: Engine,
   fileSize: number,
   options: Options,
 ): Promise<OutputBytes<Options>> {
-  const engines = [from].flat();
   if (options.output) {
-    await writeTo(options.output, ({ write }) => pullPieces(engines, fileSize, options, write));
+    await writeTo(options.output, ({ write }) => pullPieces(engine, fileSize, options, write));
     return undefined as OutputBytes<Options>;
   }
   const bytes = allocate(fileSize);
-  await pullPieces(engines, fileSize, options, (piece, offset) => bytes.set(piece, offset));
+  await pullPieces(engine, fileSize, options, (piece, offset) => bytes.set(piece, offset));
   return bytes as OutputBytes<Options>;
 }

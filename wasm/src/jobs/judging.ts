@@ -1,7 +1,7 @@
 // The caller's side of a verdict: its samples, its metric and its refusal. The verdict itself is the
 // engine's; wasm/bindings/verdicts.h is the other side.
 import type { SampleRef } from '../data/protocol.js';
-import type { ResultOf, SharedCallName } from '../engine/calls.js';
+import type { ResultOf } from '../engine/calls.js';
 import type { Engine, EngineRequest } from '../engine/job.js';
 import { BitpressError } from '../errors.js';
 import { badArgument } from '../options/option.js';
@@ -47,8 +47,6 @@ export interface SampleSets {
   sets: Record<string, Selection>;
   feeds: Feed[];
   basis: Basis;
-  /** Other engines that have the feeds open, and share the call's steps. */
-  helpers?: Engine[];
 }
 
 /** What is held out of a feed judges the result. With nothing held out, some of the rest must. */
@@ -67,16 +65,14 @@ export interface Judged<Report> {
 }
 
 /** One call that makes a model and judges it. Its report gains what there is to say of the data. */
-export async function callJudged<Name extends SharedCallName>(
+export async function callJudged<Name extends 'quantize' | 'compress'>(
   engine: Engine,
   name: Name,
   request: EngineRequest<Name>,
-  { sets, feeds, basis, helpers = [] }: SampleSets,
+  { sets, feeds, basis }: SampleSets,
 ): Promise<Judged<ResultOf<Name>['report']>> {
   const options = { ...request.options, basis };
-  const reply = await (helpers.length > 0
-    ? engine.callTogether(helpers, name, { ...request, options }, sets)
-    : engine.callOnSamples(name, { ...request, options }, sets));
+  const reply = await engine.callOnSamples(name, { ...request, options }, sets);
   Object.values(sets).forEach(({ dataset, refs }, at) => {
     const feed = feeds.find(({ id }) => id === dataset);
     feed?.note(reply.loaded[at]);

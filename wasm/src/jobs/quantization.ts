@@ -26,8 +26,6 @@ export type QuantizeRequest = EngineRequest<'quantize'> & { files: { model: File
 
 export interface Prepared extends SampleSets {
   calibrated: boolean;
-  /** The recipe has an algorithm that fits weights to their inputs. */
-  fits: boolean;
   warnings: Warning[];
 }
 
@@ -60,18 +58,17 @@ async function needsCalibration(
 }
 
 export async function prepareSamples(
-  engines: [Engine, () => Engine],
+  engine: Engine,
   model: FileInput,
   request: QuantizeRequest,
   options: QuantizeOptions,
 ): Promise<Prepared> {
-  const [engine] = engines;
   const { calibration, validation, validationSamples, statistics } = options;
   const calibrated = await needsCalibration(engine, request, options);
   const fits =
     (calibration ?? statistics) !== undefined &&
     (await engine.call('fitsWeights', { options: request.options })).result;
-  const prepared: Prepared = { calibrated, fits, sets: {}, feeds: [], basis: 'none', warnings: [] };
+  const prepared: Prepared = { calibrated, sets: {}, feeds: [], basis: 'none', warnings: [] };
   const labels = validation === undefined ? options.labels : undefined;
   const sets = [
     ...(calibration === undefined ? [] : [{ input: calibration, options: { ...options, labels } }]),
@@ -113,7 +110,7 @@ export async function prepareSamples(
       random,
     };
     const data = { feed, refs: refs(), total: split.fittedCount };
-    prepared.warnings = (await runCalibration(engines, opening, data, options)).warnings;
+    prepared.warnings = (await runCalibration(engine, opening, data, options)).warnings;
   } else {
     await refs().next();
   }
@@ -126,14 +123,6 @@ export async function prepareSamples(
   const mayBeFitted = statistics !== undefined && options.holdout === undefined;
   prepared.basis = random ? 'random' : mayBeFitted ? 'calibration' : basis;
   return prepared;
-}
-
-/** What takes the job's time, where more workers can share that. */
-export function sharedWork({ feeds, fits }: Prepared, options: QuantizeOptions) {
-  const isFitted = wantsSearch(options) || fits;
-  if (feeds.some((feed) => feed.hasWindows)) return 'windows';
-  if (feeds.length > 0) return isFitted ? 'fitting' : 'checking';
-  return isFitted || isAuto(options) ? undefined : 'weights';
 }
 
 /** The engine's own part. With a metric it runs again, knowing each candidate's score so far. */

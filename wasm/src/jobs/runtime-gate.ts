@@ -70,14 +70,14 @@ export class RuntimeGate {
     return new RuntimeGate(original, options, plan);
   }
 
-  /** Has `make` make results, which `writers` then hold, until the runtime finds no fault. */
+  /** Has `make` make results, which `engine` then holds, until the runtime finds no fault. */
   async pass(
     samples: SampleSets,
-    writers: Engine[],
+    engine: Engine,
     make: (ruledOut: string[]) => Promise<Judged<Report>>,
   ): Promise<Gated> {
     const faults = new Map<string, string>();
-    let result = await this.check(await make([]), samples, writers);
+    let result = await this.check(await make([]), samples, engine);
     while (result.report.runtime?.status === 'fail') {
       const { auto, verdict, runtime } = result.report;
       const chosen = auto?.candidates.find((candidate) => candidate.chosen);
@@ -92,7 +92,7 @@ export class RuntimeGate {
       for (const candidate of next.report.auto?.candidates ?? []) {
         candidate.finding = faults.get(candidate.name) ?? candidate.finding;
       }
-      result = await this.check(next, samples, writers);
+      result = await this.check(next, samples, engine);
     }
     return result;
   }
@@ -100,7 +100,7 @@ export class RuntimeGate {
   private async check(
     judged: Judged<Report>,
     { sets, basis }: SampleSets,
-    writers: Engine[],
+    engine: Engine,
   ): Promise<Gated> {
     const { original, plan } = this;
     const withFinding = (runtime: RuntimeCheck) => ({
@@ -112,8 +112,8 @@ export class RuntimeGate {
     if (reason) return withFinding(reason);
     const { links, signal, onProgress } = this.options;
     const known = judged.report.validation?.outputs.map(({ snrDb }) => snrDb) ?? [];
-    const bytes = await deliverFile(writers, judged.fileSize, { signal });
-    const runtime = await checkOnLiteRt(writers[0], {
+    const bytes = await deliverFile(engine, judged.fileSize, { signal });
+    const runtime = await checkOnLiteRt(engine, {
       ...{ original, result: bytes, wasmFolder: plan, links, signal, onProgress },
       samples: sets.validation,
       knownSnrDb: known.length > 0 ? Math.max(...known) : undefined,

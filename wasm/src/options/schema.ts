@@ -132,7 +132,7 @@ const RUNNING = under('Running:', {
       },
     },
   ),
-  jobs: flag(whole(1, 256), '-j, --jobs <n>', 'how many workers; the result is the same'),
+  jobs: flag(whole(1, 256), '-j, --jobs <n>', 'how many threads; the result is the same'),
 });
 
 export const SAMPLING = { ...JOB, ...RUNNING, ...DATA };

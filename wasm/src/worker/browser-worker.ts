@@ -1,6 +1,5 @@
 import { ioError } from '../errors.js';
 import { decodeImage } from './browser-images.js';
-import type { Inbox } from './peers.js';
 import type { Reader } from './reader.js';
 import { serve } from './serve.js';
 
@@ -56,23 +55,9 @@ function openBlob(blob: Blob, name: string): Reader {
   };
 }
 
-function listen(port: MessagePort): Inbox {
-  const messages: Uint8Array[] = [];
-  let wake = () => {};
-  port.onmessage = ({ data }) => {
-    messages.push(data);
-    wake();
-  };
-  return {
-    wait: () => (messages.length > 0 ? undefined : new Promise((resolve) => (wake = resolve))),
-    take: () => messages.shift() ?? new Uint8Array(),
-  };
-}
-
 const handle = serve({
   post: (message, transfer) => postMessage(message, { transfer }),
   open: (file) => openBlob((file as { blob: Blob }).blob, file.name),
   decodeImage,
-  listen,
 });
 addEventListener('message', (event) => handle(event.data));

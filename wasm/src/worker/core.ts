@@ -2,12 +2,11 @@
 import createRelaxed from '#engine/relaxed';
 import createSimd from '#engine/simd';
 import { arrayClassOf, bytesOf } from '../arrays.js';
-import type { CallName, ResultOf, SharedCallName } from '../engine/calls.js';
+import type { CallName, ResultOf } from '../engine/calls.js';
 import type { Build, EngineReply, PostedFile, PostedRequest } from '../engine/protocol.js';
-import { jspi } from '../engine/suspending.js';
 import { BitpressError, type ErrorKind } from '../errors.js';
 import type { NdArray } from '../types/common.js';
-import type { Peers } from './peers.js';
+import { createHeap } from './heap.js';
 import { bytesReader, openFile, type Reader, type WorkerHost } from './reader.js';
 
 const PROGRESS_INTERVAL_MS = 50;
@@ -20,22 +19,7 @@ interface Answer {
   errorMessage: string;
 }
 
-type Exports = Record<CallName, (request: object) => Answer> &
-  Record<`_${SharedCallName}_together`, () => void> & {
-    /** Described in wasm/bindings/peers.h. */
-    sharedCall?: Peers & { request: object; answer?: Answer };
-  };
-
-/** The linker shortens the names of imports, so the one that waits is known by what it calls. */
-function suspendWaiting(imports: WebAssembly.Imports) {
-  for (const functions of Object.values(imports)) {
-    for (const [name, imported] of Object.entries(functions)) {
-      if (jspi && typeof imported === 'function' && String(imported).includes('waitForPeer')) {
-        functions[name] = new jspi.Suspending(imported);
-      }
-    }
-  }
-}
+type Exports = Record<CallName, (request: object) => Answer>;
 
 function mapValues<From, To>(record: Record<string, From> = {}, convert: (value: From) => To) {
   return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, convert(value)]));
@@ -49,16 +33,25 @@ export class Core {
   private constructor(
     readonly host: WorkerHost,
     private readonly exports: Exports,
+    private readonly mostHeapBytes: number,
   ) {}
 
   static async start(host: WorkerHost, build: Build, module: WebAssembly.Module): Promise<Core> {
+    const { memory, mostBytes } = createHeap();
+    let threads = 0;
     const exports = await (build === 'relaxed' ? createRelaxed : createSimd)({
-      instantiateWasm(imports: WebAssembly.Imports, receive: (made: WebAssembly.Instance) => void) {
-        suspendWaiting(imports);
-        receive(new WebAssembly.Instance(module, imports));
+      wasmMemory: memory,
+      instantiateWasm(imports: WebAssembly.Imports, receive: (...made: object[]) => void) {
+        receive(new WebAssembly.Instance(module, imports), module);
+      },
+      // These two are for wasm/bindings/threads.js.
+      readDescriptor: host.readDescriptor,
+      newThread() {
+        const thread = threads++;
+        return { postMessage: (message: unknown) => host.post({ thread, message }) };
       },
     });
-    return new Core(host, exports as Exports);
+    return new Core(host, exports as Exports, mostBytes);
   }
 
   call<Name extends CallName>(
@@ -68,17 +61,10 @@ export class Core {
     return this.replyOf(this.exports[name](this.lendRequest(request)));
   }
 
-  /** A call that all the peers make at once. */
-  async callTogether(name: SharedCallName, request: PostedRequest, peers: Peers) {
-    const { exports } = this;
-    const start = exports[`_${name}_together`];
-    exports.sharedCall = Object.assign(peers, { request: this.lendRequest(request) });
-    try {
-      await (jspi?.promising(start) ?? start)();
-      return this.replyOf<SharedCallName>(exports.sharedCall.answer as Answer);
-    } finally {
-      exports.sharedCall = undefined;
-    }
+  /** Until the job ends. */
+  useThreads(count: number, delayMs: number) {
+    const options = { count, delayMs, heapBytes: this.mostHeapBytes };
+    this.call('useThreads', { options: JSON.stringify(options) });
   }
 
   private lendRequest(request: PostedRequest) {
@@ -144,6 +130,7 @@ export class Core {
   private lend(reader: Reader) {
     return {
       size: reader.size,
+      descriptor: reader.descriptor,
       tryRead: (offset: number, into: Uint8Array) => {
         try {
           reader.read(offset, into);

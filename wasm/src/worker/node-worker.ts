@@ -1,13 +1,9 @@
-import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
-import {
-  type MessagePort as NodePort,
-  parentPort,
-  receiveMessageOnPort,
-} from 'node:worker_threads';
-import { COUNTER, type PostedFile } from '../engine/protocol.js';
+import { closeSync, fstatSync, openSync } from 'node:fs';
+import { parentPort } from 'node:worker_threads';
+import type { PostedFile } from '../engine/protocol.js';
 import { ioError } from '../errors.js';
+import { readDescriptor } from './node-descriptor.js';
 import { decodeImage } from './node-images.js';
-import type { Inbox } from './peers.js';
 import type { Reader } from './reader.js';
 import { serve } from './serve.js';
 
@@ -27,31 +23,9 @@ function openPath({ path, name, descriptor: held }: Extract<PostedFile, { path: 
   }
   return {
     size: status.size,
-    read: (offset, into) =>
-      attempt(() => {
-        for (let done = 0; done < into.length;) {
-          const count = readSync(descriptor, into, done, into.length - done, offset + done);
-          if (count === 0) throw new Error('it became shorter while it was being read');
-          done += count;
-        }
-      }),
+    descriptor,
+    read: (offset, into) => attempt(() => readDescriptor(descriptor, offset, into)),
     close: held === undefined ? () => closeSync(descriptor) : undefined,
-  };
-}
-
-function listen(port: MessagePort, counters: Int32Array): Inbox {
-  let received: { message: Uint8Array } | undefined;
-  return {
-    wait() {
-      for (;;) {
-        // Read first, so that a message that comes after the look ends the wait at once.
-        const sent = Atomics.load(counters, COUNTER.sent);
-        received = receiveMessageOnPort(port as unknown as NodePort);
-        if (received) return;
-        Atomics.wait(counters, COUNTER.sent, sent);
-      }
-    },
-    take: () => received?.message ?? new Uint8Array(),
   };
 }
 
@@ -61,6 +35,6 @@ parentPort?.on(
     post: (message, transfer) => parentPort?.postMessage(message, transfer),
     open: (file) => openPath(file as Parameters<typeof openPath>[0]),
     decodeImage,
-    listen,
+    readDescriptor,
   }),
 );

@@ -1,9 +1,10 @@
 import type { PostedFile } from '../engine/protocol.js';
-import type { Inbox } from './peers.js';
 
 /** A file read synchronously, by range. */
 export interface Reader {
   readonly size: number;
+  /** In Node, of an open file, which the engine's threads then read for themselves. */
+  readonly descriptor?: number;
   /** Precondition: the range lies within `size`. */
   read(offset: number, into: Uint8Array): void;
   close?(): void;
@@ -22,7 +23,7 @@ export interface WorkerHost {
   /** Opens a path in Node, and a Blob in a browser. */
   open(file: PostedFile): Reader;
   decodeImage(bytes: Uint8Array<ArrayBuffer>): Promise<Pixels>;
-  listen(port: MessagePort, counters?: Int32Array): Inbox;
+  readDescriptor?(descriptor: number, offset: number, into: Uint8Array): void;
 }
 
 export function bytesReader(bytes: Uint8Array): Reader {

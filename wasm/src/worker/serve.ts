@@ -1,4 +1,10 @@
-import type { EngineReply, FromWorker, ToWorker } from '../engine/protocol.js';
+import {
+  buffersOfSamples,
+  type EngineReply,
+  type FromWorker,
+  type ToWorker,
+} from '../engine/protocol.js';
+import type { Loaded } from '../data/dataset.js';
 import { BitpressError, messageOf } from '../errors.js';
 import { Core } from './core.js';
 import type { WorkerHost } from './reader.js';
@@ -33,7 +39,10 @@ export function serve(host: WorkerHost): (message: ToWorker) => void {
     try {
       const task = (await tasks)[name as keyof Tasks] as (...args: unknown[]) => unknown;
       const value = await task(...args);
-      host.post({ id, value }, buffersOf(value));
+      host.post(
+        { id, value },
+        name === 'loadSamples' ? buffersOfSamples((value as Loaded).samples) : buffersOf(value),
+      );
     } catch (error) {
       host.post(describeFailure(id, error));
     }

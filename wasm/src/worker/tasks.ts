@@ -1,15 +1,14 @@
-import { withOwnBuffer } from '../arrays.js';
+import { copyOf, withOwnBuffer } from '../arrays.js';
 import { readBundle } from '../bundle/members.js';
 import { Dataset, type Loaded } from '../data/dataset.js';
 import type { PostedData, SampleRef } from '../data/protocol.js';
 import { badData, readRange } from '../data/source.js';
 import { isWindow } from '../data/text/decoder.js';
-import type { CallName, SharedCallName } from '../engine/calls.js';
-import type { EngineReply, PostedFile, PostedRequest } from '../engine/protocol.js';
+import type { CallName } from '../engine/calls.js';
+import type { PostedFile, PostedRequest } from '../engine/protocol.js';
 import type { LoadedSample } from '../types/data.js';
 import { classify } from './classify.js';
 import type { Core } from './core.js';
-import { Peers } from './peers.js';
 import { openFile } from './reader.js';
 import { runSamples } from './run-samples.js';
 import { generate, textModel } from './text-model.js';
@@ -18,56 +17,45 @@ import { generate, textModel } from './text-model.js';
 export interface Selection {
   dataset: number;
   refs: SampleRef[];
+  /** The samples themselves, where another worker has loaded them. They can be sent only once. */
+  loaded?: Loaded;
 }
 
 /** All that the caller's thread can ask of a worker. */
 export function createTasks(core: Core) {
   const datasets = new Map<number, Dataset>();
-  const links: Peers[] = [];
   const datasetOf = (id: number) => datasets.get(id) as Dataset;
 
   const datasetFor = (model: PostedFile, data: PostedData) =>
     new Dataset(core.host, textModel(core, model, data.tokenizer), data);
 
-  /** Samples are loaded here, so that they never cross threads. */
-  async function withSamples(
-    request: PostedRequest,
-    sets: Record<string, Selection>,
-    call: (request: PostedRequest) => EngineReply | Promise<EngineReply>,
-  ) {
-    const loaded: Record<string, Loaded> = {};
-    for (const [set, { dataset, refs }] of Object.entries(sets)) {
-      loaded[set] = await datasetOf(dataset).load(refs);
-    }
-    const sampleSets = Object.fromEntries(
-      Object.entries(loaded).map(([set, { samples }]) => [set, samples]),
-    );
-    return {
-      ...(await call({ ...request, sampleSets })),
-      loaded: Object.values(loaded).map((set) => ({ ...set, samples: set.samples.length })),
-    };
-  }
-
   return {
+    useThreads: (count: number, delayMs: number) => core.useThreads(count, delayMs),
+
     call: (name: CallName, request: PostedRequest) => core.call(name, request),
 
-    callOnSamples: (name: CallName, request: PostedRequest, sets: Record<string, Selection>) =>
-      withSamples(request, sets, (whole) => core.call(name, whole)),
-
-    async callTogether(
-      name: SharedCallName,
-      request: PostedRequest,
-      sets: Record<string, Selection>,
-      ports: (MessagePort | undefined)[],
-      counters?: Int32Array,
-    ) {
-      const peers = new Peers(core.host, ports, counters);
-      links.push(peers);
-      try {
-        return await withSamples(request, sets, (whole) => core.callTogether(name, whole, peers));
-      } finally {
-        peers.leave();
+    async callOnSamples(name: CallName, request: PostedRequest, sets: Record<string, Selection>) {
+      const loaded: Record<string, Loaded> = {};
+      for (const [set, selection] of Object.entries(sets)) {
+        loaded[set] = selection.loaded ?? (await datasetOf(selection.dataset).load(selection.refs));
       }
+      const sampleSets = Object.fromEntries(
+        Object.entries(loaded).map(([set, { samples }]) => [set, samples]),
+      );
+      return {
+        ...core.call(name, { ...request, sampleSets }),
+        loaded: Object.values(loaded).map((set) => ({ ...set, samples: set.samples.length })),
+      };
+    },
+
+    /** For another worker. The values are copies, since their buffers are given away. */
+    async loadSamples({ dataset, refs }: Selection): Promise<Loaded> {
+      const loaded = await datasetOf(dataset).load(refs);
+      const samples = loaded.samples.map((sample) => ({
+        ...sample,
+        inputs: sample.inputs.map((array) => ({ ...array, data: copyOf(array.data) })),
+      }));
+      return { ...loaded, samples };
     },
 
     sizeOf: (file: PostedFile) => core.open(file).size,
@@ -131,7 +119,6 @@ export function createTasks(core: Core) {
     endJob() {
       for (const dataset of datasets.values()) dataset.close();
       datasets.clear();
-      for (const peers of links.splice(0)) peers.close();
       return core.endJob();
     },
   };

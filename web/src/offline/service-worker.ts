@@ -1,5 +1,6 @@
-import { cleanupOutdatedCaches, precacheAndRoute } from 'workbox-precaching';
+import { addPlugins, cleanupOutdatedCaches, precacheAndRoute } from 'workbox-precaching';
 import { registerRoute } from 'workbox-routing';
+import { ISOLATION_HEADERS } from './isolation';
 import { KEEP_LITERT } from './messages';
 
 interface Entry {
@@ -36,6 +37,15 @@ const unused = BUILDS.filter((pair) =>
 const needed = entries.filter(({ url }) => !unused.some((name) => url.includes(name)));
 const litertFiles = needed.filter(({ url }) => url.startsWith('litert/'));
 
+/** The page needs the headers, and so does the script of each worker that it starts. */
+function isolated(response: Response): Response {
+  if (!response.ok) return response;
+  const copy = new Response(response.body, response);
+  for (const [name, value] of Object.entries(ISOLATION_HEADERS)) copy.headers.set(name, value);
+  return copy;
+}
+
+addPlugins([{ handlerWillRespond: async ({ response }) => isolated(response) }]);
 precacheAndRoute(needed.filter((entry) => !litertFiles.includes(entry)));
 cleanupOutdatedCaches();
 

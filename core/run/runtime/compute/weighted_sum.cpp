@@ -9,6 +9,7 @@
 #include "core/run/kernels/convolution.h"
 #include "core/run/runtime/compute/formats.h"
 #include "core/run/runtime/interpreter.h"
+#include "core/run/runtime/shared_constants.h"
 
 namespace bitpress::op_kernels {
 namespace {
@@ -39,8 +40,10 @@ class ConvolverSum : public WeightedSum {
         convolver_((is_fast(context) ? kernels::make_convolver : kernels::make_convolver_reference)(
             spec.shape, format)) {}
 
-  /// Gives the convolver its weights, decoded into `decoded_` if need be, and takes in the bias.
+  /// Gives the convolver its weights, decoded into `decoded_` if need be, and a float bias.
   virtual void set_weights(const Value& weights, size_t first, const Value* bias) = 0;
+  /// For a bias that is added after the convolver has run.
+  virtual void set_stage_bias(const Value& /*bias*/) {}
   virtual std::optional<Range> compute(OpContext& context, const Slice& slice) = 0;
 
   template <class T>
@@ -69,17 +72,28 @@ class ConvolverSum : public WeightedSum {
 
   WeightedSumSpec spec_;
   Range limits_;
-  std::unique_ptr<kernels::Convolver> convolver_;
+  std::shared_ptr<kernels::Convolver> convolver_;
 
  private:
   void load(OpContext& context, size_t first) {
     const Value& weights = context.input(spec_.weights_position);
     const Value* bias = context.optional_input(spec_.bias_position);
-    set_weights(weights, first, bias);
-    if (!weights.is_constant || (bias != nullptr && !bias->is_constant)) return;
-    loaded_from_ = first;
-    if (weights.elements == spec_.shape.weight_count() && !convolver_->borrows_weights())
+    if (bias != nullptr) set_stage_bias(*bias);
+    const bool is_constant = weights.is_constant && (bias == nullptr || bias->is_constant);
+    if (is_constant && weights.elements == spec_.shape.weight_count() &&
+        !convolver_->borrows_weights()) {
+      auto& packed = context.interpreter().constants().convolvers[{
+          context.ref(), spec_.weights_position, context.input(spec_.input_position).shape,
+          context.output(0).shape}];
+      convolver_ = packed.get([&] {
+        set_weights(weights, first, bias);
+        return convolver_;
+      });
       decoded_ = Memory();
+    } else {
+      set_weights(weights, first, bias);
+    }
+    if (is_constant) loaded_from_ = first;
   }
 
   Memory decoded_;
@@ -196,10 +210,11 @@ class DynamicRangeSum final : public ConvolverSum {
            std::ranges::count(scales, scales[0]) == scales.size();
   }
 
-  void set_weights(const Value& weights, size_t first, const Value* bias) override {
+  void set_weights(const Value& weights, size_t first, const Value* /*bias*/) override {
     set_weight_codes(weights, first, CodeFormat());
-    if (bias != nullptr) stage_.set_bias(floats_of(*bias));
   }
+
+  void set_stage_bias(const Value& bias) override { stage_.set_bias(floats_of(bias)); }
 
   std::optional<Range> compute(OpContext& context, const Slice& slice) override {
     for (size_t batch = 0; batch < spec_.shape.batches; ++batch) {
@@ -284,10 +299,12 @@ class IntegerSum final : public ConvolverSum {
     return {code_type_of(weights), 1, static_cast<int32_t>(zero_points[0])};
   }
 
-  void set_weights(const Value& weights, size_t first, const Value* bias) override {
+  void set_weights(const Value& weights, size_t first, const Value* /*bias*/) override {
     set_weight_codes(weights, first, weight_format_);
-    if (bias == nullptr) return;
-    unpack_codes(bias->type, bias->view(), 0, bias_);
+  }
+
+  void set_stage_bias(const Value& bias) override {
+    unpack_codes(bias.type, bias.view(), 0, bias_);
     stage_.set_bias(bias_);
   }
 
