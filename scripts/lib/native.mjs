@@ -16,6 +16,7 @@ const nativeCmake = () => [
 const CONFIGURATIONS = {
   wasm: () => EMSCRIPTEN,
   native: nativeCmake,
+  races: () => [...nativeCmake(), '-DRACES=ON'],
   fuzz: () => [...nativeCmake(), '-DFUZZ=ON'],
 };
 

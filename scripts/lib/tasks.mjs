@@ -23,6 +23,11 @@ async function start(args) {
   runPackage('vite', ['preview', 'web', ...args]);
 }
 
+/** Runs the native tests that start threads under ThreadSanitizer. */
+function races() {
+  run(join(buildCore('races', ['threads_test']), 'threads_test'), []);
+}
+
 /** @param {string[]} filters for Vitest; with any, the native tests are left out */
 async function test(filters) {
   const env = await testEnvironment();
@@ -32,6 +37,7 @@ async function test(filters) {
   if (filters.length > 0) return vitest();
   const options = ['--test-dir', buildCore('native'), '--output-on-failure', '--no-tests=error'];
   await runDuring('ctest', options, compiler().env, vitest);
+  races();
 }
 
 /** @param {string[]} filters for Vitest */
@@ -64,4 +70,4 @@ async function fuzz(args) {
 }
 
 /** @type {Record<string, ((args: string[]) => void | Promise<void>) | undefined>} */
-export const tasks = { module, build, start, test, corpus, bench, fuzz, lint, format };
+export const tasks = { module, build, start, test, races, corpus, bench, fuzz, lint, format };

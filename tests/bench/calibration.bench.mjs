@@ -1,4 +1,4 @@
-// What one more sample adds to the CPU time of `bitpress calibrate` on one worker, reading included,
+// What one more sample adds to the CPU time of `bitpress calibrate` on one thread, reading included,
 // and to AI Edge Quantizer's native calibration on one thread, whose samples are in memory.
 // Arguments: the number of rounds, then the models.
 import { writeFileSync } from 'node:fs';

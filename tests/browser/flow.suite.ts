@@ -118,28 +118,41 @@ describe('quantizing in the page', () => {
     await expectToAgreeWithExample(await user.savedFile());
   });
 
-  test('the main flow works in Firefox', async () => {
-    const downloads = folderOf({});
-    const [firefox, site] = [await launchFirefox(downloads()), await serveSite()];
-    onTestFinished(() => firefox.close().finally(site.stop));
-    const page = await firefox.newPage();
-    page.setDefaultTimeout(PATIENCE.timeout);
-    await page.goto(site.url);
-    const shown = (text: string) =>
-      page.waitForFunction((words) => document.body.innerText.includes(words), {}, text);
-    const press = (text: string) => page.locator(`button::-p-text(${text})`).click();
+  test.each([true, false])(
+    'the main flow works in Firefox, with service workers %s',
+    async (hasThem) => {
+      const downloads = folderOf({});
+      const [firefox, site] = [await launchFirefox(downloads(), hasThem), await serveSite()];
+      onTestFinished(() => firefox.close().finally(site.stop));
+      const page = await firefox.newPage();
+      page.setDefaultTimeout(PATIENCE.timeout);
+      await page.goto(site.url);
+      const shown = (text: string) =>
+        page.waitForFunction((words) => document.body.innerText.includes(words), {}, text);
+      const press = (text: string) => page.locator(`button::-p-text(${text})`).click();
+      if (hasThem) {
+        // The page reloads itself once, which may end a look at it.
+        await expect.poll(() => page.evaluate('crossOriginIsolated'), PATIENCE).toBe(true);
+        await shown('It now works offline too');
+        site.stop();
+      }
+      expect(await page.evaluate('crossOriginIsolated')).toBe(hasThem);
 
-    await (await page.waitForSelector('input[type=file]'))!.uploadFile(EXAMPLE_MODEL, EXAMPLE_ZIP);
-    await shown('150 samples');
-    await page.waitForSelector('canvas[aria-label^="Graph of 11 nodes"]');
-    await page.select('[aria-label="Pixel range in training"]', '1');
-    await page.waitForSelector('.setup-action .button:not([aria-disabled])');
-    await press('Quantize');
-    await shown(PASSED);
-    await press('Download model');
-    // Firefox makes an empty file first, and puts the whole one in its place.
-    const file = downloads('shapes_auto.tflite');
-    await expect.poll(() => statSync(file).size, PATIENCE).toBeGreaterThan(0);
-    await expectToAgreeWithExample(readFileSync(file));
-  });
+      await (await page.waitForSelector('input[type=file]'))!.uploadFile(
+        EXAMPLE_MODEL,
+        EXAMPLE_ZIP,
+      );
+      await shown('150 samples');
+      await page.waitForSelector('canvas[aria-label^="Graph of 11 nodes"]');
+      await page.select('[aria-label="Pixel range in training"]', '1');
+      await page.waitForSelector('.setup-action .button:not([aria-disabled])');
+      await press('Quantize');
+      await shown(PASSED);
+      await press('Download model');
+      // Firefox makes an empty file first, and puts the whole one in its place.
+      const file = downloads('shapes_auto.tflite');
+      await expect.poll(() => statSync(file).size, PATIENCE).toBeGreaterThan(0);
+      await expectToAgreeWithExample(readFileSync(file));
+    },
+  );
 });

@@ -1,5 +1,5 @@
 // Runs in the page, for module.test.ts.
-import { checkRuntime, quantize, readSamples } from 'bitpress';
+import { checkRuntime, engineInfo, quantize, readSamples } from 'bitpress';
 
 const load = async (url) => (await fetch(url)).blob();
 
@@ -28,4 +28,4 @@ export async function checkInPage(original, result, data, wasmFolder) {
 export const refusalOfPath = () =>
   quantize('model.tflite').catch(({ kind, message }) => ({ kind, message }));
 
-export const canSuspend = () => 'Suspending' in WebAssembly;
+export const defaultThreads = async () => (await engineInfo()).threads;

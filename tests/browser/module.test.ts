@@ -14,6 +14,7 @@ import {
 } from '../support/data.ts';
 import { judge } from '../support/judge.mjs';
 import { comparison, wideSamples } from '../support/runtime-faults.ts';
+import { PATIENCE } from './visit.js';
 
 const PAGE = 'tests/browser/module-page.mjs';
 
@@ -38,7 +39,7 @@ test('images become the same inputs as in Node', async () => {
   });
 });
 
-test('two workers stream a Blob to a file handle, and paths are refused', async () => {
+test('two threads stream a Blob to a file handle, and paths are refused', async () => {
   const model = await wideModel();
   const options = { recipe: 'dynamic_wi4b32_afp32', jobs: 2 };
   const expected = createHash('sha256')
@@ -65,14 +66,37 @@ test('the official runtime checks a result, once the page says where it is', asy
   });
 });
 
-test('two workers share a search, and give the bytes of one', async () => {
+const SEARCH = {
+  ...{ recipe: 'static_wi8_ai8', effort: 'best' },
+  ...{ calibration: { random: 12 }, allowDegraded: true },
+};
+
+const poolThreads = (workers: string[]) => workers.filter((url) => url.includes('pool-thread'));
+
+test('an isolated page searches on threads, and any other gives the same bytes on one', async () => {
   const model = await unevenChain();
-  const options = { recipe: 'static_wi8_ai8', calibration: { random: 12 }, allowDegraded: true };
-  await withBrowser(PAGE, async ({ call, share }: any) => {
-    const search = (jobs: number) =>
-      call('quantizeToFileHandle', share(model), { ...options, effort: 'best', jobs });
-    const alone = await search(1);
-    expect(await call('canSuspend')).toBe(true);
-    expect(await search(2)).toEqual(alone);
+  const onThreads = await withBrowser(PAGE, async ({ call, share, workers }: any) => {
+    const digest = await call('quantizeToFileHandle', share(model), { ...SEARCH, jobs: 3 });
+    await expect.poll(() => poolThreads(workers()), PATIENCE).toHaveLength(3);
+    return digest;
   });
+  const searchAlone = async ({ call, share, workers }: any) => {
+    expect(await call('defaultThreads')).toBe(1);
+    expect(await call('quantizeToFileHandle', share(model), { ...SEARCH, jobs: 3 })).toEqual(
+      onThreads,
+    );
+    expect(poolThreads(workers())).toEqual([]);
+  };
+  await withBrowser(PAGE, searchAlone, { isIsolated: false });
+});
+
+test('a thread that cannot start ends its job, and the next job works', async () => {
+  const model = await unevenChain();
+  const searchTwice = async ({ call, share }: any) => {
+    const search = (jobs: number) =>
+      call('quantizeToFileHandle', share(model), { ...SEARCH, jobs });
+    await expect(search(2)).rejects.toThrow('its script did not load');
+    expect(await search(1)).toHaveLength(32);
+  };
+  await withBrowser(PAGE, searchTwice, { missing: /pool-thread/ });
 });

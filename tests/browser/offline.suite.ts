@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { EXAMPLE_MODEL, expectToAgreeWithExample } from './files.js';
-import { PATIENCE, textOf, visit, type Visit } from './visit.js';
+import { EXAMPLE_MODEL, EXAMPLE_ZIP, expectToAgreeWithExample, fileOf } from './files.js';
+import { slowModel } from './models.js';
+import { INT8, PATIENCE, textOf, visit, type Visit } from './visit.js';
 
 const WITH_SERVICE_WORKER = { serviceWorkers: 'allow' } as const;
 
@@ -30,6 +31,43 @@ describe('as an app', () => {
     await user.quantize();
     await expectToAgreeWithExample(await user.download());
     await expectCheckedOnLiteRt(user);
+  });
+
+  test('an untouched first visit becomes isolated, and has threads offline until it cancels', async () => {
+    const user = await visit(WITH_SERVICE_WORKER);
+    await installed(user);
+    expect(await user.page.evaluate('crossOriginIsolated')).toBe(true);
+    user.site.stop();
+    await user.page.addInitScript(() =>
+      Object.defineProperty(navigator, 'hardwareConcurrency', { value: 3 }),
+    );
+    await user.page.reload();
+
+    await user.drop(fileOf('slow.tflite', await slowModel()), EXAMPLE_ZIP);
+    await user.choose('Pixel range in training', '0 to 1');
+    await user.pick(INT8);
+    await user.button('Quantize').click();
+    const threads = () => user.page.workers().filter((one) => one.url().includes('pool-thread'));
+    await expect.poll(threads, PATIENCE).toHaveLength(3);
+    await user.button('Cancel').click();
+    await expect.poll(threads, PATIENCE).toHaveLength(0);
+    await user.button('Remove slow.tflite').waitFor();
+    expect(await user.page.getByRole('alert').count()).toBe(0);
+  });
+
+  test('a first visit that has opened a model is not reloaded, and works on one thread', async () => {
+    let release = () => {};
+    const held = new Promise<void>((resolve) => (release = resolve));
+    const user = await visit(WITH_SERVICE_WORKER, (site) =>
+      site.edits.set('service-worker.js', (bytes: Buffer) => held.then(() => bytes)),
+    );
+    await user.openExample();
+    release();
+    // The page asks for this file only once it has decided against reloading.
+    await expect.poll(() => user.site.served, PATIENCE).toContain('litert/litert_wasm_internal.js');
+    await user.quantize();
+    await expectToAgreeWithExample(await user.download());
+    expect(await user.page.evaluate('crossOriginIsolated')).toBe(false);
   });
 
   test('it does not claim to work offline while LiteRT.js is still on its way', async () => {

@@ -32,4 +32,6 @@ foreach(folder ${TEST_FOLDERS})
     add_test(NAME ${name} COMMAND ${name}_test)
   endif()
 endforeach()
+target_compile_definitions(threads_test PRIVATE
+  EXAMPLE_MODEL="${CMAKE_SOURCE_DIR}/web/example/shapes.tflite")
 enable_testing()

@@ -34,7 +34,7 @@ export function withSignatures(signatures: Record<string, Inputs>) {
   });
 }
 
-/** Large enough, at 21 MB, for its weights to be shared among workers. */
+/** Large enough, at 21 MB, for its weights to be shared among threads. */
 export function wideModel() {
   const graph = new Graph(3);
   let tensor = graph.input([1, 1024]);

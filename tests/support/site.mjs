@@ -68,10 +68,14 @@ export const launchChromium = (args = []) =>
   });
 
 /** Through Puppeteer, since Playwright cannot drive a stock Firefox ESR. */
-export const launchFirefox = (downloadFolder) =>
+export const launchFirefox = (downloadFolder, hasServiceWorkers = true) =>
   puppeteer.launch({
     browser: 'firefox',
     executablePath: programIn('BITPRESS_FIREFOX'),
     defaultViewport: { width: 1360, height: 900 },
-    extraPrefsFirefox: { 'browser.download.folderList': 2, 'browser.download.dir': downloadFolder },
+    extraPrefsFirefox: {
+      'browser.download.folderList': 2,
+      'browser.download.dir': downloadFolder,
+      'dom.serviceWorkers.enabled': hasServiceWorkers,
+    },
   });

@@ -20,25 +20,26 @@ const imports = {
 };
 const INDEX = `<!doctype html><script type="importmap">${JSON.stringify({ imports })}</script>`;
 
-// These give the page timers of 5 microseconds rather than 100.
+// These give the page threads, and timers of 5 microseconds rather than 100.
 const ISOLATION = {
   'Cross-Origin-Opener-Policy': 'same-origin',
   'Cross-Origin-Embedder-Policy': 'require-corp',
 };
 
 /**
- * Calls `use({ call, share, cpuMs, version })` and then closes the browser. `call(name, ...args)` runs an
+ * Calls `use({ call, share, cpuMs, workers, version })` and then closes the browser. `call(name, ...args)` runs an
  * export of `script`, a path in the project; `share(bytes)` gives a URL that the page can fetch;
- * `cpuMs()` gives the CPU time of the page and its workers so far.
+ * `cpuMs()` gives the CPU time of the page and its workers so far; `workers()` lists their
+ * scripts. `missing` matches paths that the server pretends not to have.
  */
-export async function withBrowser(script, use) {
+export async function withBrowser(script, use, { isIsolated = true, missing = /^$/ } = {}) {
   const shared = new Map([['/index.html', INDEX]]);
   const server = createServer(async (request, response) => {
     const { pathname } = new URL(request.url, 'http://localhost');
     const body =
       shared.get(pathname) ?? (await readFile(join(root, pathname)).catch(() => undefined));
-    response.writeHead(body ? 200 : 404, {
-      ...ISOLATION,
+    response.writeHead(body && !missing.test(pathname) ? 200 : 404, {
+      ...(isIsolated && ISOLATION),
       'Content-Type': TYPES[extname(pathname)] ?? 'application/octet-stream',
     });
     response.end(body);
@@ -56,6 +57,7 @@ export async function withBrowser(script, use) {
         page.evaluate(
           `import('/${script}').then((all) => all.${name}(...${JSON.stringify(args)}))`,
         ),
+      workers: () => page.workers().map((worker) => worker.url()),
       async cpuMs() {
         const { processInfo } = await session.send('SystemInfo.getProcessInfo');
         const renderers = processInfo.filter(({ type }) => type === 'renderer');

@@ -8,7 +8,7 @@ import { judge } from '../../support/judge.mjs';
 export const testsFolder = fileURLToPath(new URL('../..', import.meta.url));
 export const command = [process.execPath, join(testsFolder, '../wasm/dist/cli.js')];
 
-/** `{ seconds, cpuSeconds, megabytes }` of one whole run of the command. */
+/** `{ seconds, cpuSeconds, threadSeconds, megabytes }` of one whole run of the command. */
 export const measureCommand = (...args) =>
   judge('processes.measure', { command: [...command, ...args.map(String)] });
 

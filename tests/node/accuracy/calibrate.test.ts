@@ -43,7 +43,7 @@ test('ranges are the extremes of the official runtime’s tensors', async () => 
   }
 });
 
-test('order, workers and resuming change no range and no histogram', async () => {
+test('order, threads and resuming change no range and no histogram', async () => {
   const model = await chain();
   const run = async (some: NdArray[][], options = {}) =>
     (await calibrate(model, some, { histograms: true, ...options })).statistics;

@@ -1,4 +1,4 @@
-// Fitting layer by layer, and sharing a job's steps among workers.
+// Fitting layer by layer, and sharing a job's steps among threads.
 import {
   buildModel,
   calibrate,
@@ -171,7 +171,7 @@ describe('GPTQ from samples', () => {
   });
 });
 
-describe('several workers', () => {
+describe('several threads', () => {
   const calibration = samplesOf(20, 1);
   const STATIC = { ...PLAIN, recipe: 'static_wi8_ai8', calibration };
 

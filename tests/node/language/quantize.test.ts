@@ -130,7 +130,7 @@ describe('a bare decoder', async () => {
     });
   });
 
-  test('the bytes do not depend on the number of workers', async () => {
+  test('the bytes do not depend on the number of threads', async () => {
     const options = { calibration, maxBytes: original.length / 4, allowDegraded: true };
     const [one, three] = await Promise.all(
       [1, 3].map((jobs) => quantize(original, { ...options, jobs })),

@@ -112,7 +112,7 @@ describe('lossy compression', () => {
   });
 
   test.each([0, 24])(
-    'three workers give the bytes and the report of one on %i samples',
+    'three threads give the bytes and the report of one on %i samples',
     async (count) => {
       const model = await integerNet();
       const calibration = count > 0 ? samplesOf(count, 6) : undefined;

@@ -11,7 +11,14 @@ import {
 } from 'bitpress';
 import { describe, expect, test } from 'vitest';
 import { randomArray, seededRandom, snrDb } from '../../support/arrays.mjs';
-import { codesOf, expectRefusal, folderWith, named, wideModel } from '../../support/data.ts';
+import {
+  codesOf,
+  expectRefusal,
+  folderWith,
+  named,
+  randomPixels,
+  wideModel,
+} from '../../support/data.ts';
 import { judge } from '../../support/judge.mjs';
 import { convNet, Graph } from '../../support/models.ts';
 
@@ -178,7 +185,7 @@ describe('calibration data', () => {
   });
 });
 
-describe('the number of workers', () => {
+describe('the number of threads', () => {
   test('changes no statistic and no figure', async () => {
     const results = [];
     for (const jobs of [1, 3]) {
@@ -202,6 +209,21 @@ describe('the number of workers', () => {
       expect(three.report).toEqual(one.report);
     },
   );
+
+  test('changes nothing about pictures, which other workers then decode', async () => {
+    const pictures = await Promise.all(
+      Array.from({ length: 60 }, async (_, at) =>
+        named(`${at}.png`, await judge('data_files.png', { pixels: randomPixels(12, 12, at + 1) })),
+      ),
+    );
+    const options = { image: { range: '0..1' }, histograms: true } as const;
+    const alone = await calibrate(model, pictures, { ...options, jobs: 1 });
+    expect(alone.samples).toBe(60);
+    expect(await calibrate(model, pictures, { ...options, jobs: 3 })).toEqual(alone);
+    for (const at of [21, 55])
+      pictures[at] = named(`${at}.png`, pictures[at].contents.slice(0, 60));
+    await expectRefusal(calibrate(model, pictures, { ...options, jobs: 3 }), 'bad-data', /21\.png/);
+  });
 
   test('does not change which bad weight is named', async () => {
     const graph = new Graph(1);

@@ -2,7 +2,7 @@
 // threads.
 import type { SampleRef } from '../data/protocol.js';
 import type { Engine } from '../engine/job.js';
-import type { JobOptions } from '../types/common.js';
+import type { SamplingOptions } from '../types/jobs.js';
 import type { Selection } from '../worker/tasks.js';
 import type { Feed } from './feed.js';
 import { PictureLoaders } from './picture-loaders.js';
@@ -13,7 +13,7 @@ const SHARE = { samples: 16, bytes: 2 ** 21 };
 /** The sums of a batch of windows are added up first, so its size must not follow the threads. */
 const WINDOWS_A_BATCH = 16;
 
-/** A loader of pictures takes about this long to start, so a job that ends sooner gets none. */
+/** A loader of pictures takes about this long to start. A shorter job gets one only with `jobs`. */
 const LOADER_START_MS = 300;
 
 export interface BatchedWork {
@@ -42,7 +42,7 @@ async function* batchesOf({ refs, feed }: BatchedWork, threads: number) {
 export async function runInBatches(
   engine: Engine,
   work: BatchedWork,
-  { onProgress }: JobOptions,
+  { jobs, onProgress }: SamplingOptions,
 ): Promise<number> {
   const { feed, stage, total } = work;
   const loaders = new PictureLoaders(engine, feed);
@@ -63,6 +63,7 @@ export async function runInBatches(
   }
 
   onProgress?.({ stage, done, total });
+  if (jobs !== undefined) await loaders.grow();
   // One batch waits in the engine's queue, so that the engine never idles between two.
   let running = Promise.resolve();
   for await (const batch of batchesOf(work, engine.threads)) {
@@ -72,7 +73,7 @@ export async function runInBatches(
       throw error;
     });
     const keptEngineWaiting = loaders.isEmpty || done === sent;
-    if (keptEngineWaiting && hasLongToGo()) loaders.grow();
+    if (keptEngineWaiting && hasLongToGo()) void loaders.grow();
     running = send(selection);
     // After a failure the last batch is never awaited.
     running.catch(() => {});

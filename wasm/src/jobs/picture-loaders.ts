@@ -22,18 +22,18 @@ export class PictureLoaders {
     return this.ready.length === 0;
   }
 
-  /** Doubles their number, unless some are still starting. */
-  grow() {
+  /** Doubles their number, unless some are still starting. Never rejects. */
+  async grow() {
     if (this.started > this.ready.length) return;
     const wanted = Math.min(Math.max(2 * this.started, 1), this.most);
-    for (; this.started < wanted; this.started++) {
+    const added = Array.from({ length: wanted - this.started }, async () => {
       const loader = this.engine.another();
-      // The engine has met any fault of the data. It does without a loader that cannot start.
-      this.feed.openIn(loader).then(
-        () => this.ready.push(loader),
-        () => {},
-      );
-    }
+      await this.feed.openIn(loader);
+      this.ready.push(loader);
+    });
+    this.started = wanted;
+    // The engine has met any fault of the data. It does without a loader that cannot start.
+    await Promise.allSettled(added);
   }
 
   /** With no loader ready, the engine is left to load the samples itself. */
