@@ -1,7 +1,8 @@
-// Float inference beside LiteRT.js on one thread, in Node and in Chromium. Both are handed their
-// inputs from JavaScript. Arguments: the number of rounds, then the models.
+// Inference beside LiteRT.js on one thread, in Node and in Chromium. Both are handed their inputs
+// from JavaScript. Arguments: the number of rounds, then the models. MODEL:RECIPE is quantized first.
 import { withNode } from './support/node-engine.mjs';
 import { readFileSync } from 'node:fs';
+import { quantize } from 'bitpress';
 import { withBrowser } from './support/browser.mjs';
 import { loadEntry, zooNames } from './support/entries.mjs';
 import { geometricMean, interleave, printTable } from './support/measure.mjs';
@@ -11,9 +12,16 @@ const [rounds = '7', ...chosen] = process.argv.slice(2);
 const names =
   chosen.length > 0 ? chosen : zooNames(['minilm', 'deit_tiny', 'resnet18', 'mobilenet_v3']);
 
+async function modelOf({ float32, calibration }, recipe) {
+  if (!recipe) return float32;
+  const options = { recipe, calibration, maxSamples: 2, allowDegraded: true, runtimeCheck: false };
+  return (await quantize(float32, options)).model;
+}
+
 async function compare(name, { call, share, cpuMs }) {
-  const entry = await loadEntry(name);
-  await call('open', share(entry.float32), share(readFileSync(entry.calibration)));
+  const [entryName, recipe] = name.split(':');
+  const entry = await loadEntry(entryName);
+  await call('open', share(await modelOf(entry, recipe)), share(readFileSync(entry.calibration)));
   await call('openPeer');
   const cpuOf = async (...work) => {
     const start = await cpuMs();
