@@ -14,7 +14,15 @@ const names =
 
 async function modelOf({ float32, calibration }, recipe) {
   if (!recipe) return float32;
-  const options = { recipe, calibration, maxSamples: 2, allowDegraded: true, runtimeCheck: false };
+  // LiteRT.js takes no int8 inputs.
+  const options = {
+    recipe,
+    calibration,
+    maxSamples: 2,
+    io: 'float32',
+    allowDegraded: true,
+    runtimeCheck: false,
+  };
   return (await quantize(float32, options)).model;
 }
 

@@ -5,9 +5,10 @@
 namespace bitpress::kernels {
 namespace {
 
-// V8 has 15 vector registers on x64: for ten sums, two vectors of weights and three of input.
+// V8 has 15 vector registers on x64: for ten sums, two vectors of weights, two of input, and a
+// product, which needs its own unless it is fused with the addition.
 constexpr size_t kTileRows = 5;
-constexpr size_t kRowsLoadedTogether = 3;
+constexpr size_t kRowsLoadedTogether = 2;
 constexpr size_t kWideRows = 2;
 static_assert(kStripRows % kTileRows == 0 && kStripRows % (kTileRows - 1) == 0);
 
@@ -51,7 +52,8 @@ struct Tile {
             simd::load(weights + word * kWordBytes + i * kVectorBytes);
         BITPRESS_UNROLL for (size_t i = 0; i < sums.size(); ++i) {
           // Never taken. Node 20 does all loads between two branches first, and would spill.
-          if (kRows == kTileRows && i == kRowsLoadedTogether * kVectors && words == SIZE_MAX - word)
+          const bool starts_group = i > 0 && i % (kRowsLoadedTogether * kVectors) == 0;
+          if (kRows == kTileRows && starts_group && words == SIZE_MAX - word - i * kUnrolled)
             return;
           const I32x4 input = splat_integer(simd::load<int32_t>(rows[i / kVectors] + 4 * word));
           sums[i] = Words::add_product(sums[i], simd::bits_as<F32x4>(input), factors[i % kVectors]);
