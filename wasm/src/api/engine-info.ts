@@ -1,5 +1,5 @@
 import { host } from '#host';
-import { build } from '../engine/engine-worker.js';
+import { chosenBuild } from '../engine/engine-worker.js';
 import { callEngine } from '../engine/job.js';
 
 export interface EngineInfo {
@@ -18,7 +18,7 @@ export async function engineInfo(): Promise<EngineInfo> {
   const { result } = await callEngine('memoryUse', {});
   return {
     version: PACKAGE_VERSION,
-    build,
+    build: await chosenBuild,
     threads: host.canShareMemory ? host.cores : 1,
     ...result,
   };
