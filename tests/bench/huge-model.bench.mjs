@@ -9,6 +9,7 @@ import { pipeline } from 'node:stream/promises';
 import { setTimeout } from 'node:timers/promises';
 import { chromium } from 'playwright-core';
 import { judge } from '../support/judge.mjs';
+import { ISOLATION } from './support/browser.mjs';
 import { inScratchFolder, measureCommand, testsFolder } from './support/command.mjs';
 import { printTable } from './support/measure.mjs';
 
@@ -21,7 +22,10 @@ async function serveModule(output) {
   const server = createServer(async (request, response) => {
     if (request.method === 'POST') await pipeline(request, createWriteStream(output));
     const isFile = /\.(js|wasm)$/.test(request.url);
-    response.setHeader('Content-Type', isFile ? 'text/javascript' : 'text/html');
+    response.writeHead(200, {
+      ...ISOLATION,
+      'Content-Type': isFile ? 'text/javascript' : 'text/html',
+    });
     response.end(
       isFile
         ? await readFile(join(testsFolder, '../wasm/dist', basename(request.url)))

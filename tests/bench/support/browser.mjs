@@ -21,7 +21,7 @@ const imports = {
 const INDEX = `<!doctype html><script type="importmap">${JSON.stringify({ imports })}</script>`;
 
 // These give the page threads, and timers of 5 microseconds rather than 100.
-const ISOLATION = {
+export const ISOLATION = {
   'Cross-Origin-Opener-Policy': 'same-origin',
   'Cross-Origin-Embedder-Policy': 'require-corp',
 };
