@@ -9,7 +9,7 @@
 
 namespace bitpress {
 
-/// Doubles only, so that workers can exchange them as an array.
+/// Doubles only, so that they can be merged as an array.
 struct TokenSums {
   double windows = 0;
   double tokens = 0;

@@ -5,6 +5,7 @@
 #include "core/base/error.h"
 #include "core/format/model/graph.h"
 #include "core/format/model/short_names.h"
+#include "core/run/runtime/memory_plan.h"
 #include "core/validate/layer_comparer.h"
 #include "core/validate/output_sums.h"
 
@@ -13,13 +14,16 @@ namespace bitpress {
 /// Both models on all samples, with their variables either reset or carried.
 class Validator::Pass {
  public:
-  Pass(const Model& reference, const Model& candidate, const RunOptions& options, bool outputs_only)
+  Pass(const Model& reference, const Model& candidate, const RunOptions& options,
+       const OutputKinds& kinds, bool outputs_only,
+       const std::shared_ptr<SharedConstants>& of_reference,
+       const std::shared_ptr<SharedConstants>& of_candidate)
       : reference_model_(reference),
         candidate_model_(candidate),
         is_carried_(options.carries_variables),
-        reference_(reference, reference, options),
-        candidate_(reference, candidate, options),
-        outputs_(reference, options.links) {
+        reference_(reference, reference, options, of_reference),
+        candidate_(reference, candidate, options, of_candidate),
+        outputs_(reference, options.links, kinds) {
     if (outputs_only) return;
     tensors_ = pair_tensors(reference, candidate, pair_entries(reference, candidate));
     sums_.resize(tensors_.size());
@@ -28,7 +32,7 @@ class Validator::Pass {
     candidate_.set_observer(&*layers_);
     // A second run of the same candidate would move its state on twice.
     if (is_carried_ || !options.links.empty()) {
-      corrected_.emplace(reference, candidate, options).set_observer(&*layers_);
+      corrected_.emplace(reference, candidate, options, of_candidate).set_observer(&*layers_);
     }
   }
 
@@ -109,33 +113,62 @@ std::vector<TensorComparison> Validation::worst_layers(size_t count) const {
   return worst;
 }
 
-Validator::Validator(const Model& reference, const Model& candidate,
-                     const ValidationOptions& options) {
-  for (const bool is_carried : variable_passes(reference, options.state.keep_state)) {
-    const RunOptions run{options.state.links, is_carried, options.path, options.skip_unsupported};
-    passes_.push_back(std::make_unique<Pass>(reference, candidate, run, options.outputs_only));
+struct Validator::State {
+  using Passes = std::vector<std::unique_ptr<Pass>>;
+
+  std::unique_ptr<Passes> make_passes() const {
+    auto passes = std::make_unique<Passes>();
+    for (const bool is_carried : variable_passes(reference, options.state.keep_state)) {
+      const RunOptions run{options.state.links, is_carried, options.path, options.skip_unsupported};
+      passes->push_back(std::make_unique<Pass>(reference, candidate, run, options.kinds,
+                                               options.outputs_only, of_reference, of_candidate));
+    }
+    return passes;
   }
-}
+
+  const Model& reference;
+  const Model& candidate;
+  ValidationOptions options;
+  std::shared_ptr<SharedConstants> of_reference = make_shared_constants();
+  std::shared_ptr<SharedConstants> of_candidate = make_shared_constants();
+  /// These only add up what the spares find, in the order of the samples.
+  std::unique_ptr<Passes> totals = make_passes();
+  Spares<Passes> spares{[this] { return make_passes(); }};
+};
+
+Validator::Validator(const Model& reference, const Model& candidate,
+                     const ValidationOptions& options)
+    : state_(std::make_unique<State>(reference, candidate, options)) {}
 
 Validator::~Validator() = default;
 
-void Validator::add(const Sample& sample) {
-  for (const auto& pass : passes_) pass->add(sample);
-}
-
-std::vector<double> Validator::take_sums() {
-  std::vector<double> doubles;
-  for (const auto& pass : passes_) pass->take(doubles);
-  return doubles;
-}
-
-void Validator::merge(std::span<const double> sums) {
-  for (const auto& pass : passes_) pass->merge(sums);
+void Validator::add(std::span<const Sample> samples) {
+  State& state = *state_;
+  const auto sums_of = [&](size_t number) {
+    const auto passes = state.spares.borrow();
+    std::vector<double> doubles;
+    for (const auto& pass : *passes) {
+      pass->add(samples[number]);
+      pass->take(doubles);
+    }
+    return doubles;
+  };
+  const auto merge = [&](size_t, const std::vector<double>& doubles) {
+    std::span<const double> rest = doubles;
+    for (const auto& pass : *state.totals) pass->merge(rest);
+  };
+  // Comparing the layers holds a copy of each of the reference's tensors.
+  const uint64_t copied_bytes =
+      state.options.outputs_only ? 0 : estimate_memory(state.reference, true).activation_bytes;
+  run_tasks(samples.size(), sums_of, merge,
+            {.thread_bytes = further_run_bytes(state.reference) +
+                             further_run_bytes(state.candidate) + copied_bytes,
+             .is_sequential = is_stream(state.reference, state.options.state)});
 }
 
 Validation Validator::result() const {
   Validation validation;
-  for (const auto& pass : passes_) pass->add_to(validation);
+  for (const auto& pass : *state_->totals) pass->add_to(validation);
   if (validation.samples == 0) fail(ErrorKind::BadData, "There are no samples to validate on.");
   return validation;
 }

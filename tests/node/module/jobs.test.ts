@@ -212,15 +212,15 @@ describe('the number of threads', () => {
 
   test('changes nothing about pictures, which other workers then decode', async () => {
     const pictures = await Promise.all(
-      Array.from({ length: 60 }, async (_, at) =>
+      Array.from({ length: 100 }, async (_, at) =>
         named(`${at}.png`, await judge('data_files.png', { pixels: randomPixels(12, 12, at + 1) })),
       ),
     );
     const options = { image: { range: '0..1' }, histograms: true } as const;
     const alone = await calibrate(model, pictures, { ...options, jobs: 1 });
-    expect(alone.samples).toBe(60);
+    expect(alone.samples).toBe(100);
     expect(await calibrate(model, pictures, { ...options, jobs: 3 })).toEqual(alone);
-    for (const at of [21, 55])
+    for (const at of [21, 95])
       pictures[at] = named(`${at}.png`, pictures[at].contents.slice(0, 60));
     await expectRefusal(calibrate(model, pictures, { ...options, jobs: 3 }), 'bad-data', /21\.png/);
   });

@@ -35,7 +35,7 @@ async function quantizeModel<Options extends QuantizeOptions>(
   const prepared = await prepareSamples(engine, model, request, options);
   prepared.warnings.push(...warnings);
   const { calibrated } = prepared;
-  const { report, refusal, fileSize, bytes } = await gate.pass(prepared, engine, (ruledOut) => {
+  const { report, refusal, fileSize, bytes } = await gate.pass(prepared, (ruledOut) => {
     const asked = { ...request, options: { ...request.options, calibrated, ruledOut } };
     return quantizeAndCheck(engine, asked, prepared, options);
   });

@@ -1,6 +1,7 @@
 // How the API calls the engine. `callEngine` and `callEngineForFile` serve most features.
 import { host } from '#host';
 import { withOwnBuffer } from '../arrays.js';
+import type { Loaded } from '../data/dataset.js';
 import type {
   FileInput,
   JobOptions,
@@ -93,11 +94,15 @@ class Job {
   }
 }
 
+export type SampleLoader = (selection: Selection) => Promise<Loaded>;
+
 /** An engine for the length of a job. What a call keeps is there for the next. */
 export class Engine {
   /** How many cores the job may use, and how many of them this engine's threads can. */
   cores = 1;
   threads = 1;
+  /** By data set, for those whose samples other workers load. */
+  readonly loaders = new Map<number, SampleLoader>();
 
   constructor(
     private readonly worker: EngineWorker,
@@ -129,13 +134,20 @@ export class Engine {
     >;
   }
 
-  /** The worker loads `call.samples(set)` for itself, and tells what it met on the way. */
+  /** Loads each `call.samples(set)`, and tells what it met on the way. */
   async callOnSamples<Name extends CallName>(
     name: Name,
     request: EngineRequest<Name>,
     sets: Record<string, Selection>,
   ) {
-    const reply = await this.run('callOnSamples', name, await postRequest(request), sets);
+    const posted: Record<string, Selection> = {};
+    for (const [set, selection] of Object.entries(sets)) {
+      posted[set] = {
+        ...selection,
+        loaded: await this.loaders.get(selection.dataset)?.(selection),
+      };
+    }
+    const reply = await this.run('callOnSamples', name, await postRequest(request), posted);
     return reply as typeof reply & EngineReply<ResultOf<Name>>;
   }
 }

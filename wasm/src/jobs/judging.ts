@@ -1,6 +1,5 @@
 // The caller's side of a verdict: its samples, its metric and its refusal. The verdict itself is the
 // engine's; wasm/bindings/verdicts.h is the other side.
-import type { SampleRef } from '../data/protocol.js';
 import type { ResultOf } from '../engine/calls.js';
 import type { Engine, EngineRequest } from '../engine/job.js';
 import { BitpressError } from '../errors.js';
@@ -42,17 +41,13 @@ export async function isStream(
   return (await engine.call('isStream', request)).result;
 }
 
-/** The samples of one call, as the engine names them: `samples` to fit, `validation` to judge. */
+/** The samples of one call, as the engine names them: `samples` to fit, the others to judge. */
 export interface SampleSets {
-  sets: Record<string, Selection>;
+  sets: Partial<Record<'samples' | 'validation' | 'wild', Selection>>;
   feeds: Feed[];
   basis: Basis;
-}
-
-/** What is held out of a feed judges the result. With nothing held out, some of the rest must. */
-export function checkingSet(feed: Feed, heldOut: SampleRef[], fitted: SampleRef[]) {
-  const basis: Basis = heldOut.length > 0 ? 'held-out' : 'calibration';
-  return { selection: feed.select(heldOut.length > 0 ? heldOut : fitted), basis };
+  /** The judging samples all show one scene. */
+  oneScene?: boolean;
 }
 
 export interface Judged<Report> {
@@ -69,9 +64,14 @@ export async function callJudged<Name extends 'quantize' | 'compress'>(
   engine: Engine,
   name: Name,
   request: EngineRequest<Name>,
-  { sets, feeds, basis }: SampleSets,
+  { sets, feeds, basis, oneScene }: SampleSets,
 ): Promise<Judged<ResultOf<Name>['report']>> {
-  const options = { ...request.options, basis };
+  const options = {
+    ...request.options,
+    basis,
+    oneScene,
+    atChance: feeds.some((feed) => feed.isAtChance),
+  };
   const reply = await engine.callOnSamples(name, { ...request, options }, sets);
   Object.values(sets).forEach(({ dataset, refs }, at) => {
     const feed = feeds.find(({ id }) => id === dataset);

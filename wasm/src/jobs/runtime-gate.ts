@@ -56,6 +56,7 @@ function reasonToSkip({ report, refusal }: Judged<Report>): RuntimeCheck | undef
 
 export class RuntimeGate {
   private constructor(
+    private readonly engine: Engine,
     private readonly original: FileInput,
     private readonly options: QuantizeOptions,
     private readonly plan: RuntimeCheck | string,
@@ -67,17 +68,16 @@ export class RuntimeGate {
     const hasSamples = (options.calibration ?? options.validation) !== undefined;
     const isLikely = isAuto(options) || hasSamples || modelBytes <= LARGEST_WEIGHT_JOB_BYTES;
     if (typeof plan === 'string' && isLikely) preloadLiteRt(plan);
-    return new RuntimeGate(original, options, plan);
+    return new RuntimeGate(engine, original, options, plan);
   }
 
-  /** Has `make` make results, which `engine` then holds, until the runtime finds no fault. */
+  /** Has `make` make results, which the engine then holds, until the runtime finds no fault. */
   async pass(
     samples: SampleSets,
-    engine: Engine,
     make: (ruledOut: string[]) => Promise<Judged<Report>>,
   ): Promise<Gated> {
     const faults = new Map<string, string>();
-    let result = await this.check(await make([]), samples, engine);
+    let result = await this.check(await make([]), samples);
     while (result.report.runtime?.status === 'fail') {
       const { auto, verdict, runtime } = result.report;
       const chosen = auto?.candidates.find((candidate) => candidate.chosen);
@@ -92,17 +92,13 @@ export class RuntimeGate {
       for (const candidate of next.report.auto?.candidates ?? []) {
         candidate.finding = faults.get(candidate.name) ?? candidate.finding;
       }
-      result = await this.check(next, samples, engine);
+      result = await this.check(next, samples);
     }
     return result;
   }
 
-  private async check(
-    judged: Judged<Report>,
-    { sets, basis }: SampleSets,
-    engine: Engine,
-  ): Promise<Gated> {
-    const { original, plan } = this;
+  private async check(judged: Judged<Report>, { sets, basis }: SampleSets): Promise<Gated> {
+    const { engine, original, plan } = this;
     const withFinding = (runtime: RuntimeCheck) => ({
       ...judged,
       report: { ...judged.report, runtime },
@@ -110,11 +106,12 @@ export class RuntimeGate {
     if (typeof plan !== 'string') return withFinding(plan);
     const reason = reasonToSkip(judged);
     if (reason) return withFinding(reason);
-    const { links, signal, onProgress } = this.options;
+    const { links, outputKind, maxAccuracyDrop, minSnr, metric, signal, onProgress } = this.options;
     const known = judged.report.validation?.outputs.map(({ snrDb }) => snrDb) ?? [];
     const bytes = await deliverFile(engine, judged.fileSize, { signal });
     const runtime = await checkOnLiteRt(engine, {
-      ...{ original, result: bytes, wasmFolder: plan, links, signal, onProgress },
+      ...{ original, result: bytes, wasmFolder: plan, links, outputKind, signal, onProgress },
+      bounds: { maxAccuracyDrop, minSnr, hasMetric: metric !== undefined },
       samples: sets.validation,
       knownSnrDb: known.length > 0 ? Math.max(...known) : undefined,
       areRandom: basis === 'random',
@@ -122,17 +119,20 @@ export class RuntimeGate {
     return { ...withFinding(runtime), bytes };
   }
 
-  private failed(result: Gated, { summary }: RuntimeCheck): Gated {
-    const { verdict, warnings, auto } = result.report;
-    const report: Report = { ...result.report, verdict: { ...verdict, status: 'fail', summary } };
-    if (this.options.allowDegraded) {
-      report.warnings = [...warnings, { code: 'runtime-fault', message: summary }];
-      return { ...result, report };
-    }
+  private async failed(result: Gated, { summary: fault }: RuntimeCheck): Promise<Gated> {
+    const { auto, warnings } = result.report;
+    const headline = 'Does not run correctly on LiteRT.';
+    const sentences = { status: 'fail', headline, summary: `${headline} ${fault}` } as const;
     const advice = auto
-      ? 'No other candidate is left.'
-      : '--recipe auto looks for a result that LiteRT runs rightly.';
-    const refusal = `The result is refused. ${summary} ${advice} To have it all the same, allow degraded results (--allow-degraded).`;
-    return { ...result, report, refusal };
+      ? ' No other candidate is left.'
+      : ' --recipe auto looks for a result that LiteRT runs correctly.';
+    const options = { verdict: sentences, advice, allowDegraded: this.options.allowDegraded };
+    const outcome = (await this.engine.call('refuseRuntimeFault', { options })).result;
+    const report: Report = {
+      ...result.report,
+      verdict: { ...result.report.verdict, ...sentences },
+      warnings: [...warnings, ...outcome.warnings],
+    };
+    return { ...result, report, refusal: outcome.refusal };
   }
 }

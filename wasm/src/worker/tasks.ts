@@ -6,7 +6,6 @@ import { badData, readRange } from '../data/source.js';
 import { isWindow } from '../data/text/decoder.js';
 import type { CallName } from '../engine/calls.js';
 import type { PostedFile, PostedRequest } from '../engine/protocol.js';
-import type { LoadedSample } from '../types/data.js';
 import { classify } from './classify.js';
 import type { Core } from './core.js';
 import { openFile } from './reader.js';
@@ -17,7 +16,7 @@ import { generate, textModel } from './text-model.js';
 export interface Selection {
   dataset: number;
   refs: SampleRef[];
-  /** The samples themselves, where another worker has loaded them. They can be sent only once. */
+  /** The samples themselves, where another worker has loaded them. */
   loaded?: Loaded;
 }
 
@@ -84,8 +83,6 @@ export function createTasks(core: Core) {
       }
     },
 
-    runSamples: (model: PostedFile, samples: LoadedSample[]) => runSamples(core, model, samples),
-
     async runOnSamples(model: PostedFile, { dataset, refs }: Selection, options: object) {
       const { samples } = await datasetOf(dataset).load(refs);
       if (samples.some(isWindow)) {
@@ -101,8 +98,6 @@ export function createTasks(core: Core) {
     ) => generate(core, files, prompt, most),
 
     checkScaling: ({ dataset, refs }: Selection) => datasetOf(dataset).checkScaling(refs),
-
-    peaksOf: ({ dataset, refs }: Selection) => datasetOf(dataset).peaksOf(refs),
 
     faultsOf: ({ dataset, refs }: Selection) => datasetOf(dataset).faultsOf(refs),
 
