@@ -5,6 +5,7 @@
 
 #include "core/fit/layers.h"
 #include "core/format/model/writer.h"
+#include "core/graph/firmware/footprint.h"
 #include "core/propose/auto/proposals.h"
 #include "core/propose/search/tuner.h"
 #include "core/rules/recipe/parse.h"
@@ -202,7 +203,7 @@ class Chooser {
     return {};
   }
 
-  /// Whether the step's candidate is good enough to end the search.
+  /// Whether the step's candidate ends the search.
   bool attempt(const Step& step) {
     AutoCandidate& entry = candidates_.emplace_back(step.name);
     if (std::ranges::contains(request_.feedback.ruled_out, step.name)) {
@@ -229,7 +230,14 @@ class Chooser {
     Model model;
     try {
       model = request_.build(choice.result.chosen);
+      require_arena(model, request_.target);
     } catch (const Error& error) {
+      if (error.kind() == ErrorKind::GoalNotMet) {
+        refusal_ = std::current_exception();
+        entry.finding = "its arena is past the limit";
+        // Plain int8 needs the least, so no later candidate fits where that does not.
+        return !choice.was_searched;
+      }
       // Tuning may rewrite the ops that have no integer form.
       if (error.kind() != ErrorKind::Unsupported || !request_.target.integer_only) throw;
       refusal_ = std::current_exception();
@@ -282,7 +290,10 @@ class Chooser {
     const std::string first = concat("Chose ", description);
     if (!check_.can_run())
       return concat(first, ", as the safest choice for a model that was not run.");
-    const std::string evidence = evidence_text(check_.basis(), check_.sample_count());
+    // Whether the samples count as set aside depends on the choice, so the verdict says that.
+    const std::string evidence = is_real(check_.basis())
+                                     ? "on the samples"
+                                     : evidence_text(check_.basis(), check_.sample_count());
     if (has_flaws() && must_shrink_) {
       return concat(first, ", which takes no ranges from the samples. ", request_.flaws.text());
     }
@@ -319,7 +330,7 @@ std::string candidate_lines(std::span<const AutoCandidate> candidates) {
 }
 
 bool requires_integers(const Target& target) {
-  return target.integer_only || target.runtime == Runtime::Micro;
+  return target.integer_only || uses_micro(target.runtime);
 }
 
 AutoChoice choose_automatically(const AutoRequest& request) { return Chooser(request).run(); }

@@ -33,9 +33,9 @@ function planFor(
   modelBytes: number,
 ): RuntimeCheck | string {
   if (runtimeCheck === false) return skipped('turned-off', 'the check is turned off');
-  if ((typeof target === 'string' ? target : target?.runtime) === 'micro') {
-    return skipped('target', 'the result is for TFLite Micro');
-  }
+  const runtime = typeof target === 'string' ? target : target?.runtime;
+  if (runtime === 'micro') return skipped('target', 'the result is for TFLite Micro');
+  if (runtime?.startsWith('ethos')) return skipped('target', 'the result is for an Ethos-U');
   if (modelBytes > LARGEST_MODEL_BYTES) return TOO_LARGE;
   return liteRtFolder(runtimeCheck === true ? {} : runtimeCheck) ?? NOT_INSTALLED;
 }
@@ -120,7 +120,7 @@ export class RuntimeGate {
   }
 
   private async failed(result: Gated, { summary: fault }: RuntimeCheck): Promise<Gated> {
-    const { auto, warnings } = result.report;
+    const { auto, warnings, verdict } = result.report;
     const headline = 'Does not run correctly on LiteRT.';
     const sentences = { status: 'fail', headline, summary: `${headline} ${fault}` } as const;
     const advice = auto
@@ -130,7 +130,8 @@ export class RuntimeGate {
     const outcome = (await this.engine.call('refuseRuntimeFault', { options })).result;
     const report: Report = {
       ...result.report,
-      verdict: { ...result.report.verdict, ...sentences },
+      // A result that fails on all the samples keeps that reason.
+      verdict: verdict.status === 'fail' ? verdict : { ...verdict, ...sentences },
       warnings: [...warnings, ...outcome.warnings],
     };
     return { ...result, report, refusal: outcome.refusal };
