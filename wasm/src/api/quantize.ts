@@ -35,11 +35,14 @@ async function quantizeModel<Options extends QuantizeOptions>(
   const prepared = await prepareSamples(engine, model, request, options);
   prepared.warnings.push(...warnings);
   const { calibrated } = prepared;
-  const { report, refusal, fileSize, bytes } = await gate.pass(prepared, (ruledOut) => {
-    const asked = { ...request, options: { ...request.options, calibrated, ruledOut } };
-    return quantizeAndCheck(engine, asked, prepared, options);
-  });
-  if (refusal) throw new BitpressError('degraded', refusal, report);
+  const { report, refusal, refusalKind, fileSize, bytes } = await gate.pass(
+    prepared,
+    (ruledOut) => {
+      const asked = { ...request, options: { ...request.options, calibrated, ruledOut } };
+      return quantizeAndCheck(engine, asked, prepared, options);
+    },
+  );
+  if (refusal) throw new BitpressError(refusalKind ?? 'degraded', refusal, report);
   const delivery = bytes ? deliverBytes(bytes, options) : deliverFile(engine, fileSize, options);
   return { model: await delivery, report };
 }
