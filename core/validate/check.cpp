@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "core/base/error.h"
-#include "core/base/tasks.h"
 #include "core/graph/normalize/normalize.h"
 #include "core/run/runtime/memory_plan.h"
 #include "core/validate/synthetic.h"
@@ -115,16 +114,8 @@ Verdict Check::verdict(const Measurement& measurement, const Thresholds& thresho
 
 std::vector<TensorComparison> Check::compare_layers(const Model& result) const {
   if (estimate_memory(original_, true).total_bytes() > 2 * kLargeModelBytes) return {};
-  const ValidationOptions options{.state = request_.state, .skip_unsupported = true};
-  Validator one(original_, result, options);
-  Validator all(original_, result, options);
-  const auto sums_of = [&](size_t number) {
-    one.add(request_.samples[number]);
-    return one.take_sums();
-  };
-  run_tasks(std::min(request_.samples.size(), kLayerSamples), sums_of,
-            [&](size_t, const std::vector<double>& sums) { all.merge(sums); },
-            {.is_sequential = is_stream(original_, request_.state), .is_balanced = true});
+  Validator all(original_, result, {.state = request_.state, .skip_unsupported = true});
+  all.add(request_.samples.first(std::min(request_.samples.size(), kLayerSamples)));
   return all.result().tensors;
 }
 

@@ -38,7 +38,7 @@ Energy energy_of(std::span<const float> reference, std::span<const float> candid
 
 double cosine_of(const Energy& energy);
 
-/// Doubles only, so that workers can exchange them as an array.
+/// Doubles only, so that they can be merged as an array.
 struct MetricSums {
   double comparisons = 0;
   double elements = 0;

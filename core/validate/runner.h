@@ -5,6 +5,7 @@
 #include <set>
 #include <vector>
 
+#include "core/base/tasks.h"
 #include "core/run/runtime/interpreter.h"
 #include "core/validate/pairing.h"
 #include "core/validate/watched_outputs.h"
@@ -31,7 +32,8 @@ struct RunOptions {
 class Runner {
  public:
   /// The reference must outlive it. Refuses models that do not correspond, as `pair_entries` does.
-  Runner(const Model& reference, const Model& model, const RunOptions& options);
+  Runner(const Model& reference, const Model& model, const RunOptions& options,
+         std::shared_ptr<SharedConstants> constants = nullptr);
 
   Outputs run(const Sample& sample);
 
@@ -60,5 +62,9 @@ class Runner {
   std::vector<TensorPair> watched_;
   std::map<TensorRef, Array> states_;  ///< By the reference's input.
 };
+
+/// Runners for the tasks of a step, with one copy of the constants between them. The models and the
+/// options must outlive it.
+Spares<Runner> spare_runners(const Model& reference, const Model& model, const RunOptions& options);
 
 }  // namespace bitpress

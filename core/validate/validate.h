@@ -115,19 +115,16 @@ class Validator {
   Validator& operator=(const Validator&) = delete;
   ~Validator();
 
-  /// The sample is the reference's. Those of a model with state come in order.
-  void add(const Sample& sample);
-
-  /// Hands over all that was added, for `merge` of a Validator of the same models and options.
-  std::vector<double> take_sums();
-  void merge(std::span<const double> sums);
+  /// The samples are the reference's. They are spread over the threads, unless the model has state.
+  void add(std::span<const Sample> samples);
 
   /// Refuses when no sample was added.
   Validation result() const;
 
  private:
   class Pass;
-  std::vector<std::unique_ptr<Pass>> passes_;
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 /// `Validation` of wasm/src/types/validation.ts.

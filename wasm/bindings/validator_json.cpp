@@ -24,39 +24,21 @@ void open_validator(Call& call) {
   Comparison& job =
       call.keep(std::make_shared<Comparison>(opened(call, "model"), opened(call, "quantized")));
   give_unique_names(job.reference.decoder);
-  job.validator.emplace(job.reference.decoder, job.candidate.decoder,
-                        ValidationOptions{.outputs_only = call.flag("outputsOnly"),
-                                          .state = call.options().get<StateOptions>(),
-                                          .kinds = call.options().get<Thresholds>().kinds});
+  const ValidationOptions options{.outputs_only = call.flag("outputsOnly"),
+                                  .state = call.options().get<StateOptions>(),
+                                  .kinds = call.options().get<Thresholds>().kinds};
+  job.validator.emplace(job.reference.decoder, job.candidate.decoder, options);
 }
 
-/// Replies with the sums of the windows, and then those of other samples.
 void add_to_validator(Call& call) {
   Comparison& job = call.kept<Comparison>();
-  Validator& validator = *job.validator;
   std::vector<Sample> samples = call.samples();
   samples.append_range(judging_samples(call));
-  const std::vector<double> merged_so_far = validator.take_sums();
-  TokenSums tokens;
   if (are_windows(samples)) {
-    tokens = TokenScorer(job.reference, token_windows(samples)).score(job.candidate, [](double) {});
-  } else {
-    for (const Sample& sample : samples) validator.add(sample);
+    return job.of_windows.merge(
+        TokenScorer(job.reference, token_windows(samples)).score(job.candidate, [](double) {}));
   }
-  std::vector<double> sums = validator.take_sums();
-  sums.insert_range(sums.begin(), doubles_of(std::span(&tokens, 1)));
-  call.reply_bytes(bytes_of(sums));
-  validator.merge(merged_so_far);
-}
-
-void merge_sums(Call& call) {
-  Comparison& job = call.kept<Comparison>();
-  for (const Array& array : call.arrays()) {
-    const std::vector<double> sums = array.data.to_vector<double>();
-    std::span<const double> rest = sums;
-    merge_doubles(doubles_of(std::span(&job.of_windows, 1)), rest);
-    job.validator->merge(rest);
-  }
+  job.validator->add(samples);
 }
 
 void finish_validator(Call& call) {
@@ -82,7 +64,6 @@ void reply_both_outputs(Call& call) {
 EMSCRIPTEN_BINDINGS(validator) {
   export_call<open_validator>("validatorOpen");
   export_call<add_to_validator>("validatorAdd");
-  export_call<merge_sums>("validatorMerge");
   export_call<finish_validator>("validatorFinish");
   export_call<reply_both_outputs>("validatorOutputs");
   export_call<tell_order>("isStream");

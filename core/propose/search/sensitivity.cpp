@@ -12,6 +12,7 @@
 #include "core/graph/firmware/footprint.h"
 #include "core/quantize/rewrite/rewrite.h"
 #include "core/rules/target/ethos_cost.h"
+#include "core/run/runtime/memory_plan.h"
 
 namespace bitpress {
 namespace {
@@ -218,8 +219,7 @@ LevelOptions measure_levels(const PrecisionSpace& space, const Candidate& start,
       option.noise = is_exact && option.level == Level::Float16 ? 0 : noise.at(option.level);
     }
   };
-  run_tasks(space.unit_count(), probe, merge,
-            {.tasks_a_round = space.unit_count(), .is_balanced = true});
+  run_tasks(space.unit_count(), probe, merge, {.thread_bytes = run_bytes(start.model)});
   return levels;
 }
 

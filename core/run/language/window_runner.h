@@ -5,6 +5,7 @@
 
 #include <span>
 
+#include "core/base/tasks.h"
 #include "core/run/language/op_stage.h"
 
 namespace bitpress {
@@ -25,6 +26,7 @@ struct Window {
   const WeightSwaps* swaps = nullptr;
 };
 
+/// Several threads may use one runner at once, each on its own windows.
 class WindowRunner {
  public:
   WindowRunner(const LanguageModel& model, WindowUse use);
@@ -49,14 +51,16 @@ class WindowRunner {
  private:
   LayerWeights weights_of(OpIndex op, const LayerWeights* swap) const;
   const LayerWeights* swap_for(OpIndex op, const Window& window) const;
-  void run_alone(Window& window);
+  using OpStages = std::map<size_t, OpStage>;
+
+  void run_alone(Window& window, OpStages& op_stages) const;
   void look_up(OpIndex op, Window& window) const;
   void run_layer(OpIndex op, std::span<Window* const> windows, const LayerWeights& weights) const;
   void leave_stage(Window& window) const;
 
   WindowGraph graph_;
   std::optional<size_t> sliding_window_;
-  std::map<size_t, OpStage> op_stages_;
+  Spares<OpStages> op_stages_{[] { return std::make_unique<OpStages>(); }};
 };
 
 std::vector<int32_t> token_ids(const Sample& window);

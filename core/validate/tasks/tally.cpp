@@ -76,7 +76,7 @@ void Tally::merge(std::span<const double>& doubles) {
 }
 
 void merge_doubles(std::span<double> into, std::span<const double>& from) {
-  if (from.size() < into.size()) fail(ErrorKind::Internal, "The workers compared unlike tensors.");
+  if (from.size() < into.size()) fail(ErrorKind::Internal, "Two tasks compared unlike tensors.");
   for (size_t index = 0; index < into.size(); ++index) into[index] += from[index];
   from = from.subspan(into.size());
 }

@@ -1,10 +1,10 @@
-import { type Engine, withEngine } from '../engine/job.js';
+import { withEngine } from '../engine/job.js';
 import { BitpressError } from '../errors.js';
+import { runInBatches } from '../jobs/batches.js';
 import { Feed } from '../jobs/feed.js';
 import { isRandom, isStream, scoreMetric, verdictOptions } from '../jobs/judging.js';
 import { withPlainLinks } from '../jobs/plain-links.js';
 import { Split } from '../jobs/sampling.js';
-import { shareSamples } from '../jobs/share-samples.js';
 import { Survey } from '../jobs/survey.js';
 import { checkOptions, plainOptions } from '../options/option.js';
 import { VALIDATE } from '../options/schema.js';
@@ -48,13 +48,12 @@ export async function validate(
   checkOptions(VALIDATE, options);
   const settings = { ...plainOptions(VALIDATE, options), ...verdictOptions(options, data) };
   const { holdout, metric } = options;
-  const open = (engine: Engine) =>
-    engine.call('validatorOpen', { files: { model, quantized }, options: settings });
 
-  return withEngine(options, async (engine, another) => {
+  return withEngine(options, async (engine) => {
+    await engine.useCores(options.jobs);
     const linked = await withPlainLinks(engine, model, data, options);
     settings.links = linked.options.links;
-    await open(engine);
+    await engine.call('validatorOpen', { files: { model, quantized }, options: settings });
     const feed = await Feed.open(engine, model, data, linked.options);
     const inOrder = await isStream(engine, model, linked.options);
     const findings = await (
@@ -69,8 +68,8 @@ export async function validate(
         yield ref;
       }
     }
-    await shareSamples(
-      [engine, another],
+    await runInBatches(
+      engine,
       {
         stage: 'validate',
         call: 'validatorAdd',
@@ -79,19 +78,11 @@ export async function validate(
         total:
           split.count(({ isHeldOut, isCopy }) => isHeldOut && !isCopy) ||
           split.count(({ isCopy, isWild }) => !isCopy && !isWild),
-        prepare: inOrder ? undefined : open,
-        collect: async ({ arrays }) => void (await engine.call('validatorMerge', { arrays })),
       },
       options,
     );
-    if (wild.length > 0) {
-      const { arrays } = await engine.callOnSamples(
-        'validatorAdd',
-        {},
-        { wild: feed.select(wild) },
-      );
-      await engine.call('validatorMerge', { arrays });
-    }
+    if (wild.length > 0)
+      await engine.callOnSamples('validatorAdd', {}, { wild: feed.select(wild) });
 
     let metricScores;
     if (metric) {

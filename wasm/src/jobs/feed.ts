@@ -16,6 +16,7 @@ import type { SamplingOptions } from '../types/jobs.js';
 import type { Selection } from '../worker/tasks.js';
 import { rangeFromLabels, withImageRange } from './image-range.js';
 import { faultOfLabels } from './label-check.js';
+import { startPictureLoaders } from './picture-loaders.js';
 import { untilAborted } from './until-aborted.js';
 
 const SAMPLES_TO_CHECK_SCALING = 16;
@@ -82,6 +83,7 @@ export class Feed {
       await feed.checkLabels(engine);
       await feed.dropInvalid(engine);
     }
+    await startPictureLoaders(engine, feeds);
     return feeds;
   }
 

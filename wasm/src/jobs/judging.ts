@@ -1,6 +1,6 @@
 // The caller's side of a verdict: its samples, its metric and its refusal. The verdict itself is the
 // engine's; wasm/bindings/verdicts.h is the other side.
-import type { Refusal, ResultOf, SharedCallName } from '../engine/calls.js';
+import type { Refusal, ResultOf } from '../engine/calls.js';
 import type { Engine, EngineRequest } from '../engine/job.js';
 import { BitpressError } from '../errors.js';
 import { badArgument } from '../options/option.js';
@@ -48,8 +48,6 @@ export interface SampleSets {
   basis: Basis;
   /** The judging samples all show one scene. */
   oneScene?: boolean;
-  /** Other engines that have the feeds open, and share the call's steps. */
-  helpers?: Engine[];
 }
 
 /** `refusal` is the message with which the result is to be refused. */
@@ -61,11 +59,11 @@ export interface Judged<Report> extends Refusal {
 }
 
 /** One call that makes a model and judges it. Its report gains what there is to say of the data. */
-export async function callJudged<Name extends SharedCallName>(
+export async function callJudged<Name extends 'quantize' | 'compress'>(
   engine: Engine,
   name: Name,
   request: EngineRequest<Name>,
-  { sets, feeds, basis, oneScene, helpers = [] }: SampleSets,
+  { sets, feeds, basis, oneScene }: SampleSets,
 ): Promise<Judged<ResultOf<Name>['report']>> {
   const options = {
     ...request.options,
@@ -73,9 +71,7 @@ export async function callJudged<Name extends SharedCallName>(
     oneScene,
     atChance: feeds.some((feed) => feed.isAtChance),
   };
-  const reply = await (helpers.length > 0
-    ? engine.callTogether(helpers, name, { ...request, options }, sets)
-    : engine.callOnSamples(name, { ...request, options }, sets));
+  const reply = await engine.callOnSamples(name, { ...request, options }, sets);
   Object.values(sets).forEach(({ dataset, refs }, at) => {
     const feed = feeds.find(({ id }) => id === dataset);
     feed?.note(reply.loaded[at]);

@@ -26,8 +26,6 @@ export type QuantizeRequest = EngineRequest<'quantize'> & { files: { model: File
 
 export interface Prepared extends SampleSets {
   calibrated: boolean;
-  /** The recipe has an algorithm that fits weights to their inputs. */
-  fits: boolean;
   warnings: Warning[];
 }
 
@@ -60,18 +58,17 @@ async function needsCalibration(
 }
 
 export async function prepareSamples(
-  engines: [Engine, () => Engine],
+  engine: Engine,
   model: FileInput,
   request: QuantizeRequest,
   options: QuantizeOptions,
 ): Promise<Prepared> {
-  const [engine] = engines;
   const { calibration, validation, validationSamples, statistics } = options;
   const calibrated = await needsCalibration(engine, request, options);
   const fits =
     (calibration ?? statistics) !== undefined &&
     (await engine.call('fitsWeights', { options: request.options })).result;
-  const prepared: Prepared = { calibrated, fits, sets: {}, feeds: [], basis: 'none', warnings: [] };
+  const prepared: Prepared = { calibrated, sets: {}, feeds: [], basis: 'none', warnings: [] };
   const labels = validation === undefined ? options.labels : undefined;
   const sets = [
     ...(calibration === undefined ? [] : [{ input: calibration, options: { ...options, labels } }]),
@@ -84,7 +81,7 @@ export async function prepareSamples(
   const dealer =
     calibration === undefined
       ? undefined
-      : await dealCalibration(engines, { request, prepared, survey, inOrder }, options);
+      : await dealCalibration(engine, { request, prepared, survey, inOrder, fits }, options);
   if (validation !== undefined) {
     const feed = prepared.feeds[sets.length - 1];
     const { refs } = await selectSpread(feed, validationSamples ?? CHECK_SAMPLES.separate, inOrder);
@@ -108,11 +105,17 @@ const withJudging = (prepared: Prepared, judging: JudgingSets): Prepared => ({
 
 /** Calibrates if the job needs that, and adds the search's samples to `prepared`. */
 async function dealCalibration(
-  engines: [Engine, () => Engine],
-  job: { request: QuantizeRequest; prepared: Prepared; survey: Survey; inOrder: boolean },
+  engine: Engine,
+  job: {
+    request: QuantizeRequest;
+    prepared: Prepared;
+    survey: Survey;
+    inOrder: boolean;
+    fits: boolean;
+  },
   options: QuantizeOptions,
 ) {
-  const { request, prepared, survey, inOrder } = job;
+  const { request, prepared, survey, inOrder, fits } = job;
   const { validation, validationSamples } = options;
   const [feed] = prepared.feeds;
   const random = isRandom(options.calibration);
@@ -122,7 +125,7 @@ async function dealCalibration(
   const split = new Split(feed, { holdout, inOrder }, findings);
   const { asked, auto } = SEARCH_SAMPLES;
   const dealer = new Dealer(feed, split, {
-    search: wantsSearch(options) || prepared.fits ? asked : isAuto(options) ? auto : 0,
+    search: wantsSearch(options) || fits ? asked : isAuto(options) ? auto : 0,
     fitted: validationSamples ?? CHECK_SAMPLES.calibration,
     heldOut: validationSamples ?? CHECK_SAMPLES.separate,
     inOrder,
@@ -135,20 +138,12 @@ async function dealCalibration(
       random,
     };
     const data = { feed, refs: dealer.deal(), total: split.count(({ isFitted }) => isFitted) };
-    prepared.warnings = (await runCalibration(engines, opening, data, options)).warnings;
+    prepared.warnings = (await runCalibration(engine, opening, data, options)).warnings;
   } else {
     await dealer.dealAll();
   }
   prepared.sets.samples = feed.select(dealer.searchRefs);
   return dealer;
-}
-
-/** What takes the job's time, where more workers can share that. */
-export function sharedWork({ feeds, fits }: Prepared, options: QuantizeOptions) {
-  const isFitted = wantsSearch(options) || fits;
-  if (feeds.some((feed) => feed.hasWindows)) return 'windows';
-  if (feeds.length > 0) return isFitted ? 'fitting' : 'checking';
-  return isFitted || isAuto(options) ? undefined : 'weights';
 }
 
 /** The engine's own part. With a metric it runs again, knowing each candidate's score so far. */

@@ -71,14 +71,13 @@ export class RuntimeGate {
     return new RuntimeGate(engine, original, options, plan);
   }
 
-  /** Has `make` make results, which `writers` then hold, until the runtime finds no fault. */
+  /** Has `make` make results, which the engine then holds, until the runtime finds no fault. */
   async pass(
     samples: SampleSets,
-    writers: Engine[],
     make: (ruledOut: string[]) => Promise<Judged<Report>>,
   ): Promise<Gated> {
     const faults = new Map<string, string>();
-    let result = await this.check(await make([]), samples, writers);
+    let result = await this.check(await make([]), samples);
     while (result.report.runtime?.status === 'fail') {
       const { auto, verdict, runtime } = result.report;
       const chosen = auto?.candidates.find((candidate) => candidate.chosen);
@@ -93,17 +92,13 @@ export class RuntimeGate {
       for (const candidate of next.report.auto?.candidates ?? []) {
         candidate.finding = faults.get(candidate.name) ?? candidate.finding;
       }
-      result = await this.check(next, samples, writers);
+      result = await this.check(next, samples);
     }
     return result;
   }
 
-  private async check(
-    judged: Judged<Report>,
-    { sets, basis }: SampleSets,
-    writers: Engine[],
-  ): Promise<Gated> {
-    const { original, plan } = this;
+  private async check(judged: Judged<Report>, { sets, basis }: SampleSets): Promise<Gated> {
+    const { engine, original, plan } = this;
     const withFinding = (runtime: RuntimeCheck) => ({
       ...judged,
       report: { ...judged.report, runtime },
@@ -114,8 +109,8 @@ export class RuntimeGate {
     const { links, outputKind, maxAccuracyDrop, minSnr, metric, target, signal, onProgress } =
       this.options;
     const known = judged.report.validation?.outputs.map(({ snrDb }) => snrDb) ?? [];
-    const bytes = await deliverFile(writers, judged.fileSize, { signal });
-    const runtime = await checkOnLiteRt(writers[0], {
+    const bytes = await deliverFile(engine, judged.fileSize, { signal });
+    const runtime = await checkOnLiteRt(engine, {
       ...{ original, result: bytes, wasmFolder: plan, links, outputKind, signal, onProgress },
       bounds: { maxAccuracyDrop, minSnr, hasMetric: metric !== undefined },
       samples: sets.validation,

@@ -1,6 +1,7 @@
 import { relaxedSimd } from 'wasm-feature-detect';
-import { cleanupOutdatedCaches, precache, precacheAndRoute } from 'workbox-precaching';
+import { addPlugins, cleanupOutdatedCaches, precache, precacheAndRoute } from 'workbox-precaching';
 import { registerRoute } from 'workbox-routing';
+import { ISOLATION_HEADERS } from './isolation';
 import { KEEP_LITERT } from './messages';
 
 interface Entry {
@@ -34,6 +35,16 @@ const isLitert = ({ url }: Entry) => url.startsWith('litert/');
 const needed = relaxedSimd().then((has) =>
   without(pairs.map(([plain, relaxed]) => (has ? plain : relaxed))),
 );
+
+/** The page needs the headers, and so does the script of each worker that it starts. */
+function isolated(response: Response): Response {
+  if (!response.ok) return response;
+  const copy = new Response(response.body, response);
+  for (const [name, value] of Object.entries(ISOLATION_HEADERS)) copy.headers.set(name, value);
+  return copy;
+}
+
+addPlugins([{ handlerWillRespond: async ({ response }) => isolated(response) }]);
 
 // Listeners must be added while the script runs. The probe answers right after it, before any event.
 precacheAndRoute(without(pairs.flat()).filter((entry) => !isLitert(entry)));
