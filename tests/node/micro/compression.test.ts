@@ -7,6 +7,7 @@ import {
   describeModel,
   inspect,
   inspectCompression,
+  quantize,
   readLookupTables,
   run,
   validate,
@@ -15,7 +16,7 @@ import { describe, expect, test } from 'vitest';
 import { snrDb } from '../../support/arrays.mjs';
 import { judge } from '../../support/judge.mjs';
 import { Graph } from '../../support/models.js';
-import { fewValuedNet, fewValuedSamples, integerNet, samplesOf } from './models.js';
+import { fewValuedNet, fewValuedSamples, floatNet, integerNet, samplesOf } from './models.js';
 
 const FORMS = ['decode', 'metadata'] as const;
 const onMicro = (model, samples, real = false) => judge('micro.run', { model, samples, real });
@@ -266,3 +267,19 @@ describe('damaged compression', () => {
     await expect(run(model, fewValuedSamples)).rejects.toThrow(message);
   });
 });
+
+test.each(['dynamic_wi8_afp32', 'dynamic_wi4_afp32'])(
+  'a %s result, which TFLite Micro cannot run, is compressed only by force',
+  async (recipe) => {
+    const { model } = await quantize(await floatNet(), { recipe, allowDegraded: true });
+    const options = { bits: 2, allowDegraded: true };
+    await expect(compress(model, options)).rejects.toMatchObject({
+      kind: 'unsupported',
+      message: expect.stringMatching(/^Only TFLite Micro reads compressed models.*--force/),
+    });
+    const forced = await compress(model, { ...options, force: true });
+    await expect(
+      judge('micro.run', { model: forced.model, samples: samplesOf(1, 2) }),
+    ).rejects.toThrow();
+  },
+);

@@ -61,6 +61,20 @@ async function compressionSamples(
   };
 }
 
+/** Only TFLite Micro reads look-up tables, so with an op that it cannot run, no runtime is left. */
+async function obstacleOnMicro(engine: Engine, model: FileInput) {
+  const request = { files: { model }, options: { target: 'micro' as const } };
+  const { problems } = (await engine.call('checkTarget', request)).result;
+  // A problem of the file as a whole, such as where its buffers lie, ends when it is rewritten.
+  const problem = problems.find(({ op, tensor }) => (op ?? tensor) !== undefined);
+  if (!problem) return undefined;
+  return new BitpressError(
+    'unsupported',
+    `Only TFLite Micro reads compressed models, and it cannot run this one. ${problem.reason} ` +
+      `${problem.remedy} For firmware with kernels of its own, use --force (force).`,
+  );
+}
+
 /** Stores a model's constants as look-up tables, which TFLite Micro decodes as it runs. */
 export async function compress<Options extends CompressOptions>(
   model: FileInput,
@@ -79,6 +93,7 @@ export async function compress<Options extends CompressOptions>(
   };
 
   return withEngine(options, async (engine, another) => {
+    const obstacle = options.force ? undefined : await obstacleOnMicro(engine, model);
     const samples = await compressionSamples(engine, model, options);
     const steps = { model, feeds: samples.feeds, jobs: options.jobs };
     samples.helpers = await findHelpers([engine, another], { ...steps, work: 'fitting' });
@@ -87,6 +102,8 @@ export async function compress<Options extends CompressOptions>(
       return callJudged(engine, 'compress', request, samples);
     };
     const first = await run();
+    // The engine's own refusals come first, since no option lifts those.
+    if (obstacle) throw obstacle;
     const judged = metric ? await run(await scoreMetric(metric, first.arrays)) : first;
     const { refusal, fileSize } = judged;
     const report = {

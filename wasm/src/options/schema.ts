@@ -367,6 +367,12 @@ export const VALIDATE = {
   ...{ ...THRESHOLDS, ...VERDICT, ...SAMPLING },
 };
 
+const OWN_KERNELS = flag(
+  boolean,
+  '--force',
+  'go on although the stock kernels cannot run the model',
+);
+
 export const COMPRESS = {
   /** Compresses each tensor that gains from it, with indices of at most this width. */
   bits: flag(
@@ -395,6 +401,8 @@ export const COMPRESS = {
   ),
   /** Leaves alone a tensor that has too many distinct values, instead of clustering them. */
   lossless: flag(boolean, '--lossless', 'leave tensors that have too many distinct values'),
+  /** Compresses a model that TFLite Micro's stock kernels cannot run, for firmware with its own. */
+  force: OWN_KERNELS,
   /** Samples that steer the clustering. Some are held out, to check the result on. */
   calibration: samples,
   ...{ ...VERDICT, ...REFUSAL, holdout: RUNNING.holdout, keepState: RUNNING.keepState },
@@ -439,6 +447,6 @@ export const EXPORT_FIRMWARE = {
   /** Leaves out names, signatures, metadata and other bytes that the device never reads. */
   strip: flag(boolean, '--strip', 'leave out names and other bytes that the device never reads'),
   /** Exports a model that TFLite Micro's stock kernels cannot run, for firmware with its own. */
-  force: flag(boolean, '--force', 'go on although the stock kernels cannot run the model'),
+  force: OWN_KERNELS,
   ...JOB,
 };
