@@ -16,20 +16,30 @@ import type {
 
 const PREVIEWS = 8;
 
-/** Finds the samples and matches them to the model's inputs, reading as little as it can. */
+const SAMPLES_A_READ = 256;
+
+/**
+ * Finds the samples and matches them to the model's inputs, reading as little as it can. With
+ * `readAll` it also reads each one, and so refuses NaN and broken pictures as a job would.
+ */
 export function describeData(
   model: FileInput,
   data: DataInput,
-  options: DescribeDataOptions = {},
+  { readAll, ...options }: DescribeDataOptions & { readAll?: boolean } = {},
 ): Promise<DataSummary> {
   return withEngine(options, async (engine) => {
     const feed = await Feed.describe(engine, model, data, options);
     let { labelled } = feed.summary;
     let samples = 0;
+    const unread: SampleRef[] = [];
+    // This task reads one sample at a time in the worker, and sends back only a figure for each.
+    const read = () => engine.run('peaksOf', feed.select(unread.splice(0)));
     for await (const ref of feed.refs()) {
       samples++;
+      if (readAll && unread.push(ref) >= SAMPLES_A_READ) await read();
       if (typeof ref !== 'number' && ref.label !== undefined) labelled++;
     }
+    if (unread.length > 0) await read();
     const warnings = await feed.warnings(engine);
     const needsImageRange = warnings.some(({ code }) => code === 'image-range-needed');
     return { ...feed.summary, samples, labelled, needsImageRange, warnings };
