@@ -5,9 +5,19 @@ import typescript from 'typescript-eslint';
 
 /** The modules of web/src/state. Each imports only those before it, so they can form no circle. */
 const STATE_ORDER = [
-  ...['request', 'messages', 'navigation', 'offline', 'jobs', 'setup', 'models'],
-  ...['selection', 'recipe', 'naming', 'data', 'statistics', 'runs', 'derive', 'differences'],
-  ...['continuations', 'keep-wider', 'advice', 'intake'],
+  ...['request', 'messages', 'navigation', 'offline', 'jobs', 'sample-faults', 'setup', 'models'],
+  ...[
+    'outdated',
+    'selection',
+    'recipe',
+    'naming',
+    'data',
+    'statistics',
+    'runs',
+    'derive',
+    'differences',
+  ],
+  ...['speed', 'preparation', 'range-trials', 'continuations', 'keep-wider', 'advice', 'intake'],
 ];
 
 const banImports = (files, regex, message) => ({

@@ -72,6 +72,7 @@ async function longTasksWhileQuantizing(page) {
   await page.locator('input[webkitdirectory]').setInputFiles(join(corpus, 'data', 'photos'));
   await page.getByText('200 samples').waitFor();
   await page.getByLabel('Pixel range in training').selectOption({ label: '0 to 1' });
+  await page.getByText('Choose a recipe').click();
   await page.getByRole('radio', { name: /^Small and fast/ }).check();
   await page.evaluate(() => {
     window.tasks = [];

@@ -38,6 +38,10 @@ describe('accessibility', () => {
         await user.tab(tab);
         await expectSound(user, tab);
       }
+      await user.tab('Data');
+      await user.button('Compare the ranges').click();
+      await user.button('Use 0 to 1').waitFor();
+      await expectSound(user, 'the answers under each pixel range');
       await user.selectRow('stem/conv1/weights');
       await user.details.getByRole('img', { name: 'Histogram' }).waitFor();
       await expectSound(user, 'a tensor');

@@ -1,7 +1,9 @@
-import { inspect, inspectCompression, readLookupTables } from 'bitpress';
+import { basename } from 'node:path';
+import { inspect, inspectCompression, quantize, readLookupTables } from 'bitpress';
 import { strFromU8, unzipSync } from 'fflate';
 import { describe, expect, test } from 'vitest';
-import { expectToAgreeWithExample } from './files.js';
+import { rule, staticRange } from '../support/rules.js';
+import { denseFiles, EXAMPLE_MODEL, expectToAgreeWithExample, fileOf } from './files.js';
 import { INT8, textOf, visit } from './visit.js';
 
 describe('deploying', () => {
@@ -13,7 +15,7 @@ describe('deploying', () => {
     await user.tab('Deploy');
     const check = user.card('Will it run?');
     await textOf(check).toContain('Runs on LiteRT');
-    await check.getByRole('radio', { name: 'TFLite Micro' }).check();
+    await check.getByRole('radio', { name: 'Microcontroller' }).check();
     await textOf(check).toMatch(/Does not meet this TFLite Micro target[^]*CONV_2D/);
 
     await user.quantize(INT8);
@@ -68,5 +70,56 @@ describe('deploying', () => {
     const { inputs, outputs } = await inspect(model);
     expect([inputs[0].type, inputs[0].zeroPoint, outputs[0].type]).toEqual(['uint8', 0, 'float32']);
     await expectToAgreeWithExample(model);
+  });
+
+  test('a model that TFLite Micro cannot run is not compressed, since nothing would load it', async () => {
+    const user = await visit();
+    await user.openExample();
+    await user.quantize(/^No samples needed/);
+    await user.tab('Deploy');
+    await user.button('Compress').click();
+    await textOf(user.page.getByRole('alert')).toMatch(/Only TFLite Micro reads[^]*“Own kernels”/);
+    expect(await user.field('Model on show').locator('option').count()).toBe(2);
+  });
+
+  test('a scale is asked for, and never guessed, for each port that is computed in float', async () => {
+    const [model, samples] = await denseFiles(1);
+    const lastInFloat = [rule(staticRange(8, 8)), rule(undefined, { regex: 'third' })];
+    const { model: partly } = await quantize(model, {
+      recipe: lastInFloat,
+      calibration: samples,
+      io: 'float32',
+    });
+    const user = await visit();
+    for (const [file, ports] of [
+      [model, ['input_0', 'third']],
+      [fileOf('partly.tflite', partly), ['third']],
+    ] as const) {
+      await user.drop(file);
+      await user.button(`Remove ${basename(file)}`).waitFor();
+      await user.tab('Deploy');
+      await user.choose('Inputs', 'int8');
+      await user.choose('Outputs', 'int8');
+      await user.field('Scale of third').waitFor();
+      expect(await user.page.getByLabel(/^Scale of/).count()).toBe(ports.length);
+      for (const port of ports) {
+        expect(await user.field(`Scale of ${port}`).inputValue()).toBe('');
+        expect(await user.button('Change types').isDisabled()).toBe(true);
+        await user.field(`Scale of ${port}`).fill('0.0625');
+        await user.field(`Zero point of ${port}`).fill('3');
+      }
+      await user.makeResult(() => user.button('Change types').click());
+      const { inputs, outputs } = await inspect(await user.download());
+      expect([inputs[0].type, outputs[0].scale, outputs[0].zeroPoint]).toEqual(['int8', 0.0625, 3]);
+    }
+  });
+
+  test('C source without a name gets the default one', async () => {
+    const user = await visit();
+    await user.drop(EXAMPLE_MODEL);
+    await user.tab('Deploy');
+    await user.field('Name in C').fill(' ');
+    await user.button('Generate C source').click();
+    expect(await user.downloadName('Download 3 files')).toBe('model.zip');
   });
 });

@@ -36,7 +36,7 @@ describe('every figure belongs to its run', () => {
     await user.allowDegraded();
     const fresh = await validate(model, await user.download(), samples, { holdout: 'auto' });
     expect(await user.snr()).toBeCloseTo(fresh.worstSnrDb, 1);
-    await textOf(user.card('Summary')).toContain(`on ${fresh.samples} held-out samples`);
+    await textOf(user.card('Measurements')).toContain(`on ${fresh.samples} held-out samples`);
     expect((await user.downloadJson('Report')).verdict).toMatchObject({
       basis: 'held-out',
       samples: fresh.samples,
@@ -59,7 +59,7 @@ describe('every figure belongs to its run', () => {
     await user.choose('Model on show', 'theirs.tflite');
     await user.open(40, fileOf('more.npy', denseSamples(3, 40)));
     await user.makeResult(() => user.button('Compare with net1.tflite').click());
-    await textOf(user.card('Summary')).toContain('on 40 samples');
+    await textOf(user.card('Measurements')).toContain('on 40 samples');
   });
 
   test('a result that was made without samples is measured once there are some', async () => {

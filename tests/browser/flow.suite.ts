@@ -71,7 +71,8 @@ describe('quantizing in the page', () => {
     const user = await visit();
     await user.drop(EXAMPLE_MODEL);
     await user.quantize();
-    await textOf(user.card('Summary')).toMatch(/^Not proven[^]*synthetic/);
+    await textOf(user.title).toBe('Not proven');
+    await textOf(user.card('Measurements')).toContain('synthetic');
     await expectToAgreeWithExample(await user.download());
 
     await user.pick(INT8);

@@ -45,11 +45,11 @@ describe('no work is lost', () => {
     await tenSamples.waitFor();
 
     await user.drop(fileOf('notes.txt', 'Remember to retrain.\n'));
-    await textOf(user.card('Messages')).toContain('Passed over notes.txt');
+    await textOf(user.card('Messages')).toContain('Skipped notes.txt');
     await user.drop(fileOf('table.csv', '1,2,3\n'));
     await textOf(user.page.getByRole('alert')).toContain('Kept 10 files');
-    await user.drop(fileOf('labels.txt', 'circle\ncross\nsquare\ntriangle\n'));
-    await user.page.getByText('The names of 4 classes').waitFor();
+    await user.drop(fileOf('labels.txt', 'circle\ncross\nring\nsquare\nstar\ntriangle\n'));
+    await user.page.getByText('The names of 6 classes').waitFor();
     await tenSamples.waitFor();
 
     await user.open(4, ...second);

@@ -189,3 +189,76 @@ export function twoSignatureModel() {
     })),
   });
 }
+
+/**
+ * As in a converted EfficientNet, an op's name begins with the whole name of the op after it.
+ * Float16 weights shift the indices that rules see, and the last two ops share one name.
+ */
+export function prefixedModel() {
+  const graph = new Graph(9);
+  const shape = [1, 4, 4, 16];
+  let x = graph.input(shape);
+  for (const block of ['net/block_1;', 'net/block_1;1;']) {
+    const packed = graph.random([16, 3, 3, 16], { type: 'float16' }, 0.2);
+    const operands = [x, graph.op('DEQUANTIZE', [packed], [16, 3, 3, 16]), graph.random([16])];
+    const conv = graph.op('CONV_2D', operands, { shape, name: `${block}swish;conv;` }, SAME);
+    const gate = graph.op('LOGISTIC', [conv], { shape, name: `${block}swish;conv` });
+    x = graph.op('MUL', [conv, gate], { shape, name: `${block}swish` });
+  }
+  for (let twin = 0; twin < 2; twin++)
+    x = graph.op('ADD', [x, graph.random([16])], { shape, name: 'net/block_1' });
+  return graph.output(graph.op('TANH', [x], { shape, name: 'net' })).build();
+}
+
+/** Its first layer's channels differ a hundredfold, which plain int8 fails on and tuning evens out. */
+export function unevenModel() {
+  const graph = new Graph(10);
+  const gain = (channel: number) => 300 ** (channel / 15);
+  const conv = (
+    x: number,
+    name: string,
+    factor: (output: number, input: number) => number,
+    options = {},
+  ) => {
+    const { data } = randomArray([16, 3, 3, 16], graph.next, -0.2, 0.2);
+    const weights = data.map((weight, at) => weight * factor(Math.floor(at / 144), at % 16));
+    const operands = [x, graph.constant([16, 3, 3, 16], weights), graph.random([16], {}, 0.1)];
+    return graph.op('CONV_2D', operands, { shape: [1, 4, 4, 16], name }, { ...SAME, ...options });
+  };
+  let x = conv(graph.input([1, 4, 4, 16]), 'loud', gain, { fused_activation_function: 'RELU' });
+  x = conv(x, 'quiet', (_, input) => 1 / gain(input));
+  for (const name of ['third', 'fourth', 'fifth']) x = conv(x, name, () => 1);
+  return graph.output(x).build();
+}
+
+export const gridSamples = () => toNpy(randomArray([SAMPLES, 4, 4, 16], seededRandom(1), -1, 1));
+
+/** Two classes from the mean of a text's token embeddings. */
+export function textClassifier() {
+  const graph = new Graph(11);
+  const ids = graph.input([1, 24], { name: 'input_ids', type: 'int32' });
+  const rows = graph.op('GATHER', [graph.random([146, 32]), ids], [1, 24, 32]);
+  const mean = graph.op('MEAN', [rows, graph.constant([1], [1], { type: 'int32' })], [1, 32]);
+  const scores = graph.op('FULLY_CONNECTED', [mean, graph.random([2, 32]), null], [1, 2]);
+  return graph.output(graph.op('SOFTMAX', [scores], [1, 2], { beta: 1 })).build();
+}
+
+/** One number from the samples of `denseSamples`. */
+export function regressionModel() {
+  const graph = new Graph(12);
+  const hidden = graph.op(
+    'FULLY_CONNECTED',
+    [graph.input([1, FEATURES]), graph.random([64, FEATURES]), null],
+    [1, 64],
+  );
+  return graph
+    .output(graph.op('FULLY_CONNECTED', [hidden, graph.random([1, 64]), null], [1, 1]))
+    .build();
+}
+
+/** Gives its picture back, so that its output shows how the picture was prepared. */
+export function echoModel(shape: number[]) {
+  const graph = new Graph(13);
+  const input = graph.input(shape, { name: 'picture\nraise SystemExit(1) # \u2028throw 1;' });
+  return graph.output(graph.op('MUL', [input, graph.constant([1], [1])], shape)).build();
+}

@@ -1,6 +1,8 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { EXAMPLE_MODEL, expectToAgreeWithExample } from './files.js';
+import { siteFolder } from '../support/site.mjs';
+import { EXAMPLE_MODEL, EXAMPLE_ZIP, expectToAgreeWithExample } from './files.js';
 import { PATIENCE, textOf, visit, type Visit } from './visit.js';
 
 const WITH_SERVICE_WORKER = { serviceWorkers: 'allow' } as const;
@@ -8,11 +10,11 @@ const WITH_SERVICE_WORKER = { serviceWorkers: 'allow' } as const;
 const installed = (user: Visit) => user.page.getByText('It now works offline too').waitFor();
 
 async function expectCheckedOnLiteRt(user: Visit) {
-  expect(await user.stat('Speed on LiteRT')).toMatch(/^([\d.]+× (faster|slower)|As fast)$/);
+  await expect
+    .poll(() => user.stat('Speed in this browser'), PATIENCE)
+    .toMatch(/^([\d.]+× (faster|slower)|As fast|No figure)$/);
   const { runtime } = await user.downloadJson('Report');
-  await textOf(user.card('Summary')).toContain(
-    `original ${Number(runtime.originalMs.toPrecision(3))} ms`,
-  );
+  await textOf(user.card('Measurements')).toContain(`${runtime.snrDb.toFixed(1)} dB`);
   expect(runtime.status).toBe('pass');
   expect(runtime.snrDb).toBeGreaterThan(25);
 }
@@ -25,6 +27,8 @@ describe('as an app', () => {
     await expect(fetch(user.site.url)).rejects.toThrow();
 
     await user.page.reload();
+    await user.button('Try an example').waitFor();
+    await user.page.goto(`${user.site.url}?from=a-link#top`);
     await user.openExample();
     await user.page.getByRole('application', { name: /^Graph of 11 nodes/ }).waitFor();
     await user.quantize();
@@ -42,6 +46,28 @@ describe('as an app', () => {
     await textOf(user.page.getByRole('main')).toContain('There is no server to trust');
     release();
     await installed(user);
+  });
+
+  test('the first screen takes files while the engine and the views are still on their way', async () => {
+    let release = () => {};
+    const held = new Promise<void>((resolve) => (release = resolve));
+    const late = readdirSync(join(siteFolder, 'assets')).filter((name) =>
+      /\.wasm$|^workbench.*\.js$/.test(name),
+    );
+    expect(late.join()).toMatch(/engine.*workbench/);
+    const user = await visit({ colorScheme: 'light' }, ({ edits }) => {
+      for (const name of late)
+        edits.set(`assets/${name}`, (bytes: Buffer) => held.then(() => bytes));
+    });
+    await textOf(user.page.getByRole('main')).toMatch(/LiteRT[^.]*TensorFlow Lite/);
+    await user.drop(EXAMPLE_ZIP);
+    await user.page.getByText('Got shapes.zip').waitFor();
+    await user.drop(EXAMPLE_MODEL);
+    await textOf(user.card('Messages')).toContain('Opening shapes.tflite');
+    await user.button('Switch to the dark theme').click();
+    await user.button('Switch to the light theme').waitFor();
+    release();
+    await user.page.getByText('150 samples').waitFor();
   });
 
   test('no request leaves the origin, and the policy forbids one', async () => {

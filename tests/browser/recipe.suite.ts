@@ -173,26 +173,62 @@ describe('recipes', () => {
     await expect.poll(user.snr).toBe(fast);
   });
 
-  test('a click on the curve makes that model', async () => {
+  test('the curve tells measured points from estimates, and a chosen point makes that model', async () => {
     const user = await visit();
     await user.openExample();
     await user.quantize(INT4);
     await user.makeResult(() => user.button('Measure the curve').click());
     const { search } = await user.downloadJson('Report');
-    const points = user.card('Size against error').getByRole('listitem', { includeHidden: true });
-    const exact = (await points.allTextContents()).filter((text) => !text.includes('about'));
-    expect(exact).toEqual([expect.stringContaining(await user.stat('Output SNR'))]);
+    const card = user.card('Size against error');
+    const points = await card.getByRole('listitem', { includeHidden: true }).allTextContents();
+    const measured = points.filter((text) => !text.includes(', estimated: '));
+    expect(measured).toEqual([
+      expect.stringContaining(`${await user.stat('Output SNR')}, measured`),
+    ]);
+    expect(new Set(points.map((text) => text.split(':')[0])).size).toBe(points.length);
+
     const largest = search.curve.findLast(({ worstSnrDb }: any) => worstSnrDb < 200);
-    const plot = user.card('Size against error').locator('.u-over');
+    const plot = card.locator('.u-over');
     await plot.scrollIntoViewIfNeeded();
-    const position = { x: (await plot.boundingBox())!.width - 3, y: 40 };
-    await user.makeResult(async () => {
-      await plot.hover({ position });
-      await user.card('Size against error').getByText(/ dB: /).first().waitFor();
-      await plot.click({ position });
-    });
+    await plot.dblclick({ position: { x: (await plot.boundingBox())!.width - 3, y: 40 } });
+    await textOf(user.field('Selected point')).toContain(points.at(-1));
+    expect(await user.page.getByRole('progressbar').count()).toBe(0);
+    expect(await user.field('Model on show').locator('option').count()).toBe(3);
+
+    await user.makeResult(() => user.button('Make this model').click());
     const picked = await user.download();
     expect(picked.length).toBe(largest.bytes);
     await expectToAgreeWithExample(picked);
+  });
+
+  test('a name typed as the page shows it is offered as a rule for that layer alone', async () => {
+    const prefix = 'torch.nn.modules.container.Sequential_body/'.repeat(2) + 'torch.nn.Linear_';
+    const user = await visit();
+    await user.drop(fileOf('net.tflite', await denseModel(1, prefix)));
+    await user.pick(/^No samples needed/);
+    await user.tab('Recipe');
+    await user.button('Add a rule').click();
+    const own = user.page.getByRole('group', { name: 'Rule 2' });
+    await own.getByLabel('Names that match').fill('body.body.');
+    await user.button('Match those 3 layers').waitFor();
+    await own.getByLabel('Names that match').fill('body.body.second');
+    await user.button('Match that layer').click();
+    await textOf(own).toContain('Matches 1 op, decides 1');
+    await user.quantize();
+    const { layers } = await user.downloadJson('Report');
+    expect(layers.map(({ precision }: any) => precision)).toEqual([
+      'dynamic',
+      'float32',
+      'dynamic',
+    ]);
+  });
+
+  test('an empty object is no recipe', async () => {
+    const user = await visit();
+    await user.drop(EXAMPLE_MODEL);
+    await user.tab('Recipe');
+    await user.pickFiles('Import', fileOf('empty.json', '{}'));
+    await textOf(user.page.getByRole('alert')).toContain('This is no recipe');
+    await textOf(user.field('Built-in recipe').locator(':checked')).toBe('auto');
   });
 });

@@ -59,10 +59,9 @@ describe('the page stays usable', () => {
 
     const withNan = new Float32Array(9 * 3072).with(7 * 3072, NaN);
     await user.drop(fileOf('nan.npy', array([9, 32, 32, 3], withNan)));
-    await user.page.getByText('9 samples').waitFor();
-    await user.button('Quantize').click();
     await textOf(alert).toMatch(/sample 7[^]*“Skip invalid samples”/i);
     await textOf(alert).not.toContain('--');
+    expect(await user.button('Quantize').isDisabled()).toBe(true);
     await user.button('Remove shapes.tflite').click();
     await expectToStillWork(user);
   });

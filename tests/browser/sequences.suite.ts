@@ -7,7 +7,7 @@ import { INT4, INT8, textOf, visit } from './visit.js';
 
 const SEEDS = [1, 2];
 const STEPS = 14;
-const PRESETS = [/^Automatic/, INT8, INT4, /^No samples needed/];
+const PRESETS = [/^Automatic/, INT8, INT8, INT4, /^No samples needed/];
 const HOLDOUTS = [
   ['Automatic', 'auto'],
   ['30%', 0.3],
@@ -80,7 +80,10 @@ test.each(SEEDS)(
       await showModel(shown);
     }
     async function quantize() {
-      await user.pick(oneOf(PRESETS));
+      const preset = oneOf(PRESETS);
+      // TFLite Micro runs no other of these, so no other can be compressed.
+      if (preset === INT8) quantized.push(results.length);
+      await user.pick(preset);
       await start('Quantize', shown);
     }
     const quantized: number[] = [];
@@ -100,7 +103,6 @@ test.each(SEEDS)(
         changeHoldout,
         quantized.length > 0 ? compress : quantize,
       ]);
-      if (action === quantize) quantized.push(results.length);
       await action();
       for (const dismiss of await user.button('Dismiss').elementHandles())
         await dismiss.evaluate((button: HTMLElement) => button.click());
@@ -122,7 +124,8 @@ test.each(SEEDS)(
         .getByRole('row')
         .filter({ has: user.page.locator('[aria-current=true]') })
         .allInnerTexts();
-      for (const text of [await user.card('Summary').innerText(), ...rows])
+      const cards = await user.card('Summary').or(user.card('Measurements')).allInnerTexts();
+      for (const text of [cards.join(), ...rows])
         for (const figure of figures) expect(text, `result ${index + 1}`).toContain(figure);
     }
   },

@@ -32,13 +32,13 @@ test('Automatic is preselected, says what it chose and what its verdict rests on
   const { shape } = (await inspect(EXAMPLE_MODEL)).outputs[0];
   const user = await visit();
   await user.openExample();
-  const first = user.page.getByRole('radiogroup', { name: 'Preset' }).getByRole('radio').first();
+  const first = user.field('Preset').locator('input').first();
   expect(await first.isChecked()).toBe(true);
   await user.drop(fileOf('labels.txt', classes.slice(0, shape[1]).join('\n')));
   await user.quantize();
 
   const { auto, verdict } = await user.downloadJson('Report');
-  const summary = await user.card('Summary').innerText();
+  const summary = (await user.card('Summary').or(user.card('Measurements')).allInnerTexts()).join();
   for (const words of [PASSED, auto.summary, `on ${verdict.samples} held-out samples`])
     expect(summary).toContain(words);
   const model = await user.download();
@@ -135,7 +135,9 @@ test('masks stand side by side, and a later check on LiteRT uses the pixel range
   await user.makeResult(() => user.button('Change types').click());
   const image = { range: '0..1' } as const;
   const { snrDb } = await checkRuntime(model, await user.download(), { data: pictures, image });
-  const [, shown] = /in this browser: ([\d.]+) dB/.exec(await user.card('Summary').innerText())!;
+  const [, shown] = /in this browser: ([\d.]+) dB/.exec(
+    await user.card('Measurements').innerText(),
+  )!;
   expect(Number(shown)).toBeCloseTo(snrDb!, 0);
 });
 

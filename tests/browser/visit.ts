@@ -9,7 +9,7 @@ const SMALL_HEAP = '--js-flags=--wasm-max-mem-pages=8192';
 export const PATIENCE = { timeout: 90_000 };
 export const PHONE = { width: 390, height: 844 };
 export const INT8 = /^Small and fast/;
-export const INT4 = /^Smallest/;
+export const INT4 = /^Less exact/;
 export const PASSED = 'Does the same job';
 
 let chromium: Browser;
@@ -30,10 +30,29 @@ export class Visit {
   card = (name: string) => this.page.getByRole('region', { name, exact: true });
   field = (name: string) => this.page.getByLabel(name, { exact: true });
   choose = (name: string, label: string) => this.field(name).selectOption({ label });
-  pick = (name: string | RegExp) => this.page.getByRole('radio', { name, exact: true }).check();
   tab = (name: string) => this.page.getByRole('navigation').getByText(name).click();
   stat = (name: string) =>
     this.page.getByRole('group', { name, exact: true }).locator('strong').innerText();
+
+  /** A text names any radio button. A pattern names a preset, whose list is opened for it. */
+  async pick(name: string | RegExp) {
+    const closed = this.page.locator('details:not([open]) > summary', {
+      hasText: 'Choose a recipe',
+    });
+    if (name instanceof RegExp) {
+      await this.page.getByText('Choose a recipe').first().waitFor();
+      if ((await closed.count()) > 0) await closed.click();
+    }
+    await this.page.getByRole('radio', { name, exact: true }).check();
+  }
+
+  get setup() {
+    return this.page.getByRole('complementary', { name: 'Setup' });
+  }
+
+  get title() {
+    return this.card('Summary').getByRole('heading');
+  }
 
   get details() {
     return this.page.getByRole('complementary', { name: 'Details' });
@@ -95,18 +114,17 @@ export class Visit {
     this.card('Summary').getByRole('switch', { name: 'Allow degraded results' }).check();
 
   async allowDegradedAhead() {
-    const setup = this.page.getByRole('complementary', { name: 'Setup' });
-    await setup.getByText('More options').click();
-    await setup.getByRole('switch', { name: 'Allow degraded results' }).check();
+    await this.setup.getByText('More options').click();
+    await this.setup.getByRole('switch', { name: 'Allow degraded results' }).check();
   }
 
-  async downloadName() {
+  async downloadName(button = 'Download model') {
     const started = this.page.waitForEvent('download');
-    await this.button('Download model').click();
+    await this.button(button).click();
     return (await started).suggestedFilename();
   }
 
-  async download(button: string | RegExp = 'Download model') {
+  async download(button: string | RegExp = /^Download (model|anyway)$/) {
     const started = this.page.waitForEvent('download');
     await this.page.getByRole('main').getByRole('button', { name: button, exact: true }).click();
     return readFile(await (await started).path());

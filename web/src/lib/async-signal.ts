@@ -3,19 +3,21 @@ import type { Outcome } from './use-async';
 
 /**
  * Loads again whenever a signal changes that `load` reads before it first waits. It returns
- * undefined when there is nothing to load.
+ * undefined when there is nothing to load. Its argument tells when its answer is no longer wanted.
  */
-export function asyncSignal<T>(load: () => Promise<T> | undefined): ReadonlySignal<Outcome<T>> {
+export function asyncSignal<T>(
+  load: (stale: AbortSignal) => Promise<T> | undefined,
+): ReadonlySignal<Outcome<T>> {
   const outcome = signal<Outcome<T>>({ pending: false });
   effect(() => {
-    let current = true;
-    const loading = load();
+    const stale = new AbortController();
+    const loading = load(stale.signal);
     outcome.value = { value: loading && untracked(() => outcome.value.value), pending: !!loading };
     loading?.then(
-      (value) => current && (outcome.value = { value, pending: false }),
-      (error: Error) => current && (outcome.value = { error, pending: false }),
+      (value) => stale.signal.aborted || (outcome.value = { value, pending: false }),
+      (error: Error) => stale.signal.aborted || (outcome.value = { error, pending: false }),
     );
-    return () => void (current = false);
+    return () => stale.abort();
   });
   return outcome;
 }

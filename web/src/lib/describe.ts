@@ -1,4 +1,10 @@
-import type { Inspection, InterfaceType, QuantizationInfo, RuntimeName } from 'bitpress';
+import type {
+  ImageRange,
+  Inspection,
+  InterfaceType,
+  QuantizationInfo,
+  RuntimeName,
+} from 'bitpress';
 import type { Choice } from '../ui/choice';
 import { formatCount, formatNumber } from './format';
 
@@ -28,5 +34,12 @@ export const RUNTIME_NAMES: Record<RuntimeName, string> = {
 export const INTERFACE_TYPES = (['float32', 'int8', 'uint8', 'int16'] as const).map(
   (type): Choice<InterfaceType> => [type, type],
 );
+
+export const PIXEL_RANGES: Choice<ImageRange>[] = [
+  ['0..1', '0 to 1'],
+  ['-1..1', '-1 to 1'],
+  ['0..255', '0 to 255'],
+  ['imagenet', 'ImageNet'],
+];
 
 export const FORM_NAMES = { decode: 'DECODE operator', metadata: 'COMPRESSION_METADATA' };

@@ -10,7 +10,7 @@ const MODEL =
   /\.(tflite|litertlm|lite|tfl|task|onnx|h5|keras|pb|pt|pth|safetensors|gguf|mlmodel)$/i;
 const DATA = /\.(npy|npz|zip|png|jpe?g|jfif|webp|bmp|gif|tiff?|wav|csv|tsv|txt|jsonl|ndjson)$/i;
 const LOOSE_LABELS = /^labels?\.(npy|csv|txt|json)$/i;
-const CLASS_LIST = /(label|class)[^/]*\.txt$/i;
+const CLASS_LIST = /(label(s|map)?|class(es|names)?)(?![a-z])[^/]*\.txt$/i;
 const TOKENIZER = /(tokenizer\.json|\.(sp)?model|\.spm)$/i;
 const ROW_OF_NUMBERS = /^[\s,;]*[-+.]?\d[\d\s,;.eE+-]*$/m;
 
@@ -23,7 +23,7 @@ export async function kindOf(file: File, isAlone: boolean): Promise<FileKind> {
   if (isModelName(name)) return 'model';
   if (TOKENIZER.test(name)) return 'tokenizer';
   if (CLASS_LIST.test(name) && (await classNamesIn(file))) return 'labels';
-  // Among other samples the module finds a table of labels itself, but passes over a text file.
+  // Among other samples the module finds a table of labels itself, but skips a text file.
   if (LOOSE_LABELS.test(name) && (isAlone || /txt$/i.test(name))) return 'labels';
   if (/^[^/]*\.(txt|md)$/i.test(name) && !ROW_OF_NUMBERS.test(await readHead())) return 'prose';
   if (DATA.test(name) || name.split('/').length > 2) return 'data';

@@ -1,10 +1,14 @@
 // Outputs as people would look at them.
+import type { NdArray } from 'bitpress';
 import { clamp, product, upTo } from './numbers';
 
 const SHORTEST_SIDE = 8;
 const GOLDEN_ANGLE = 2.39996;
 
 export type Values = ArrayLike<number>;
+
+export const numbersOf = ({ data }: NdArray): Values =>
+  data instanceof Float32Array ? data : Array.from(data as ArrayLike<number | bigint>, Number);
 
 export interface Picture {
   width: number;
@@ -35,9 +39,11 @@ function layoutOf(shape: number[], isScores: boolean) {
 }
 
 const colorOfClass = (index: number) =>
-  upTo(3).map((part) =>
-    index === 0 ? 0 : 150 + 100 * Math.cos(index * GOLDEN_ANGLE + 2.1 * part),
-  );
+  upTo(3).map((part) => 150 + 100 * Math.cos(index * GOLDEN_ANGLE + 2.1 * part));
+
+/** Whether `picturesOf` gives masks. Their first class, the background, is transparent. */
+export const areMasks = (shape: number[], isScores: boolean) =>
+  isScores && (layoutOf(shape, isScores)?.channels ?? 0) > 1;
 
 /** Both outputs on the first one's scale: as they are, or as a mask of each pixel's top class. */
 export function picturesOf(
@@ -46,7 +52,7 @@ export function picturesOf(
   isScores: boolean,
 ): Picture[] | undefined {
   const layout = layoutOf(shape, isScores);
-  const isMask = layout && layout.channels > 1 && isScores;
+  const isMask = areMasks(shape, isScores);
   if (!layout || (!isMask && layout.channels !== 1 && layout.channels !== 3)) return undefined;
   const { width, height, channels, at } = layout;
   const [reference] = outputs;
@@ -56,8 +62,11 @@ export function picturesOf(
   return outputs.map((values) => {
     const rgba = new Uint8ClampedArray(4 * width * height).fill(255);
     for (let pixel = 0; pixel < width * height; pixel++) {
-      const color =
-        isMask && palette[indexOfBest(channels, (channel) => values[at(pixel, channel)])];
+      const best = isMask
+        ? indexOfBest(channels, (channel) => values[at(pixel, channel)])
+        : undefined;
+      const color = best !== undefined && palette[best];
+      if (best === 0) rgba[4 * pixel + 3] = 0;
       for (let part = 0; part < 3; part++) {
         rgba[4 * pixel + part] = color
           ? color[part]

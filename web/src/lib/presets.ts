@@ -38,9 +38,9 @@ export const PRESETS: Preset[] = [
   },
   {
     name: 'static_wi4_ai8',
-    goal: 'Smallest',
+    goal: 'Less exact',
     format: 'int4',
-    about: '4-bit weights: use with best quality',
+    about: 'All integer, with 4-bit weights: use with best quality',
     runtimes: ['litert', ...MICROCONTROLLERS],
   },
   {

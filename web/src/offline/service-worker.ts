@@ -36,7 +36,13 @@ const needed = relaxedSimd().then((has) =>
 );
 
 // Listeners must be added while the script runs. The probe answers right after it, before any event.
-precacheAndRoute(without(pairs.flat()).filter((entry) => !isLitert(entry)));
+precacheAndRoute(
+  without(pairs.flat()).filter((entry) => !isLitert(entry)),
+  {
+    // The page reads no query, so an address that has one gets the same files.
+    ignoreURLParametersMatching: [/(?:)/],
+  },
+);
 void needed.then((own) => precache(own.filter((entry) => !isLitert(entry))));
 cleanupOutdatedCaches();
 

@@ -1,8 +1,8 @@
 // Changes to a model's samples. None of them loses good samples without a way back.
 import { batch } from '@preact/signals';
-import { classNamesIn } from '../lib/class-names';
+import { classNamesIn, namesForScores } from '../lib/class-names';
 import { unusedName } from '../lib/file-names';
-import { plural } from '../lib/format';
+import { formatCount, plural } from '../lib/format';
 import { messageOf } from '../lib/wording';
 import { offerUndo, tell } from './messages';
 import { isRandom, type DataSource } from './request';
@@ -17,6 +17,26 @@ export function sourceOf(files: File[]): DataSource {
   const name = tops.size === 1 ? [...tops][0] : plural(files.length, 'file');
   const isOneFile = files.length === 1 && !files[0].name.includes('/');
   return { name, input: isOneFile ? files[0] : files, files };
+}
+
+/** Gives one model of a bundle its own samples, or with nothing takes them away. */
+export function setDataOfMember(setup: Setup, member: string, own: DataSource | undefined): void {
+  const { member: taker } = setup.summary.value.value ?? {};
+  const before = setup.data.value;
+  const byModel = new Map(
+    before?.byModel ?? (before && taker && !isRandom(before) ? [[taker, before]] : []),
+  );
+  if (own) byModel.set(member, own);
+  else byModel.delete(member);
+  const files = [...new Set([...byModel.values()].flatMap((source) => source.files))];
+  const input = Object.fromEntries([...byModel].map(([path, source]) => [path, source.input]));
+  const data = files.length > 0 ? { ...sourceOf(files), input, byModel } : undefined;
+  setData(setup, data, setup.dataOptions.value.labels);
+}
+
+export function removeSampleFiles(setup: Setup, unwanted: File[]): void {
+  const left = setup.data.value?.files.filter((file) => !unwanted.includes(file)) ?? [];
+  setData(setup, left.length > 0 ? sourceOf(left) : undefined, setup.dataOptions.value.labels);
 }
 
 async function haveSameBytes(a: Blob, b: Blob): Promise<boolean> {
@@ -63,7 +83,8 @@ export function setData(setup: Setup, data: DataSource | undefined, labels?: Fil
 export async function offerData(setup: Setup, files: File[], labels?: File): Promise<void> {
   const data = sourceOf(await united(files));
   try {
-    if (setup.summary.value.value && !isRandom(setup.data.value))
+    // In a bundle, samples that fit several models wait for the user to say whose they are.
+    if (setup.summary.value.value && !isRandom(setup.data.value) && setup.members.length < 2)
       await setup.describe(data, { ...setup.dataOptions.value, labels: undefined });
     setData(setup, data, labels);
   } catch (error) {
@@ -78,13 +99,33 @@ export async function offerData(setup: Setup, files: File[], labels?: File): Pro
 
 /** A file of labels either gives each sample its class, or gives each class its name. */
 export async function takeLabels(setup: Setup, file: File): Promise<void> {
-  const names = await classNamesIn(file);
-  if (!names) return setup.changeDataOptions({ labels: file });
+  const listed = await classNamesIn(file);
+  if (!listed) {
+    tell({ tone: 'good', title: `Using ${file.name} as the label of each sample` });
+    return setup.changeDataOptions({ labels: file });
+  }
+  const { scoreCounts } = setup;
+  // A detector or a segmenter has no single row of scores to count the names against.
+  const names = setup.isClassifier ? namesForScores(listed, scoreCounts) : listed;
+  if (!names) {
+    return tell({
+      tone: 'warning',
+      title: `Skipped ${file.name}`,
+      text: `It has ${plural(listed.length, 'name')}, but the model has ${formatCount(scoreCounts[0])} scores.`,
+    });
+  }
   setup.classNames.value = { file: file.name, names };
+  const text = names === listed ? undefined : `Its first line, “${listed[0]}”, has no score.`;
+  tell({
+    tone: text ? 'info' : 'good',
+    title: `Using ${file.name} as the names of the classes`,
+    text,
+  });
   // Where they are not the names that the samples go by, they still name the scores.
   const data = setup.data.value;
   const options = { ...setup.dataOptions.value, classes: file };
   const fits =
+    names === listed &&
     data &&
     (await setup.describe(data, options).then(
       () => true,

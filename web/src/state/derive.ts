@@ -1,26 +1,23 @@
 // Models made from others by anything but quantizing, and measurements made afterwards.
 import { changeInterface, checkRuntime, compress, decompress, validate } from 'bitpress';
-import type { DataOptions, InterfaceOptions, Verdict, Warning } from 'bitpress';
+import type { DataOptions, InterfaceOptions, Verdict } from 'bitpress';
 import { withoutExtension } from '../lib/file-names';
 import { LITERT } from '../lib/litert';
-import { inPageWords } from '../lib/wording';
 import { setData } from './data';
-import { startJob, type JobControls } from './jobs';
-import { tell } from './messages';
+import { runJob, startJob, type JobControls } from './jobs';
+import { dismissErrors } from './messages';
 import { addResult, replaceModel, rootOf } from './models';
 import type { Compression, NewResult, OpenModel, Result } from './models';
-import { isRandom, type Samples } from './request';
+import { isRandom, realOnly, type Samples } from './request';
 
-export const realOnly = (samples: Samples | undefined) =>
-  isRandom(samples?.data) ? undefined : samples;
-
-/** Those that the model was measured on, or else those that its setup now has. */
-function samplesOf({ samples, setup, run }: OpenModel): Samples | undefined {
+/** Those that the model's setup now has. */
+function freshSamples({ setup, run }: OpenModel): Samples | undefined {
   const fresh = setup.samplesObstacle.value ? undefined : realOnly(setup.samples.value);
   // Nothing was fitted to fresh samples, unless statistics from elsewhere were.
-  const unfitted = fresh && (run?.request.statistics ? fresh : { ...fresh, holdout: 0 });
-  return realOnly(samples) ?? unfitted;
+  return fresh && (run?.request.statistics ? fresh : { ...fresh, holdout: 0 });
 }
+
+const samplesOf = (model: OpenModel) => realOnly(model.samples) ?? freshSamples(model);
 
 /** For the jobs that know nothing of state. */
 const readingOf = (samples: Samples | undefined): DataOptions =>
@@ -35,6 +32,7 @@ async function measure(source: OpenModel, file: Blob, samples: Samples, controls
   const validation = await validate(source.file, file, data.input, {
     ...options,
     holdout,
+    maxAccuracyDrop: source.setup.tuning.value.maxAccuracyDrop,
     ...controls,
   });
   return { samples, validation, verdict: validation.verdict };
@@ -79,10 +77,6 @@ async function add(
   await addResult({ ...made, ...measured, verdict, runtime, fileName, source }, controls);
 }
 
-function tellWarnings(warnings: Warning[]) {
-  for (const { message } of warnings) tell({ tone: 'warning', title: inPageWords(message) });
-}
-
 const about = (model: OpenModel, title: string, failure: string) => ({
   title,
   failure,
@@ -97,6 +91,7 @@ export function compressModel(model: OpenModel, options: Compression['options'])
     const { model: bytes, report } = await compress(model.file, {
       ...readingOf(samples),
       holdout: samples?.holdout,
+      maxAccuracyDrop: model.setup.tuning.value.maxAccuracyDrop,
       ...options,
       ...controls,
       calibration: samples?.data.input,
@@ -118,10 +113,9 @@ export function decompressModel(model: OpenModel) {
       await add(
         model,
         'plain',
-        { label: 'decompressed', file: new Blob([bytes]), samples },
+        { label: 'decompressed', file: new Blob([bytes]), samples, warnings },
         controls,
       );
-      tellWarnings(warnings);
     },
   );
 }
@@ -138,49 +132,47 @@ export function retypeModel(model: OpenModel, options: Omit<InterfaceOptions, 'o
     await add(
       model,
       label.replace(/\W+/g, '_'),
-      { label, file: new Blob([bytes]), samples },
+      { label, file: new Blob([bytes]), samples, warnings },
       controls,
     );
-    tellWarnings(warnings);
   });
 }
 
 /** For a result that was made without real samples. The file and its run stay as they are. */
 export function measureResult(model: Result) {
-  const samples = samplesOf(model);
-  return startJob(about(model, 'Measuring', 'The result was not measured'), async (controls) => {
+  const { source, file, setup } = model;
+  const samples = freshSamples(model);
+  // The user did not start this job, so only the errors that it may settle are taken down.
+  dismissErrors();
+  return runJob(about(model, 'Measuring', 'The result was not measured'), async (controls) => {
     if (!samples) return;
-    const measured = await measure(model.source, model.file, samples, controls);
+    const measured = await measure(source, file, samples, controls);
     // Saved statistics may have been made of these very samples.
     const { statistics } = model.run ?? {};
     const mayBeFitted = statistics && !isRandom(statistics.samples?.data);
     const verdict = mayBeFitted ? asFitted(measured.verdict) : measured.verdict;
-    replaceModel(model, { ...model, ...measured, verdict });
+    const isUnchecked = model.isForeign && setup.isOneModel && !setup.isLanguageModel;
+    const runtime = isUnchecked ? await onLiteRt(source, file, samples, controls) : model.runtime;
+    replaceModel(model, { ...model, ...measured, verdict, runtime, isMeasuredLate: true });
   });
 }
 
-/** Adds a model that came from elsewhere to the results of `reference`. */
+/**
+ * Adds a model that came from elsewhere to the results of `reference`, where it is then measured.
+ * Its samples go along, so that the reference's setup holds the only controls for them.
+ */
 export function compareWith({ setup, label, fileName, file }: OpenModel, reference: OpenModel) {
   const theirs = reference.setup;
   const own = realOnly(setup.samples.value);
-  const chosen = own ?? realOnly(theirs.samples.value);
-  // The samples are prepared for the reference's inputs.
-  const image = { ...(setup.dataOptions.value.image ?? theirs.dataOptions.value.image) };
   return startJob(
     about(reference, 'Comparing', 'The models were not compared'),
     async (controls) => {
-      if (!chosen) throw new Error('Add some real samples first.');
-      const samples = { ...chosen, options: { ...chosen.options, image }, holdout: 0 };
-      const measured = await measure(reference, file, samples, controls);
-      const runtime =
-        theirs.isOneModel && !theirs.isLanguageModel
-          ? await onLiteRt(reference, file, samples, controls)
-          : undefined;
-      if (!theirs.data.value) {
-        setData(theirs, samples.data);
-        theirs.changeDataOptions(samples.options);
+      if (own && own.data !== theirs.data.value) {
+        const image = own.options.image ?? theirs.dataOptions.value.image;
+        setData(theirs, own.data, own.options.labels);
+        theirs.changeDataOptions({ ...own.options, image });
       }
-      await addResult({ label, fileName, file, source: reference, ...measured, runtime }, controls);
+      await addResult({ label, fileName, file, source: reference, isForeign: true }, controls);
     },
   );
 }

@@ -3,25 +3,31 @@ import { describeData, previewImages, readSamples, run } from 'bitpress';
 import type { NdArray, OutputVerdict, Verdict } from 'bitpress';
 import { strFromU8, unzipSync } from 'fflate';
 import { classNamesIn } from '../lib/class-names';
-import { picturesOf, type Picture, type Values } from '../lib/pictures';
+import { clamp, product } from '../lib/numbers';
+import { numbersOf, picturesOf, type Picture, type Values } from '../lib/pictures';
+import { textAt } from '../lib/sample-text';
 import type { OpenModel, Result } from './models';
 import type { Samples } from './request';
 
 const SHOWN = 3;
+const SCATTER = { columns: 16, samples: 200, inputValues: 2 ** 22 };
 const LARGEST_WITH_LABELS = 2 ** 28;
 
 export interface Difference {
   origin: string;
   label?: number;
   picture?: Picture;
+  text?: string;
   output: OutputVerdict;
+  /** Among the signature's outputs. */
+  position: number;
   shape: number[];
   /** The original's, then the result's. */
   values: Values[];
 }
 
 /** From a label file that is packed into the model. */
-async function packedClassNames({ file, inspection }: OpenModel) {
+export async function packedClassNames({ file, inspection }: OpenModel) {
   const name = inspection.files.find((entry) => /label|class/i.test(entry.name))?.name;
   if (!name || file.size > LARGEST_WITH_LABELS) return undefined;
   try {
@@ -33,9 +39,6 @@ async function packedClassNames({ file, inspection }: OpenModel) {
     return undefined;
   }
 }
-
-const numbersOf = ({ data }: NdArray): Values =>
-  data instanceof Float32Array ? data : Array.from(data as ArrayLike<number | bigint>, Number);
 
 async function differenceAt(
   model: Result,
@@ -69,10 +72,34 @@ async function differenceAt(
   const [picture] = hasPictures
     ? await previewImages(source.file, samples.data.input, window)
     : inputs.flatMap((input) => picturesOf(input.shape, [numbersOf(input)], false) ?? []);
-  return [
-    { origin, label, picture, output, shape: arrays[0].shape, values: arrays.map(numbersOf) },
-  ];
+  const text = source.setup.takesText ? await textAt(origin, samples.data.files) : undefined;
+  const [{ shape }, position] = [arrays[0], positionOf(output)];
+  return [{ origin, label, picture, text, output, position, shape, values: arrays.map(numbersOf) }];
 }
+
+/** For an output of a few numbers a sample: each of them, by both models, over many samples. */
+async function scatterOf(model: Result, samples: Samples, { output, position, shape }: Difference) {
+  const { file, inspection } = model.source;
+  const isRegression = output.kind === 'values' && product(shape) <= SCATTER.columns;
+  const isStateful = model.verdict?.state !== undefined || samples.options.links !== undefined;
+  if (!isRegression || isStateful || inspection.signatures.length > 1) return undefined;
+  const inputValues = Math.max(...inspection.inputs.map((port) => product(port.shape)));
+  const most = Math.min(samples.options.maxSamples ?? Infinity, SCATTER.samples);
+  const maxSamples = clamp(Math.floor(SCATTER.inputValues / inputValues), 1, most);
+  const loaded = await readSamples(file, samples.data.input, { ...samples.options, maxSamples });
+  const sides: number[][] = [];
+  for (const own of [file, model.file]) {
+    const outputs = await run(
+      own,
+      loaded.map(({ inputs }) => inputs),
+    );
+    sides.push(outputs.flatMap((arrays) => Array.from(numbersOf(arrays[position]))));
+  }
+  const points = sides[0].map((original, at) => ({ original, result: sides[1][at] }));
+  return { samples: loaded.length, points: points.sort((a, b) => a.original - b.original) };
+}
+
+export type Scatter = NonNullable<Awaited<ReturnType<typeof scatterOf>>>;
 
 async function load(model: Result, samples: Samples, verdict: Verdict) {
   const { classes, inputs } = await describeData(
@@ -84,7 +111,8 @@ async function load(model: Result, samples: Samples, verdict: Verdict) {
   const differences: Difference[] = [];
   for (const index of verdict.worstSamples.slice(0, SHOWN))
     differences.push(...(await differenceAt(model, samples, verdict, index, hasPictures)));
-  return { differences, classNames: (await packedClassNames(model.source)) ?? classes };
+  const scatter = differences[0] && (await scatterOf(model, samples, differences[0]));
+  return { differences, scatter, classNames: (await packedClassNames(model.source)) ?? classes };
 }
 
 const loaded = new WeakMap<Verdict, ReturnType<typeof load>>();

@@ -1,10 +1,13 @@
-// Takes whatever files the user hands over, and puts each where it belongs.
+// Takes whatever files the user gives, and puts each where it belongs.
 import { batch, signal } from '@preact/signals';
 import exampleModel from '../../example/shapes.tflite?url';
 import examplePictures from '../../example/shapes.zip?url';
 import { callWorker } from '../lib/call-worker';
+import { spareCheckpointFiles } from '../lib/checkpoint';
+import { classNamesIn, namesForScores } from '../lib/class-names';
 import { droppedFiles } from '../lib/dropped-files';
 import { kindOf, type FileKind } from '../lib/file-kinds';
+import { plural } from '../lib/format';
 import type { AsFolder } from '../lib/unzip-worker';
 import { offerData, sourceOf, takeLabels } from './data';
 import { runJob, startJob, type JobControls } from './jobs';
@@ -40,35 +43,78 @@ export async function openRecipe(setup: Setup, file: File): Promise<void> {
 
 export async function openStatistics(model: OpenModel, files: File[]): Promise<void> {
   await runJob({ ...opening('the statistics'), file: model.file }, async (controls) => {
+    if (model.bundle && model.bundle.members.length > 1)
+      throw new Error('Statistics are for one model, and this bundle has several.');
     await importStatistics(model, files, controls);
     tell({ tone: 'good', title: 'Using saved statistics in place of calibrating' });
   });
 }
 
-async function sort(files: File[], isAlone: boolean): Promise<Sorted> {
-  const kinds = await Promise.all(files.map((file) => kindOf(file, isAlone)));
+async function sort(given: File[]): Promise<Sorted> {
+  const spare = new Set(spareCheckpointFiles(given));
+  if (spare.size > 0) {
+    tell({
+      tone: 'info',
+      title: `Skipped ${plural(spare.size, 'file')} of a Hugging Face folder`,
+      text: 'Its weights and settings are not needed: Bitpress quantizes the .tflite file made from them.',
+    });
+  }
+  const files = given.filter((file) => !spare.has(file));
+  const kinds = await Promise.all(files.map((file) => kindOf(file, given.length === 1)));
   return Object.groupBy(files, (_, index) => kinds[index]);
 }
 
-/** Prose is samples only for a model that takes tokens. */
-function passedOver({ takesText }: Setup, { prose = [] }: Sorted): File[] {
-  if (takesText || prose.length === 0) return [];
-  const names = prose.map(({ name }) => name).join(', ');
-  tell({ tone: 'info', title: `Passed over ${names}`, text: 'This model takes no text.' });
-  return prose;
+function joined(earlier: Sorted, later: Sorted): Sorted {
+  const kinds = Object.keys({ ...earlier, ...later }) as FileKind[];
+  return Object.fromEntries(
+    kinds.map((kind) => [kind, [...(earlier[kind] ?? []), ...(later[kind] ?? [])]]),
+  );
+}
+
+/** A text file names the model's classes, or is samples for a model that takes tokens. */
+async function sortProse({ takesText, scoreCounts }: Setup, files: File[]) {
+  const [lists, texts]: File[][] = [[], []];
+  for (const file of files) {
+    const names = await classNamesIn(file);
+    (names && namesForScores(names, scoreCounts) ? lists : texts).push(file);
+  }
+  if (texts.length > 0) {
+    const name = texts.length > 3 ? sourceOf(texts).name : texts.map((own) => own.name).join(', ');
+    tell(
+      takesText
+        ? { tone: 'good', title: `Using ${name} as sample text` }
+        : { tone: 'info', title: `Skipped ${name}`, text: 'This model takes no text.' },
+    );
+  }
+  return { lists, texts: takesText ? texts : [] };
+}
+
+/** With `isAdded` the samples join the model's own, and otherwise they replace them. */
+async function takeSamples(setup: Setup, sorted: Sorted, isAdded: boolean) {
+  const { data = [], prose = [], tokenizer: tokenizers = [], labels = [] } = sorted;
+  const { lists, texts } = await sortProse(setup, prose);
+  // Where a folder has both, only tokenizer.json is sure to give the ids that the model takes.
+  const tokenizer = tokenizers.findLast(({ name }) => /\.json$/i.test(name)) ?? tokenizers.at(-1);
+  if (tokenizer) setup.changeDataOptions({ tokenizer });
+  const samples = [...data, ...texts];
+  if (samples.length > 0) {
+    const kept = isAdded ? (setup.data.value?.files ?? []) : [];
+    await offerData(
+      setup,
+      [...kept, ...samples],
+      isAdded ? setup.dataOptions.value.labels : undefined,
+    );
+  }
+  for (const file of [...labels, ...lists]) await takeLabels(setup, file);
 }
 
 /** Adds to the model's samples, where a drop replaces them. */
 export const addSamples = (setup: Setup, files: File[]) =>
   startJob({ ...opening('the samples'), file: setup.file }, async () => {
-    const sorted = await sort(files, files.length === 1);
-    const { labels = [], tokenizer = [] } = sorted;
-    const others = [...labels, ...tokenizer, ...passedOver(setup, sorted)];
-    const more = files.filter((file) => !others.includes(file));
-    const all = [...(setup.data.value?.files ?? []), ...more];
-    for (const file of tokenizer) setup.changeDataOptions({ tokenizer: file });
-    if (more.length > 0) await offerData(setup, all, setup.dataOptions.value.labels);
-    for (const file of labels) await takeLabels(setup, file);
+    const { model = [], recipe = [], statistics = [], ...sorted } = await sort(files);
+    // The user says that these are samples, whatever they look like.
+    const data = [...model, ...recipe, ...statistics];
+    await takeSamples(setup, joined(sorted, { data }), true);
   });
 
 function unpacked(file: File, { signal }: JobControls) {
@@ -78,14 +124,9 @@ function unpacked(file: File, { signal }: JobControls) {
 }
 
 async function giveTo(owners: OpenModel[], sorted: Sorted) {
-  const { data = [], prose = [], tokenizer = [], labels = [], recipe = [], statistics } = sorted;
+  const { recipe = [], statistics } = sorted;
   await runJob(opening('the samples'), async () => {
-    for (const { setup } of owners) {
-      const samples = passedOver(setup, sorted).length > 0 ? data : [...data, ...prose];
-      for (const file of tokenizer) setup.changeDataOptions({ tokenizer: file });
-      if (samples.length > 0) await offerData(setup, samples);
-      for (const file of labels) await takeLabels(setup, file);
-    }
+    for (const { setup } of owners) await takeSamples(setup, sorted, false);
   });
   const last = owners[owners.length - 1];
   for (const file of recipe) await openRecipe(last.setup, file);
@@ -99,7 +140,7 @@ async function open(listing: Promise<File[]>): Promise<void> {
     for (const file of await listing) parts.push(await unpacked(file, controls));
     const files = parts.flat();
     if (files.length === 0) throw new Error('The folder is empty.');
-    return sort(files, files.length === 1);
+    return sort(files);
   });
   if (!sorted) return;
   const { model: modelFiles = [], ...rest } = sorted;
@@ -108,10 +149,10 @@ async function open(listing: Promise<File[]>): Promise<void> {
     const model = await runJob(opening(file.name), (controls) => showModel(file, controls));
     if (model) owners.push(model);
   }
-  // What came with a model that failed to open was not meant for the one on show.
+  // What came with a model that failed to open was not meant for the one that is shown.
   const fallback = shown ?? current.value;
   if (modelFiles.length === 0 && fallback) owners.push(rootOf(fallback));
-  const all = { ...waiting.value, ...rest };
+  const all = joined(waiting.value, rest);
   waiting.value = current.value ? {} : all;
   if (owners.length > 0) await giveTo(owners, all);
 }

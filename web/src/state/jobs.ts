@@ -2,7 +2,7 @@ import { computed, signal, type Signal } from '@preact/signals';
 import type { Progress } from 'bitpress';
 import { timed, type TimedProgress } from '../lib/time-left';
 import { messageOf } from '../lib/wording';
-import { dismissErrors, tell } from './messages';
+import { dismissNotices, tell } from './messages';
 
 interface JobInfo {
   title: string;
@@ -45,8 +45,8 @@ export async function runJob<T>(
   }
 }
 
-/** For a job that the user starts afresh: the errors of earlier ones no longer apply. */
+/** For a job that the user starts afresh: the notices of earlier ones no longer apply. */
 export const startJob: typeof runJob = (info, work) => {
-  dismissErrors();
+  dismissNotices();
   return runJob(info, work);
 };

@@ -10,13 +10,14 @@ import {
 import type { LayerReport, Recipe, Validation } from 'bitpress';
 import { formatDb } from '../lib/format';
 import { sum, upTo } from '../lib/numbers';
+import { matchAt } from '../lib/op-matches';
 import { relativeError } from '../lib/quality';
 import { costliestLayer, gainDb, producersOf, stepsFor, worthwhile } from '../lib/widening';
 import type { Layer, NoiseOf } from '../lib/widening';
 import { startJob, type JobControls } from './jobs';
 import { tell } from './messages';
 import { addResult, replaceModel, type Result, type Run } from './models';
-import { chooseRecipe } from './recipe';
+import { adoptRequest } from './recipe';
 import type { Request, Samples } from './request';
 import { makeResult, quantizing, settledRequest, withRules } from './runs';
 import { statisticsFor } from './statistics';
@@ -100,12 +101,8 @@ function noiseOfRefused(error: unknown): number {
 
 async function quantizedLayers(model: Result, from: Run, rules: Recipe, controls: JobControls) {
   const { ops } = await matchRules(model.source.file, rules, controls);
-  const matches = new Map(ops.map((match) => [`${match.subgraph}/${match.op}`, match]));
   return from.report.layers.flatMap((layer): Layer[] => {
-    const match =
-      layer.floatIndex === undefined
-        ? undefined
-        : matches.get(`${layer.subgraph}/${layer.floatIndex}`);
+    const match = matchAt(ops, layer.subgraph, layer.floatIndex);
     return match && !['float32', 'other'].includes(layer.precision) ? [{ ...layer, match }] : [];
   });
 }
@@ -155,7 +152,7 @@ export function keepWider(model: Result, from: Run, samples: Samples, wanted?: L
     const [before, after] = [model.validation, made.validation];
     if (isComparable && before && after && !made.run?.savedToDisk && !isBetter(after, before))
       return giveUp('Its gain did not hold on the held-out samples, so nothing was changed.');
-    chooseRecipe(setup, next.recipe, keepsEdits);
+    adoptRequest(setup, next, keepsEdits);
     await addResult(made, controls);
   });
 }

@@ -20,6 +20,13 @@ export function dismissErrors(): void {
   messages.value = messages.value.filter(({ tone }) => tone !== 'error');
 }
 
+/** What was said about earlier work. An offer to undo or to show something stays. */
+export function dismissNotices(): void {
+  messages.value = messages.value.filter(
+    ({ tone, action }) => tone === 'good' || (tone !== 'error' && action),
+  );
+}
+
 /** Good news goes away by itself; anything else stays until it is dismissed. */
 export function tell(message: Message): void {
   messages.value = [...messages.value.filter(({ title }) => title !== message.title), message];

@@ -1,11 +1,11 @@
 import { batch, computed, signal } from '@preact/signals';
 import { inspect, inspectCompression, modelsInBundle } from 'bitpress';
 import type { CompressedTensor, CompressionReport, CurvePoint, Inspection } from 'bitpress';
-import type { CompressOptions, Report, RuntimeCheck, Validation, Verdict } from 'bitpress';
+import type { CompressOptions, Report, RuntimeCheck, Validation, Verdict, Warning } from 'bitpress';
 import { baseName, unusedName } from '../lib/file-names';
 import { messageOf } from '../lib/wording';
 import { jobs, type JobControls } from './jobs';
-import { offerUndo, tell } from './messages';
+import { dismissNotices, offerUndo, tell } from './messages';
 import { show } from './navigation';
 import type { ChosenRecipe, Request, Samples, StatisticsFile } from './request';
 import { Setup } from './setup';
@@ -26,14 +26,15 @@ export interface Run {
 
 export interface Compression {
   readonly from: OpenModel;
-  readonly options: Pick<CompressOptions, 'bits' | 'spec' | 'form' | 'lossless'>;
+  readonly options: Pick<CompressOptions, 'bits' | 'spec' | 'form' | 'lossless' | 'force'>;
   readonly report: CompressionReport;
 }
 
 /** How a result compares with the file that was opened, and on what. */
 interface Measurement {
   readonly samples?: Samples;
-  readonly validation?: Validation;
+  /** Has warnings of its own where it is not part of a run's report. */
+  readonly validation?: Validation & { warnings?: Warning[] };
   readonly verdict?: Verdict;
   readonly runtime?: RuntimeCheck;
 }
@@ -55,6 +56,12 @@ export interface OpenModel extends Measurement {
   readonly source?: OpenModel;
   readonly run?: Run;
   readonly compression?: Compression;
+  /** It came from elsewhere, and was only compared with `source`. */
+  readonly isForeign?: true;
+  /** Its file owes nothing to its samples, so it is measured again when they change. */
+  readonly isMeasuredLate?: true;
+  /** Of a change that has no report. */
+  readonly warnings?: Warning[];
   /** Keeping its costliest layer wider was tried, and did not help. */
   readonly cannotWiden?: true;
 }
@@ -72,7 +79,7 @@ export const isWithheld = (model: OpenModel) =>
 
 export const models = signal<OpenModel[]>([]);
 
-/** The model on show. */
+/** The model that is shown. */
 export const current = signal<OpenModel>();
 
 export const openedModels = computed(() => models.value.filter((model) => !model.source));
@@ -116,7 +123,7 @@ export async function openModel(file: File, controls: JobControls): Promise<Open
   const fileName = baseName(file.name);
   const label = unusedName(fileName, new Set(openedModels.value.map((model) => model.label)));
   const form = contents.bundle ? 'bundle' : contents.inspection.container ? 'container' : 'model';
-  const setup = new Setup(file, form, contents.inspection);
+  const setup = new Setup(file, form, contents.inspection, contents.bundle?.members);
   const model = { label, fileName, file, ...contents, setup };
   batch(() => {
     models.value = [...models.value, model];
@@ -157,6 +164,7 @@ export function closeModel(model: OpenModel): void {
   const left = models.value.filter((other) => !closed.includes(other));
   for (const job of jobs.value) if (closed.some(({ file }) => file === job.file)) job.cancel();
   batch(() => {
+    dismissNotices();
     models.value = left;
     if (current.value && left.includes(current.value)) return;
     current.value = left.findLast(({ setup }) => setup === model.setup) ?? left.at(-1);

@@ -7,6 +7,8 @@ export interface DataSource {
   readonly input: DataInput;
   /** Empty for random data. */
   readonly files: readonly File[];
+  /** In a bundle: the samples of each model that the user gave some to, by its path. */
+  readonly byModel?: ReadonlyMap<string, DataSource>;
 }
 
 export const isRandom = (source: DataSource | undefined) => source?.files.length === 0;
@@ -31,18 +33,32 @@ export interface Samples {
   readonly holdout: Holdout;
 }
 
-const readingOf = (samples: Samples | undefined) =>
-  JSON.stringify([samples?.options, samples?.holdout], (_, value) =>
-    value instanceof Object && JSON.stringify(value) === '{}' ? undefined : value,
-  );
+/** The settings that are given, in an order that does not depend on when each was set. */
+function given(value: unknown): unknown {
+  if (!(value instanceof Object) || Array.isArray(value)) return value;
+  const entries = Object.entries(value)
+    .map(([name, own]) => [name, given(own)] as const)
+    .filter(([, own]) => own !== undefined)
+    .sort(([a], [b]) => (a < b ? -1 : 1));
+  return entries.length > 0 ? entries : undefined;
+}
+
+/** Files among the settings are not compared. */
+export const sameSettings = (a: unknown, b: unknown) =>
+  JSON.stringify(given(a)) === JSON.stringify(given(b));
+
+export const sameOptions = (a: SampleOptions | undefined, b: SampleOptions | undefined) =>
+  a?.labels === b?.labels &&
+  a?.classes === b?.classes &&
+  a?.tokenizer === b?.tokenizer &&
+  sameSettings(a, b);
+
+export const realOnly = (samples: Samples | undefined) =>
+  isRandom(samples?.data) ? undefined : samples;
 
 /** The same files, read in the same way and split at the same places. */
 export const sameSamples = (a: Samples | undefined, b: Samples | undefined) =>
-  a?.data === b?.data &&
-  a?.options.labels === b?.options.labels &&
-  a?.options.classes === b?.options.classes &&
-  a?.options.tokenizer === b?.options.tokenizer &&
-  readingOf(a) === readingOf(b);
+  a?.data === b?.data && a?.holdout === b?.holdout && sameOptions(a?.options, b?.options);
 
 export interface ChosenRecipe {
   /** A built-in recipe's name or a file's. */
@@ -68,6 +84,7 @@ export type Tuning = Readonly<
     | 'effort'
     | 'minSnr'
     | 'maxBytes'
+    | 'maxAccuracyDrop'
     | 'curve'
     | 'timeBudget'
     | 'inputType'

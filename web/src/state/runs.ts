@@ -4,7 +4,7 @@ import { LITERT } from '../lib/litert';
 import { startJob, type JobControls } from './jobs';
 import { addResult, type NewResult, type OpenModel, type Result, type Run } from './models';
 import { resultFileName, resultLabel } from './naming';
-import { chooseRecipe } from './recipe';
+import { adoptRequest, effortOf } from './recipe';
 import { NO_GOAL, optionsOf, type Request } from './request';
 import { statisticsFor } from './statistics';
 
@@ -89,9 +89,10 @@ export const withRules = (request: Request, name: string, rules: Recipe): Reques
 });
 
 /** The run's request, with the rules that `auto` chose in its place. */
-export function settledRequest({ request, rules, report: { auto } }: Run): Request {
-  if (!auto || !Array.isArray(rules)) return request;
-  const tuning = { ...request.tuning, effort: auto.tuned ? 'best' : undefined } as const;
+export function settledRequest(run: Run): Request {
+  const { request, rules, report } = run;
+  if (!report.auto || !Array.isArray(rules)) return request;
+  const tuning = { ...request.tuning, effort: effortOf(run) };
   return withRules({ ...request, tuning }, request.recipe.name, rules);
 }
 
@@ -102,6 +103,6 @@ export function measureCurve({ source }: Result, from: Run) {
 
 export function pickPoint({ source }: Result, { request, curve }: Run, point: CurvePoint) {
   const picked = withRules(request, 'mixed', point.recipe as Recipe);
-  chooseRecipe(source.setup, picked.recipe);
+  adoptRequest(source.setup, picked);
   return startJob(quantizing(source), (controls) => run(source, picked, controls, { curve }));
 }

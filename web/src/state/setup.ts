@@ -1,14 +1,19 @@
 import { computed, signal, type ReadonlySignal } from '@preact/signals';
 import { boundsOf, describeData, matchRules, modelsInBundle } from 'bitpress';
-import type { DataSummary, Inspection, RuleMatches, TargetProfile } from 'bitpress';
+import type { DataInput, DataSummary, Inspection, RuleMatches, TargetProfile } from 'bitpress';
 import { asyncSignal } from '../lib/async-signal';
 import { mayTakeText } from '../lib/language';
+import { sum } from '../lib/numbers';
+import { scoreCounts } from '../lib/ports';
 import type { Outcome } from '../lib/use-async';
 import { AUTO, NO_GOAL } from './request';
 import type { DataSource, Holdout, Request, SampleOptions, Samples } from './request';
 import type { StatisticsFile, Tuning } from './request';
+import { findFaults, type SampleFaults } from './sample-faults';
 
 const LARGE_MODEL_BYTES = 2 ** 30;
+/** Larger samples are first read by the run, since reading them twice would take long. */
+const MOST_BYTES_READ_AHEAD = 2 ** 28;
 
 /** A .task file is a bundle, and a .litertlm file a container. */
 export type FileForm = 'model' | 'bundle' | 'container';
@@ -16,12 +21,19 @@ export type FileForm = 'model' | 'bundle' | 'container';
 export interface SamplesSummary extends DataSummary {
   /** The opened file, or the model in it that the samples are for. */
   model: Blob;
+  /** What that model gets. */
+  input: DataInput;
   member?: string;
 }
 
 export const canSaveToDisk = 'showSaveFilePicker' in window;
 
-const BOUNDED = { minSnr: 'least SNR', maxBytes: 'largest size', timeBudget: 'time to search' };
+const BOUNDED = {
+  minSnr: 'least SNR',
+  maxBytes: 'largest size',
+  maxAccuracyDrop: 'accuracy to lose',
+  timeBudget: 'time to search',
+};
 
 function faultOf(tuning: Tuning): string | undefined {
   for (const name of Object.keys(BOUNDED) as (keyof typeof BOUNDED)[]) {
@@ -54,8 +66,13 @@ export class Setup {
   readonly isLanguageModel: boolean;
   readonly takesText: boolean;
   readonly hasOwnTokenizer: boolean;
+  readonly scoreCounts: number[];
+  /** Each of its outputs is one row of scores. */
+  readonly isClassifier: boolean;
 
   readonly summary: ReadonlySignal<Outcome<SamplesSummary>>;
+  /** Has a value only where reading the samples finds a fault. */
+  readonly faults: ReadonlySignal<Outcome<SampleFaults | undefined>>;
   readonly matches: ReadonlySignal<Outcome<RuleMatches>>;
 
   readonly statistics = computed(() => this.loadedStatistics.value ?? this.calibration.value);
@@ -73,7 +90,12 @@ export class Setup {
 
   readonly request = computed((): Request => {
     const samples = this.samples.value;
-    const noSearch = { ...NO_GOAL, effort: undefined, timeBudget: undefined };
+    const noSearch = {
+      ...NO_GOAL,
+      effort: undefined,
+      timeBudget: undefined,
+      maxAccuracyDrop: undefined,
+    };
     return {
       recipe: this.recipe.value,
       tuning: { ...this.tuning.value, ...(!samples && noSearch) },
@@ -89,7 +111,9 @@ export class Setup {
   readonly samplesObstacle = computed(() => {
     if (!this.samples.value) return undefined;
     const { value, error, pending } = this.summary.value;
-    if (error) return 'The samples do not fit this model.';
+    const found = this.faults.value.pending ? undefined : this.faults.value.value;
+    if (found?.rest) return 'Remove the files that are not usable.';
+    if (error || found) return 'The samples are not usable as they are.';
     if (pending) return 'Reading the samples…';
     const mustAsk = value?.needsImageRange && value.labelled === 0;
     return mustAsk ? 'Choose the pixel range first.' : undefined;
@@ -108,7 +132,12 @@ export class Setup {
     readonly file: Blob,
     private readonly form: FileForm,
     inspection: Inspection,
+    /** The models of a bundle. */
+    readonly members: File[] = [],
   ) {
+    this.scoreCounts = scoreCounts(inspection);
+    this.isClassifier =
+      this.scoreCounts.length > 0 && this.scoreCounts.length === inspection.outputs.length;
     this.isLanguageModel = inspection.language !== undefined;
     this.takesText = mayTakeText(inspection);
     this.hasOwnTokenizer = inspection.tokenizer !== undefined;
@@ -116,6 +145,10 @@ export class Setup {
     this.summary = asyncSignal(() => {
       const data = this.data.value;
       return data && this.describe(data, this.dataOptions.value);
+    });
+    this.faults = asyncSignal((stale) => {
+      const [data, options] = [this.data.value, this.dataOptions.value];
+      return data?.files.length ? this.faultsOf(data, options, stale) : undefined;
     });
     this.matches = asyncSignal(() => {
       const rules = this.isOneModel ? this.rules.value : undefined;
@@ -132,12 +165,41 @@ export class Setup {
     return this.isOneModel || this.isLanguageModel;
   }
 
-  async describe({ input }: DataSource, options: SampleOptions): Promise<SamplesSummary> {
+  /** Of a bundle whose models have their own samples, that of the first that still lacks a range. */
+  async describe(
+    { input, byModel }: Pick<DataSource, 'input' | 'byModel'>,
+    options: SampleOptions & { readAll?: boolean; signal?: AbortSignal },
+  ): Promise<SamplesSummary> {
     const members =
       this.form === 'bundle' ? await modelsInBundle(this.file, { ...options, data: input }) : [];
-    const taker = members?.find(({ takesSamples }) => takesSamples);
-    const model = taker ? new Blob([taker.contents as BlobPart]) : this.file;
-    return { ...(await describeData(model, input, options)), model, member: taker?.name };
+    const takers = members?.filter(({ takesSamples }) => takesSamples) ?? [];
+    if (takers.length === 0)
+      return { ...(await describeData(this.file, input, options)), model: this.file, input };
+    const summaries = [];
+    for (const { name, contents } of byModel ? takers : takers.slice(0, 1)) {
+      const [model, own] = [new Blob([contents as BlobPart]), byModel?.get(name)?.input ?? input];
+      summaries.push({
+        ...(await describeData(model, own, options)),
+        model,
+        input: own,
+        member: name,
+      });
+    }
+    return summaries.find(({ needsImageRange }) => needsImageRange) ?? summaries[0];
+  }
+
+  private async faultsOf(data: DataSource, options: SampleOptions, signal: AbortSignal) {
+    const isSmall = sum(data.files.map(({ size }) => size)) <= MOST_BYTES_READ_AHEAD;
+    // Text for a language model has no invalid values, and is slow to split into tokens.
+    if (this.isLanguageModel) return undefined;
+    const reading = { ...options, signal, readAll: isSmall && !options.skipInvalid };
+    try {
+      await this.describe(data, reading);
+      return undefined;
+    } catch (error) {
+      const read = (input: File[]) => this.describe({ input }, { ...reading, labels: undefined });
+      return findFaults(data.byModel ? [] : data.files, error as Error, read);
+    }
   }
 
   changeDataOptions(change: SampleOptions): void {

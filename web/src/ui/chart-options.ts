@@ -6,7 +6,7 @@ export interface ChartSeries {
   label: string;
   /** A colour token. */
   color: string;
-  shape: 'bars' | 'area' | 'line' | 'points';
+  shape: 'bars' | 'area' | 'line' | 'points' | 'dots' | 'rings';
   values: (number | null)[];
 }
 
@@ -33,6 +33,10 @@ function seriesOptions({ shape, color: token }: ChartSeries): uPlot.Series {
   }
   if (shape === 'area') return { stroke, fill: translucent(stroke, 0.18), width: 1.5, points };
   if (shape === 'line') return { stroke, width: 1.5, spanGaps: true, points };
+  if (shape === 'dots' || shape === 'rings') {
+    const fill = shape === 'dots' ? stroke : resolveColor('surface');
+    return { stroke, paths: () => null, points: { show: true, size: 8, width: 1.5, fill } };
+  }
   return { stroke, width: 2, spanGaps: true, points: { show: true, size: 9, fill: stroke } };
 }
 

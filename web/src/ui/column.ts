@@ -9,6 +9,8 @@ export interface Column<Row> {
   cell?: (row: Row) => ComponentChildren;
   /** In pixels, for a virtual table; a column without one takes the room that is left. */
   width?: number;
+  /** In pixels: the least that a column without a width takes. */
+  leastWidth?: number;
   numeric?: boolean;
 }
 

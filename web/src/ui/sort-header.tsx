@@ -1,3 +1,4 @@
+import type { ComponentChildren } from 'preact';
 import type { Order } from './column';
 import { Icon } from './icon';
 
@@ -5,9 +6,10 @@ interface Props {
   column: { title: string; numeric?: boolean };
   order: Order | undefined;
   onOrder: (order: Order) => void;
+  children?: ComponentChildren;
 }
 
-export function SortHeader({ column: { title, numeric }, order, onOrder }: Props) {
+export function SortHeader({ column: { title, numeric }, order, onOrder, children }: Props) {
   const active = order?.title === title;
   const direction = order?.descending ? 'descending' : 'ascending';
   return (
@@ -23,6 +25,7 @@ export function SortHeader({ column: { title, numeric }, order, onOrder }: Props
         {title}
         {active && <Icon name={order.descending ? 'down' : 'up'} />}
       </button>
+      {children}
     </div>
   );
 }

@@ -1,12 +1,17 @@
+import { signal } from '@preact/signals';
 import { useId, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { clamp, sum } from '../lib/numbers';
 import { useSize } from '../lib/use-size';
 import { cellOf, sortRows, type Column, type Order } from './column';
+import { ColumnResizer } from './column-resizer';
 import { SortHeader } from './sort-header';
 
 const ROW_HEIGHT = 32;
 const SPARE_ROWS = 8;
 const FLEXIBLE_WIDTH = 150;
+
+/** The widths that the user chose, by table and column. They last for the visit. */
+const chosenWidths = signal(new Map<string, number>());
 
 interface Props<Row> {
   label: string;
@@ -52,6 +57,14 @@ export function VirtualTable<Row>({ label, rows, columns, selected, onSelect }: 
     onSelect(sorted[clamp(position + step, 0, sorted.length - 1)]);
   }
 
+  const keyOf = ({ title }: Column<Row>) => `${label}/${title}`;
+  const sized = columns.map((column) => ({
+    ...column,
+    width: chosenWidths.value.get(keyOf(column)) ?? column.width,
+  }));
+  const resize = (column: Column<Row>, width: number) =>
+    (chosenWidths.value = new Map(chosenWidths.value).set(keyOf(column), width));
+
   const selectionIsDrawn = position >= first && position < first + shown.length;
   return (
     <div
@@ -62,13 +75,19 @@ export function VirtualTable<Row>({ label, rows, columns, selected, onSelect }: 
       aria-label={label}
       aria-rowcount={sorted.length + 1}
       aria-activedescendant={selectionIsDrawn ? `${id}-${position}` : undefined}
-      style={layoutOf(columns)}
+      style={layoutOf(sized)}
       onScroll={(event) => setTopRow(Math.floor(event.currentTarget.scrollTop / ROW_HEIGHT))}
       onKeyDown={onKeyDown}
     >
       <div role="row" class="head" aria-rowindex={1}>
-        {columns.map((column) => (
-          <SortHeader column={column} order={order} onOrder={setOrder} />
+        {sized.map((column) => (
+          <SortHeader column={column} order={order} onOrder={setOrder}>
+            <ColumnResizer
+              title={column.title}
+              width={leastOf(column)}
+              onResize={(width) => resize(column, width)}
+            />
+          </SortHeader>
         ))}
       </div>
       <div role="rowgroup" style={{ height: `${sorted.length * ROW_HEIGHT}px` }}>
@@ -94,8 +113,14 @@ export function VirtualTable<Row>({ label, rows, columns, selected, onSelect }: 
   );
 }
 
-const layoutOf = (columns: { width?: number }[]) => ({
+type Sized = Pick<Column<unknown>, 'width' | 'leastWidth'>;
+
+const leastOf = ({ width, leastWidth = FLEXIBLE_WIDTH }: Sized) => width ?? leastWidth;
+
+const layoutOf = (columns: Sized[]) => ({
   '--row-height': `${ROW_HEIGHT}px`,
-  '--columns': columns.map(({ width }) => (width ? `${width}px` : 'minmax(0, 1fr)')).join(' '),
-  '--least-width': `${sum(columns.map(({ width }) => width ?? FLEXIBLE_WIDTH))}px`,
+  '--columns': columns
+    .map((column) => (column.width ? `${column.width}px` : `minmax(${leastOf(column)}px, 1fr)`))
+    .join(' '),
+  '--least-width': `${sum(columns.map(leastOf))}px`,
 });

@@ -2,6 +2,7 @@ import type { OpenModel } from '../../state/models';
 import { Empty } from '../../ui/empty';
 import { AddDataButtons } from './add-data-buttons';
 import { ImagesCard } from './images-card';
+import { RangeTrialsCard } from './range-trials-card';
 import { SamplesCard } from './samples-card';
 import { StateCard } from './state-card';
 import { StatisticsCard } from './statistics-card';
@@ -28,7 +29,8 @@ export function DataView({ model }: { model: OpenModel }) {
           </Empty>
         </div>
       )}
-      {source && <ImagesCard model={model} source={source} />}
+      {source && <ImagesCard model={model} />}
+      <RangeTrialsCard model={model} />
       {isOneModel && !isLanguageModel && (
         <div class="columns">
           <StatisticsCard model={model} />

@@ -1,7 +1,6 @@
 import { previewImages } from 'bitpress';
 import { formatNumber } from '../../lib/format';
 import { useAsync } from '../../lib/use-async';
-import type { DataSource } from '../../state/request';
 import type { OpenModel } from '../../state/models';
 import { Card } from '../../ui/card';
 import { Loaded } from '../../ui/loaded';
@@ -10,12 +9,7 @@ import { Preview } from './preview';
 
 const PREVIEWS = 10;
 
-interface Props {
-  model: OpenModel;
-  source: DataSource;
-}
-
-export function ImagesCard({ model, source }: Props) {
+export function ImagesCard({ model }: { model: OpenModel }) {
   const summary = model.setup.summary.value;
   const input = summary.value?.inputs.find(({ image }) => image);
   const options = model.setup.dataOptions.value;
@@ -23,14 +17,14 @@ export function ImagesCard({ model, source }: Props) {
     () =>
       input &&
       summary.value &&
-      previewImages(summary.value.model, source.input, {
+      previewImages(summary.value.model, summary.value.input, {
         ...options,
         maxSamples: PREVIEWS,
         count: PREVIEWS,
       }),
     [input],
   );
-  // The controls must outlive an error that they caused, or that only they can mend.
+  // The controls must outlive an error that they caused, or that only they can fix.
   const mayHelp = summary.error && (options.image ?? /image/i.test(summary.error.message));
   if (!input && !mayHelp) return null;
 

@@ -1,16 +1,11 @@
 import type { ImageOptions } from 'bitpress';
+import { PIXEL_RANGES } from '../../lib/describe';
 import type { OpenModel } from '../../state/models';
 import type { Choice } from '../../ui/choice';
 import { NumbersField } from '../../ui/numbers-field';
 import { Select } from '../../ui/select';
 
-const RANGES: Choice<ImageOptions['range'] | 'own'>[] = [
-  ['0..1', '0 to 1'],
-  ['-1..1', '-1 to 1'],
-  ['0..255', '0 to 255'],
-  ['imagenet', 'ImageNet'],
-  ['own', 'Mean and std'],
-];
+const RANGES: Choice<ImageOptions['range'] | 'own'>[] = [...PIXEL_RANGES, ['own', 'Mean and std']];
 
 /** What settles the range while the user does not. */
 function fallbackOf({ inspection: { inputs }, setup }: OpenModel): string {

@@ -123,7 +123,7 @@ export function SamplesCard({ model, source }: { model: OpenModel; source: DataS
       )}
       <Switch
         label="Skip invalid samples"
-        hint="Passes over NaN, infinity and broken images, with a warning."
+        hint="Leaves out NaN, infinity and broken images, with a warning."
         checked={skipInvalid}
         onChange={(on) => setup.changeDataOptions({ skipInvalid: on || undefined })}
       />

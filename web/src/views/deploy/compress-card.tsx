@@ -24,6 +24,7 @@ export function CompressCard({ model }: { model: OpenModel }) {
   const [bits, setBits] = useState(4);
   const [form, setForm] = useState<CompressionForm>('decode');
   const [lossless, setLossless] = useState(false);
+  const [force, setForce] = useState(false);
   const [first] = model.compressed;
 
   if (model.compressionFault) {
@@ -62,10 +63,16 @@ export function CompressCard({ model }: { model: OpenModel }) {
         checked={lossless}
         onChange={setLossless}
       />
+      <Switch
+        label="Own kernels"
+        hint="Compresses what stock kernels cannot run."
+        checked={force}
+        onChange={setForce}
+      />
       <div class="row">
         <Button
           disabled={isBusy.value}
-          onClick={() => compressModel(model, { bits, form, lossless })}
+          onClick={() => compressModel(model, { bits, form, lossless, force })}
         >
           Compress
         </Button>
@@ -73,7 +80,7 @@ export function CompressCard({ model }: { model: OpenModel }) {
           kind="quiet"
           accept=".yaml,.yml"
           disabled={isBusy.value}
-          onFiles={([spec]) => compressModel(model, { spec, form, lossless })}
+          onFiles={([spec]) => compressModel(model, { spec, form, lossless, force })}
         >
           By a YAML spec
         </FileButton>

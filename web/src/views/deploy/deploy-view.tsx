@@ -1,5 +1,6 @@
 import type { OpenModel } from '../../state/models';
 import { Empty } from '../../ui/empty';
+import { CodeCard } from './code-card';
 import { CompressCard } from './compress-card';
 import { FirmwareCard } from './firmware-card';
 import { InterfaceCard } from './interface-card';
@@ -15,8 +16,10 @@ export function DeployView({ model }: { model: OpenModel }) {
       />
     );
   }
+  const isForLiteRt = model.compressed.length === 0 && !model.setup.isLanguageModel;
   return (
     <div class="page" key={model}>
+      {isForLiteRt && <CodeCard model={model} />}
       <TargetCard model={model} />
       <div class="columns">
         <InterfaceCard model={model} />

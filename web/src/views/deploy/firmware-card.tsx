@@ -9,7 +9,9 @@ import { Switch } from '../../ui/switch';
 import { TextField } from '../../ui/text-field';
 import { FirmwareFiles } from './firmware-files';
 
-const useOptions = keptState({ name: 'model', strip: true, force: false });
+const DEFAULT_NAME = 'model';
+
+const useOptions = keptState({ name: '', strip: true, force: false });
 const useFirmware = keptState<{ options: object; firmware: Firmware } | undefined>(undefined);
 
 export function FirmwareCard({ model }: { model: OpenModel }) {
@@ -19,11 +21,15 @@ export function FirmwareCard({ model }: { model: OpenModel }) {
   const [made, setMade] = useFirmware(file);
   const firmware = made?.options === options && !withheld ? made.firmware : undefined;
   const change = (part: Partial<typeof options>) => setOptions({ ...options, ...part });
+  const name = options.name.trim() || DEFAULT_NAME;
   const generate = () =>
     startJob(
       { title: 'Generating C source', failure: 'No firmware files were made', file },
       async (controls) =>
-        setMade({ options, firmware: await exportFirmware(file, { ...options, ...controls }) }),
+        setMade({
+          options,
+          firmware: await exportFirmware(file, { ...options, name, ...controls }),
+        }),
     );
   return (
     <Card
@@ -36,7 +42,12 @@ export function FirmwareCard({ model }: { model: OpenModel }) {
       }
     >
       <div class="columns loose thirds">
-        <TextField label="Name in C" value={options.name} onChange={(name) => change({ name })} />
+        <TextField
+          label="Name in C"
+          placeholder={DEFAULT_NAME}
+          value={options.name}
+          onChange={(text) => change({ name: text })}
+        />
         <Switch
           label="Strip names"
           hint="And all else that a device never reads."
@@ -51,7 +62,7 @@ export function FirmwareCard({ model }: { model: OpenModel }) {
         />
       </div>
       {withheld && <Notice tone="error">This result was refused. Results says why.</Notice>}
-      {firmware && <FirmwareFiles firmware={firmware} name={options.name} />}
+      {firmware && <FirmwareFiles firmware={firmware} name={name} />}
     </Card>
   );
 }

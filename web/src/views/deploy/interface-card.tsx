@@ -1,6 +1,7 @@
 import type { InterfaceType, PortInfo } from 'bitpress';
 import { useState } from 'preact/hooks';
 import { INTERFACE_TYPES } from '../../lib/describe';
+import { portsWithoutScale } from '../../lib/ports';
 import { shortNameIn } from '../../lib/short-names';
 import { retypeModel } from '../../state/derive';
 import { isBusy } from '../../state/jobs';
@@ -15,29 +16,26 @@ interface Parameters {
   zeroPoint: number;
 }
 
-/** Bytes of 0 to 255 stand for 0 to 1. */
-const PIXELS: Parameters = { scale: 1 / 255, zeroPoint: 0 };
-
 function typeChoices(ports: PortInfo[]) {
   const now = [...new Set(ports.map(({ type }) => type))].join(', ');
   return [[undefined, `Keep ${now}`] as const, ...INTERFACE_TYPES.filter(([type]) => type !== now)];
 }
 
 export function InterfaceCard({ model }: { model: OpenModel }) {
-  const { inputs, outputs, precision } = model.inspection;
+  const { inputs, outputs } = model.inspection;
   const [inputType, setInputType] = useState<InterfaceType>();
   const [outputType, setOutputType] = useState<InterfaceType>();
-  const [given, setGiven] = useState(new Map<string, Parameters>());
+  const [given, setGiven] = useState(new Map<string, Partial<Parameters>>());
 
-  // Where the model computes in float, it has no scale of its own to offer.
-  const computesInFloat = precision === 'float' || precision === 'quantized-weights';
-  const needsScale = (type?: InterfaceType) => computesInFloat && type && type !== 'float32';
-  const parameters = [
-    ...(needsScale(inputType) ? inputs : []),
-    ...(needsScale(outputType) ? outputs : []),
-  ]
-    .filter(({ type }) => type === 'float32')
-    .map(({ name }) => [name, given.get(name) ?? PIXELS] as const);
+  const unscaled = [
+    ...portsWithoutScale(model.inspection, 'inputs', inputType),
+    ...portsWithoutScale(model.inspection, 'outputs', outputType),
+  ];
+  // Nothing is filled in, since a scale that does not suit the values ruins the model.
+  const parameters = new Map(unscaled.map(({ tensorName }) => [tensorName, given.get(tensorName)]));
+  const complete = [...parameters].flatMap(([name, { scale, zeroPoint } = {}]) =>
+    scale && zeroPoint !== undefined ? [[name, { scale, zeroPoint }] as const] : [],
+  );
 
   return (
     <Card
@@ -58,7 +56,14 @@ export function InterfaceCard({ model }: { model: OpenModel }) {
           onChange={setOutputType}
         />
       </div>
-      {parameters.map(([name, own]) => {
+      {parameters.size > 0 && (
+        <p class="hint">
+          The model computes these in float, so it has no scale for them. Give one that covers your
+          values: real = scale × (stored − zero point). To have it measured instead, set “Input
+          type” or “Output type” under “More options”, and quantize with samples.
+        </p>
+      )}
+      {[...parameters].map(([name, own]) => {
         const change = (part: Partial<Parameters>) =>
           setGiven(new Map(given).set(name, { ...own, ...part }));
         return (
@@ -67,25 +72,25 @@ export function InterfaceCard({ model }: { model: OpenModel }) {
               label={`Scale of ${shortNameIn(model, name)}`}
               step="any"
               min={0}
-              value={own.scale}
-              onChange={(scale = 0) => change({ scale })}
+              value={own?.scale}
+              onChange={(scale) => change({ scale })}
             />
             <NumberField
               label={`Zero point of ${shortNameIn(model, name)}`}
-              value={own.zeroPoint}
-              onChange={(zeroPoint = 0) => change({ zeroPoint })}
+              value={own?.zeroPoint}
+              onChange={(zeroPoint) => change({ zeroPoint })}
             />
           </div>
         );
       })}
       <div class="row">
         <Button
-          disabled={isBusy.value || !(inputType ?? outputType)}
+          disabled={isBusy.value || !(inputType ?? outputType) || complete.length < parameters.size}
           onClick={() =>
             retypeModel(model, {
               inputType,
               outputType,
-              parameters: Object.fromEntries(parameters),
+              parameters: Object.fromEntries(complete),
             })
           }
         >

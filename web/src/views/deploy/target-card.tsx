@@ -9,7 +9,7 @@ import { Card } from '../../ui/card';
 import { Loaded } from '../../ui/loaded';
 import { Notice } from '../../ui/notice';
 import { SlowOps } from '../results/slow-ops';
-import { RuntimeChoice } from '../setup/runtime-choice';
+import { DeviceChoice } from '../setup/device-choice';
 import { TargetOptions } from './target-options';
 
 function subjectOf({ subject, name, subgraph = 0, op, tensor }: TargetProblem) {
@@ -49,7 +49,7 @@ export function TargetCard({ model }: { model: OpenModel }) {
     <Card
       title="Will it run?"
       hint={`Checks ${model.label}. The target also steers the next quantization.`}
-      actions={<RuntimeChoice label="Runtime" setup={model.setup} />}
+      actions={<DeviceChoice label="Device" setup={model.setup} />}
     >
       <Loaded outcome={outcome}>
         {({ runs, problems, target: { runtime = 'litert' } }) =>

@@ -1,9 +1,9 @@
 import { matchRules } from 'bitpress';
-import type { LayerReport, OperatorInfo, Rule } from 'bitpress';
-import { namesOfOp } from '../../lib/operators';
+import type { LayerReport, MatchedOp, OperatorInfo, Rule } from 'bitpress';
+import { matchAt, matchByOutputs, matchesOfOriginal } from '../../lib/op-matches';
 import { hasScope, modeOf, ruleFor, withOverride, type Mode } from '../../lib/rules';
 import { useAsync } from '../../lib/use-async';
-import { editRules } from '../../state/recipe';
+import { editRules, editRulesOf } from '../../state/recipe';
 import { Notice } from '../../ui/notice';
 import { Select } from '../../ui/select';
 import type { Subject } from './explorer';
@@ -30,24 +30,29 @@ interface Props extends Subject {
   layer: LayerReport | undefined;
 }
 
-export function LayerOverride({ model: { setup, run }, subgraph, op, layer }: Props) {
+function matchOf(matches: MatchedOp[], { model, subgraph, op, layer }: Props) {
+  if (model.run) return matchAt(matches, subgraph.index, layer?.floatIndex);
+  if (model.source) return matchByOutputs(matches, subgraph, op);
+  return matchesOfOriginal(matches, subgraph).get(op.index);
+}
+
+export function LayerOverride(props: Props) {
+  const { setup, run } = props.model;
+  const isAuto = setup.recipe.value.rules === 'auto';
   // `auto` has no rules to add to, until a run has chosen some.
-  const chosen = setup.recipe.value.rules === 'auto' ? run?.rules : setup.rules.value;
+  const chosen = isAuto ? run?.rules : setup.rules.value;
   const recipe = Array.isArray(chosen) && setup.isOneModel ? chosen : undefined;
   const matches = useAsync(() => recipe && matchRules(setup.file, recipe), [recipe]);
-  const scope = layer?.scope ?? `${namesOfOp(subgraph, op).name};`;
-  const match = matches.value?.ops.find(
-    (candidate) =>
-      candidate.op !== undefined &&
-      candidate.subgraph === subgraph.index &&
-      candidate.scope.startsWith(scope),
-  );
+  const match = matches.value && matchOf(matches.value.ops, props);
   if (!match || !recipe) return null;
 
   const own = recipe.findLast((rule) => hasScope(rule, match));
   const problem = matches.value?.problems.find(({ rule }) => recipe[rule] === own);
-  const choose = (form: (typeof FORMS)[number] | undefined) =>
-    editRules(setup, withOverride(recipe, match, form && ruleFor(match, form[1], form[2])));
+  const choose = (form: (typeof FORMS)[number] | undefined) => {
+    const rules = withOverride(recipe, match, form && ruleFor(match, form[1], form[2]));
+    if (isAuto && run) editRulesOf(setup, run, rules);
+    else editRules(setup, rules);
+  };
   return (
     <>
       <Select

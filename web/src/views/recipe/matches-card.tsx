@@ -5,6 +5,7 @@ import type { OpenModel } from '../../state/models';
 import { Card } from '../../ui/card';
 import type { Column } from '../../ui/column';
 import { Loaded } from '../../ui/loaded';
+import { LongName } from '../../ui/long-name';
 import { VirtualTable } from '../../ui/virtual-table';
 
 const columnsOf = (model: OpenModel): Column<MatchedOp>[] => [
@@ -12,11 +13,13 @@ const columnsOf = (model: OpenModel): Column<MatchedOp>[] => [
     title: 'Name',
     value: ({ scope }) => scope,
     cell: ({ scope, operation }) => (
-      <span title={`${operation} ${scope}`}>
-        {scope.replace(/[^]*(?=;$)/, (name) => shortNameIn(model, name))} <small>{operation}</small>
-      </span>
+      <LongName
+        name={scope.replace(/[^]*(?=;$)/, (name) => shortNameIn(model, name))}
+        title={`${operation} ${scope}`}
+      />
     ),
   },
+  { title: 'Op', value: ({ operation }) => operation, width: 110 },
   {
     title: 'Rule',
     value: ({ rule }) => (rule === undefined ? undefined : rule + 1),

@@ -3,7 +3,7 @@ import { downloadJson } from '../../lib/download';
 import { keptState } from '../../lib/kept-state';
 import { openRecipe } from '../../state/intake';
 import { resultsOf, type OpenModel } from '../../state/models';
-import { builtIn, builtIns, chooseRecipe, editRules } from '../../state/recipe';
+import { builtIn, builtIns, chooseRecipe, editRulesOf } from '../../state/recipe';
 import { AUTO } from '../../state/request';
 import { Button } from '../../ui/button';
 import { Card } from '../../ui/card';
@@ -20,16 +20,16 @@ const useAsJson = keptState(false);
 
 function AutoRules({ model }: { model: OpenModel }) {
   const last = resultsOf(model).findLast(({ run }) => run?.report.auto);
-  const rules = last?.run?.rules;
+  const run = last?.run;
   return (
     <>
       <p class="hint">
         Automatic chooses its rules when it runs. To write your own, start from a built-in recipe or
         from those that it chose.
       </p>
-      {rules && (
+      {run && (
         <div class="row">
-          <Button icon="rules" onClick={() => editRules(model.setup, rules)}>
+          <Button icon="rules" onClick={() => editRulesOf(model.setup, run)}>
             Edit the rules of {last.label}
           </Button>
         </div>
@@ -61,7 +61,7 @@ export function RecipeView({ model }: { model: OpenModel }) {
   );
   const editor =
     rules && !asJson ? (
-      <RuleList setup={setup} rules={rules} onFocus={setFocused} />
+      <RuleList model={model} rules={rules} onFocus={setFocused} />
     ) : (
       <JsonEditor setup={setup} />
     );

@@ -1,16 +1,19 @@
 import type { Rule, RuleMatches, RuleUse } from 'bitpress';
 import { plural } from '../../lib/format';
+import type { NamedMatch } from '../../lib/op-matches';
 import { hasIntegerWeights, modeOf, MODES, withMode } from '../../lib/rules';
 import { Button } from '../../ui/button';
 import { Notice } from '../../ui/notice';
 import { Select } from '../../ui/select';
 import { TextField } from '../../ui/text-field';
 import { ConfigFields } from './config-fields';
+import { NameOffer } from './name-offer';
 
 interface Props {
   rules: Rule[];
   index: number;
   matches: RuleMatches | undefined;
+  layers: NamedMatch[];
   onFocus: () => void;
   onChange: (rule: Rule) => void;
   onMove: (to: number) => void;
@@ -79,6 +82,7 @@ export function RuleEditor(props: Props) {
           <ConfigFields rule={rule} config={rule.op_config} onChange={change} />
         )}
       </div>
+      <NameOffer rule={rule} index={index} layers={props.layers} onChange={change} />
       {problems
         .filter((problem) => problem.rule === index)
         .map(({ message }) => (

@@ -1,9 +1,10 @@
 import type { Rule } from 'bitpress';
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { namedMatches } from '../../lib/op-matches';
 import { ruleFor } from '../../lib/rules';
 import { offerUndo } from '../../state/messages';
+import type { OpenModel } from '../../state/models';
 import { editRules } from '../../state/recipe';
-import type { Setup } from '../../state/setup';
 import { Button } from '../../ui/button';
 import { RuleEditor } from './rule-editor';
 
@@ -11,12 +12,14 @@ import { RuleEditor } from './rule-editor';
 const PAGE = 20;
 
 interface Props {
-  setup: Setup;
+  model: OpenModel;
   rules: Rule[];
   onFocus: (rule: number | undefined) => void;
 }
 
-export function RuleList({ setup, rules, onFocus }: Props) {
+export function RuleList({ model: { setup, inspection }, rules, onFocus }: Props) {
+  const { value: matches, pending } = setup.matches.value;
+  const layers = useMemo(() => namedMatches(matches?.ops ?? [], inspection.subgraphs), [matches]);
   const [shown, setShown] = useState(PAGE);
   const list = useRef<HTMLDivElement>(null);
   // The editors stay in their places, so the focus must follow a rule that moves.
@@ -52,7 +55,8 @@ export function RuleList({ setup, rules, onFocus }: Props) {
           key={index}
           rules={rules}
           index={index}
-          matches={setup.matches.value.value}
+          matches={matches}
+          layers={pending ? [] : layers}
           onFocus={() => onFocus(index)}
           onChange={(rule) => editRules(setup, rules.with(index, rule))}
           onMove={(to) => move(index, to)}

@@ -1,7 +1,7 @@
 // The command and the script that do what the page would.
 import type { OpenModel } from '../../state/models';
 import { resultFileName, statisticsFileName } from '../../state/naming';
-import { optionsOf, type Request } from '../../state/request';
+import { optionsOf, type DataSource, type Request } from '../../state/request';
 
 export const RECIPE_FILE = 'recipe.json';
 const SAMPLES_FOLDER = 'samples';
@@ -10,17 +10,38 @@ const MOST_PATHS = 4;
 /** A leading ./ keeps a name from being taken for a flag. */
 const asPath = (name: string) => (name.startsWith('-') ? `./${name}` : name);
 
-/** As it was handed over, perhaps inside a folder. */
+/** As it was given, perhaps inside a folder. */
 const pathOf = ({ file, fileName }: OpenModel) => (file instanceof File ? file.name : fileName);
 
-const topsOf = ({ samples }: Request) => [
-  ...new Set(samples?.data.files.map(({ name }) => asPath(name.split('/')[0]))),
+const topsOf = (data: DataSource | undefined) => [
+  ...new Set(data?.files.map(({ name }) => asPath(name.split('/')[0]))),
 ];
+
+/** Each set of samples: the bundle's model that it is for, and its paths. Many files need a folder. */
+function setsOf({ samples }: Request) {
+  const sets = samples?.data.byModel ?? new Map([['', samples?.data]]);
+  return [...sets].map(([member, data], at) => {
+    const tops = topsOf(data);
+    const folder =
+      tops.length > MOST_PATHS && (member ? `${SAMPLES_FOLDER}_${at + 1}` : SAMPLES_FOLDER);
+    return { member, folder, paths: folder ? [folder] : tops };
+  });
+}
+
+function calibrationOf(request: Request) {
+  const sets = setsOf(request).map(
+    ({ member, paths }) => [member, paths.length > 1 ? paths : paths[0]] as const,
+  );
+  return request.samples?.data.byModel ? Object.fromEntries(sets) : sets[0][1];
+}
 
 /** What the user must do before the snippet finds its files. */
 export const preparationsFor = (model: OpenModel, request: Request) =>
   [
-    topsOf(request).length > MOST_PATHS && `Put the samples in a folder named ${SAMPLES_FOLDER}.`,
+    ...setsOf(request).map(
+      ({ member, folder }) =>
+        folder && `Put the samples${member && ` for ${member}`} in a folder named ${folder}.`,
+    ),
     request.recipe.isCustom && `Export the rules as ${RECIPE_FILE}.`,
     request.statistics && `Save the statistics, under Data, as ${statisticsFileName(model)}.`,
   ].filter(Boolean);
@@ -31,11 +52,9 @@ function writtenOptions(model: OpenModel, request: Request) {
   const { labels, classes, tokenizer, target, ...others } = optionsOf(request);
   const { runtime, ...constraints } = target;
   const isPlain = Object.values(constraints).every((value) => value === undefined);
-  const tops = topsOf(request);
-  const paths = tops.length > MOST_PATHS ? [SAMPLES_FOLDER] : tops;
   return {
     recipe: recipe.isCustom ? RECIPE_FILE : recipe.name,
-    calibration: paths.length > 1 ? paths : (paths[0] ?? samples?.data.input),
+    calibration: calibrationOf(request) ?? samples?.data.input,
     statistics: statistics && asPath(statisticsFileName(model)),
     labels: labels && asPath(labels.name),
     classes: classes && asPath(classes.name),
@@ -75,13 +94,11 @@ function flagsOf(model: OpenModel, request: Request): [string, unknown][] {
   } = writtenOptions(model, request);
   const { runtime, ...constraints } = request.target;
   const { size, ...pixels } = image;
-  const samples = [calibration ?? []]
-    .flat()
-    .map((path): [string, unknown] =>
-      typeof path === 'string'
-        ? ['calibration', path]
-        : ['random', (path as { random: number }).random],
-    );
+  const samples = setsOf(request).flatMap(({ member, paths }) =>
+    paths.map((path): [string, unknown] => ['calibration', member ? `${member}=${path}` : path]),
+  );
+  if (calibration instanceof Object && 'random' in calibration)
+    samples.push(['random', calibration.random]);
   return [
     ...samples,
     ...Object.entries({

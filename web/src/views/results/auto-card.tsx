@@ -6,7 +6,7 @@ export function AutoCard({ auto }: { auto: AutoReport }) {
   return (
     <Card
       title="What Automatic tried"
-      hint="The chosen rules are under “Files of this run”, as an ordinary recipe."
+      hint="It keeps the first recipe that passes with room to spare. The chosen rules are under “Files of this run”, as an ordinary recipe."
     >
       <ul class="reasons">
         {auto.candidates.map(({ name, chosen, finding, bytes }) => (

@@ -1,9 +1,9 @@
 import type { CurvePoint } from 'bitpress';
-import { useMemo } from 'preact/hooks';
+import { useMemo, useState } from 'preact/hooks';
 import { formatBytes } from '../../lib/format';
 import { EXACT_DB, formatSnr } from '../../lib/quality';
 import { isBusy } from '../../state/jobs';
-import { resultsOf, type Result, type Run } from '../../state/models';
+import { resultsOf, showResult, type Result, type Run } from '../../state/models';
 import { sameSamples } from '../../state/request';
 import { measureCurve, pickPoint } from '../../state/runs';
 import { Button } from '../../ui/button';
@@ -11,87 +11,119 @@ import { Card } from '../../ui/card';
 import { Chart } from '../../ui/chart';
 import type { ChartData } from '../../ui/chart-options';
 
-const mixOf = ({ precisions }: CurvePoint) =>
-  Object.entries(precisions)
-    .map(([precision, count]) => `${count} ${precision}`)
-    .join(', ');
+const TITLE = 'Size against error';
+
+/** A result that was measured on the test samples, or a model that the search only estimated. */
+type Point = { bytes: number; snrDb: number } & ({ result: Result } | { estimate: CurvePoint });
+
+function pointsOf(model: Result, { curve }: Run): Point[] {
+  const results = resultsOf(model).filter(({ samples }) => sameSamples(samples, model.samples));
+  const measured = results.flatMap((result) =>
+    result.validation
+      ? { bytes: result.file.size, snrDb: result.validation.worstSnrDb, result }
+      : [],
+  );
+  const isMade = ({ bytes }: CurvePoint) =>
+    results.some(({ file, run }) => file.size === bytes && run?.curve === curve);
+  const estimated = curve
+    .filter((point) => !isMade(point))
+    .map((estimate) => ({ bytes: estimate.bytes, snrDb: estimate.worstSnrDb, estimate }));
+  // Of points that would be listed alike, the last stays. A point without error is the float model.
+  const distinct = new Map(
+    [...estimated, ...measured].map((point) => [`${'result' in point} ${figuresOf(point)}`, point]),
+  );
+  return [...distinct.values()]
+    .filter(({ snrDb }) => snrDb < EXACT_DB)
+    .sort((a, b) => a.bytes - b.bytes);
+}
+
+const figuresOf = ({ bytes, snrDb }: Point) => `${formatBytes(bytes)}, ${formatSnr(snrDb)}`;
+
+function describe(point: Point): string {
+  if ('result' in point) return `${figuresOf(point)}, measured: ${point.result.label}`;
+  const mix = Object.entries(point.estimate.precisions).map(
+    ([precision, count]) => `${count} ${precision}`,
+  );
+  return `${figuresOf(point)}, estimated: ${mix.join(', ')}`;
+}
+
+function chartOf(points: Point[], { source }: Result, { request }: Run): ChartData {
+  const snrs = (isMeasured: boolean) =>
+    points.map((point) => ('result' in point === isMeasured ? point.snrDb : null));
+  const { maxBytes } = request.tuning;
+  return {
+    x: points.map(({ bytes }) => bytes),
+    formatX: formatBytes,
+    formatY: (db) => `${db} dB`,
+    marks: maxBytes
+      ? { label: 'your limit, and the original', at: [maxBytes, source.file.size] }
+      : { label: 'the original', at: [source.file.size] },
+    series: [
+      { label: 'measured', color: 'accent', shape: 'dots' as const, values: snrs(true) },
+      { label: 'estimated', color: 'float', shape: 'rings' as const, values: snrs(false) },
+    ].filter(({ values }) => values.some((value) => value !== null)),
+  };
+}
 
 export function CurveCard({ model, run }: { model: Result; run: Run }) {
-  // A point without error is the float model itself, and would flatten the rest.
-  const points = useMemo(() => run.curve.filter(({ worstSnrDb }) => worstSnrDb < EXACT_DB), [run]);
-  // The search only estimates on samples of its own. A model that was made has the summary's figure.
-  const made = resultsOf(model).filter(({ samples }) => sameSamples(samples, run.request.samples));
-  const measuredOf = (point: CurvePoint) =>
-    [model, ...made].find(
-      ({ file, run: own }) => file.size === point.bytes && own?.curve === run.curve,
-    )?.validation?.worstSnrDb;
-  const snrs = points.map((point) => measuredOf(point) ?? point.worstSnrDb);
-  const describe = (at: number) =>
-    `${formatBytes(points[at].bytes)}, ${measuredOf(points[at]) === undefined ? 'about ' : ''}${formatSnr(snrs[at])}: ${mixOf(points[at])}`;
-  const data = useMemo(
-    (): ChartData => ({
-      x: points.map(({ bytes }) => bytes),
-      formatX: formatBytes,
-      formatY: (db) => `${db} dB`,
-      marks: { label: 'this model', at: [model.file.size] },
-      series: [
-        {
-          label: 'lowest output SNR',
-          color: 'accent',
-          shape: 'points',
-          values: snrs,
-        },
-      ],
-    }),
-    [points, snrs.join()],
-  );
-  const pick = (point: CurvePoint) => !isBusy.value && pickPoint(model, run, point);
-
-  if (points.length < 2) {
-    return (
-      <Card
-        title="Size against error"
-        hint={
-          run.request.samples
-            ? 'Mixes 4, 8 and 16 bits and float to show what each byte buys.'
-            : 'This needs samples.'
-        }
-        actions={
-          <Button
-            icon="results"
-            disabled={isBusy.value || !run.request.samples}
-            onClick={() => measureCurve(model, run)}
-          >
-            Measure the curve
-          </Button>
-        }
-      />
-    );
-  }
+  const points = pointsOf(model, run);
+  const listed = points.map(describe);
+  const data = useMemo(() => chartOf(points, model, run), [listed.join()]);
+  // A click only selects, since it may be the first half of the double click that zooms out.
+  const [selected, setSelected] = useState<string>();
+  const chosen = points.find((_, at) => listed[at] === selected);
+  const take = (point: Point) =>
+    'result' in point ? showResult(point.result) : pickPoint(model, run, point.estimate);
+  const canMeasure = run.curve.length === 0 && run.request.samples;
   return (
     <Card
-      title="Size against error"
-      hint="Click a point to make that model. Until then its SNR is the search's estimate."
+      title={TITLE}
+      hint={
+        points.length > 1
+          ? "Each point is a model, by its size and its lowest output SNR. A ring is only the search's estimate until you make that model."
+          : run.request.samples
+            ? 'Mixes 4, 8 and 16 bits and float to show what each byte buys.'
+            : 'This needs samples.'
+      }
+      actions={
+        canMeasure && (
+          <Button icon="results" disabled={isBusy.value} onClick={() => measureCurve(model, run)}>
+            Measure the curve
+          </Button>
+        )
+      }
     >
-      <Chart
-        label="Size against error"
-        data={data}
-        height={220}
-        describe={describe}
-        onPick={(at) => pick(points[at])}
-      />
-      <details>
-        <summary>The points as a list</summary>
-        <ul class="reasons">
-          {points.map((point, at) => (
-            <li>
-              <button type="button" class="link" onClick={() => pick(point)}>
-                {describe(at)}
-              </button>
-            </li>
-          ))}
-        </ul>
-      </details>
+      {points.length > 1 && (
+        <>
+          <Chart
+            label={TITLE}
+            data={data}
+            height={220}
+            describe={(at) => listed[at]}
+            onPick={(at) => setSelected(listed[at])}
+          />
+          {chosen && (
+            <div class="row" role="group" aria-label="Selected point">
+              <Button disabled={isBusy.value} onClick={() => take(chosen)}>
+                {'result' in chosen ? 'Show this result' : 'Make this model'}
+              </Button>
+              <span class="hint">{selected}</span>
+            </div>
+          )}
+          <details>
+            <summary>The points as a list</summary>
+            <ul class="reasons">
+              {listed.map((text) => (
+                <li>
+                  <button type="button" class="link" onClick={() => setSelected(text)}>
+                    {text}
+                  </button>
+                </li>
+              ))}
+            </ul>
+          </details>
+        </>
+      )}
     </Card>
   );
 }

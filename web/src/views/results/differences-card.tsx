@@ -1,7 +1,7 @@
 import type { Verdict } from 'bitpress';
 import { useMemo } from 'preact/hooks';
 import { formatNumber } from '../../lib/format';
-import { indexOfBest, picturesOf, stretchOf, type Values } from '../../lib/pictures';
+import { areMasks, picturesOf, stretchOf } from '../../lib/pictures';
 import { useAsync } from '../../lib/use-async';
 import { differencesOf, type Difference } from '../../state/differences';
 import type { Result } from '../../state/models';
@@ -12,30 +12,36 @@ import type { ChartData } from '../../ui/chart-options';
 import { Facts } from '../../ui/facts';
 import { Loaded } from '../../ui/loaded';
 import { Preview } from '../data/preview';
-import { basisOf } from './verdict-words';
+import { OutputPicture } from './output-picture';
+import { ScatterChart } from './scatter-chart';
+import { classNameOf, TopList } from './top-list';
 
 const PLOTTED = 64;
+const LISTED = 3;
 const SIDES = ['Original', 'Result'];
 
-function TopClasses({
+function TopLists({
   difference: { values, label },
   names,
 }: {
   difference: Difference;
   names?: string[];
 }) {
-  const known = names?.length === values[0].length ? names : undefined;
-  const nameOf = (index: number) => known?.[index] ?? `Class ${index}`;
-  const topOf = (scores: Values) => {
-    const best = indexOfBest(scores.length, (index) => scores[index]);
-    return (
-      <>
-        <strong>{nameOf(best)}</strong> <small>score {formatNumber(scores[best], 3)}</small>
-      </>
-    );
-  };
-  const tops = Object.fromEntries(values.map((scores, side) => [SIDES[side], topOf(scores)]));
-  return <Facts facts={{ ...tops, Label: label === undefined ? undefined : nameOf(label) }} />;
+  return (
+    <>
+      <div class="side-by-side">
+        {values.map((scores, side) => (
+          <div>
+            <small>{SIDES[side]}</small>
+            <TopList scores={scores} names={names} count={LISTED} />
+          </div>
+        ))}
+      </div>
+      {label !== undefined && (
+        <small>Your label: {classNameOf(label, values[0].length, names)}</small>
+      )}
+    </>
+  );
 }
 
 function Plot({ difference: { values, origin } }: { difference: Difference }) {
@@ -64,7 +70,7 @@ function Plot({ difference: { values, origin } }: { difference: Difference }) {
 }
 
 function Outputs({ difference, names }: { difference: Difference; names?: string[] }) {
-  const { output, shape, values, origin } = difference;
+  const { output, shape, values, origin, picture: input } = difference;
   const isScores = output.kind === 'classes';
   const pictures = useMemo(() => picturesOf(shape, values, isScores), [values]);
   if (pictures) {
@@ -72,16 +78,24 @@ function Outputs({ difference, names }: { difference: Difference; names?: string
       <div class="side-by-side">
         {pictures.map((picture, side) => (
           <figure>
-            <Preview image={{ ...picture, origin: `${SIDES[side]}'s output for ${origin}` }} />
+            <OutputPicture
+              label={`${SIDES[side]}'s output for ${origin}`}
+              output={picture}
+              under={areMasks(shape, isScores) ? input : undefined}
+            />
             <figcaption class="hint">{SIDES[side]}</figcaption>
           </figure>
         ))}
       </div>
     );
   }
+  if (values[0].length <= LISTED && !isScores) {
+    const listed = values.map((own) => Array.from(own, (value) => formatNumber(value)).join(', '));
+    return <Facts facts={{ [SIDES[0]]: listed[0], [SIDES[1]]: listed[1] }} />;
+  }
   const isOneRow = isScores && values[0].length > 1 && shape.includes(values[0].length);
   return isOneRow ? (
-    <TopClasses difference={difference} names={names} />
+    <TopLists difference={difference} names={names} />
   ) : (
     <Plot difference={difference} />
   );
@@ -102,26 +116,31 @@ export function DifferencesCard({
   return (
     <Card
       title="Where they differ"
-      hint={`The worst of the ${basisOf(model)}${isStateful ? ', each run here from a fresh state' : ''}.`}
+      hint={`The samples of the test on which the two models are furthest apart${isStateful ? ', each run here from a fresh state' : ''}.`}
     >
       <Loaded outcome={outcome}>
-        {({ differences, classNames }) => (
-          <ul class="differences">
-            {differences.map((difference) => (
-              <li>
-                {difference.picture && (
-                  <Preview image={{ ...difference.picture, origin: difference.origin }} />
-                )}
-                <div>
-                  <Outputs difference={difference} names={given ?? classNames} />
-                  <small class="clip" title={difference.origin}>
-                    {difference.origin}
-                    {verdict.outputs.length > 1 && ` · ${difference.output.shortName}`}
-                  </small>
-                </div>
-              </li>
-            ))}
-          </ul>
+        {({ differences, scatter, classNames }) => (
+          <>
+            {scatter && <ScatterChart scatter={scatter} />}
+            <ul class="differences">
+              {differences.map((difference) => (
+                <li>
+                  {difference.picture &&
+                    !areMasks(difference.shape, difference.output.kind === 'classes') && (
+                      <Preview image={{ ...difference.picture, origin: difference.origin }} />
+                    )}
+                  <div>
+                    {difference.text && <blockquote dir="auto">{difference.text}</blockquote>}
+                    <Outputs difference={difference} names={given ?? classNames} />
+                    <small class="clip" title={difference.origin}>
+                      {difference.origin}
+                      {verdict.outputs.length > 1 && ` · ${difference.output.shortName}`}
+                    </small>
+                  </div>
+                </li>
+              ))}
+            </ul>
+          </>
         )}
       </Loaded>
     </Card>

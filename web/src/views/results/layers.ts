@@ -10,9 +10,13 @@ const producerOf = (
 /** The report's entry for the op that writes a compared tensor. */
 export function layerOf(model: Result, tensor: TensorComparison) {
   const producer = producerOf(model, tensor);
-  return model.run?.report.layers.find(
-    ({ subgraph, index, name }) =>
-      subgraph === tensor.quantizedSubgraph && (index === producer || name === tensor.name),
+  const layers = model.run?.report.layers.filter(
+    ({ subgraph }) => subgraph === tensor.quantizedSubgraph,
+  );
+  // An output's producer may be a conversion, which is no layer. The layer has the output's name.
+  return (
+    layers?.find(({ index }) => index === producer) ??
+    layers?.find(({ name }) => name === tensor.name)
   );
 }
 

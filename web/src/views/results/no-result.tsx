@@ -1,11 +1,13 @@
 import { compareWith } from '../../state/derive';
 import { isBusy } from '../../state/jobs';
 import { openedModels, resultsOf, type OpenModel } from '../../state/models';
+import { realOnly } from '../../state/request';
 import { Button } from '../../ui/button';
 import { Empty } from '../../ui/empty';
 import { RunsCard } from './runs-card';
 
 function CompareOffer({ model }: { model: OpenModel }) {
+  const hasSamples = ({ setup }: OpenModel) => realOnly(setup.samples.value) !== undefined;
   return (
     <Empty
       icon="results"
@@ -15,7 +17,10 @@ function CompareOffer({ model }: { model: OpenModel }) {
       {openedModels.value
         .filter((other) => other !== model)
         .map((reference) => (
-          <Button disabled={isBusy.value} onClick={() => compareWith(model, reference)}>
+          <Button
+            disabled={isBusy.value || ![model, reference].some(hasSamples)}
+            onClick={() => compareWith(model, reference)}
+          >
             Compare with {reference.label}
           </Button>
         ))}

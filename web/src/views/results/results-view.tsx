@@ -8,6 +8,7 @@ import { DifferencesCard } from './differences-card';
 import { ErrorCard } from './error-card';
 import { FilesCard } from './files-card';
 import { FloatLayersCard } from './float-layers-card';
+import { MeasurementsCard } from './measurements-card';
 import { NoResult } from './no-result';
 import { OutputsCard } from './outputs-card';
 import { PortsCard } from './ports-card';
@@ -17,6 +18,7 @@ import { SizeCard } from './size-card';
 import { SlowOps } from './slow-ops';
 import { SummaryCard } from './summary-card';
 import { TrialsCard } from './trials-card';
+import { WarningsCard } from './warnings-card';
 import { WorstLayersCard } from './worst-layers-card';
 
 function LanguageResult({ model }: { model: Result }) {
@@ -25,6 +27,8 @@ function LanguageResult({ model }: { model: Result }) {
     <div class="page" key={model.label}>
       <SummaryCard model={model} />
       <ContinuationsCard model={model} />
+      <MeasurementsCard model={model} />
+      <WarningsCard model={model} />
       {resultsOf(model).length > 1 && <RunsCard of={model} />}
       {auto && <AutoCard auto={auto} />}
       {search && search.trials.length > 0 && <TrialsCard trials={search.trials} />}
@@ -36,20 +40,22 @@ function LanguageResult({ model }: { model: Result }) {
 export function ResultsView({ model }: { model: OpenModel }) {
   if (!isResult(model)) return <NoResult model={model} />;
   if (model.setup.isLanguageModel) return <LanguageResult model={model} />;
-  const { run, samples, validation, verdict, compression, inspection } = model;
+  const { run, samples, validation, verdict, compression } = model;
   const tensors = validation?.tensors.length ? validation.tensors : undefined;
   return (
     <div class="page" key={model.label}>
       <SummaryCard model={model} />
+      {model.setup.isOneModel && samples && verdict && verdict.worstSamples.length > 0 && (
+        <DifferencesCard key={verdict} model={model} samples={samples} verdict={verdict} />
+      )}
+      <MeasurementsCard model={model} />
+      <WarningsCard model={model} />
       {run && run.report.slowOps.length > 0 && (
         <Card title="Slower than it could be">
           <SlowOps ops={run.report.slowOps} runtime={run.request.target.runtime} />
         </Card>
       )}
       {run?.report.sections && <SectionsCard sections={run.report.sections} />}
-      {model.setup.isOneModel && samples && verdict && verdict.worstSamples.length > 0 && (
-        <DifferencesCard key={verdict} model={model} samples={samples} verdict={verdict} />
-      )}
       {resultsOf(model).length > 1 && <RunsCard of={model} />}
       {compression && <CompressionCard model={compression.from} report={compression.report} />}
       <div class="columns">
@@ -58,7 +64,7 @@ export function ResultsView({ model }: { model: OpenModel }) {
       </div>
       <div class="columns">
         {tensors && <WorstLayersCard model={model} tensors={tensors} />}
-        {model.setup.isOneModel && <PortsCard inspection={inspection} />}
+        {model.setup.isOneModel && <PortsCard model={model} />}
       </div>
       {run?.report.auto && <AutoCard auto={run.report.auto} />}
       {run && model.setup.isOneModel && <CurveCard model={model} run={run} />}

@@ -8,7 +8,7 @@ import { Button } from '../../ui/button';
 import { Card } from '../../ui/card';
 import { Notice } from '../../ui/notice';
 import { Table } from '../../ui/table';
-import { lowest } from './summary-stats';
+import { lowest } from './measurements-card';
 import { basisOf, statusOf } from './verdict-words';
 
 const percentOrDash = (share?: number) => (share === undefined ? '–' : formatPercent(share));

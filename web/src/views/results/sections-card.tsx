@@ -3,13 +3,11 @@ import { formatBytes } from '../../lib/format';
 import { inPageWords } from '../../lib/wording';
 import { Badge } from '../../ui/badge';
 import { Card } from '../../ui/card';
-import { speedOf } from './summary-stats';
 import { STATUSES } from './verdict-words';
 
 function Section({ section: { modelType, report } }: { section: SectionReport }) {
-  const { verdict, auto, runtime, originalBytes, bytes } = report;
+  const { verdict, auto, originalBytes, bytes } = report;
   const { color, brief } = STATUSES[verdict.status];
-  const speed = runtime && speedOf(runtime);
   return (
     <li>
       <div class="row">
@@ -17,7 +15,6 @@ function Section({ section: { modelType, report } }: { section: SectionReport })
         <Badge color={color}>{brief}</Badge>
         <small>
           {formatBytes(originalBytes)} to {formatBytes(bytes)}
-          {speed && ` · ${speed.toLowerCase()} on LiteRT`}
         </small>
       </div>
       <span class="hint">{inPageWords(`${verdict.summary} ${auto?.summary ?? ''}`)}</span>

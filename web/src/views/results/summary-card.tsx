@@ -2,35 +2,44 @@ import { useEffect, useLayoutEffect, useRef } from 'preact/hooks';
 import { download } from '../../lib/download';
 import { catchFocus } from '../../lib/focus';
 import { inPageWords } from '../../lib/wording';
-import { adviceFor } from '../../state/advice';
-import { measureResult, realOnly } from '../../state/derive';
+import { adviceFor, isHardlySmaller } from '../../state/advice';
+import { measureResult } from '../../state/derive';
 import { isBusy } from '../../state/jobs';
 import { isRefused, isWithheld, type Result } from '../../state/models';
+import { changeOfSamples, changeSince } from '../../state/outdated';
+import { realOnly } from '../../state/request';
 import { Button } from '../../ui/button';
 import { Icon } from '../../ui/icon';
-import { Notice } from '../../ui/notice';
 import { DegradedSwitch } from './degraded-switch';
 import { SummaryStats } from './summary-stats';
-import { runtimeFindingOf, statusOf, summaryOf } from './verdict-words';
+import { STATUSES, statusOf, summaryOf } from './verdict-words';
 
-/** Warnings that repeat what the heading says. */
-const OF_THE_VERDICT = ['useless-output', 'runtime-fault'];
-
-/** An original that is this accurate leaves no doubt about the order of the classes. */
-const CONFIRMING_ACCURACY = 0.95;
-
-function warningsOf({ run, compression, validation }: Result) {
-  const isOrderConfirmed = (validation?.accuracy?.reference ?? 0) >= CONFIRMING_ACCURACY;
-  return ((run ?? compression)?.report.warnings ?? []).filter(
-    ({ code }) =>
-      !OF_THE_VERDICT.includes(code) && !(isOrderConfirmed && code === 'class-order-assumed'),
-  );
+export function headlineOf(model: Result): string {
+  return summaryOf(model);
 }
 
-/** A result that was made without real samples is measured as soon as there are some. */
+/** A passing verdict is not shown as one where it would mislead. */
+function standingOf(model: Result) {
+  const status = statusOf(model);
+  const change = changeSince(model);
+  const doubt = { color: 'fair', icon: 'alert', isReady: false } as const;
+  if (change) {
+    const sentence = `You changed ${change} after this result was tested, so its test no longer counts.`;
+    return { ...doubt, title: 'Out of date', sentence };
+  }
+  if (isHardlySmaller(model) && status === STATUSES.pass) {
+    const sentence = `This recipe leaves the file at nearly its old size, or above it. ${headlineOf(model)}`;
+    return { ...doubt, title: 'Hardly smaller', sentence };
+  }
+  return { ...status, sentence: headlineOf(model), isReady: !isRefused(model) };
+}
+
+/** A result that owes nothing to samples is measured as soon as there are some, or other ones. */
 function useLateSamples(model: Result) {
-  const { setup } = model;
-  const isDue = setup.hasOneVerdict && !realOnly(model.samples) && !setup.samplesObstacle.value;
+  const { setup, isMeasuredLate } = model;
+  const isUnmeasured = !realOnly(model.samples) || (isMeasuredLate && changeOfSamples(model));
+  const isDue =
+    (setup.hasOneVerdict || model.isForeign) && isUnmeasured && !setup.samplesObstacle.value;
   const samples = isDue ? realOnly(setup.samples.value) : undefined;
   const tried = useRef<unknown>(undefined);
   useEffect(() => {
@@ -40,27 +49,25 @@ function useLateSamples(model: Result) {
   }, [samples, isBusy.value]);
 }
 
-function Handover({ model }: { model: Result }) {
+function Handover({ model, isReady }: { model: Result; isReady: boolean }) {
   if (model.run?.savedToDisk) return <span class="hint">Saved as {model.fileName}</span>;
   if (isWithheld(model)) return null;
   return (
     <Button
-      kind={isRefused(model) ? 'plain' : 'primary'}
+      kind={isReady ? 'primary' : 'plain'}
       size="large"
       icon="download"
       onClick={() => download(model.fileName, model.file)}
     >
-      Download model
+      {changeSince(model) ? 'Download anyway' : 'Download model'}
     </Button>
   );
 }
 
 export function SummaryCard({ model }: { model: Result }) {
   const { file, source, run } = model;
-  const { title, color, icon } = statusOf(model);
+  const { title, sentence, color, icon, isReady } = standingOf(model);
   const advice = adviceFor(model);
-  const runtimeFinding = runtimeFindingOf(model);
-  const warnings = warningsOf(model);
   const heading = useRef<HTMLHeadingElement>(null);
   // A result starts at its verdict, wherever the one before was scrolled to.
   useLayoutEffect(() => {
@@ -81,22 +88,20 @@ export function SummaryCard({ model }: { model: Result }) {
             <h2 ref={heading} tabIndex={-1}>
               {title}
             </h2>
-            <p class="hint">{inPageWords(summaryOf(model))}</p>
+            <p>{inPageWords(sentence)}</p>
           </div>
         </div>
-        <Handover model={model} />
+        <Handover model={model} isReady={isReady} />
       </header>
       <SummaryStats model={model} />
       <div class="size-bar" aria-hidden="true">
         <i style={{ width: `${(100 * file.size) / Math.max(file.size, source.file.size)}%` }} />
       </div>
-      {run?.report.auto && <p>{inPageWords(run.report.auto.summary)}</p>}
-      {runtimeFinding && <p class="hint">{runtimeFinding}</p>}
       {run?.widened && <p>Kept wider: {run.widened.join(', ')}.</p>}
       {advice && (
         <div class="row" role="group" aria-label="Next step">
           <Button
-            kind={isRefused(model) ? 'primary' : 'plain'}
+            kind={isReady ? 'plain' : 'primary'}
             disabled={isBusy.value}
             onClick={advice.take}
           >
@@ -107,13 +112,6 @@ export function SummaryCard({ model }: { model: Result }) {
       )}
       {isRefused(model) && (
         <DegradedSwitch setup={model.setup} hint="Offers this model for download all the same." />
-      )}
-      {warnings.length > 0 && (
-        <div class="warnings">
-          {warnings.map(({ message }) => (
-            <Notice tone="warning">{inPageWords(message)}</Notice>
-          ))}
-        </div>
       )}
     </section>
   );

@@ -35,7 +35,7 @@ export function WorstLayersCard({
   return (
     <Card
       title="Worst layers"
-      hint="By their own error, which the outputs may not feel. A layer is kept wider only if the outputs gain."
+      hint="By their own error, which the outputs may not feel. “Keep wider” gives a layer more bits, if the outputs gain."
       actions={
         widen && (
           <Button disabled={isBusy.value} onClick={() => widen()}>

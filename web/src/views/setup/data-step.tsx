@@ -1,8 +1,6 @@
-import type { DataSummary } from 'bitpress';
-import { plural } from '../../lib/format';
-import { messageOf } from '../../lib/wording';
-import { setData } from '../../state/data';
 import type { OpenModel } from '../../state/models';
+import { show } from '../../state/navigation';
+import { showsRangeTrials } from '../../state/range-trials';
 import { isRandom } from '../../state/request';
 import type { Setup } from '../../state/setup';
 import { FileButton } from '../../ui/file-button';
@@ -10,11 +8,8 @@ import { FileChip } from '../../ui/file-chip';
 import { Notice } from '../../ui/notice';
 import { AddDataButtons } from '../data/add-data-buttons';
 import { PixelRange } from '../data/pixel-range';
-
-const noteOf = ({ samples, labelled, inputs }: DataSummary) =>
-  inputs[0]?.signature === 'window'
-    ? `${plural(samples, 'window')} of up to ${inputs[0].shape[1]} tokens`
-    : `${plural(samples, 'sample')}${labelled > 0 ? ', labelled' : ''}`;
+import { MemberSamples } from './member-samples';
+import { SampleFiles } from './sample-files';
 
 function TokenizerChoice({ setup }: { setup: Setup }) {
   const { tokenizer } = setup.dataOptions.value;
@@ -34,37 +29,39 @@ function TokenizerChoice({ setup }: { setup: Setup }) {
   );
 }
 
+function compareRanges() {
+  showsRangeTrials.value = true;
+  show('data');
+}
+
 export function DataStep({ model }: { model: OpenModel }) {
   const { setup } = model;
   const source = setup.data.value;
   const statistics = setup.loadedStatistics.value;
   const { value: summary, error } = setup.summary.value;
-  // It stays on show once it is answered, since a wrong answer ruins the model.
+  const { range, mean } = setup.dataOptions.value.image ?? {};
+  // It stays once it is answered, since a wrong answer ruins the model or makes the samples fail.
   const asksRange =
     summary?.needsImageRange ||
-    summary?.inputs.some(({ image }) => image?.rangeSource === 'options');
+    summary?.inputs.some(({ image }) => image?.rangeSource === 'options') ||
+    (error && (range ?? mean));
   return (
     <section class="step">
       <h2>Sample inputs</h2>
       {source ? (
-        <FileChip
-          icon="data"
-          name={source.name}
-          note={summary ? noteOf(summary) : error ? 'Not usable' : 'Reading…'}
-          onRemove={() => setData(setup, undefined)}
-        />
+        <SampleFiles setup={setup} source={source} />
       ) : (
-        <>
-          <p class="hint">
-            {setup.isLanguageModel
-              ? 'A text file of 100 kB or more, like what the model will read, fits and proves the result.'
-              : 'About 100 typical inputs set the ranges and prove the result.'}
-          </p>
-          <AddDataButtons setup={setup} size="small" />
-        </>
+        <p class="hint">
+          {setup.isLanguageModel
+            ? 'A text file of 100 kB or more, like what the model will read, fits and proves the result.'
+            : 'About 100 typical inputs. Most tune the result, and the rest test it.'}
+        </p>
       )}
-      {summary?.member && !isRandom(source) && <p class="hint">They go to {summary.member}.</p>}
-      {error && <Notice tone="error">{messageOf(error)}</Notice>}
+      {setup.members.length > 1 ? (
+        <MemberSamples setup={setup} />
+      ) : (
+        !source && <AddDataButtons setup={setup} size="small" />
+      )}
       <TokenizerChoice setup={setup} />
       {isRandom(source) && (
         <Notice tone="warning">
@@ -73,7 +70,12 @@ export function DataStep({ model }: { model: OpenModel }) {
       )}
       {asksRange && <PixelRange model={model} label="Pixel range in training" />}
       {summary?.needsImageRange && (
-        <p class="hint">The model does not say what it takes, and a wrong range ruins it.</p>
+        <p class="hint">
+          The model does not say how its pixels are scaled, and a wrong range ruins it.{' '}
+          <button type="button" class="link" onClick={compareRanges}>
+            Not sure? Compare the ranges
+          </button>
+        </p>
       )}
       {statistics && (
         <FileChip

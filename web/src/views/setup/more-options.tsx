@@ -9,9 +9,12 @@ import { DegradedSwitch } from '../results/degraded-switch';
 const PORT_TYPES = [[undefined, 'As the recipe'] as const, ...INTERFACE_TYPES];
 
 export function MoreOptions({ setup }: { setup: Setup }) {
-  const { inputType, outputType, minSnr, maxBytes, timeBudget } = setup.tuning.value;
+  const { inputType, outputType, minSnr, timeBudget } = setup.tuning.value;
   const { isLanguageModel } = setup;
-  const [unit, unitBytes] = isLanguageModel ? ['MB', 1e6] : ['kB', 1000];
+  // MediaPipe takes no other types.
+  const types = PORT_TYPES.filter(
+    ([type]) => setup.members.length === 0 || !type?.startsWith('int'),
+  );
   return (
     <details>
       <summary>More options</summary>
@@ -21,20 +24,25 @@ export function MoreOptions({ setup }: { setup: Setup }) {
             <Select
               label="Input type"
               value={inputType}
-              choices={PORT_TYPES}
+              choices={types}
               onChange={(type) => setup.tune({ inputType: type })}
             />
             <Select
               label="Output type"
               value={outputType}
-              choices={PORT_TYPES}
+              choices={types}
               onChange={(type) => setup.tune({ outputType: type })}
             />
           </div>
         )}
         {setup.samples.value && (
           <>
-            <p class="hint">Give one goal, and each layer's precision is chosen to meet it.</p>
+            {!isLanguageModel && (
+              <p class="hint">
+                SNR is an output's signal over its error. Given one, each layer gets the fewest bits
+                that reach it.
+              </p>
+            )}
             <div class="fields">
               {!isLanguageModel && (
                 <NumberField
@@ -45,15 +53,6 @@ export function MoreOptions({ setup }: { setup: Setup }) {
                 />
               )}
               <NumberField
-                label={`Largest size, ${unit}`}
-                step="any"
-                min={1000 / unitBytes}
-                value={maxBytes && maxBytes / unitBytes}
-                onChange={(size) =>
-                  setup.tune({ maxBytes: size && Math.floor(size * unitBytes), minSnr: undefined })
-                }
-              />
-              <NumberField
                 label="Time to search, s"
                 placeholder="No limit"
                 {...boundsOf('timeBudget')}
@@ -63,7 +62,7 @@ export function MoreOptions({ setup }: { setup: Setup }) {
             </div>
           </>
         )}
-        <DegradedSwitch setup={setup} hint="Hands out even a model that fails its verdict." />
+        <DegradedSwitch setup={setup} hint="Offers even a model that fails its test." />
         {canSaveToDisk && (
           <Switch
             label="Write straight to disk"

@@ -21,11 +21,16 @@ interface Props {
   model: OpenModel;
   presets: Preset[];
   chosen: string | undefined;
+  /** Sizes are only estimated for a list that can be seen. */
+  isShown: boolean;
 }
 
-export function PresetList({ model, presets, chosen }: Props) {
+export function PresetList({ model, presets, chosen, isShown }: Props) {
   const target = model.setup.target.value;
-  const { value } = useAsync(() => estimate(model, presets, target), [model, target]);
+  const { value } = useAsync(
+    () => (isShown ? estimate(model, presets, target) : undefined),
+    [model, target, isShown],
+  );
   const sizeOf = (name: string) => {
     const size = value?.model === model ? value.sizes.get(name) : undefined;
     return size !== undefined && `≈ ${formatBytes(size)}`;

@@ -4,6 +4,7 @@ import { startRun } from '../../state/runs';
 import { Button } from '../../ui/button';
 import { Switch } from '../../ui/switch';
 import { DataStep } from './data-step';
+import { DeviceStep } from './device-step';
 import { ModelStep } from './model-step';
 import { RecipeStep } from './recipe-step';
 
@@ -16,6 +17,7 @@ export function SetupPanel({ model }: { model: OpenModel }) {
       <div class="setup">
         <ModelStep model={model} />
         <DataStep model={model} />
+        <DeviceStep setup={setup} />
         <RecipeStep model={model} />
       </div>
       <div class="setup-action">

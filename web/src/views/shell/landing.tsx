@@ -32,7 +32,10 @@ export function Landing() {
       <main>
         <hgroup>
           <h2>Make your .tflite model smaller</h2>
-          <p>Quantize a LiteRT model in your browser, and see exactly what it costs in accuracy.</p>
+          <p>
+            Quantize a model for LiteRT, the new name of TensorFlow Lite, in your browser. See
+            exactly what it costs in accuracy.
+          </p>
         </hgroup>
         <section class="drop-zone" aria-label="Drop zone">
           <Wave />

@@ -2,7 +2,7 @@ import { FORM_NAMES } from '../../lib/describe';
 import { formatBytes, formatNumber, formatShape } from '../../lib/format';
 import { TypeBadge } from '../../ui/type-badge';
 import type { Subject } from '../inspector/explorer';
-import { indexColumn, longColumn, nameColumn, sizeColumn } from './graph-listings';
+import { indexColumn, longColumn, nameColumn, shortNameColumn, sizeColumn } from './graph-listings';
 import { listing } from './listing';
 
 export const bufferListing = ({ model: { inspection } }: Subject) =>
@@ -16,13 +16,11 @@ export const bufferListing = ({ model: { inspection } }: Subject) =>
       indexColumn,
       sizeColumn,
       { title: 'Tensors', value: ({ tensors }) => tensors.length, width: 84, numeric: true },
-      {
-        title: 'Holds',
-        value: ({ index, bytes, tensors: [first] }) =>
-          first && bytes > 0
-            ? inspection.subgraphs[first.subgraph].tensors[first.tensor].shortName
-            : inspection.metadata.find(({ buffer }) => buffer === index)?.name,
-      },
+      shortNameColumn<(typeof inspection.buffers)[number]>(({ index, bytes, tensors: [first] }) => {
+        if (first && bytes > 0) return inspection.subgraphs[first.subgraph].tensors[first.tensor];
+        const name = inspection.metadata.find(({ buffer }) => buffer === index)?.name ?? '';
+        return { name, shortName: name };
+      }, 'Holds'),
     ],
   });
 
@@ -51,7 +49,10 @@ export function signatureListing({ model: { inspection } }: Subject) {
       { title: 'Signature', value: ({ key }) => key, width: 140 },
       { title: 'Side', value: ({ side }) => side, width: 72 },
       nameColumn,
-      { title: 'Tensor', value: ({ tensorName }) => tensorName },
+      shortNameColumn<{ subgraph: number; tensor: number }>(
+        ({ subgraph, tensor }) => inspection.subgraphs[subgraph].tensors[tensor],
+        'Tensor',
+      ),
       {
         title: 'Type',
         value: ({ type }) => type,

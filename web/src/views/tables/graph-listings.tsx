@@ -5,6 +5,7 @@ import { namesOfOp, precisionOf, tensorsAt, type Names } from '../../lib/operato
 import { comparisonOf } from '../../lib/quality';
 import { Badge } from '../../ui/badge';
 import type { Column } from '../../ui/column';
+import { LongName } from '../../ui/long-name';
 import { Snr } from '../../ui/snr';
 import { TypeBadge } from '../../ui/type-badge';
 import type { Subject } from '../inspector/explorer';
@@ -32,14 +33,24 @@ export const longColumn = <Row,>(title: string, textOf: (row: Row) => string): C
   cell: (row) => <span title={textOf(row)}>{textOf(row)}</span>,
 });
 
-export const nameColumn = longColumn<{ name: string }>('Name', ({ name }) => name);
+/** Fits beside the index on a phone, and holds the last 40 characters of a name. */
+const NAME_WIDTH = 300;
 
-export const shortNameColumn = <Row,>(namesOf: (row: Row) => Names): Column<Row> => ({
-  title: 'Name',
+export const shortNameColumn = <Row,>(
+  namesOf: (row: Row) => Names,
+  title = 'Name',
+): Column<Row> => ({
+  title,
   value: (row) => namesOf(row).shortName,
   alias: (row) => namesOf(row).name,
-  cell: (row) => <span title={namesOf(row).name}>{namesOf(row).shortName}</span>,
+  cell: (row) => <LongName name={namesOf(row).shortName} title={namesOf(row).name} />,
+  leastWidth: NAME_WIDTH,
 });
+
+export const nameColumn = shortNameColumn<{ name: string }>(({ name }) => ({
+  name,
+  shortName: name,
+}));
 
 function errorColumns<Row>({ model, subgraph }: Subject, tensorOf: (row: Row) => number) {
   if (!model.validation?.tensors.length) return [];
@@ -88,8 +99,8 @@ export function opListing(subject: Subject) {
     itemOf: ({ index }) => ({ kind: 'op', index, subgraph: subgraph.index }),
     columns: [
       indexColumn,
-      { title: 'Op', value: ({ op }) => op, width: 184 },
       shortNameColumn((op) => namesOfOp(subgraph, op)),
+      { title: 'Op', value: ({ op }) => op, width: 184 },
       {
         title: 'Precision',
         value: (op) => precisionOf(subgraph, op).label,

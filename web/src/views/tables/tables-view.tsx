@@ -1,6 +1,7 @@
 import { signal } from '@preact/signals';
 import { useMemo, useState } from 'preact/hooks';
 import { formatCount, plural } from '../../lib/format';
+import { keptState } from '../../lib/kept-state';
 import { select, selection } from '../../state/selection';
 import { searchRows } from '../../ui/column';
 import { Empty } from '../../ui/empty';
@@ -27,6 +28,8 @@ export type TableName = keyof typeof LISTINGS;
 
 export const chosenTable = signal<TableName>('Tensors');
 
+const useQuery = keptState('');
+
 /** An op that is selected elsewhere shows in a table of tensors as its output. */
 function selectedRow({ subgraph }: Subject, { rows, itemOf }: Listing) {
   const wanted = selection.value;
@@ -45,7 +48,7 @@ export function TablesView(subject: Subject) {
     (name) => name !== 'Compressed' || model.compressed.length > 0,
   );
   const name = names.includes(chosenTable.value) ? chosenTable.value : 'Tensors';
-  const [query, setQuery] = useState('');
+  const [query, setQuery] = useQuery(model.setup);
   const table = useMemo(() => LISTINGS[name](subject), [name, model, subgraph]);
   const { columns, itemOf } = table;
   const rows = useMemo(
