@@ -82,6 +82,12 @@ describe('dropped files', () => {
     await user.quantize();
   });
 
+  test('a file that is skipped beside usable ones is named in the setup', async () => {
+    const user = await visit();
+    await user.open(SAMPLES, ...(await denseFiles(1)), fileOf('other.csv', '1,2\n'));
+    await textOf(user.setup).toContain("'other.csv'");
+  });
+
   test('a broken picture in a folder is named at once', async () => {
     const pictures = unlabelledPictures(6);
     const user = await visit();

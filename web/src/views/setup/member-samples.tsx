@@ -1,4 +1,4 @@
-import { setDataOfMember, sourceOf } from '../../state/data';
+import { RANDOM_DATA, setData, setDataOfMember, sourceOf } from '../../state/data';
 import { isRandom } from '../../state/request';
 import type { Setup } from '../../state/setup';
 import { Button } from '../../ui/button';
@@ -50,6 +50,13 @@ export function MemberSamples({ setup }: { setup: Setup }) {
       {setup.members.map(({ name }) => (
         <Member key={name} setup={setup} name={name} />
       ))}
+      {!setup.data.value && (
+        <div class="row">
+          <Button size="small" kind="quiet" onClick={() => setData(setup, RANDOM_DATA)}>
+            Use random
+          </Button>
+        </div>
+      )}
     </>
   );
 }

@@ -1,6 +1,6 @@
 import type { DataSummary } from 'bitpress';
 import { plural } from '../../lib/format';
-import { messageOf } from '../../lib/wording';
+import { inPageWords, messageOf } from '../../lib/wording';
 import { removeSampleFiles, setData, sourceOf } from '../../state/data';
 import type { DataSource } from '../../state/request';
 import type { Setup } from '../../state/setup';
@@ -18,6 +18,7 @@ export function SampleFiles({ setup, source }: { setup: Setup; source: DataSourc
   const { faults = [], rest } = (!setup.faults.value.pending && setup.faults.value.value) || {};
   if (!rest) {
     const error = misfit ?? faults[0]?.error;
+    const skipped = summary?.warnings.find(({ code }) => code === 'files-passed-over');
     return (
       <>
         {!source.byModel && (
@@ -29,6 +30,7 @@ export function SampleFiles({ setup, source }: { setup: Setup; source: DataSourc
           />
         )}
         {error && <Notice tone="error">{messageOf(error)}</Notice>}
+        {skipped && !error && <Notice tone="warning">{inPageWords(skipped.message)}</Notice>}
       </>
     );
   }
