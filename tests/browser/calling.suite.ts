@@ -72,7 +72,7 @@ describe('the code to call a result', () => {
       ['ImageNet', 'Crop the middle', 'BGR'],
       { range: 'imagenet', fit: 'crop', color: 'bgr' },
     ],
-    [[1, 3, 16, 16], ['-1 to 1', 'Pad with black', 'RGB'], { range: '-1..1', fit: 'pad' }],
+    [[1, 3, 16, 16], ['-1 to 1', 'Pad', 'RGB'], { range: '-1..1', fit: 'pad', padColor: [114] }],
     [[1, 16, 16, 1], ['0 to 1', 'Resize', 'Grey'], { range: '0..1' }],
   ])('prepares a picture as the samples were, for %j with %j', async (shape, choices, image) => {
     const [model, png] = [await echoModel(shape), await slopes()];
@@ -81,12 +81,16 @@ describe('the code to call a result', () => {
     await user.tab('Data');
     for (const [at, field] of ['Pixel range', 'Fit', 'Colour'].entries())
       await user.choose(field, choices[at]);
+    if (image.padColor) {
+      await user.field('Pad with, of 0 to 255').fill(image.padColor.join());
+      await user.page.keyboard.press('Enter');
+    }
     await user.allowDegradedAhead();
     await user.choose('Input type', 'uint8');
     await user.choose('Output type', 'uint8');
     await user.quantize(INT8);
     await textOf(user.card('How to call it')).toMatch(
-      /the picture to \d+×16, [^]*as \(pixel - [^]*\) \/ /,
+      /the picture to \d+×16[^]*as \(pixel - [^]*\) \/ /,
     );
     if (image.range === 'imagenet')
       await textOf(user.card('How to call it')).toContain('[103.53, 116.28, 123.675]');

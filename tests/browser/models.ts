@@ -144,12 +144,25 @@ export function pictureModel() {
   return graph.output(layer).build();
 }
 
-/** Scores for each pixel of a picture. */
-export function maskModel() {
+/** Scores for each pixel of a picture, or the index of its best class. */
+export function maskModel(asIndices = false) {
   const graph = new Graph(7);
   const shape = [1, 16, 16, 24];
   const operands = [graph.input([1, 16, 16, 3]), graph.random([24, 5, 5, 3]), graph.random([24])];
   const scores = graph.op('CONV_2D', operands, shape, SAME);
+  if (asIndices) {
+    const axis = graph.constant([], [3], { type: 'int32' });
+    return graph
+      .output(
+        graph.op(
+          'ARG_MAX',
+          [scores, axis],
+          { shape: [1, 16, 16], type: 'int32' },
+          { output_type: 'INT32' },
+        ),
+      )
+      .build();
+  }
   return graph.output(graph.op('SOFTMAX', [scores], shape, { beta: 1 })).build();
 }
 

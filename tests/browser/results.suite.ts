@@ -11,6 +11,7 @@ describe('results', () => {
     await user.quantize();
     const summary = await user.card('Summary').innerText();
     expect(summary).toMatch(/^Does the same job[^]*Size[^]*Speed[^]*Accuracy/);
+    expect(summary).toContain((await user.downloadJson('Report')).verdict.headline);
     expect(summary).not.toMatch(/SNR|KL|dB|held.out|static|dynamic|calibrat/i);
     await textOf(user.field('Terms')).toMatch(/^SNR is /m);
     const lists = user.card('Where they differ').locator('ol');
@@ -53,11 +54,11 @@ describe('results', () => {
     await textOf(user.title).toBe(PASSED);
   });
 
-  test('masks lie on their picture', async () => {
+  test.each([false, true])('masks lie on their picture, also as indices: %s', async (asIndices) => {
     const user = await visit();
     await user.open(
       20,
-      fileOf('mask.tflite', await maskModel()),
+      fileOf('mask.tflite', await maskModel(asIndices)),
       folderOf(unlabelledPictures(20))(),
     );
     await user.choose('Pixel range in training', '0 to 1');

@@ -152,7 +152,8 @@ test('a model that only LiteRT runs wrongly is refused', async () => {
   );
   await user.tab('Results');
   await user.makeResult(() => user.button('Compare with float.tflite').click());
-  await textOf(user.card('Summary')).toMatch(/^Refused\s+On LiteRT the output/);
+  await textOf(user.title).toBe('Refused');
+  await textOf(user.card('Measurements')).toContain('On LiteRT the output');
   expect(await user.button('Download model').count()).toBe(0);
 });
 

@@ -23,10 +23,9 @@ export function indexOfBest(count: number, scoreAt: (index: number) => number): 
 }
 
 /** Height, width and channels, where a shape is that of a picture or of a score for each pixel. */
-function layoutOf(shape: number[], isScores: boolean) {
+function layoutOf(shape: number[]) {
   if (shape.length < 3 || shape.length > 4 || shape[0] !== 1) return undefined;
-  // Scores of rank 3 are a row for each token.
-  if (shape.length === 3 && (isScores || shape[1] > 4 * shape[2])) return undefined;
+  if (shape.length === 3 && shape[1] > 4 * shape[2]) return undefined;
   const [first, second, third = 1] = shape.slice(1);
   const isChannelsFirst = shape.length === 4 && (second === third ? first !== second : first <= 3);
   const [height, width, channels] = isChannelsFirst
@@ -41,31 +40,32 @@ function layoutOf(shape: number[], isScores: boolean) {
 const colorOfClass = (index: number) =>
   upTo(3).map((part) => 150 + 100 * Math.cos(index * GOLDEN_ANGLE + 2.1 * part));
 
-/** Whether `picturesOf` gives masks. Their first class, the background, is transparent. */
-export const areMasks = (shape: number[], isScores: boolean) =>
-  isScores && (layoutOf(shape, isScores)?.channels ?? 0) > 1;
-
-/** Both outputs on the first one's scale: as they are, or as a mask of each pixel's top class. */
+/**
+ * Both outputs on the first one's scale: as they are, or as a mask of each pixel's class, which is
+ * given by its index or by a score for each class. Class 0, the background, is transparent.
+ */
 export function picturesOf(
   shape: number[],
   outputs: Values[],
-  isScores: boolean,
+  isMask: boolean,
 ): Picture[] | undefined {
-  const layout = layoutOf(shape, isScores);
-  const isMask = areMasks(shape, isScores);
+  const layout = layoutOf(shape);
   if (!layout || (!isMask && layout.channels !== 1 && layout.channels !== 3)) return undefined;
   const { width, height, channels, at } = layout;
   const [reference] = outputs;
   const low = reference[indexOfBest(product(shape), (index) => -reference[index])];
   const high = reference[indexOfBest(product(shape), (index) => reference[index])];
-  const palette = upTo(channels).map(colorOfClass);
+  const palette: number[][] = [];
   return outputs.map((values) => {
     const rgba = new Uint8ClampedArray(4 * width * height).fill(255);
     for (let pixel = 0; pixel < width * height; pixel++) {
-      const best = isMask
-        ? indexOfBest(channels, (channel) => values[at(pixel, channel)])
-        : undefined;
-      const color = best !== undefined && palette[best];
+      const scoreAt = (channel: number) => values[at(pixel, channel)];
+      const best = !isMask
+        ? undefined
+        : channels > 1
+          ? indexOfBest(channels, scoreAt)
+          : Math.round(scoreAt(0));
+      const color = best !== undefined && (palette[best] ??= colorOfClass(best));
       if (best === 0) rgba[4 * pixel + 3] = 0;
       for (let part = 0; part < 3; part++) {
         rgba[4 * pixel + part] = color

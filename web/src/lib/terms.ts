@@ -23,6 +23,11 @@ const TERMS: [term: string, mention: RegExp, meaning: string][] = [
   ],
   ['KL', /\bKL\b/, 'is how far two sets of probabilities are apart. At 0 they are the same.'],
   ['Perplexity', /perplexity/i, 'is how surprised a model is by your text. Lower is better.'],
+  [
+    'Agreement',
+    /\bAgreement\b/,
+    "is the share of the original's answers, boxes or mask that the result keeps.",
+  ],
   ['Cosine', /cosine/i, 'is 1 where two embeddings point the same way.'],
   [
     'Static',

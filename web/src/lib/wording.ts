@@ -16,6 +16,7 @@ const CONTROLS: Record<string, string | undefined> = {
   holdout: '“Held out to validate”, under Data',
   'image-layout': '“Channels”, under Data',
   'image-mean': '“Mean, of 0 to 255”',
+  'image-pad-color': '“Pad with”, under Data',
   'image-range': '“Pixel range”',
   'image-size': '“Width” and “Height”, under Data',
   'image-std': '“Std. deviation”',

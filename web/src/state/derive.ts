@@ -51,7 +51,7 @@ function onLiteRt(
 function asFitted(verdict: Verdict): Verdict {
   if (verdict.status === 'fail') return verdict;
   const summary = 'It was measured on samples that it may be fitted to, which proves nothing.';
-  return { ...verdict, status: 'unproven', basis: 'calibration', summary };
+  return { ...verdict, status: 'unproven', basis: 'calibration', headline: summary, summary };
 }
 
 /** `validate` cannot know what a model was fitted to, but the verdicts on the way to it do. */

@@ -5,6 +5,7 @@ import { strFromU8, unzipSync } from 'fflate';
 import { classNamesIn } from '../lib/class-names';
 import { clamp, product } from '../lib/numbers';
 import { numbersOf, picturesOf, type Picture, type Values } from '../lib/pictures';
+import { EXACT_DB } from '../lib/quality';
 import { textAt } from '../lib/sample-text';
 import type { OpenModel, Result } from './models';
 import type { Samples } from './request';
@@ -61,7 +62,7 @@ async function differenceAt(
     ports.findIndex((port) => port.tensorName === name || port.name === name);
   const [output] = verdict.outputs
     .filter((one) => !['state', 'derived', 'silent'].includes(one.kind) && positionOf(one) >= 0)
-    .sort((a, b) => a.marginDb - b.marginDb);
+    .sort((a, b) => (a.marginDb ?? EXACT_DB) - (b.marginDb ?? EXACT_DB));
   if (!output) return [];
   const arrays: NdArray[] = [];
   for (const { file } of [source, model]) {

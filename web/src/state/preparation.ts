@@ -25,9 +25,10 @@ function wordsFor(port: PortInfo, used: InputSummary | undefined, samples: Sampl
   if (link) return `Start with zeros, and then feed it the output ${link.output}.`;
   if (used?.image?.rangeSource === 'unknown') return 'The pixel range is not chosen yet.';
   if (used?.image) {
-    const { fit, size, color } = used.image;
+    const { fit, size, color, padColor = [0] } = used.image;
+    const padding = fit === 'pad' ? ` with ${listOf(padColor)}` : '';
     const colors = color === 'gray' ? 'grey' : color.toUpperCase();
-    return `${FITS[fit]} the picture to ${size.width}×${size.height}, in ${colors} of 0 to 255. ${scalingOf(used.image, 'pixel')}`;
+    return `${FITS[fit]} the picture to ${size.width}×${size.height}${padding}, in ${colors} of 0 to 255. ${scalingOf(used.image, 'pixel')}`;
   }
   if (used && tokenizer) return `Make it from your text with ${tokenizer.name}.`;
   if (audioRate) return `Give it sound at ${audioRate} Hz, with values from -1 to 1.`;

@@ -7,6 +7,7 @@ import {
   isRounded,
   lines,
   literal,
+  padColorOf,
   perChannel,
   plus,
   shapeOf,
@@ -46,6 +47,7 @@ function pictureSteps(image: ImageSettings): string[] {
         ];
   return [
     `val fitted = Bitmap.createBitmap(${width}, ${height}, Bitmap.Config.ARGB_8888)`,
+    ...(fit === 'pad' ? [`fitted.eraseColor(Color.rgb(${padColorOf(image)}))`] : []),
     ...placing,
     'Canvas(fitted).drawBitmap(picture, null, place, Paint(Paint.FILTER_BITMAP_FLAG))',
     `val colors = IntArray(${width * height})`,

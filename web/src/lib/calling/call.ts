@@ -44,6 +44,10 @@ export const channelsOf = ({ color }: ImageSettings) => (color === 'gray' ? 1 : 
 export const perChannel = (image: ImageSettings, values: number[]) =>
   Array.from({ length: channelsOf(image) }, (_, at) => literal(values[at % values.length]));
 
+/** Red, green and blue. */
+export const padColorOf = ({ padColor = [0] }: ImageSettings) =>
+  [0, 1, 2].map((at) => Math.round(padColor[at % padColor.length])).join(', ');
+
 /** The input's shape, with the size of the pictures where the model leaves that open. */
 export function shapeOf({ shape, image }: Input): number[] {
   if (!image) return shape;

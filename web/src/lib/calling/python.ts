@@ -6,6 +6,7 @@ import {
   isRounded,
   lines,
   literal,
+  padColorOf,
   perChannel,
   plus,
   shapeOf,
@@ -18,7 +19,7 @@ function pictureSteps(image: ImageSettings): string[] {
   const resized = {
     stretch: `picture.resize(${sides}, Image.BILINEAR)`,
     crop: `ImageOps.fit(picture, ${sides}, Image.BILINEAR)`,
-    pad: `ImageOps.pad(picture, ${sides}, Image.BILINEAR)`,
+    pad: `ImageOps.pad(picture, ${sides}, Image.BILINEAR, (${padColorOf(image)}))`,
   }[fit];
   return [
     'picture = ImageOps.exif_transpose(picture).convert("RGB")',

@@ -7,6 +7,7 @@ import {
   isRounded,
   lines,
   literal,
+  padColorOf,
   perChannel,
   plus,
   shapeOf,
@@ -38,6 +39,12 @@ function pictureSteps(image: ImageSettings): string[] {
   return [
     `const canvas = new OffscreenCanvas(${width}, ${height}).getContext("2d");`,
     'canvas.imageSmoothingQuality = "high";',
+    ...(fit === 'pad'
+      ? [
+          `canvas.fillStyle = "rgb(${padColorOf(image)})";`,
+          `canvas.fillRect(0, 0, ${width}, ${height});`,
+        ]
+      : []),
     ...drawing,
     `const { data } = canvas.getImageData(0, 0, ${width}, ${height});`,
     `const mean = [${perChannel(image, mean).join(', ')}];`,

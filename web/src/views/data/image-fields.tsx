@@ -2,13 +2,14 @@ import type { ImageOptions, ImageSettings } from 'bitpress';
 import type { OpenModel } from '../../state/models';
 import type { Choice } from '../../ui/choice';
 import { NumberField } from '../../ui/number-field';
+import { NumbersField } from '../../ui/numbers-field';
 import { Select } from '../../ui/select';
 import { PixelRange } from './pixel-range';
 
 const FITS: Choice<ImageOptions['fit']>[] = [
   ['stretch', 'Resize'],
   ['crop', 'Crop the middle'],
-  ['pad', 'Pad with black'],
+  ['pad', 'Pad'],
 ];
 const COLORS: Choice<ImageOptions['color']>[] = [
   ['rgb', 'RGB'],
@@ -47,8 +48,15 @@ export function ImageFields({
         label="Fit"
         value={fit}
         choices={FITS}
-        onChange={(choice) => change({ fit: choice })}
+        onChange={(choice) => change({ fit: choice, padColor: undefined })}
       />
+      {fit === 'pad' && (
+        <NumbersField
+          label="Pad with, of 0 to 255"
+          value={image.padColor ?? [0]}
+          onChange={(padColor) => change({ padColor })}
+        />
+      )}
       <Select
         label="Colour"
         value={color}

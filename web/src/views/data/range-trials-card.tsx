@@ -2,7 +2,7 @@ import type { ImageRange, NdArray } from 'bitpress';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { formatNumber } from '../../lib/format';
 import { upTo } from '../../lib/numbers';
-import { areMasks, indexOfBest, numbersOf, picturesOf, type Picture } from '../../lib/pictures';
+import { indexOfBest, numbersOf, picturesOf, type Picture } from '../../lib/pictures';
 import { useAsync } from '../../lib/use-async';
 import type { OpenModel } from '../../state/models';
 import { showsRangeTrials, tryRanges } from '../../state/range-trials';
@@ -17,7 +17,7 @@ import { Preview } from './preview';
 
 /** With more channels than a picture has, an output of a picture's size holds a score for each class. */
 const isMask = (shape: number[]) =>
-  shape.length === 4 && !shape.slice(1).includes(3) && areMasks(shape, true);
+  shape.length === 4 && !shape.slice(1).some((extent) => extent === 1 || extent === 3);
 
 function Answer({ output, input, names }: { output: NdArray; input: Picture; names?: string[] }) {
   const [{ shape }, values] = [output, numbersOf(output)];

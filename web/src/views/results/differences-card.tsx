@@ -1,7 +1,7 @@
 import type { Verdict } from 'bitpress';
 import { useMemo } from 'preact/hooks';
 import { formatNumber } from '../../lib/format';
-import { areMasks, picturesOf, stretchOf } from '../../lib/pictures';
+import { picturesOf, stretchOf } from '../../lib/pictures';
 import { useAsync } from '../../lib/use-async';
 import { differencesOf, type Difference } from '../../state/differences';
 import type { Result } from '../../state/models';
@@ -71,8 +71,10 @@ function Plot({ difference: { values, origin } }: { difference: Difference }) {
 
 function Outputs({ difference, names }: { difference: Difference; names?: string[] }) {
   const { output, shape, values, origin, picture: input } = difference;
-  const isScores = output.kind === 'classes';
-  const pictures = useMemo(() => picturesOf(shape, values, isScores), [values]);
+  const isMask = output.kind === 'mask';
+  const isScores = ['classes', 'labels'].includes(output.kind) && values[0].length > 1;
+  const mayBePicture = isMask || ['values', 'labels'].includes(output.kind);
+  const pictures = useMemo(() => mayBePicture && picturesOf(shape, values, isMask), [values]);
   if (pictures) {
     return (
       <div class="side-by-side">
@@ -81,7 +83,7 @@ function Outputs({ difference, names }: { difference: Difference; names?: string
             <OutputPicture
               label={`${SIDES[side]}'s output for ${origin}`}
               output={picture}
-              under={areMasks(shape, isScores) ? input : undefined}
+              under={isMask ? input : undefined}
             />
             <figcaption class="hint">{SIDES[side]}</figcaption>
           </figure>
@@ -93,7 +95,7 @@ function Outputs({ difference, names }: { difference: Difference; names?: string
     const listed = values.map((own) => Array.from(own, (value) => formatNumber(value)).join(', '));
     return <Facts facts={{ [SIDES[0]]: listed[0], [SIDES[1]]: listed[1] }} />;
   }
-  const isOneRow = isScores && values[0].length > 1 && shape.includes(values[0].length);
+  const isOneRow = isScores && shape.includes(values[0].length);
   return isOneRow ? (
     <TopLists difference={difference} names={names} />
   ) : (
@@ -125,10 +127,9 @@ export function DifferencesCard({
             <ul class="differences">
               {differences.map((difference) => (
                 <li>
-                  {difference.picture &&
-                    !areMasks(difference.shape, difference.output.kind === 'classes') && (
-                      <Preview image={{ ...difference.picture, origin: difference.origin }} />
-                    )}
+                  {difference.picture && difference.output.kind !== 'mask' && (
+                    <Preview image={{ ...difference.picture, origin: difference.origin }} />
+                  )}
                   <div>
                     {difference.text && <blockquote dir="auto">{difference.text}</blockquote>}
                     <Outputs difference={difference} names={given ?? classNames} />

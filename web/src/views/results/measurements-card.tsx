@@ -7,12 +7,18 @@ import { inPageWords } from '../../lib/wording';
 import type { Result } from '../../state/models';
 import { Card } from '../../ui/card';
 import { Stat } from '../../ui/stat';
-import { headlineOf } from './summary-card';
-import { basisOf, runtimeFindingOf, summaryOf } from './verdict-words';
+import { basisOf, headlineOf, runtimeFindingOf, summaryOf } from './verdict-words';
 
 export function lowest(outputs: OutputVerdict[] = [], figure: 'agreement' | 'cosine') {
   const figures = outputs.flatMap((output) => output[figure] ?? []);
   return figures.length > 0 ? Math.min(...figures) : undefined;
+}
+
+/** Boxes, masks and rankings have an agreement too, which is no share of top classes. */
+export function agreementLabel(outputs: OutputVerdict[] = []): string {
+  const kinds = outputs.filter(({ agreement }) => agreement !== undefined).map(({ kind }) => kind);
+  if (kinds.includes('tokens')) return 'Same next token';
+  return kinds.every((kind) => kind === 'classes') ? 'Same top class' : 'Agreement';
 }
 
 function figuresOf(model: Result) {
@@ -31,7 +37,7 @@ function figuresOf(model: Result) {
       note: `original ${formatNumber(tokens.perplexity.reference)}`,
     },
     agreement !== undefined && {
-      label: tokens ? 'Same next token' : 'Same top class',
+      label: agreementLabel(verdict?.outputs),
       value: formatPercent(agreement),
       note,
     },

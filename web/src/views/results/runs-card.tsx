@@ -8,7 +8,7 @@ import { Button } from '../../ui/button';
 import { Card } from '../../ui/card';
 import { Notice } from '../../ui/notice';
 import { Table } from '../../ui/table';
-import { lowest } from './measurements-card';
+import { agreementLabel, lowest } from './measurements-card';
 import { basisOf, statusOf } from './verdict-words';
 
 const percentOrDash = (share?: number) => (share === undefined ? '–' : formatPercent(share));
@@ -31,9 +31,9 @@ const figure = (title: string, cell: (model: Result) => string) => ({ title, cel
 
 const agreementOf = ({ verdict }: Result) => percentOrDash(lowest(verdict?.outputs, 'agreement'));
 
-const FIGURES = [
+const figuresFor = (results: Result[]) => [
   figure('Output SNR', ({ validation }) => (validation ? formatSnr(validation.worstSnrDb) : '–')),
-  figure('Same top class', agreementOf),
+  figure(agreementLabel(results.flatMap(({ verdict }) => verdict?.outputs ?? [])), agreementOf),
   figure('Accuracy', ({ validation }) => percentOrDash(validation?.accuracy?.quantized)),
 ];
 
@@ -80,7 +80,7 @@ export function RunsCard({ of }: { of: OpenModel }) {
             cell: (model) => <Badge color={statusOf(model).color}>{statusOf(model).brief}</Badge>,
           },
           { title: 'Size', cell: ({ file }) => formatBytes(file.size), numeric: true },
-          ...(of.setup.isLanguageModel ? LANGUAGE_FIGURES : FIGURES),
+          ...(of.setup.isLanguageModel ? LANGUAGE_FIGURES : figuresFor(results)),
           { title: 'Measured on', cell: measuredOn },
           {
             title: 'Took',

@@ -12,11 +12,7 @@ import { Button } from '../../ui/button';
 import { Icon } from '../../ui/icon';
 import { DegradedSwitch } from './degraded-switch';
 import { SummaryStats } from './summary-stats';
-import { STATUSES, statusOf, summaryOf } from './verdict-words';
-
-export function headlineOf(model: Result): string {
-  return summaryOf(model);
-}
+import { headlineOf, STATUSES, statusOf } from './verdict-words';
 
 /** A passing verdict is not shown as one where it would mislead. */
 function standingOf(model: Result) {

@@ -13,6 +13,8 @@ const NOUNS: Record<Basis, string> = {
   none: 'sample',
 };
 
+const NOT_RUN = 'It was not run, so its accuracy is unknown.';
+
 export const STATUSES = {
   pass: { title: 'Does the same job', brief: 'Passed', color: 'good', icon: 'check' },
   fail: { title: 'Refused', brief: 'Refused', color: 'poor', icon: 'alert' },
@@ -33,7 +35,13 @@ export function runtimeFindingOf({ runtime }: Result): string | undefined {
   return `LiteRT ran both models in this browser: ${formatSnr(runtime.snrDb)} on ${basis}. Speed on a device can differ widely.`;
 }
 
+export function headlineOf({ verdict, runtime }: Result): string {
+  if (runtime?.status === 'fail' && verdict?.status !== 'fail')
+    return 'Does not run correctly on LiteRT.';
+  return verdict?.headline ?? NOT_RUN;
+}
+
 export function summaryOf({ verdict, runtime }: Result): string {
   if (runtime?.status === 'fail' && verdict?.status !== 'fail') return runtime.summary;
-  return verdict?.summary ?? 'It was not run, so its accuracy is unknown.';
+  return verdict?.summary ?? NOT_RUN;
 }

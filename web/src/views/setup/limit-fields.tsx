@@ -7,7 +7,6 @@ const MEGABYTES_FROM = 5e6;
 export function LimitFields({ setup }: { setup: Setup }) {
   const { maxBytes, maxAccuracyDrop } = setup.tuning.value;
   const [unit, unitBytes] = setup.file.size >= MEGABYTES_FROM ? ['MB', 1e6] : ['kB', 1000];
-  const hasAnswers = setup.scoreCounts.length > 0 && setup.isOneModel && !setup.isLanguageModel;
   if (setup.members.length > 1)
     return <p class="hint">Each model of a bundle is made as small as its answers allow.</p>;
   if (!setup.samples.value)
@@ -24,7 +23,7 @@ export function LimitFields({ setup }: { setup: Setup }) {
           setup.tune({ maxBytes: size && Math.floor(size * unitBytes), minSnr: undefined })
         }
       />
-      {hasAnswers && (
+      {!setup.isLanguageModel && (
         <NumberField
           label="Accuracy to lose, %"
           placeholder="Very little"
