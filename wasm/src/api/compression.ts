@@ -93,7 +93,9 @@ export async function compress<Options extends CompressOptions>(
   };
 
   return withEngine(options, async (engine, another) => {
-    const obstacle = options.force ? undefined : await obstacleOnMicro(engine, model);
+    // For an Ethos-U the weights stay plain, so the result loads wherever the model did.
+    const isExempt = options.force || options.target?.startsWith('ethos');
+    const obstacle = isExempt ? undefined : await obstacleOnMicro(engine, model);
     const samples = await compressionSamples(engine, model, options);
     const steps = { model, feeds: samples.feeds, jobs: options.jobs };
     samples.helpers = await findHelpers([engine, another], { ...steps, work: 'fitting' });

@@ -32,8 +32,8 @@ export function describeData(
     let { labelled } = feed.summary;
     let samples = 0;
     const unread: SampleRef[] = [];
-    // This task reads one sample at a time in the worker, and sends back only a figure for each.
-    const read = () => engine.run('peaksOf', feed.select(unread.splice(0)));
+    // This task reads one sample at a time in the worker, and sends none of them back.
+    const read = () => engine.run('faultsOf', feed.select(unread.splice(0)));
     for await (const ref of feed.refs()) {
       samples++;
       if (readAll && unread.push(ref) >= SAMPLES_A_READ) await read();

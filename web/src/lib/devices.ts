@@ -1,4 +1,4 @@
-import type { TargetProfile } from 'bitpress';
+import type { RuntimeName, TargetProfile } from 'bitpress';
 
 export interface Device {
   name: string;
@@ -34,5 +34,8 @@ export const DEVICES = [CPU, GPU, NPU, MICRO];
 /** MediaPipe and LiteRT-LM run on these alone. */
 export const FLOAT_DEVICES = [CPU, GPU];
 
+export const isMicrocontroller = (runtime: RuntimeName = 'litert') =>
+  runtime === 'micro' || runtime.startsWith('ethos');
+
 export const deviceOf = ({ runtime, integerOnly }: TargetProfile) =>
-  runtime === 'micro' ? MICRO : runtime === 'gpu' ? GPU : integerOnly ? NPU : CPU;
+  isMicrocontroller(runtime) ? MICRO : runtime === 'gpu' ? GPU : integerOnly ? NPU : CPU;

@@ -1,4 +1,5 @@
 // The one step that is most likely to help a result.
+import { isMicrocontroller } from '../lib/devices';
 import { PRESETS } from '../lib/presets';
 import { compressModel } from './derive';
 import { keepWider } from './keep-wider';
@@ -89,7 +90,7 @@ function forObstacle({ setup }: Result): Advice | undefined {
 
 function forDeploying({ setup, compressed }: Result): Advice | undefined {
   if (!setup.isOneModel || setup.isLanguageModel) return undefined;
-  const isFirmware = setup.target.value.runtime === 'micro' || compressed.length > 0;
+  const isFirmware = isMicrocontroller(setup.target.value.runtime) || compressed.length > 0;
   const why = isFirmware ? 'As C source for your firmware.' : 'For Android, the web or Python.';
   return { label: 'Get the code to call it', why, take: () => show('deploy') };
 }

@@ -8,7 +8,12 @@ const MOST_NAMED = 4;
 export function SlowOps({ ops, runtime }: { ops: SlowOp[]; runtime: RuntimeName | undefined }) {
   if (ops.length === 0) return null;
   const groups = [...Map.groupBy(ops, ({ opName, reason }) => `${opName} ${reason}`).values()];
-  const path = runtime === 'gpu' ? 'the GPU' : runtime?.startsWith('ethos') ? 'the NPU' : "XNNPACK, LiteRT's fast CPU library";
+  const path =
+    runtime === 'gpu'
+      ? 'the GPU'
+      : runtime?.startsWith('ethos')
+        ? 'the NPU'
+        : "XNNPACK, LiteRT's fast CPU library";
   return (
     <>
       <Notice tone="warning" title={`${plural(ops.length, 'op')} off the fast path`}>
