@@ -152,8 +152,7 @@ test('a model that only LiteRT runs wrongly is refused', async () => {
   );
   await user.tab('Results');
   await user.makeResult(() => user.button('Compare with float.tflite').click());
-  await textOf(user.title).toBe('Refused');
-  await textOf(user.card('Measurements')).toContain('On LiteRT the output');
+  await textOf(user.card('Summary')).toMatch(/^Refused\s+Does not run correctly on LiteRT/);
   expect(await user.button('Download model').count()).toBe(0);
 });
 

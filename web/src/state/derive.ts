@@ -138,27 +138,31 @@ export function retypeModel(model: OpenModel, options: Omit<InterfaceOptions, 'o
   });
 }
 
+/** Measures a result whose file owes nothing to the samples. */
+async function measureLate(made: NewResult, samples: Samples, controls: JobControls) {
+  const { source, file, run, isForeign } = made;
+  const measured = await measure(source, file, samples, controls);
+  // Saved statistics may have been made of these very samples.
+  const mayBeFitted = run?.statistics && !isRandom(run.statistics.samples?.data);
+  const verdict = mayBeFitted ? asFitted(measured.verdict) : measured.verdict;
+  const isUnchecked = isForeign && source.setup.isOneModel && !source.setup.isLanguageModel;
+  const runtime = isUnchecked ? await onLiteRt(source, file, samples, controls) : made.runtime;
+  return { ...measured, verdict, runtime, isMeasuredLate: true } as const;
+}
+
 /** For a result that was made without real samples. The file and its run stay as they are. */
 export function measureResult(model: Result) {
-  const { source, file, setup } = model;
   const samples = freshSamples(model);
   // The user did not start this job, so only the errors that it may settle are taken down.
   dismissErrors();
   return runJob(about(model, 'Measuring', 'The result was not measured'), async (controls) => {
-    if (!samples) return;
-    const measured = await measure(source, file, samples, controls);
-    // Saved statistics may have been made of these very samples.
-    const { statistics } = model.run ?? {};
-    const mayBeFitted = statistics && !isRandom(statistics.samples?.data);
-    const verdict = mayBeFitted ? asFitted(measured.verdict) : measured.verdict;
-    const isUnchecked = model.isForeign && setup.isOneModel && !setup.isLanguageModel;
-    const runtime = isUnchecked ? await onLiteRt(source, file, samples, controls) : model.runtime;
-    replaceModel(model, { ...model, ...measured, verdict, runtime, isMeasuredLate: true });
+    if (samples)
+      replaceModel(model, { ...model, ...(await measureLate(model, samples, controls)) });
   });
 }
 
 /**
- * Adds a model that came from elsewhere to the results of `reference`, where it is then measured.
+ * Adds a model that came from elsewhere to the results of `reference`.
  * Its samples go along, so that the reference's setup holds the only controls for them.
  */
 export function compareWith({ setup, label, fileName, file }: OpenModel, reference: OpenModel) {
@@ -172,7 +176,13 @@ export function compareWith({ setup, label, fileName, file }: OpenModel, referen
         setData(theirs, own.data, own.options.labels);
         theirs.changeDataOptions({ ...own.options, image });
       }
-      await addResult({ label, fileName, file, source: reference, isForeign: true }, controls);
+      const made = { label, fileName, file, source: reference, isForeign: true } as const;
+      const samples = realOnly(theirs.samples.value);
+      // Without a pixel range it is added as it is, and measured once the user has chosen one.
+      const isReady =
+        samples && !(await theirs.describe(samples.data, samples.options)).needsImageRange;
+      const measured = isReady && (await measureLate(made, { ...samples, holdout: 0 }, controls));
+      await addResult({ ...made, ...measured }, controls);
     },
   );
 }
