@@ -32,13 +32,13 @@ test('Automatic is preselected, says what it chose and what its verdict rests on
   const { shape } = (await inspect(EXAMPLE_MODEL)).outputs[0];
   const user = await visit();
   await user.openExample();
-  const first = user.page.getByRole('radiogroup', { name: 'Preset' }).getByRole('radio').first();
+  const first = user.field('Preset').locator('input').first();
   expect(await first.isChecked()).toBe(true);
   await user.drop(fileOf('labels.txt', classes.slice(0, shape[1]).join('\n')));
   await user.quantize();
 
   const { auto, verdict } = await user.downloadJson('Report');
-  const summary = await user.card('Summary').innerText();
+  const summary = (await user.card('Summary').or(user.card('Measurements')).allInnerTexts()).join();
   for (const words of [PASSED, auto.summary, `on ${verdict.samples} held-out samples`])
     expect(summary).toContain(words);
   const model = await user.download();
@@ -135,7 +135,9 @@ test('masks stand side by side, and a later check on LiteRT uses the pixel range
   await user.makeResult(() => user.button('Change types').click());
   const image = { range: '0..1' } as const;
   const { snrDb } = await checkRuntime(model, await user.download(), { data: pictures, image });
-  const [, shown] = /in this browser: ([\d.]+) dB/.exec(await user.card('Summary').innerText())!;
+  const [, shown] = /in this browser: ([\d.]+) dB/.exec(
+    await user.card('Measurements').innerText(),
+  )!;
   expect(Number(shown)).toBeCloseTo(snrDb!, 0);
 });
 
@@ -150,7 +152,7 @@ test('a model that only LiteRT runs wrongly is refused', async () => {
   );
   await user.tab('Results');
   await user.makeResult(() => user.button('Compare with float.tflite').click());
-  await textOf(user.card('Summary')).toMatch(/^Refused\s+On LiteRT the output/);
+  await textOf(user.card('Summary')).toMatch(/^Refused\s+Does not run correctly on LiteRT/);
   expect(await user.button('Download model').count()).toBe(0);
 });
 
@@ -158,7 +160,7 @@ test('for a GPU it offers no weight-only recipe, and names the ops that fall off
   const user = await visit();
   await user.open(SAMPLES, ...(await denseFiles(1)));
   await user.quantize(/^Smaller file only/);
-  await user.page.getByLabel('Target runtime').selectOption('GPU');
+  await user.pick('GPU');
   await textOf(user.field('Preset')).not.toContain('Smaller file only');
   await user.tab('Deploy');
   await textOf(user.card('Will it run?')).toMatch(/GPU[^]*DEQUANTIZE/);

@@ -60,6 +60,20 @@ async function compressionSamples(
   };
 }
 
+/** Only TFLite Micro reads look-up tables, so with an op that it cannot run, no runtime is left. */
+async function obstacleOnMicro(engine: Engine, model: FileInput) {
+  const request = { files: { model }, options: { target: 'micro' as const } };
+  const { problems } = (await engine.call('checkTarget', request)).result;
+  // A problem of the file as a whole, such as where its buffers lie, ends when it is rewritten.
+  const problem = problems.find(({ op, tensor }) => (op ?? tensor) !== undefined);
+  if (!problem) return undefined;
+  return new BitpressError(
+    'unsupported',
+    `Only TFLite Micro reads compressed models, and it cannot run this one. ${problem.reason} ` +
+      `${problem.remedy} For firmware with kernels of its own, use --force (force).`,
+  );
+}
+
 /** Stores a model's constants as look-up tables, which TFLite Micro decodes as it runs. */
 export async function compress<Options extends CompressOptions>(
   model: FileInput,
@@ -79,12 +93,17 @@ export async function compress<Options extends CompressOptions>(
 
   return withEngine(options, async (engine) => {
     await engine.useCores(options.jobs);
+    // For an Ethos-U the weights stay plain, so the result loads wherever the model did.
+    const isExempt = options.force || options.target?.startsWith('ethos');
+    const obstacle = isExempt ? undefined : await obstacleOnMicro(engine, model);
     const samples = await compressionSamples(engine, model, options);
     const run = (metricScores?: MetricScores) => {
       const request = { files: { model }, options: { ...settings, metricScores } };
       return callJudged(engine, 'compress', request, samples);
     };
     const first = await run();
+    // The engine's own refusals come first, since no option lifts those.
+    if (obstacle) throw obstacle;
     const judged = metric ? await run(await scoreMetric(metric, first.arrays)) : first;
     const { refusal, fileSize } = judged;
     const report = {
