@@ -58,7 +58,11 @@ void search_as_asked(const Candidate& start, const Check& check, const QuantizeJ
   asked.tries_plain_recipes = is_auto;
   const bool has_own = !job.search_samples.empty() || check.basis() != Basis::Synthetic;
   const std::span<const Sample> samples = has_own ? job.search_samples : check.samples();
-  choice.result = search_from(start, check, job, asked, samples);
+  const auto search_once = [&](int retries) {
+    return remembered(job.earlier, &EarlierRuns::searches, concat("the caller's, retry ", retries),
+                      [&] { return search_from(start, check, job, asked, samples); });
+  };
+  choice.result = search_once(0);
   choice.was_searched = true;
   choice.thresholds = options.thresholds;
   choice.measurement.reset();
@@ -70,7 +74,7 @@ void search_as_asked(const Candidate& start, const Check& check, const QuantizeJ
     if (surplus_db >= 0 || retries == kMostRetriesForSnr || choice.result.report.out_of_time)
       return;
     *asked.min_snr_db += kRetryMarginDb - surplus_db;
-    SearchResult higher = search_from(start, check, job, asked, samples);
+    SearchResult higher = search_once(retries + 1);
     if (higher.missed_goal) return;
     choice.result = std::move(higher);
   }
@@ -91,7 +95,7 @@ AutoChoice choose_for(const Candidate& start, uint64_t original_bytes, const Che
          return search_from({start.model, recipe, start.statistics}, check, job, search_options,
                             has_own ? job.search_samples : check.samples());
        },
-       job.search_samples.size()});
+       job.search_samples.size(), job.earlier});
 }
 
 }  // namespace

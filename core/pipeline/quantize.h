@@ -16,6 +16,7 @@ struct QuantizeJob {
   std::span<const Sample> validation_samples;  ///< With none, synthetic ones are made.
   Grounds grounds{Basis::HeldOut};             ///< Of those.
   Progress progress = ignore_progress;
+  EarlierRuns* earlier = nullptr;
 };
 
 struct Quantized {

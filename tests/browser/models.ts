@@ -1,5 +1,5 @@
 // Models that bring out one behaviour of the page each.
-import { buildModel, heldOutIndices, toNpy, type TensorDescription } from 'bitpress';
+import { buildModel, toNpy, type TensorDescription } from 'bitpress';
 import { randomArray, seededRandom } from '../support/arrays.mjs';
 import { Graph, SAME } from '../support/models.js';
 
@@ -69,39 +69,6 @@ export function outlierModel() {
   };
   const faint = graph.op('MUL', [dense('decoy', 200), filled(1e-3, 1e-3)], shape);
   return graph.output(graph.op('ADD', [dense('hurt', 100), faint], shape)).build();
-}
-
-/**
- * `left` reads one half of the input, and `right` the other with the opposite weights. Both are
- * coarse, as in `outlierModel`, but where the halves are equal their errors cancel.
- */
-export function cancellingModel() {
-  const graph = new Graph(8);
-  const [shape, half] = [[1, FEATURES], FEATURES / 2];
-  const mask = Float32Array.from({ length: FEATURES }, (_, at) => Math.sign(at % half));
-  const masked = graph.op('MUL', [graph.input(shape), graph.constant([FEATURES], mask)], shape);
-  const { data } = randomArray([FEATURES, FEATURES], graph.next, -1, 1);
-  const [left, right] = ['left', 'right'].map((name, side) => {
-    const weights = data.map((_, at) => {
-      if (Math.floor((at % FEATURES) / half) !== side) return 0;
-      return at % half === 0 ? 100 : (side ? -1 : 1) * data[at - side * half];
-    });
-    const operands = [masked, graph.constant([FEATURES, FEATURES], weights), null];
-    return graph.op('FULLY_CONNECTED', operands, { shape, name });
-  });
-  const sum = graph.op('ADD', [left, right], shape);
-  return graph.output(graph.op('ADD', [sum, masked], shape)).build();
-}
-
-/** The halves are equal in the samples that are held out. In the others the right one is faint. */
-export function cancellingSamples() {
-  const samples = randomArray([SAMPLES, 2, FEATURES / 2], seededRandom(1), -1, 1);
-  const heldOut = new Set(heldOutIndices(SAMPLES));
-  const data = samples.data.map((value, at) => {
-    if (at % FEATURES < FEATURES / 2) return value;
-    return heldOut.has(Math.floor(at / FEATURES)) ? samples.data[at - FEATURES / 2] : value / 8;
-  });
-  return toNpy({ ...samples, shape: [SAMPLES, FEATURES], data });
 }
 
 /** Neighbouring features are alike, which is what GPTQ gains from. */

@@ -55,17 +55,12 @@ describe('a change to one layer', () => {
       expect((await user.download()).equals(made)).toBe(true);
     }
     const recipe = await user.downloadJson('Recipe');
-    await user.makeResult(() => user.button('Widen what costs the outputs most').click());
-    await textOf(user.card('Summary')).toContain('Kept wider');
-    await expectSameAgain();
-
-    await user.page.getByRole('switch', { name: 'Best quality' }).uncheck();
-    await user.pick(/^Automatic/);
     await user.tab('Recipe');
     await user.button(/^Edit the rules of/).click();
     await user.quantize();
     const tuned = { recipe, effort: 'best', calibration: files['x.npy'] } as const;
     const { model } = await quantize(files['net.tflite'], tuned);
     expect((await user.download()).equals(model)).toBe(true);
+    await expectSameAgain();
   });
 });

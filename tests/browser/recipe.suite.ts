@@ -71,7 +71,7 @@ describe('recipes', () => {
     await expectSameFile();
   });
 
-  test('GPTQ gains on rounding, gives the bytes of the command, and can be kept wider', async () => {
+  test('GPTQ gains on rounding, and gives the bytes of the command', async () => {
     const fitted = rule(dynamic(4), { operation: 'FULLY_CONNECTED', algorithm: 'GPTQ' });
     const files = {
       'net.tflite': await denseModel(1),
@@ -97,9 +97,6 @@ describe('recipes', () => {
     const gptq = await user.snr();
     expect(gptq).toBeGreaterThan(rounded + 3);
     expect(run(await user.downloadName()).equals(await user.download())).toBe(true);
-
-    await user.makeResult(() => user.button('Widen what costs the outputs most').click());
-    expect(await user.snr()).toBeGreaterThan(gptq);
   });
 
   test('a dropped recipe is used, and a faulty one is refused by its rule and field', async () => {

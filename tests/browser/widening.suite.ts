@@ -1,53 +1,38 @@
 import { inspect } from 'bitpress';
 import { describe, expect, test } from 'vitest';
+import { shownCommand } from './command.js';
 import { fileOf } from './files.js';
-import { cancellingModel, cancellingSamples, denseSamples } from './models.js';
-import { outlierModel, SAMPLES, wideInputModel } from './models.js';
-import { INT8, PATIENCE, textOf, visit } from './visit.js';
+import { denseSamples, outlierModel, SAMPLES, wideInputModel } from './models.js';
+import { INT8, textOf, visit } from './visit.js';
+
+const WIDEN = 'Widen until it passes';
 
 async function quantized(model: Promise<Uint8Array>) {
+  const files = { 'net.tflite': await model, 'x.npy': denseSamples(1) };
   const user = await visit();
-  await user.open(SAMPLES, fileOf('net.tflite', await model), fileOf('x.npy', denseSamples(1)));
+  await user.open(SAMPLES, ...Object.entries(files).map(([name, bytes]) => fileOf(name, bytes)));
   await user.quantize(INT8);
-  return user;
+  return { user, files };
 }
 
-describe('keeping a layer wider', () => {
-  test('goes by the effect on the outputs, and says so when a step gains them nothing', async () => {
-    const user = await quantized(outlierModel());
+describe('widening', () => {
+  test('makes a refused result pass in one press, and the shown command gives the same bytes', async () => {
+    const { user, files } = await quantized(outlierModel());
     const before = await user.snr();
-    await textOf(user.card('Worst layers').getByRole('listitem').first()).toContain('decoy');
-    await user.button('Keep wider: decoy').press('Enter');
-    await textOf(user.card('Messages')).toContain('Keeping decoy wider does not help');
-    expect(await user.field('Model on show').locator('option').count()).toBe(2);
-    expect(await user.focused()).toBe('Keep wider: decoy');
-
-    await user.makeResult(() => user.button('Widen what costs the outputs most').press('Enter'));
-    await textOf(user.card('Summary')).toContain('Kept wider: hurt.');
+    await user.makeResult(() =>
+      user.card('Worst layers').getByRole('button', { name: WIDEN }).press('Enter'),
+    );
     expect(await user.snr()).toBeGreaterThan(before + 10);
-    const heading = await user.card('Summary').getByRole('heading').innerText();
-    await expect.poll(user.focused, PATIENCE).toBe(heading);
-    expect(await user.page.getByRole('main').evaluate(({ scrollTop }) => scrollTop)).toBe(0);
+    expect(await user.button(WIDEN).count()).toBe(0);
+    const { verdict, precisions } = await user.downloadJson('Report');
+    expect([verdict.status, precisions.int8 > 0]).toEqual(['pass', true]);
+    const [made, name] = [await user.download(), await user.downloadName()];
+    await user.tab('Recipe');
+    expect((await shownCommand(user, files))(name).equals(made)).toBe(true);
   });
 
-  test('refuses a step that gains in its trials and loses on the held-out samples', async () => {
-    const user = await visit();
-    const model = fileOf('net.tflite', await cancellingModel());
-    await user.open(SAMPLES, model, fileOf('x.npy', cancellingSamples()));
-    await user.quantize(/^Smaller file only/);
-    const before = await user.download();
-    await user.button('Keep wider: left').click();
-    await textOf(user.card('Messages')).toContain('Its gain did not hold on the held-out samples');
-    expect(await user.field('Model on show').locator('option').count()).toBe(2);
-
-    // The recipe is as it was, too.
-    await user.quantize();
-    expect((await user.download()).equals(before)).toBe(true);
-  });
-
-  test('widens the producer too, and keeps rules and ranges that were set since the run', async () => {
-    const user = await quantized(wideInputModel());
-    const before = await user.snr();
+  test('keeps rules and ranges that were set since the run', async () => {
+    const { user } = await quantized(wideInputModel());
     await user.tab('Recipe');
     await user.button('Add a rule').click();
     await user.page.keyboard.type('added since');
@@ -58,11 +43,27 @@ describe('keeping a layer wider', () => {
     await user.page.getByText('With ranges set by hand').waitFor();
 
     await user.tab('Results');
-    await user.makeResult(() => user.button('Keep wider: narrow').click());
-    await textOf(user.card('Summary')).toContain('Kept wider: wide, narrow.');
-    expect(await user.snr()).toBeGreaterThan(before + 10);
+    await user.makeResult(() =>
+      user.card('Worst layers').getByRole('button', { name: WIDEN }).click(),
+    );
     expect((await user.downloadJson('Recipe'))[1].regex).toBe('added since');
     const [input] = (await inspect(await user.download())).inputs;
     expect(input.scale).toBeCloseTo(0.02, 5);
   });
+});
+
+test('an output is judged as the user says, in the page and by the shown command', async () => {
+  const { user, files } = await quantized(outlierModel());
+  await user.page.getByText('More options').click();
+  await user.page.getByLabel(/^Judge .* as$/).selectOption('An embedding');
+  await textOf(user.card('Summary')).toContain('what the outputs hold');
+  await user.pick(/^Automatic/);
+  await user.quantize();
+  expect((await user.downloadJson('Report')).verdict.outputs).toMatchObject([
+    { kind: 'embedding' },
+  ]);
+  const [made, name] = [await user.download(), await user.downloadName()];
+  await user.tab('Recipe');
+  expect((await shownCommand(user, files))(name).equals(made)).toBe(true);
+  await textOf(user.page.getByRole('main')).toMatch(/--output-kind \S+=embedding/);
 });

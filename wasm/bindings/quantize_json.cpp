@@ -42,12 +42,15 @@ void quantize_file(Call& call) {
   const std::vector<Sample> validation_samples = judging_samples(call);
   auto options = call.options().get<QuantizeOptions>();
   options.fitting_samples = search_samples;
-  const QuantizeJob job{
-      options,          call.flag("calibrated") ? call.kept<Statistics>() : loaded,
-      search_samples,   validation_samples,
-      grounds_of(call), call.progress()};
+  QuantizeJob job{options,          call.flag("calibrated") ? call.kept<Statistics>() : loaded,
+                  search_samples,   validation_samples,
+                  grounds_of(call), call.progress()};
   const Data file = call.file("model");
   if (is_container(file)) return quantize_container(call, file, job);
+  if (options.thresholds.has_metric) {
+    job.earlier = call.flag("isRerun") ? &call.kept<EarlierRuns>()
+                                       : &call.keep(std::make_shared<EarlierRuns>());
+  }
   const std::shared_ptr<const Model> model = call.model();
   const std::optional<Recipe> recipe = named_recipe(recipe_json(call));
   const Quantized result = is_language_job({*model}, recipe, job)
@@ -55,7 +58,7 @@ void quantize_file(Call& call) {
                                : quantize(*model, file.size(), recipe, job);
   reply_judged(call, result.report, result.refusal, result.refusal_kind);
   call.reply_model(result.model);
-  if (options.thresholds.has_metric) {
+  if (options.thresholds.has_metric && !result.report.verdict.metric) {
     reply_outputs(call, *model, result.as_judged, validation_samples);
   }
 }

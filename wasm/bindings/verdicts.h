@@ -21,7 +21,8 @@ void reply_judged(Call& call, const Json& report, const std::optional<std::strin
                   ErrorKind kind = ErrorKind::Degraded);
 
 /// For the caller's metric. Each sample adds an int32 array of its index, its label (or -1) and its
-/// count of outputs, and then for each output the reference's values and the candidate's.
+/// counts of inputs and outputs. Then come its signature's key, its inputs, and for each output the
+/// reference's values and the candidate's.
 void reply_outputs(Call& call, const Model& reference, const Model& candidate,
                    std::span<const Sample> samples);
 

@@ -110,8 +110,14 @@ void reply_outputs(Call& call, const Model& reference, const Model& candidate,
       outputs.insert(outputs.end(), {&*expected[number], &*found[number]});
     }
     const std::array heading{sample.index, sample.label.value_or(-1),
+                             static_cast<int32_t>(sample.inputs.size()),
                              static_cast<int32_t>(outputs.size() / 2)};
-    call.reply_array(TensorType::Int32, {3}, bytes_of(heading));
+    call.reply_array(TensorType::Int32, {4}, bytes_of(heading));
+    const auto signature =
+        std::ranges::find(reference.signatures, sample.subgraph, &Signature::subgraph);
+    const std::string key = signature == reference.signatures.end() ? "" : signature->key;
+    call.reply_bytes(bytes_of(key));
+    for (const Array& input : sample.inputs) call.reply_array(input);
     for (const OutputValues* output : outputs) {
       call.reply_array(TensorType::Float32, output->shape, bytes_of(output->real));
     }

@@ -230,7 +230,9 @@ class Chooser {
                       .thresholds = step_thresholds()};
     if (choice.was_searched) {
       try {
-        choice.result = request_.search(choice.result.chosen.recipe, step.search);
+        choice.result = remembered(request_.earlier, &EarlierRuns::searches, step.name, [&] {
+          return request_.search(choice.result.chosen.recipe, step.search);
+        });
         if (const auto& miss = choice.result.missed_goal) fail(ErrorKind::GoalNotMet, *miss);
       } catch (const Error& error) {
         // The caller's own search must work. Ours may lack the samples, the memory or the room.
@@ -266,9 +268,11 @@ class Chooser {
 
     const auto& scores = request_.feedback.metric_scores;
     if (!has_goal() && scores.contains(step.name)) choice.thresholds.metric = scores.at(step.name);
-    choice.measurement = check_.measure(model, [&](const Validation& first) {
+    const auto is_hopeless = [&](const Validation& first) {
       return judge(first, check_.grounds(), step_thresholds()).margin_db.value_or(0) < -kHopelessDb;
-    });
+    };
+    choice.measurement = remembered(request_.earlier, &EarlierRuns::measurements, step.name,
+                                    [&] { return check_.measure(model, is_hopeless); });
     const Verdict verdict = check_.verdict(*choice.measurement, choice.thresholds);
     if (!verdict.margin_db && check_.can_run() && must_shrink_ && step.name != kSafestStep) {
       entry.finding = "no output shows how much it loses";

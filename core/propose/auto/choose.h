@@ -9,8 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "core/propose/search/search.h"
-#include "core/validate/check.h"
+#include "core/propose/auto/earlier_runs.h"
 
 namespace bitpress {
 
@@ -40,7 +39,6 @@ struct AutoRequest {
   Target target;
   bool integer_inputs = false;
   bool integer_outputs = false;
-  /// One of a language model's container, whose runtime is made for dynamic weights.
   SearchOptions options;
   Thresholds thresholds;
   AutoFeedback feedback;
@@ -51,6 +49,7 @@ struct AutoRequest {
   /// On samples other than the check's, where there are any.
   std::function<SearchResult(const Recipe& recipe, const SearchOptions& options)> search;
   size_t search_sample_count = 0;
+  EarlierRuns* earlier = nullptr;
 };
 
 struct AutoChoice {

@@ -5,6 +5,7 @@ import {
   compress,
   heldOutIndices,
   mergeStatistics,
+  type Metric,
   type MetricSample,
   type NdArray,
   quantize,
@@ -215,6 +216,21 @@ test('a metric steers the choice, and has the last word in every verdict', async
   );
   await refusalOf(quantize(await unlikeUnits(), STATIC));
   await quantize(await unlikeUnits(), { ...STATIC, metric: closeShare(1e4) });
+});
+
+test("a metric gets each sample's inputs, in the order of the data, and nothing is searched twice", async () => {
+  const source = await perceptron(32);
+  const seen: MetricSample[][] = [];
+  const searchSteps = async (metric?: Metric) => {
+    const stages: string[] = [];
+    const onProgress = ({ stage }: { stage: string }) => void stages.push(stage);
+    await quantize(source, { ...STATIC, effort: 'best', metric, onProgress });
+    return stages.filter((stage, at) => stage === 'search' && stages[at - 1] !== stage).length;
+  };
+  expect(await searchSteps((samples) => seen.push(samples) && 1)).toBe(await searchSteps());
+  const indices = seen[0].map(({ index }) => index);
+  expect(indices).toEqual([...indices].sort((a, b) => a - b));
+  expect(seen[0].map(({ inputs }) => inputs)).toEqual(indices.map((index) => calibration[index]));
 });
 
 test('compress holds samples out, and refuses by the same verdict', async () => {

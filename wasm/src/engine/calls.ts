@@ -89,6 +89,8 @@ interface QuantizeSteps {
   calibrated?: boolean;
   ruledOut?: string[];
   candidateScores?: Record<string, MetricScores>;
+  /** The same job has run before, and now knows one more score. */
+  isRerun?: boolean;
 }
 
 export interface Calls {

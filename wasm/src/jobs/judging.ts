@@ -93,16 +93,18 @@ export async function callJudged<Name extends 'quantize' | 'compress'>(
 function metricSamples(arrays: NdArray[]): MetricSample[] {
   const samples: MetricSample[] = [];
   for (let at = 0; at < arrays.length;) {
-    const [index, label, count] = arrays[at++].data as Int32Array;
+    const [index, label, inputCount, count] = arrays[at++].data as Int32Array;
+    const signature = new TextDecoder().decode(arrays[at++].data as Uint8Array) || undefined;
+    const inputs = arrays.slice(at, (at += inputCount));
     const pairs = arrays.slice(at, (at += 2 * count)) as NdArray<Float32Array>[];
     samples.push({
-      index,
+      ...{ index, signature, inputs },
       label: label < 0 ? undefined : label,
       reference: pairs.filter((_, place) => place % 2 === 0),
       outputs: pairs.filter((_, place) => place % 2 === 1),
     });
   }
-  return samples;
+  return samples.sort((a, b) => a.index - b.index);
 }
 
 /** Asks the caller's metric about both models. */

@@ -155,8 +155,8 @@ export async function quantizeAndCheck(
 ): Promise<Judged<Report>> {
   const { metric } = options;
   const candidateScores: Record<string, MetricScores> = {};
-  for (;;) {
-    const scores = { candidateScores, metricScores: candidateScores.result };
+  for (let isRerun = false; ; isRerun = true) {
+    const scores = { candidateScores, metricScores: candidateScores.result, isRerun };
     const asked = { ...request, options: { ...request.options, ...scores } };
     const judged = await callJudged(engine, 'quantize', asked, prepared);
     const { auto, verdict, warnings } = judged.report;

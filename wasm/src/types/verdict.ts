@@ -91,6 +91,9 @@ export interface MetricSample {
   /** Its index in the data. */
   index: number;
   label?: number;
+  /** Absent for a model without signatures. */
+  signature?: string;
+  inputs: NdArray[];
   outputs: NdArray<Float32Array>[];
   /** The original's outputs. */
   reference: NdArray<Float32Array>[];

@@ -8,7 +8,8 @@ const HEAD_BYTES = 4096;
 /** Other frameworks' files count, so that the engine gets to say what they are. */
 const MODEL =
   /\.(tflite|litertlm|lite|tfl|task|onnx|h5|keras|pb|pt|pth|safetensors|gguf|mlmodel)$/i;
-const DATA = /\.(npy|npz|zip|png|jpe?g|jfif|webp|bmp|gif|tiff?|wav|csv|tsv|txt|jsonl|ndjson)$/i;
+const DATA =
+  /\.(npy|npz|zip|png|jpe?g|jfif|webp|avif|bmp|gif|tiff?|wav|csv|tsv|txt|jsonl|ndjson)$/i;
 const LOOSE_LABELS = /^labels?\.(npy|csv|txt|json)$/i;
 const CLASS_LIST = /(label(s|map)?|class(es|names)?)(?![a-z])[^/]*\.txt$/i;
 const TOKENIZER = /(tokenizer\.json|\.(sp)?model|\.spm)$/i;

@@ -2,13 +2,13 @@
 import { isMicrocontroller } from '../lib/devices';
 import { PRESETS } from '../lib/presets';
 import { compressModel } from './derive';
-import { keepWider } from './keep-wider';
 import { isRefused, resultsOf, showResult, type Result, type Run } from './models';
 import { show } from './navigation';
 import { changeSince } from './outdated';
 import { adoptRequest, builtIn } from './recipe';
-import { NO_GOAL, realOnly, sameSamples, sameSettings, type Request } from './request';
+import { judgingOf, NO_GOAL, realOnly, sameSamples, sameSettings, type Request } from './request';
 import { startRun } from './runs';
+import { widenedRequest } from './widen';
 
 const MOST_INDEX_BITS = 7;
 
@@ -53,12 +53,7 @@ function forRefused(model: Result, run: Run, request: Request): Advice | undefin
   const { passingRecipe, auto } = run.report;
   const samples = realOnly(model.samples);
   const best = { ...request, tuning: { ...request.tuning, effort: 'best' } } as const;
-  const canWiden =
-    model.setup.isOneModel &&
-    !model.setup.isLanguageModel &&
-    Array.isArray(run.rules) &&
-    !run.widened &&
-    !model.cannotWiden;
+  const widened = widenedRequest(model);
   return (
     (passingRecipe &&
       withPreset(model, request, passingRecipe, 'It passed on the same samples.')) ||
@@ -71,13 +66,8 @@ function forRefused(model: Result, run: Run, request: Request): Advice | undefin
         'Try best quality',
         'It takes longer, and fits the model to your samples.',
       )) ||
-    (samples && canWiden
-      ? {
-          label: 'Keep the costliest layer wider',
-          why: 'One layer often makes most of the error.',
-          take: () => keepWider(model, run, samples),
-        }
-      : undefined)
+    (widened &&
+      again(model, widened, 'Widen until it passes', 'A few layers often make most of the error.'))
   );
 }
 
@@ -99,7 +89,7 @@ function forOutdated(model: Result): Advice | undefined {
   const { run, setup } = model;
   const now = setup.request.value;
   const { samples, links, target, statistics } = now;
-  const tuning = { ...run?.request.tuning, maxAccuracyDrop: now.tuning.maxAccuracyDrop };
+  const tuning = { ...run?.request.tuning, ...judgingOf(now.tuning) };
   const request = run ? { ...run.request, samples, links, target, statistics, tuning } : now;
   const newer = madeBy(model, request);
   if (newer) {

@@ -8,7 +8,7 @@ import { runJob, startJob, type JobControls } from './jobs';
 import { dismissErrors } from './messages';
 import { addResult, replaceModel, rootOf } from './models';
 import type { Compression, NewResult, OpenModel, Result } from './models';
-import { isRandom, realOnly, type Samples } from './request';
+import { judgingOf, isRandom, realOnly, type Samples } from './request';
 
 /** Those that the model's setup now has. */
 function freshSamples({ setup, run }: OpenModel): Samples | undefined {
@@ -32,7 +32,7 @@ async function measure(source: OpenModel, file: Blob, samples: Samples, controls
   const validation = await validate(source.file, file, data.input, {
     ...options,
     holdout,
-    maxAccuracyDrop: source.setup.tuning.value.maxAccuracyDrop,
+    ...judgingOf(source.setup.tuning.value),
     ...controls,
   });
   return { samples, validation, verdict: validation.verdict };
@@ -91,7 +91,7 @@ export function compressModel(model: OpenModel, options: Compression['options'])
     const { model: bytes, report } = await compress(model.file, {
       ...readingOf(samples),
       holdout: samples?.holdout,
-      maxAccuracyDrop: model.setup.tuning.value.maxAccuracyDrop,
+      ...judgingOf(model.setup.tuning.value),
       ...options,
       ...controls,
       calibration: samples?.data.input,

@@ -18,8 +18,6 @@ export interface Run {
   readonly statistics?: StatisticsFile;
   /** Its own, or that of the run from whose curve it was picked. */
   readonly curve: CurvePoint[];
-  /** The layers that this run keeps wider than the one before it. */
-  readonly widened?: string[];
   readonly savedToDisk: boolean;
   readonly ms: number;
 }
@@ -62,8 +60,6 @@ export interface OpenModel extends Measurement {
   readonly isMeasuredLate?: true;
   /** Of a change that has no report. */
   readonly warnings?: Warning[];
-  /** Keeping its costliest layer wider was tried, and did not help. */
-  readonly cannotWiden?: true;
 }
 
 export type Result = OpenModel & { source: OpenModel };

@@ -12,7 +12,8 @@ export function labelOf({ name, isCustom }: ChosenRecipe): string {
   return `${preset?.format ?? name}${isEdited ? ', edited' : ''}`;
 }
 
-export function goalOf({ minSnr, maxBytes }: Tuning): string | undefined {
+export function goalOf({ minSnr, maxBytes, widen }: Tuning): string | undefined {
+  if (widen) return 'widened';
   if (minSnr !== undefined) return `for ${minSnr} dB`;
   return maxBytes === undefined ? undefined : `within ${formatBytes(maxBytes)}`;
 }

@@ -26,6 +26,8 @@ export function changeSince(model: Result): string | undefined {
   if (ofSamples || !run) return ofSamples;
   const { target, tuning } = setup.request.value;
   if (!sameSettings(run.request.target, target)) return 'where it will run';
+  if (!sameSettings(run.request.tuning.outputKind, tuning.outputKind))
+    return 'what the outputs hold';
   return run.request.tuning.maxAccuracyDrop === tuning.maxAccuracyDrop
     ? undefined
     : 'the limit on accuracy';

@@ -49,12 +49,12 @@ export function editRulesOf(setup: Setup, run: Run, rules = run.rules): void {
  * Sets the controls to a request that the page made up itself, so that Quantize and the shown
  * command give that request's file.
  */
-export function adoptRequest(setup: Setup, request: Request, keepsEdits = false): void {
+export function adoptRequest(setup: Setup, request: Request): void {
   const loaded = setup.loadedStatistics.value;
   if (loaded && loaded !== request.statistics)
     offerUndo(`Removed ${loaded.name}`, () => (setup.loadedStatistics.value = loaded));
   batch(() => {
-    chooseRecipe(setup, request.recipe, keepsEdits || request.recipe === setup.recipe.value);
+    chooseRecipe(setup, request.recipe, request.recipe === setup.recipe.value);
     setup.tuning.value = request.tuning;
     setup.target.value = request.target;
     setup.loadedStatistics.value = request.statistics;

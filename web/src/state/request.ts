@@ -86,17 +86,30 @@ export type Tuning = Readonly<
     | 'maxBytes'
     | 'maxAccuracyDrop'
     | 'curve'
+    | 'widen'
     | 'timeBudget'
     | 'inputType'
     | 'outputType'
     | 'align'
     | 'movingAverage'
-  >
+  > & { outputKind?: Extract<QuantizeOptions['outputKind'], object> }
 >;
 
-export const NO_GOAL: Tuning = { minSnr: undefined, maxBytes: undefined, curve: undefined };
+export const NO_GOAL: Tuning = {
+  minSnr: undefined,
+  maxBytes: undefined,
+  curve: undefined,
+  widen: undefined,
+};
 
-export const hasGoal = ({ minSnr, maxBytes }: Tuning) => (minSnr ?? maxBytes) !== undefined;
+export const hasGoal = ({ minSnr, maxBytes, widen }: Tuning) =>
+  (minSnr ?? maxBytes ?? widen) !== undefined;
+
+/** The settings that decide how a result is judged. */
+export const judgingOf = ({ maxAccuracyDrop, outputKind }: Tuning) => ({
+  maxAccuracyDrop,
+  outputKind,
+});
 
 export const isSearch = (tuning: Tuning) =>
   tuning.effort === 'best' || hasGoal(tuning) || tuning.curve === true;

@@ -12,7 +12,7 @@ declare function showSaveFilePicker(options: {
   suggestedName: string;
 }): Promise<FileSystemFileHandle>;
 
-export const quantizing = ({ file }: OpenModel) => ({
+const quantizing = ({ file }: OpenModel) => ({
   title: 'Quantizing',
   failure: 'The model was not quantized',
   file,
@@ -31,11 +31,11 @@ async function chooseDestination({ setup }: OpenModel, fileName: string) {
 }
 
 /** Quantizes an opened file. `carried` is what the run takes over from the one that led to it. */
-export async function makeResult(
+async function makeResult(
   source: OpenModel,
   request: Request,
   controls: JobControls,
-  carried: Partial<Pick<Run, 'curve' | 'widened'>> = {},
+  carried: Partial<Pick<Run, 'curve'>> = {},
 ): Promise<NewResult | undefined> {
   const destination = await chooseDestination(source, resultFileName(source, request));
   if (!destination) return undefined;
@@ -82,14 +82,14 @@ export const startRun = (source: OpenModel, request: Request) =>
   startJob(quantizing(source), (controls) => run(source, request, controls));
 
 /** The request with other rules, and no goal that would choose rules again. */
-export const withRules = (request: Request, name: string, rules: Recipe): Request => ({
+const withRules = (request: Request, name: string, rules: Recipe): Request => ({
   ...request,
   tuning: { ...request.tuning, ...NO_GOAL },
   recipe: { name, rules, isCustom: true },
 });
 
 /** The run's request, with the rules that `auto` chose in its place. */
-export function settledRequest(run: Run): Request {
+function settledRequest(run: Run): Request {
   const { request, rules, report } = run;
   if (!report.auto || !Array.isArray(rules)) return request;
   const tuning = { ...request.tuning, effort: effortOf(run) };

@@ -67,6 +67,7 @@ export class Setup {
   readonly takesText: boolean;
   readonly hasOwnTokenizer: boolean;
   readonly scoreCounts: number[];
+  readonly outputNames: string[];
   /** Each of its outputs is one row of scores. */
   readonly isClassifier: boolean;
 
@@ -136,6 +137,7 @@ export class Setup {
     readonly members: File[] = [],
   ) {
     this.scoreCounts = scoreCounts(inspection);
+    this.outputNames = inspection.outputs.map(({ name }) => name);
     this.isClassifier =
       this.scoreCounts.length > 0 && this.scoreCounts.length === inspection.outputs.length;
     this.isLanguageModel = inspection.language !== undefined;

@@ -72,17 +72,12 @@ export async function measureStatistics(
 }
 
 /** Those that the request gives, or else those that its rules need. `auto` gathers its own. */
-export async function statisticsFor(
-  setup: Setup,
-  request: Request,
-  controls: JobControls,
-  { isTrial = false } = {},
-) {
+export async function statisticsFor(setup: Setup, request: Request, controls: JobControls) {
   const { statistics, samples, recipe } = request;
   if (statistics || !samples || recipe.rules === 'auto' || !setup.isOneModel) return statistics;
   const { needsCalibration, fitsWeights } = await matchRules(setup.file, recipe.rules, controls);
-  // Saved Hessians would take the place of fitting layer by layer. A trial has no samples for that.
-  if (!needsCalibration || (fitsWeights && !isTrial)) return undefined;
+  // Saved Hessians would take the place of fitting layer by layer.
+  if (!needsCalibration || fitsWeights) return undefined;
   return measureStatistics(setup, request, samples, controls);
 }
 

@@ -90,6 +90,7 @@ function flagsOf(model: OpenModel, request: Request): [string, unknown][] {
     statistics,
     image = {},
     links = [],
+    outputKind = {},
     ...plain
   } = writtenOptions(model, request);
   const { runtime, ...constraints } = request.target;
@@ -111,6 +112,10 @@ function flagsOf(model: OpenModel, request: Request): [string, unknown][] {
     ...Object.entries({ ...pixels, size: size && `${size.width}x${size.height}` }).map(
       ([key, value]): [string, unknown] => [`image-${key}`, value],
     ),
+    ...Object.entries(outputKind).map(([name, kind]): [string, unknown] => [
+      'output-kind',
+      `${name}=${kind}`,
+    ]),
     ...links.map(({ output, input }): [string, unknown] => ['link', `${output}=${input}`]),
   ];
 }

@@ -18,8 +18,14 @@ export function OutputsCard({
   outputs: OutputComparison[];
   verdict?: Verdict;
 }) {
-  function findingOf({ name }: OutputComparison) {
-    const judged = verdict?.outputs.find((output) => output.name === name);
+  const judgedOf = ({ name }: OutputComparison) =>
+    verdict?.outputs.find((output) => output.name === name);
+  function kindsOf(output: OutputComparison) {
+    const { kind, alsoJudgedAs = [] } = judgedOf(output) ?? {};
+    return [kind, ...alsoJudgedAs].join(', ');
+  }
+  function findingOf(output: OutputComparison) {
+    const judged = judgedOf(output);
     return (
       judged && <div class="finding">{`${judged.passed ? '' : 'Fails: '}${judged.finding}`}</div>
     );
@@ -41,6 +47,7 @@ export function OutputsCard({
               </span>
             ),
           },
+          { title: 'Judged as', cell: kindsOf },
           { title: 'In its own terms', cell: findingOf },
           {
             title: 'SNR',

@@ -93,7 +93,6 @@ export function SummaryCard({ model }: { model: Result }) {
       <div class="size-bar" aria-hidden="true">
         <i style={{ width: `${(100 * file.size) / Math.max(file.size, source.file.size)}%` }} />
       </div>
-      {run?.widened && <p>Kept wider: {run.widened.join(', ')}.</p>}
       {advice && (
         <div class="row" role="group" aria-label="Next step">
           <Button

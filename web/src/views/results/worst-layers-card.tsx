@@ -2,7 +2,7 @@ import type { LayerReport, TensorComparison } from 'bitpress';
 import { EXACT_DB } from '../../lib/quality';
 import { isBusy } from '../../state/jobs';
 import type { Result } from '../../state/models';
-import { keepWider } from '../../state/keep-wider';
+import { widen, widenedRequest } from '../../state/widen';
 import { Button } from '../../ui/button';
 import { Card } from '../../ui/card';
 import { Snr } from '../../ui/snr';
@@ -20,12 +20,7 @@ export function WorstLayersCard({
   model: Result;
   tensors: TensorComparison[];
 }) {
-  const { run, samples } = model;
-  const widen =
-    run &&
-    samples &&
-    Array.isArray(run.rules) &&
-    ((layer?: LayerReport) => keepWider(model, run, samples, layer));
+  const widened = widenedRequest(model);
   const worst = tensors
     .filter(({ op, ownSnrDb }) => op !== undefined && ownSnrDb < EXACT_DB)
     .sort((a, b) => a.ownSnrDb - b.ownSnrDb)
@@ -35,11 +30,11 @@ export function WorstLayersCard({
   return (
     <Card
       title="Worst layers"
-      hint="By their own error, which the outputs may not feel. “Keep wider” gives a layer more bits, if the outputs gain."
+      hint="By their own error, which the outputs may not feel. Select one to give it another type in the next run."
       actions={
-        widen && (
-          <Button disabled={isBusy.value} onClick={() => widen()}>
-            Widen what costs the outputs most
+        widened && (
+          <Button disabled={isBusy.value} onClick={() => widen(model, widened)}>
+            Widen until it passes
           </Button>
         )
       }
@@ -61,16 +56,6 @@ export function WorstLayersCard({
               </small>
             </div>
             <Snr db={tensor.ownSnrDb} />
-            {widen && layer && layer.precision !== 'float32' && (
-              <Button
-                size="small"
-                label={`Keep wider: ${tensor.shortName}`}
-                disabled={isBusy.value}
-                onClick={() => widen(layer)}
-              >
-                Keep wider
-              </Button>
-            )}
           </li>
         ))}
       </ol>

@@ -20,7 +20,11 @@ export function LimitFields({ setup }: { setup: Setup }) {
         min={1000 / unitBytes}
         value={maxBytes && maxBytes / unitBytes}
         onChange={(size) =>
-          setup.tune({ maxBytes: size && Math.floor(size * unitBytes), minSnr: undefined })
+          setup.tune({
+            maxBytes: size && Math.floor(size * unitBytes),
+            minSnr: undefined,
+            widen: undefined,
+          })
         }
       />
       {!setup.isLanguageModel && (

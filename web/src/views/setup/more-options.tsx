@@ -5,6 +5,7 @@ import { NumberField } from '../../ui/number-field';
 import { Select } from '../../ui/select';
 import { Switch } from '../../ui/switch';
 import { DegradedSwitch } from '../results/degraded-switch';
+import { OutputKinds } from './output-kinds';
 
 const PORT_TYPES = [[undefined, 'As the recipe'] as const, ...INTERFACE_TYPES];
 
@@ -49,7 +50,9 @@ export function MoreOptions({ setup }: { setup: Setup }) {
                   label="Least SNR, dB"
                   {...boundsOf('minSnr')}
                   value={minSnr}
-                  onChange={(db) => setup.tune({ minSnr: db, maxBytes: undefined })}
+                  onChange={(db) =>
+                    setup.tune({ minSnr: db, maxBytes: undefined, widen: undefined })
+                  }
                 />
               )}
               <NumberField
@@ -60,6 +63,7 @@ export function MoreOptions({ setup }: { setup: Setup }) {
                 onChange={(seconds) => setup.tune({ timeBudget: seconds })}
               />
             </div>
+            {setup.isOneModel && !isLanguageModel && <OutputKinds setup={setup} />}
           </>
         )}
         <DegradedSwitch setup={setup} hint="Offers even a model that fails its test." />
