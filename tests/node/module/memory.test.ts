@@ -28,13 +28,16 @@ test('200 rounds, with failures among them, leave memory and open files flat', a
   expect(after.openFiles).toBeLessThanOrEqual(before.openFiles);
 });
 
-test('the engine needs no more memory for many samples than for few', async () => {
+test('the engine's memory stops growing with the number of samples', async () => {
   const heapAfter = async (random: number) => {
     await calibrate(files['model.tflite'], { random }, { jobs: 1 });
     return (await engineInfo()).heapBytes;
   };
   const few = await heapAfter(10);
-  expect(await heapAfter(5000)).toBe(few);
+  // The search for copies keeps a sketch of each of the first 16,384 samples, and then no more.
+  const many = await heapAfter(20_000);
+  expect(many - few).toBeLessThan(16e6);
+  expect(await heapAfter(60_000)).toBe(many);
 });
 
 test('a model too large to run is refused, and the next job works', async () => {
