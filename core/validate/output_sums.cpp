@@ -64,8 +64,11 @@ void summarize_snr(Validation& validation) {
 
 OutputSums::OutputSums(const Model& reference, std::span<const StateLink> links,
                        const OutputKinds& kinds)
+    : OutputSums(reference, watched_outputs(reference, links, kinds)) {}
+
+OutputSums::OutputSums(const Model& reference, std::vector<WatchedOutput> watched)
     : reference_(reference),
-      watched_(watched_outputs(reference, links, kinds)),
+      watched_(std::move(watched)),
       metrics_(watched_.size()),
       tallies_(watched_.size()) {}
 

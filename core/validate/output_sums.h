@@ -14,6 +14,7 @@ class OutputSums {
  public:
   /// The reference must outlive it.
   OutputSums(const Model& reference, std::span<const StateLink> links, const OutputKinds& kinds);
+  OutputSums(const Model& reference, std::vector<WatchedOutput> watched);
 
   void add(const Sample& sample, const Outputs& given, Outputs found);
 

@@ -13,13 +13,21 @@ constexpr double kKernelGapDb = 3;
 /// more.
 constexpr double kOtherSumsGapDb = 10;
 
+std::vector<WatchedOutput> watched_on_runtime(const RuntimeRun& run) {
+  std::vector<WatchedOutput> watched =
+      watched_outputs(run.original, run.state.links, run.thresholds.kinds);
+  for (WatchedOutput& output : watched) {
+    if (output.facts.role == OutputRole::Derived)
+      output.facts = output.runtime_facts.value_or(output.facts);
+  }
+  return watched;
+}
+
 /// A runtime shows no inner tensors, so both are judged by their ports alone.
 class PortSums {
  public:
   explicit PortSums(const RuntimeRun& run)
-      : original_(run.original),
-        watched_(watched_outputs(run.original, {}, {})),
-        sums_(run.original, run.state.links, run.thresholds.kinds) {}
+      : original_(run.original), watched_(watched_on_runtime(run)), sums_(run.original, watched_) {}
 
   void add(const Sample& sample, Outputs expected, Outputs found) {
     for (size_t number = 0; number < watched_.size(); ++number) {

@@ -83,8 +83,11 @@ class EntryWatcher {
           metadata[position].has_class_names && has_one_row) {
         facts.role = OutputRole::ClassScores;
       }
-      if (!inner.empty() && producer != kNoOp && is_past[producer]) facts = {OutputRole::Derived};
       watched_.push_back({ref, WatchedUse::Port, facts});
+      if (inner.empty() || producer == kNoOp || !is_past[producer]) continue;
+      watched_.back().facts = {OutputRole::Derived};
+      if (std::ranges::none_of(subgraph_.operators, sorts_boxes))
+        watched_.back().runtime_facts = facts;
     }
     for (const TensorIndex tensor : inner) {
       watched_.push_back({{index_, tensor}, WatchedUse::StandIn, facts_of(tensor)});

@@ -26,6 +26,8 @@ struct WatchedOutput {
   std::vector<size_t> companions;
   std::vector<size_t> sources;
   std::optional<OutputKind> chosen_kind;  ///< What the caller said that it is.
+  /// For a port behind an op that has no kernel here: what it is, where a runtime computes it.
+  std::optional<OutputFacts> runtime_facts;
 };
 
 /// The caller's word on what an output is. An empty name stands for every output.

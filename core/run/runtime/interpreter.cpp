@@ -101,14 +101,6 @@ void Interpreter::invoke(SubgraphIndex subgraph) {
   state_->runner(subgraph).run_all();
 }
 
-void Interpreter::run_op(OpRef op) {
-  if (!state_->environment.options.keep_all_tensors) {
-    fail(ErrorKind::Internal, "Ops run singly only where all tensors are kept");
-  }
-  const State::Call call(*state_, op.subgraph);
-  state_->runner(op.subgraph).run_one(op.op);
-}
-
 const Value& Interpreter::value(TensorRef ref) {
   return state_->tensors_holding(ref).load(ref.tensor);
 }

@@ -75,9 +75,6 @@ class Interpreter {
   /// Runs a subgraph on the inputs assigned. Its inputs and outputs stay readable afterwards.
   void invoke(SubgraphIndex subgraph);
 
-  /// Runs one op on whatever its inputs hold. Needs `keep_all_tensors`.
-  void run_op(OpRef op);
-
   /// Loads a constant at its first use.
   const Value& value(TensorRef ref);
 

@@ -26,7 +26,6 @@ class SubgraphRunner final : private OpContext {
   TensorStore& tensors() { return tensors_; }
 
   void run_all();
-  void run_one(OpIndex op);
 
  private:
   struct Step {
@@ -38,6 +37,7 @@ class SubgraphRunner final : private OpContext {
     bool was_skipped = false;
   };
 
+  void run_one(OpIndex op);
   bool load_inputs();
   bool has_new_shapes(const Step& step) const;
   void compute(Step& step);

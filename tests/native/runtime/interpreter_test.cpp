@@ -5,25 +5,10 @@
 #include "core/base/error.h"
 #include "core/format/model/edit.h"
 #include "core/run/runtime/memory_plan.h"
+#include "tests/native/runtime/chain.h"
 
 namespace bitpress {
 namespace {
-
-/// A chain of one-input ops on `width` floats, whose tensor i + 1 is op i's output.
-Model chain(const std::vector<OpCode>& codes, int32_t width = 2) {
-  Model model;
-  Subgraph graph;
-  TensorIndex last = graph.tensors.add({.shape = {width}});
-  graph.inputs = {last};
-  for (const OpCode code : codes) {
-    const TensorIndex next = graph.tensors.add({.shape = {width}});
-    graph.operators.add(unary_op(code, last, next));
-    last = next;
-  }
-  graph.outputs = {last};
-  model.subgraphs.add(graph);
-  return model;
-}
 
 TensorRef tensor(int32_t index) { return {kMainSubgraph, TensorIndex{index}}; }
 
@@ -84,16 +69,6 @@ TEST_CASE("an op without a kernel is skipped on request, with all behind it") {
   CHECK_FALSE(lenient.value(tensor(3)).is_available);
   REQUIRE(lenient.skipped_ops().size() == 1);
   CHECK(lenient.skipped_ops()[0].op.op == OpIndex{1});
-}
-
-TEST_CASE("one op runs on an input of another shape than the last") {
-  const Model model = chain({OpCode::Neg, OpCode::Square});
-  Interpreter interpreter(model, {.keep_all_tensors = true});
-  run_on(interpreter, {1, 2});
-  interpreter.assign(tensor(1), {3}, bytes_of(std::vector<float>{4, 5, 6}));
-  interpreter.run_op({kMainSubgraph, OpIndex{1}});
-  REQUIRE(interpreter.value(tensor(2)).shape == Shape{3});
-  CHECK(interpreter.value(tensor(2)).as<float>()[2] == 36);
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ test('200 rounds, with failures among them, leave memory and open files flat', a
   expect(after.openFiles).toBeLessThanOrEqual(before.openFiles);
 });
 
-test('the engine's memory stops growing with the number of samples', async () => {
+test("the engine's memory stops growing with the number of samples", async () => {
   const heapAfter = async (random: number) => {
     await calibrate(files['model.tflite'], { random }, { jobs: 1 });
     return (await engineInfo()).heapBytes;

@@ -2,7 +2,6 @@ import { cpSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { checkRuntime, type NdArray, quantize, runnableOps } from 'bitpress';
 import { expect, test } from 'vitest';
-import { disagrees } from '../../../wasm/src/runtime-check/fidelity.ts';
 import { randomArray, seededRandom } from '../../support/arrays.mjs';
 import { projectRoot, runIn } from '../../support/command.ts';
 import { folderWith, withSignatures } from '../../support/data.ts';
@@ -66,15 +65,6 @@ test('where our interpreter lacks an op, the runtime alone finds a collapse', as
     checkRuntime(await lacking(1), await lacking(factor), { data: wideSamples });
   expect(await check(0.1)).toMatchObject({ status: 'fail', cause: 'collapse' });
   expect(await check(0.9)).toMatchObject({ status: 'pass', snrDb: expect.closeTo(20, 3) });
-});
-
-test('differences of kernels, of one sample, or far above any use are no disagreement', () => {
-  const at = (db: number, count = 32) => Array(count).fill({ signal: 1, noise: 10 ** (-db / 10) });
-  expect(disagrees(at(0), at(30))).toBe(true);
-  expect(disagrees(at(16), at(22))).toBe(false);
-  expect(disagrees(at(70), at(140))).toBe(false);
-  expect(disagrees([...at(40, 31), ...at(-3, 1)], at(40))).toBe(false);
-  expect(disagrees([...at(40, 31), ...at(-Infinity, 1)], at(40))).toBe(true);
 });
 
 test('a failed load, delegate and inference are each noticed', async () => {

@@ -20,7 +20,6 @@ test.each<[Form, string, string]>([
   [{ op: 'BATCH_MATMUL', mode: 'dynamic' }, '2.18.0', '2.20.0'],
   [{ op: 'BATCH_MATMUL', mode: 'int16' }, '2.21.0', '2.22.0'],
   [{ op: 'CONV_2D', mode: 'dynamic', bits: 4 }, '2.18.0', '2.20.0'],
-  [{ op: 'CONV_2D', mode: 'float16' }, '2.18.0', '2.20.0'],
   [{ op: 'TRANSPOSE_CONV', mode: 'dynamic' }, '2.14.0', '2.18.0'],
   [{ op: 'EXP', mode: 'int8' }, '2.12.0', '2.13.0'],
   [{ op: 'DIV', mode: 'int8' }, '2.14.0', '2.20.0'],
@@ -52,4 +51,8 @@ test('for an old runtime, float16 convolutions get a float16 bias if that can ho
   const outcome = await quantized(source, { recipe: 'float16', target });
   expect(outcome.opNames()).toEqual(['DEQUANTIZE', 'DEQUANTIZE', 'CONV_2D', 'CONV_2D']);
   expect(await outcome.snrDb()).toBeGreaterThan(60);
+
+  // Without that target the second layer is float16 too, beside a float32 bias.
+  const { model } = await quantized(source, { recipe: 'float16' });
+  expect([await runsOn(model, '2.18.0'), await runsOn(model, '2.20.0')]).toEqual([false, true]);
 });
