@@ -46,8 +46,13 @@ describe('other files than a .tflite and arrays', () => {
     const run = await shownCommand(user, files);
     await user.quantize();
     await textOf(user.card('Its models')).toMatch(
-      /filter\.tflite\s+Not proven[^]*synthetic[^]*net\.tflite\s+Passed[^]*held-out/,
+      /filter\.tflite\s+Not proven[^]*net\.tflite\s+Passed/,
     );
+    const { sections } = await user.downloadJson('Report');
+    expect(sections.map(({ report }: any) => report.verdict.basis)).toEqual([
+      'synthetic',
+      'held-out',
+    ]);
     const bundle = await user.download();
     expect(bundle.length).toBeLessThan(files['both.task'].length * 0.7);
     expect(run('both_auto.task').equals(bundle)).toBe(true);
