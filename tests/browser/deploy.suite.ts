@@ -7,6 +7,20 @@ import { denseFiles, EXAMPLE_MODEL, expectToAgreeWithExample, fileOf } from './f
 import { INT8, textOf, visit } from './visit.js';
 
 describe('deploying', () => {
+  test('for an Ethos-U, a limit on RAM is met or refused, and the result tells what it needs', async () => {
+    const user = await visit();
+    await user.openExample();
+    await user.pick('Microcontroller');
+    await user.field("The microcontroller's NPU").selectOption('With an Ethos-U55');
+    await user.field('Most RAM, kB').fill('1');
+    await user.button('Quantize').click();
+    await textOf(user.card('Messages')).toMatch(/not quantized[^]*arena/);
+    await user.field('Most RAM, kB').fill('500');
+    await user.quantize();
+    await textOf(user.card('Summary')).toMatch(/Needs about [\d.]+ kB of RAM/);
+    expect((await user.downloadJson('Report')).footprint.cycles).toBeGreaterThan(0);
+  });
+
   test('a model is checked for TFLite Micro, compressed and handed over as C', async () => {
     const user = await visit();
     await user.openExample();

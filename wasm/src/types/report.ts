@@ -93,7 +93,7 @@ export interface AutoCandidate {
 export interface AutoReport {
   /** What was chosen and why, in a sentence. */
   summary: string;
-  /** `report.recipe` gives this file only with `effort: 'best'`. */
+  /** It was tuned, so `report.recipe` needs `effort: 'best'` to be as accurate. */
   tuned: boolean;
   /** In the order they were tried. */
   candidates: AutoCandidate[];

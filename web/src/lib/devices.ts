@@ -3,24 +3,24 @@ import type { RuntimeName, TargetProfile } from 'bitpress';
 export interface Device {
   name: string;
   about: string;
-  target: Pick<TargetProfile, 'runtime' | 'integerOnly'>;
+  target: Pick<TargetProfile, 'runtime' | 'integerOnly' | 'maxArenaBytes'>;
 }
 
 const [CPU, GPU, NPU, MICRO]: Device[] = [
   {
     name: 'Phone or browser',
     about: 'On the CPU, with LiteRT. Also right for a desktop or a server.',
-    target: { runtime: 'litert', integerOnly: undefined },
+    target: { runtime: 'litert', integerOnly: undefined, maxArenaBytes: undefined },
   },
   {
     name: 'GPU',
     about: 'Uses only what the GPU delegate of LiteRT takes.',
-    target: { runtime: 'gpu', integerOnly: undefined },
+    target: { runtime: 'gpu', integerOnly: undefined, maxArenaBytes: undefined },
   },
   {
     name: 'NPU',
     about: "Computes in integers only, ready for the chip maker's compiler.",
-    target: { runtime: 'litert', integerOnly: true },
+    target: { runtime: 'litert', integerOnly: true, maxArenaBytes: undefined },
   },
   {
     name: 'Microcontroller',

@@ -1,6 +1,7 @@
 import { useEffect, useLayoutEffect, useRef } from 'preact/hooks';
 import { download } from '../../lib/download';
 import { catchFocus } from '../../lib/focus';
+import { formatBytes } from '../../lib/format';
 import { inPageWords } from '../../lib/wording';
 import { adviceFor, isHardlySmaller } from '../../state/advice';
 import { measureResult } from '../../state/derive';
@@ -64,6 +65,7 @@ export function SummaryCard({ model }: { model: Result }) {
   const { file, source, run } = model;
   const { title, sentence, color, icon, isReady } = standingOf(model);
   const advice = adviceFor(model);
+  const footprint = run?.report.footprint;
   const heading = useRef<HTMLHeadingElement>(null);
   // A result starts at its verdict, wherever the one before was scrolled to.
   useLayoutEffect(() => {
@@ -93,6 +95,12 @@ export function SummaryCard({ model }: { model: Result }) {
       <div class="size-bar" aria-hidden="true">
         <i style={{ width: `${(100 * file.size) / Math.max(file.size, source.file.size)}%` }} />
       </div>
+      {footprint && (
+        <p>
+          Needs about {formatBytes(footprint.arenaBytes)} of RAM and{' '}
+          {formatBytes(footprint.flashBytes)} of flash.
+        </p>
+      )}
       {advice && (
         <div class="row" role="group" aria-label="Next step">
           <Button

@@ -1,4 +1,5 @@
 import { boundsOf } from 'bitpress';
+import { isMicrocontroller } from '../../lib/devices';
 import type { Setup } from '../../state/setup';
 import { NumberField } from '../../ui/number-field';
 
@@ -6,6 +7,7 @@ const MEGABYTES_FROM = 5e6;
 
 export function LimitFields({ setup }: { setup: Setup }) {
   const { maxBytes, maxAccuracyDrop } = setup.tuning.value;
+  const { runtime, maxArenaBytes } = setup.target.value;
   const [unit, unitBytes] = setup.file.size >= MEGABYTES_FROM ? ['MB', 1e6] : ['kB', 1000];
   if (setup.members.length > 1)
     return <p class="hint">Each model of a bundle is made as small as its answers allow.</p>;
@@ -34,6 +36,17 @@ export function LimitFields({ setup }: { setup: Setup }) {
           {...boundsOf('maxAccuracyDrop')}
           value={maxAccuracyDrop}
           onChange={(points) => setup.tune({ maxAccuracyDrop: points })}
+        />
+      )}
+      {isMicrocontroller(runtime) && (
+        <NumberField
+          label="Most RAM, kB"
+          placeholder="Any"
+          min={1}
+          value={maxArenaBytes && maxArenaBytes / 1000}
+          onChange={(size) =>
+            setup.changeTarget({ maxArenaBytes: size && Math.floor(size * 1000) })
+          }
         />
       )}
     </div>
