@@ -33,6 +33,10 @@ describe('widening', () => {
 
   test('keeps rules and ranges that were set since the run', async () => {
     const { user } = await quantized(wideInputModel());
+    // The input would otherwise become float32 with its layer, and show no range.
+    await user.page.getByText('More options').click();
+    await user.field('Input type').selectOption('int8');
+    await user.quantize();
     await user.tab('Recipe');
     await user.button('Add a rule').click();
     await user.page.keyboard.type('added since');
