@@ -17,7 +17,7 @@ const STATE_ORDER = [
     'derive',
     'differences',
   ],
-  ...['speed', 'preparation', 'range-trials', 'continuations', 'keep-wider', 'advice', 'intake'],
+  ...['speed', 'preparation', 'range-trials', 'continuations', 'widen', 'advice', 'intake'],
 ];
 
 const banImports = (files, regex, message) => ({

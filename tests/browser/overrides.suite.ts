@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { shownCommand } from './command.js';
 import { fileOf } from './files.js';
 import { gridSamples, prefixedModel, SAMPLES, unevenModel } from './models.js';
-import { INT8, textOf, visit, type Visit } from './visit.js';
+import { INT8, visit, type Visit } from './visit.js';
 
 async function exportedRules(user: Visit) {
   await user.tab('Recipe');

@@ -3,6 +3,7 @@
 // The rules of evidence: when a figure that was measured on a few samples fails its limit, and when
 // it proves that the limit holds. docs/validation.md states them for users.
 
+#include <cstdint>
 #include <string>
 
 #include "core/validate/tasks/tally.h"
