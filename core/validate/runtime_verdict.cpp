@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/run/runtime/memory_plan.h"
 #include "core/validate/output_sums.h"
 
 namespace bitpress {
@@ -58,12 +59,21 @@ class PortSums {
 std::optional<Validation> interpret_ports(const RuntimeRun& run) {
   try {
     // The runtime keeps its variables from one sample to the next, and feeds nothing back.
-    const RunOptions options{.carries_variables = true};
-    Runner original(run.original, run.original, options);
-    Runner result(run.original, run.result, options);
+    const RunOptions options{.carries_variables = has_variables(run.original)};
+    Spares<Runner> originals = spare_runners(run.original, run.original, options);
+    Spares<Runner> results = spare_runners(run.original, run.result, options);
     PortSums sums(run);
-    for (const Sample& sample : run.samples)
-      sums.add(sample, original.run(sample), result.run(sample));
+    run_tasks(
+        run.samples.size(),
+        [&](size_t number) {
+          const Sample& sample = run.samples[number];
+          return std::pair(originals.borrow()->run(sample), results.borrow()->run(sample));
+        },
+        [&](size_t number, std::pair<Outputs, Outputs> both) {
+          sums.add(run.samples[number], std::move(both.first), std::move(both.second));
+        },
+        {.thread_bytes = further_run_bytes(run.original) + further_run_bytes(run.result),
+         .is_sequential = options.carries_variables});
     return sums.result();
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::OutOfMemory || error.kind() == ErrorKind::Internal) throw;

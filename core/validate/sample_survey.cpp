@@ -54,7 +54,9 @@ void append_sketch(std::span<const float> values, std::vector<float>& sketch) {
     signs = signs * 6364136223846793005U + 1442695040888963407U;
     const uint64_t mixed = signs ^ (signs >> 32);
     for (size_t at = 0; at < std::min(kSketchWidth, values.size() - first); ++at) {
-      sums[at] += (mixed >> at & 1) != 0 ? values[first + at] : -values[first + at];
+      // A branch on a random bit would be mispredicted half of the time.
+      const auto sign = static_cast<uint32_t>(~mixed >> at & 1) << 31;
+      sums[at] += std::bit_cast<float>(std::bit_cast<uint32_t>(values[first + at]) ^ sign);
     }
   }
   sketch.insert(sketch.end(), sums.begin(), sums.end());
@@ -68,9 +70,13 @@ void append_pattern(Shape shape, std::vector<float> values, std::vector<float>& 
   const size_t rows = values.size() / width;
   if (rows < kFewestSceneRows) return;
   std::vector<double> means(width);
-  for (size_t at = 0; at < values.size(); ++at) means[at % width] += values[at];
-  for (size_t at = 0; at < values.size(); ++at) {
-    values[at] -= static_cast<float>(means[at % width] / static_cast<double>(rows));
+  for (size_t row = 0; row < rows; ++row) {
+    for (size_t column = 0; column < width; ++column) means[column] += values[row * width + column];
+  }
+  for (double& mean : means) mean /= static_cast<double>(rows);
+  for (size_t row = 0; row < rows; ++row) {
+    for (size_t column = 0; column < width; ++column)
+      values[row * width + column] -= static_cast<float>(means[column]);
   }
   append_sketch(values, sketch);
 }

@@ -23,6 +23,39 @@ Sharing sharing_of(const Model& model, const RunOptions& options, uint64_t sampl
           .is_sequential = options.carries_variables || !options.links.empty()};
 }
 
+/// On a detector's many anchors, adding a sample up takes a tenth as long as running it. So the
+/// sample's own task does that, on a copy of `empty`, and only the sums are merged in order.
+template <class Add>
+std::vector<double> sums_of_sample(OutputSums empty, const Add& add) {
+  add(empty);
+  std::vector<double> doubles;
+  empty.take(doubles);
+  return doubles;
+}
+
+void merge_into(OutputSums& sums, std::span<const double> doubles) { sums.merge(doubles); }
+
+/// For samples that only the reference has run on.
+void add_references(OutputSums& sums, const OutputSums& empty, std::span<const Sample> samples,
+                    std::span<const Outputs> expected, size_t first) {
+  if (first >= expected.size()) return;
+  const auto add = [&](size_t task) {
+    return sums_of_sample(empty, [&](OutputSums& own) {
+      own.add_reference(samples[first + task], expected[first + task]);
+    });
+  };
+  run_tasks(expected.size() - first, add,
+            [&](size_t, const std::vector<double>& doubles) { merge_into(sums, doubles); },
+            {.thread_bytes = bytes_held(expected[first])});
+}
+
+/// Both outputs are kept only for `Shortcuts::watch`.
+struct ComparedSample {
+  std::vector<double> sums;
+  Outputs expected;
+  Outputs found;
+};
+
 }  // namespace
 
 Scorer::Scorer(const Model& reference, std::span<const Sample> samples, const StateOptions& state,
@@ -61,10 +94,9 @@ Scorer::Scorer(const Model& reference, std::span<const Sample> samples, const St
 }
 
 OutputSums Scorer::reference_sums(const Pass& pass) const {
-  OutputSums sums(reference_, pass.options.links, kinds_);
-  for (size_t number = 0; number < pass.expected.size(); ++number) {
-    sums.add_reference(samples_[number], pass.expected[number]);
-  }
+  const OutputSums empty(reference_, pass.options.links, kinds_);
+  OutputSums sums = empty;
+  add_references(sums, empty, samples_, pass.expected, 0);
   return sums;
 }
 
@@ -86,28 +118,34 @@ Validation Scorer::compare(const Model& candidate, const Tick& tick,
   for (const Pass& pass : passes_) {
     Spares<Runner> runners = spare_runners(reference_, candidate, pass.options);
     Spares<Runner> references = spare_runners(reference_, reference_, pass.options);
-    OutputSums sums(reference_, pass.options.links, kinds_);
+    const OutputSums empty(reference_, pass.options.links, kinds_);
+    OutputSums sums = empty;
     const auto result_after = [&](size_t compared) {
       OutputSums all = sums;
-      for (size_t number = compared; number < pass.expected.size(); ++number) {
-        all.add_reference(samples_[number], pass.expected[number]);
-      }
+      add_references(all, empty, samples_, pass.expected, compared);
       return all.result();
     };
     size_t compared = 0;
     const auto compare_up_to = [&](size_t end) {
       const size_t first = compared;
+      const auto expected_of = [&](size_t number, const ComparedSample& own) -> const Outputs& {
+        return number < pass.expected.size() ? pass.expected[number] : own.expected;
+      };
       const auto run = [&](size_t task) {
         const Sample& sample = samples_[first + task];
-        Outputs expected;
-        if (first + task >= pass.expected.size()) expected = references.borrow()->run(sample);
-        return std::pair(std::move(expected), runners.borrow()->run(sample));
+        ComparedSample own;
+        if (first + task >= pass.expected.size()) own.expected = references.borrow()->run(sample);
+        Outputs found = runners.borrow()->run(sample);
+        if (shortcuts.watch) own.found = found;
+        own.sums = sums_of_sample(empty, [&](OutputSums& one) {
+          one.add(sample, expected_of(first + task, own), std::move(found));
+        });
+        if (!shortcuts.watch) own.expected.clear();
+        return own;
       };
-      const auto add = [&](size_t, std::pair<Outputs, Outputs> found) {
-        const Outputs& expected =
-            compared < pass.expected.size() ? pass.expected[compared] : found.first;
-        if (shortcuts.watch) shortcuts.watch(expected, found.second);
-        sums.add(samples_[compared], expected, std::move(found.second));
+      const auto add = [&](size_t, const ComparedSample& own) {
+        if (shortcuts.watch) shortcuts.watch(expected_of(compared, own), own.found);
+        merge_into(sums, own.sums);
         ++compared;
         tick(++done / static_cast<double>(count * passes_.size()));
       };
