@@ -18,6 +18,7 @@ await page.getByText('150 samples').waitFor();
 await page.getByRole('button', { name: 'Quantize' }).click();
 await page.getByRole('img', { name: 'Size by layer' }).locator('canvas').waitFor();
 await page.getByRole('region', { name: 'Where they differ' }).getByRole('img').first().waitFor();
+await page.getByText(/× faster/).waitFor();
 await page.mouse.move(0, 0);
 
 const path = fileURLToPath(new URL('../../docs/screenshot.png', import.meta.url));
