@@ -235,9 +235,11 @@ std::optional<std::string> refuse_or_warn(Verdict& verdict, const std::string& a
   } else if (leniency.allows_degraded) {
     warnings.push_back({leniency.warning_code, concat(verdict.summary, advice)});
   } else {
-    return concat("The result is refused. ", verdict.summary, advice,
-                  advice.contains('\n') ? "\n" : " ",
-                  "To have it all the same, allow degraded results (--allow-degraded).");
+    // The remedy comes before the list that the advice may end in.
+    const size_t list = std::min(advice.find('\n'), advice.size());
+    return concat("The result is refused. ", verdict.summary, advice.substr(0, list),
+                  " To have it all the same, allow degraded results (--allow-degraded).",
+                  advice.substr(list));
   }
   return std::nullopt;
 }

@@ -233,6 +233,11 @@ test("a metric gets each sample's inputs, in the order of the data, and nothing 
   expect(seen[0].map(({ inputs }) => inputs)).toEqual(indices.map((index) => calibration[index]));
 });
 
+test('a refusal of the default gives the remedy, and then one indented line a candidate', async () => {
+  const job = quantize(await perceptron(32), { calibration, metric: closeShare(1e-9) });
+  expect((await refusalOf(job)).message).toMatch(/^.*--allow-degraded\)\.(\n {2}[\w-]+: .+){3,}$/);
+});
+
 test('compress holds samples out, and refuses by the same verdict', async () => {
   const model = await perceptron(32);
   const { report } = await compress(model, { bits: 6, calibration });
