@@ -19,6 +19,9 @@ struct FitMethods {
   bool follows_float() const { return refit || bias_correction; }
 };
 
+/// Every fourth sample checks the regression on the others.
+inline constexpr size_t kCheckedEvery = 4;
+
 /// What one group of a layer's input channels is like.
 struct GroupMoments {
   Moments fitted;

@@ -136,6 +136,11 @@ std::vector<float> weight_matrix(const Model& model, const Layer& layer) {
   return in_stored_order(transposed, std::move(stored));
 }
 
+Data matrix_data(const Model& model, const Layer& layer) {
+  return layer.is_depthwise ? Data::copy_of(bytes_of(weight_matrix(model, layer)))
+                            : dense_data(model, model[layer.weights]);
+}
+
 void replace_constant(Model& model, TensorRef ref, std::span<const float> values) {
   model[ref].buffer = model.buffers.add(Data::copy_of(bytes_of(values)));
 }

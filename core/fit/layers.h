@@ -51,6 +51,9 @@ void separate_biases(Model& model);
 
 std::vector<float> weight_matrix(const Model& model, const Layer& layer);
 
+/// The same values, which are read only when needed unless they must be transposed.
+Data matrix_data(const Model& model, const Layer& layer);
+
 /// From a matrix's order to that of the layer's weight tensor.
 template <class Element>
 std::vector<Element> in_stored_order(const Layer& layer, std::vector<Element> matrix) {

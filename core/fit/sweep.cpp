@@ -15,8 +15,6 @@ namespace {
 /// The samples are dealt into this many tasks however many threads there are, so that their sums
 /// always add up in the same order.
 constexpr size_t kShards = 8;
-/// Every fourth sample checks the regression on the others.
-constexpr size_t kCheckedEvery = 4;
 static_assert(kShards % kCheckedEvery == 0);
 
 void add_groups(std::span<GroupMoments> sums, std::vector<GroupMoments> more) {

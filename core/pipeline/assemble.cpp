@@ -130,6 +130,7 @@ Quantized assemble(const Model& original, const Normalized& normalized, const Ca
   require_target(result, options.target, report);
   require_arena(result, options.target);
   describe_slow_ops(original, result, options.target, report);
+  report.expected_speed = expected_speed(normalized.model, built.model, options.target);
   describe_footprint(candidate, options, result, report);
   report.bytes = written_size(result);
   report.min_runtime_version = min_runtime_version(result);

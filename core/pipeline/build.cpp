@@ -44,10 +44,19 @@ Plan plan_with_fitted_weights(const PlanRequest& request, const QuantizeOptions&
   const std::vector<Sample> samples =
       with_linked_state(request.model, options.state.links, options.fitting_samples);
   PlanOverrides overrides = known;
-  overrides.weights.merge(
-      fit_recipe_weights({request.model, request.settings, make_plan(own), samples}, known,
-                         request.statistics, request.progress)
-          .weights);
+  const auto tell = [&](size_t done, size_t total) {
+    request.progress("fit", static_cast<double>(done), static_cast<double>(total));
+    return true;
+  };
+  overrides.weights.merge(fit_weights({.model = request.model,
+                                       .settings = request.settings,
+                                       .plan = make_plan(own),
+                                       .methods = {.clipping = true, .rounding = true},
+                                       .samples = samples,
+                                       .saved = &request.statistics,
+                                       .known = &known,
+                                       .proceed = tell})
+                              .weights);
   PlanRequest fitted = request;
   fitted.overrides = &overrides;
   return make_plan(fitted);
@@ -92,6 +101,13 @@ Built build(const Candidate& candidate, const QuantizeOptions& options, BuildDet
   Statistics statistics = candidate.statistics;
   const OpOrigins origins = transform_weights(model, settings, statistics);
   return finish(model, statistics, origins);
+}
+
+Builder builder_for(const QuantizeOptions& options) {
+  return [&options](const Candidate& candidate, bool sizes_only) {
+    return build(candidate, options, sizes_only ? BuildDetail::SizesOnly : BuildDetail::Model)
+        .model;
+  };
 }
 
 }  // namespace bitpress

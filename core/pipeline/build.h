@@ -24,4 +24,7 @@ struct Built {
 Built build(const Candidate& candidate, const QuantizeOptions& options, BuildDetail detail,
             const Progress& progress = ignore_progress);
 
+/// `build` as a search calls it. The options must outlive it.
+Builder builder_for(const QuantizeOptions& options);
+
 }  // namespace bitpress

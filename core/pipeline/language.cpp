@@ -4,35 +4,16 @@
 #include <random>
 
 #include "core/pipeline/assemble.h"
-#include "core/pipeline/gates.h"
+#include "core/pipeline/build.h"
 #include "core/pipeline/statistics_use.h"
-#include "core/propose/language/choose.h"
+#include "core/propose/language/steps.h"
 #include "core/propose/language/tune.h"
 #include "core/rules/recipe/parse.h"
 #include "core/validate/prefill_check.h"
+#include "core/validate/text_check.h"
 
 namespace bitpress {
 namespace {
-
-constexpr size_t kSyntheticWindows = 2;
-constexpr size_t kSyntheticTokens = 64;
-/// The first ids are special tokens. Padding is among them, which a prefill skips.
-constexpr size_t kSpecialIds = 4;
-
-/// Tokenizers number the common tokens first, so low ids are drawn more often.
-TokenWindows synthetic_windows(const WindowGraph& graph) {
-  std::mt19937 random;  // With its default seed, so every run gives the same.
-  const auto first = static_cast<double>(std::min(kSpecialIds, graph.vocabulary() / 2));
-  const auto end = static_cast<double>(graph.vocabulary());
-  TokenWindows windows(kSyntheticWindows);
-  for (std::vector<int32_t>& ids : windows) {
-    while (ids.size() < std::min(kSyntheticTokens, graph.context())) {
-      const double unit = std::ldexp(random(), -32);
-      ids.push_back(static_cast<int32_t>(first + std::pow(unit, 4) * (end - first)));
-    }
-  }
-  return windows;
-}
 
 std::string remedy_for(const SearchOptions& search, const Report& report) {
   if (search.max_bytes) return " Allow it more bytes.";
@@ -71,36 +52,28 @@ Quantized quantize_decoder(const LanguageModel& original, const Companions& comp
   options.fitting_samples = {};
 
   const bool has_text = !job.validation_samples.empty();
-  TokenScorer scorer(original, has_text ? token_windows(job.validation_samples)
-                                        : synthetic_windows(WindowGraph(original)));
-  const auto measure = [&](const Model& result) {
-    const auto total = static_cast<double>(scorer.windows().size());
-    const auto tick = [&](double share) {
-      job.progress("validate", std::round(share * total), total);
-    };
-    return scorer.score({result, companions}, tick).validation();
-  };
-  const auto basis = [&](bool is_fitted) {
-    return has_text ? basis_of(job, is_fitted) : Basis::Synthetic;
-  };
+  const TextCheck check(original, companions, token_windows(job.validation_samples),
+                        job.grounds.basis, job.progress);
   const TokenWindows windows = token_windows(job.search_samples);
-  const LanguageRequest request{
-      original,
-      companions,
-      windows,
-      options.target,
-      [&](const Candidate& candidate, bool sizes_only) {
-        return build(candidate, options, sizes_only ? BuildDetail::SizesOnly : BuildDetail::Model)
-            .model;
-      },
-      job.progress};
-
+  const LanguageRequest request{original,       companions,           windows,
+                                options.target, builder_for(options), job.progress};
   AutoChoice choice{.was_searched = options.search.is_wanted()};
   if (recipe) {
     choice.result = tune_decoder(request, start, options.search);
   } else {
-    choice = choose_for_decoder(request, normalized.model, options.search, basis,
-                                options.thresholds, measure);
+    const auto search = [&](const Recipe& own, const SearchOptions& search_options) {
+      return tune_decoder(request, {normalized.model, own}, search_options);
+    };
+    choice = choose_automatically({.model = normalized.model,
+                                   .statistics = job.statistics,
+                                   .original_bytes = original_bytes,
+                                   .target = options.target,
+                                   .thresholds = options.thresholds,
+                                   .examiner = check,
+                                   .evidence = "text",
+                                   .build = request.build,
+                                   .search = search},
+                                  decoder_steps(request, options.search));
     report.automatic = std::move(choice.report);
     report.suggests_four_bits = !options.search.max_bytes;
   }
@@ -110,11 +83,12 @@ Quantized quantize_decoder(const LanguageModel& original, const Companions& comp
   Quantized result = assemble(original.decoder, normalized, chosen, job, std::move(report));
 
   const bool is_fitted = choice.was_searched || needs_calibration(chosen.recipe);
-  std::vector<PartVerdict> parts{
-      {"", judge(choice.measurement ? *choice.measurement->validation : measure(result.as_judged),
-                 {basis(is_fitted)}, options.thresholds)}};
+  const Measurement measurement =
+      choice.measurement ? *choice.measurement : check.measure(result.as_judged, nullptr);
+  const Basis basis = has_text ? basis_of(job, is_fitted) : Basis::Synthetic;
+  std::vector<PartVerdict> parts{{"", judge(*measurement.validation, {basis}, options.thresholds)}};
   parts.append_range(
-      check_prefill({result.as_judged, companions}, scorer.windows().front(), has_text));
+      check_prefill({result.as_judged, companions}, check.windows().front(), has_text));
   result.report.verdict = combine(parts).first;
   result.refusal =
       refuse_or_warn(result.report.verdict, remedy_for(options.search, result.report),

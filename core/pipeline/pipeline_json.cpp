@@ -3,7 +3,7 @@
 #include "core/base/json.h"
 #include "core/pipeline/options.h"
 #include "core/pipeline/report.h"
-#include "core/propose/language/choose.h"
+#include "core/propose/language/steps.h"
 #include "core/quantize/weights/transforms.h"
 #include "core/rules/recipe/parse.h"
 #include "core/rules/target/target_json.h"
@@ -77,6 +77,10 @@ Json auto_json(const AutoReport& report) {
     entry["chosen"] = candidate.chosen;
     entry["finding"] = candidate.finding;
     if (candidate.bytes) entry["bytes"] = *candidate.bytes;
+    if (candidate.speed) entry["expectedSpeed"] = *candidate.speed;
+    if (candidate.snr_db) entry["worstSnrDb"] = *candidate.snr_db;
+    if (candidate.recipe) entry["recipe"] = *candidate.recipe;
+    if (candidate.is_tuned) entry["tuned"] = true;
   }
   return json;
 }
@@ -132,6 +136,7 @@ void to_json(Json& json, const Report& report) {
                         {"shortName", slow.short_name},
                         {"reason", slow.reason}});
   }
+  if (report.expected_speed) json["expectedSpeed"] = *report.expected_speed;
   if (report.footprint) json["footprint"] = *report.footprint;
   if (report.int8_footprint) json["int8Footprint"] = *report.int8_footprint;
   if (report.automatic) json["auto"] = auto_json(*report.automatic);

@@ -100,7 +100,8 @@ std::string advice_text(const Report& report) {
 std::optional<std::string> judge_quality(const Judgement& judgement, const Model& result,
                                          const QuantizeOptions& options, Report& report) {
   const Check& check = judgement.check;
-  Measurement measurement = judgement.measurement ? *judgement.measurement : check.measure(result);
+  Measurement measurement =
+      judgement.measurement ? *judgement.measurement : check.measure(result, nullptr);
   Verdict& verdict = report.verdict = check.verdict(measurement, judgement.thresholds);
   const bool has_samples = check.basis() < Basis::Synthetic;
   if (has_samples && measurement.validation && !measurement.validation->outputs.empty()) {

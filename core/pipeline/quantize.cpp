@@ -4,6 +4,7 @@
 #include "core/pipeline/assemble.h"
 #include "core/pipeline/gates.h"
 #include "core/pipeline/statistics_use.h"
+#include "core/propose/auto/steps.h"
 
 namespace bitpress {
 namespace {
@@ -12,8 +13,8 @@ bool is_integer_port(std::optional<TensorType> type) {
   return type.value_or(TensorType::Float32) != TensorType::Float32;
 }
 
-/// A search that misses its SNR on the held-out samples aims higher, this many times.
-constexpr int kMostRetriesForSnr = 2;
+/// A search that misses its quality on the held-out samples aims higher, this many times.
+constexpr int kMostRetries = 2;
 constexpr double kRetryMarginDb = 1;
 
 CheckRequest check_request(const QuantizeJob& job, bool is_fitted) {
@@ -23,25 +24,32 @@ CheckRequest check_request(const QuantizeJob& job, bool is_fitted) {
 }
 
 SearchResult search_from(const Candidate& start, const Check& check, const QuantizeJob& job,
-                         const SearchOptions& search_options, std::span<const Sample> samples) {
+                         const SearchOptions& search_options) {
   const QuantizeOptions& options = job.options;
+  const bool has_own = !job.search_samples.empty() || check.basis() != Basis::Synthetic;
+  const std::span<const Sample> samples = has_own ? job.search_samples : check.samples();
   const bool is_made_up = job.search_samples.empty() || job.grounds.basis == Basis::Random;
-  return search(
-      {start.model, start.recipe, start.statistics, samples, options.target, search_options,
-       check.original(), options.state, is_made_up ? Basis::Synthetic : Basis::Calibration,
-       Thresholds{.max_accuracy_drop = options.thresholds.max_accuracy_drop,
-                  .kinds = options.thresholds.kinds},
-       [&](const Candidate& candidate, bool sizes_only) {
-         return build(candidate, options, sizes_only ? BuildDetail::SizesOnly : BuildDetail::Model)
-             .model;
-       },
-       job.progress, check.fill_ins(), search_options.tries_plain_recipes && check.can_prove()});
+  return search({start.model, start.recipe, start.statistics, samples, options.target,
+                 search_options, check.original(), options.state,
+                 is_made_up ? Basis::Synthetic : Basis::Calibration,
+                 Thresholds{.max_accuracy_drop = options.thresholds.max_accuracy_drop,
+                            .kinds = options.thresholds.kinds},
+                 builder_for(options), job.progress, check.fill_ins(),
+                 search_options.tries_plain_recipes && check.can_prove()});
 }
 
-/// The least SNR of an output on the check's samples, over the one that was asked for.
-double surplus_over_promise(const Measurement& measurement, double promised_db) {
+/// By how many dB the result exceeds the quality that was asked for, on the check's samples.
+double surplus_of(const Measurement& measurement, const Check& check,
+                  const QuantizeOptions& options) {
   double surplus_db = INFINITY;
   if (!measurement.validation) return surplus_db;
+  if (options.search.widening) {
+    const Verdict verdict = check.verdict(measurement, options.thresholds);
+    // A figure that is past its limit by no more than chance has a margin, yet does not pass.
+    if (verdict.standing <= Standing::Over)
+      surplus_db = std::min(verdict.margin_db.value_or(0), -kWideningMarginDb);
+  }
+  const double promised_db = options.search.min_snr_db.value_or(-INFINITY);
   for (const OutputFigures& figures : measurement.validation->figures) {
     if (figures.fidelity && figures.role == SampleRole::Ordinary &&
         figures.kind != OutputKind::Silent)
@@ -56,24 +64,22 @@ void search_as_asked(const Candidate& start, const Check& check, const QuantizeJ
   const QuantizeOptions& options = job.options;
   SearchOptions asked = options.search;
   asked.tries_plain_recipes = is_auto;
-  const bool has_own = !job.search_samples.empty() || check.basis() != Basis::Synthetic;
-  const std::span<const Sample> samples = has_own ? job.search_samples : check.samples();
   const auto search_once = [&](int retries) {
     return remembered(job.earlier, &EarlierRuns::searches, concat("the caller's, retry ", retries),
-                      [&] { return search_from(start, check, job, asked, samples); });
+                      [&] { return search_from(start, check, job, asked); });
   };
   choice.result = search_once(0);
   choice.was_searched = true;
   choice.thresholds = options.thresholds;
   choice.measurement.reset();
-  for (int retries = 0; asked.min_snr_db && is_real(check.basis()) && !choice.result.missed_goal;
+  for (int retries = 0;
+       asked.has_quality_goal() && is_real(check.basis()) && !choice.result.missed_goal;
        ++retries) {
-    choice.measurement =
-        check.measure(build(choice.result.chosen, options, BuildDetail::Model).model);
-    const double surplus_db = surplus_over_promise(*choice.measurement, *options.search.min_snr_db);
-    if (surplus_db >= 0 || retries == kMostRetriesForSnr || choice.result.report.out_of_time)
-      return;
-    *asked.min_snr_db += kRetryMarginDb - surplus_db;
+    choice.measurement = check.measure(builder_for(options)(choice.result.chosen, false), nullptr);
+    const double surplus_db = surplus_of(*choice.measurement, check, options);
+    if (surplus_db >= 0 || retries == kMostRetries || choice.result.report.out_of_time) return;
+    if (asked.min_snr_db) *asked.min_snr_db += kRetryMarginDb - surplus_db;
+    if (asked.widening) asked.widening->margin_db += kRetryMarginDb - surplus_db;
     SearchResult higher = search_once(retries + 1);
     if (higher.missed_goal) return;
     choice.result = std::move(higher);
@@ -83,19 +89,26 @@ void search_as_asked(const Candidate& start, const Check& check, const QuantizeJ
 AutoChoice choose_for(const Candidate& start, uint64_t original_bytes, const Check& check,
                       const SampleFlaws& flaws, const QuantizeJob& job) {
   const QuantizeOptions& options = job.options;
+  const auto search = [&](const Recipe& recipe, const SearchOptions& search_options) {
+    return search_from({start.model, recipe, start.statistics}, check, job, search_options);
+  };
+  const AutoRequest request{
+      .model = start.model,
+      .statistics = start.statistics,
+      .original_bytes = original_bytes,
+      .target = options.target,
+      .must_shrink = !requires_integers(options.target) && !has_integer_ports(options),
+      .seeks_start = options.search.mixes_precisions(),
+      .thresholds = options.thresholds,
+      .feedback = options.feedback,
+      .examiner = check,
+      .flaws = flaws,
+      .build = builder_for(options),
+      .search = search,
+      .earlier = job.earlier};
   return choose_automatically(
-      {start.model, start.statistics, original_bytes, options.target,
-       is_integer_port(options.input_type), is_integer_port(options.output_type), options.search,
-       options.thresholds, options.feedback, check, flaws,
-       [&](const Candidate& candidate) {
-         return build(candidate, options, BuildDetail::Model).model;
-       },
-       [&](const Recipe& recipe, const SearchOptions& search_options) {
-         const bool has_own = !job.search_samples.empty() || check.basis() != Basis::Synthetic;
-         return search_from({start.model, recipe, start.statistics}, check, job, search_options,
-                            has_own ? job.search_samples : check.samples());
-       },
-       job.search_samples.size(), job.earlier});
+      request, steps_for({request, check, options.search, is_integer_port(options.input_type),
+                          is_integer_port(options.output_type), job.search_samples.size()}));
 }
 
 }  // namespace
@@ -112,7 +125,7 @@ bool has_integer_ports(const QuantizeOptions& options) {
 Quantized quantize(const Model& original, uint64_t original_bytes,
                    const std::optional<Recipe>& recipe, const QuantizeJob& job) {
   const QuantizeOptions& options = job.options;
-  if (options.search.widens && !recipe)
+  if (options.search.widening && !recipe)
     fail(ErrorKind::BadArgument,
          "Widening starts from a recipe, so name one. The default widens by itself.");
   refuse_if_quantized(original);

@@ -60,6 +60,7 @@ struct Report {
   Verdict verdict;
   std::string passing_recipe;
   std::vector<SlowLayer> slow_ops;
+  std::optional<ExpectedSpeed> expected_speed;
   std::optional<Footprint> footprint;
   std::optional<Footprint> int8_footprint;  ///< Of plain int8, where the result has int16 layers.
   std::optional<AutoReport> automatic;

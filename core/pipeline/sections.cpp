@@ -4,7 +4,7 @@
 
 #include "core/format/model/writer.h"
 #include "core/pipeline/language.h"
-#include "core/propose/language/choose.h"
+#include "core/propose/language/steps.h"
 #include "core/rules/ops/versions.h"
 #include "core/rules/recipe/parse.h"
 

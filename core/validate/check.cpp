@@ -92,8 +92,7 @@ Scorer::Tick Check::ticks() const {
   };
 }
 
-Measurement Check::measure(const Model& result,
-                           std::function<bool(const Validation&)> stops_early) const {
+Measurement Check::measure(const Model& result, StopsEarly stops_early) const {
   if (!scorer_) return {};
   try {
     return {scorer_->compare(result, ticks(), {.stops_early = std::move(stops_early)})};
@@ -104,9 +103,9 @@ Measurement Check::measure(const Model& result,
   }
 }
 
-Verdict Check::verdict(const Measurement& measurement, const Thresholds& thresholds) const {
+Verdict Examiner::verdict(const Measurement& measurement, const Thresholds& thresholds) const {
   if (measurement.validation) return judge(*measurement.validation, grounds(), thresholds);
-  if (!scorer_) return unproven(obstacle_);
+  if (!can_run()) return unproven(obstacle());
   return failure(concat("Stops with an error where the original runs, ",
                         evidence_text(basis(), sample_count()), "."),
                  measurement.failure, basis(), sample_count());

@@ -29,7 +29,27 @@ struct Measurement {
   std::string failure;  ///< A clause, when the result stops where the original does not.
 };
 
-class Check {
+/// What runs a result and gives its verdict, on samples or on text.
+class Examiner {
+ public:
+  /// Asked after the first few samples. The rest need not be run if it says yes.
+  using StopsEarly = std::function<bool(const Validation&)>;
+
+  virtual ~Examiner() = default;
+
+  virtual Grounds grounds() const = 0;
+  virtual int64_t sample_count() const = 0;
+  virtual Measurement measure(const Model& result, StopsEarly stops_early) const = 0;
+
+  /// A sentence on why the original cannot be run, if it cannot.
+  virtual std::string obstacle() const { return {}; }
+
+  Basis basis() const { return grounds().basis; }
+  bool can_run() const { return basis() != Basis::None; }
+  Verdict verdict(const Measurement& measurement, const Thresholds& thresholds) const;
+};
+
+class Check final : public Examiner {
  public:
   /// Runs the original, which is the file as it was opened.
   Check(Model original, CheckRequest request);
@@ -37,13 +57,13 @@ class Check {
   Check& operator=(const Check&) = delete;
 
   const Model& original() const { return original_; }
-  bool can_run() const { return scorer_.has_value(); }
   bool is_too_large() const { return is_too_large_; }
-  const std::string& obstacle() const { return obstacle_; }  ///< A sentence.
-  Basis basis() const { return can_run() ? request_.grounds.basis : Basis::None; }
-  Grounds grounds() const { return {basis(), request_.grounds.flaws}; }
+  std::string obstacle() const override { return obstacle_; }
+  Grounds grounds() const override {
+    return {scorer_ ? request_.grounds.basis : Basis::None, request_.grounds.flaws};
+  }
   std::span<const Sample> samples() const { return samples_; }
-  int64_t sample_count() const {
+  int64_t sample_count() const override {
     return std::ranges::count(samples_, SampleRole::Ordinary, &Sample::role);
   }
 
@@ -68,10 +88,7 @@ class Check {
   /// here.
   SampleFlaws flaws_with(std::span<const Sample> others) const;
 
-  Measurement measure(const Model& result,
-                      std::function<bool(const Validation&)> stops_early = nullptr) const;
-
-  Verdict verdict(const Measurement& measurement, const Thresholds& thresholds) const;
+  Measurement measure(const Model& result, StopsEarly stops_early) const override;
 
   /// The error of each tensor, on as few samples as rank the layers. None for a very large model.
   std::vector<TensorComparison> compare_layers(const Model& result) const;

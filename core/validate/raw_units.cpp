@@ -5,6 +5,7 @@
 
 #include "core/base/range.h"
 #include "core/fit/layers.h"
+#include "core/rules/ops/op_rows.h"
 
 namespace bitpress {
 namespace {
@@ -24,8 +25,7 @@ std::vector<Layer> first_layers(const Model& model, TensorRef input) {
     if (std::ranges::none_of(op.inputs,
                              [&](TensorIndex one) { return std::ranges::contains(carriers, one); }))
       continue;
-    if (op.code == OpCode::Reshape || op.code == OpCode::Squeeze || op.code == OpCode::ExpandDims ||
-        op.code == OpCode::Pad || op.code == OpCode::Concatenation) {
+    if (only_reshapes(op.code) || op.code == OpCode::Pad || op.code == OpCode::Concatenation) {
       carriers.append_range(op.outputs);
     } else if (const auto layer = layer_at(model, {input.subgraph, position});
                layer && layer->groups == 1 && layer->rows * layer->columns() <= kMostTableWeights) {

@@ -10,6 +10,7 @@
 #include "core/format/model/graph.h"
 #include "core/format/model/short_names.h"
 #include "core/graph/inspect/task_metadata.h"
+#include "core/rules/ops/op_rows.h"
 #include "core/run/runtime/ops/custom_options.h"
 #include "core/validate/raw_units.h"
 #include "core/validate/watched_outputs.h"
@@ -81,14 +82,12 @@ int32_t rows_indexed_by(const Model& model, TensorRef input) {
       fewest = fewest == 0 ? rows : std::min(fewest, rows);
       continue;
     }
-    const bool only_moves = op.code == OpCode::Reshape || op.code == OpCode::StridedSlice ||
-                            op.code == OpCode::Slice || op.code == OpCode::Squeeze;
     const bool reads_floats = model[input].type == TensorType::Float32 && op.code != OpCode::Cast &&
                               op.input(0) != kNoTensor &&
                               subgraph.tensors[op.input(0)].type == TensorType::Float32;
     for (const TensorIndex output : op.outputs) {
       const bool is_whole = subgraph.tensors[output].type != TensorType::Float32;
-      if (op.code != OpCode::Shape && (only_moves || (is_whole && !reads_floats))) {
+      if (op.code != OpCode::Shape && (only_moves(op.code) || (is_whole && !reads_floats))) {
         carriers.insert(output);
       }
     }

@@ -31,8 +31,8 @@ bool sorts_boxes(const Operator& op) {
 }
 
 bool only_restates(OpCode code) {
-  return code == OpCode::Reshape || code == OpCode::Squeeze || code == OpCode::ExpandDims ||
-         code == OpCode::Quantize || code == OpCode::Dequantize || code == OpCode::Cast;
+  return only_reshapes(code) || code == OpCode::Quantize || code == OpCode::Dequantize ||
+         code == OpCode::Cast;
 }
 
 bool picks_best(OpCode code) { return code == OpCode::ArgMax || code == OpCode::ArgMin; }

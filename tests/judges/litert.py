@@ -1,5 +1,8 @@
 """The official runtime."""
 
+import math
+import time
+
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
@@ -77,3 +80,20 @@ def tensors(model, sample, indices, kernels="builtin"):
     runtime = load(model, kernels, keep_tensors=True)
     invoke(runtime, sample)
     return [runtime.get_tensor(index) for index in indices]
+
+
+def fastest_ms(models: list[bytes], rounds: int = 15) -> list[float]:
+    """The shortest inference of each model on one thread, with the models taken in turn."""
+    runtimes = [load(model) for model in models]
+    shortest = [math.inf] * len(models)
+    for runtime in runtimes:
+        runtime.allocate_tensors()
+        for port in runtime.get_input_details():
+            runtime.set_tensor(port["index"], np.ones(port["shape"], port["dtype"]))
+    for _ in range(rounds):
+        for index, runtime in enumerate(runtimes):
+            for _ in range(3):
+                start = time.perf_counter()
+                runtime.invoke()
+                shortest[index] = min(shortest[index], 1e3 * (time.perf_counter() - start))
+    return shortest

@@ -6,8 +6,8 @@
 #include "core/graph/firmware/arena.h"
 #include "core/graph/firmware/ethos_arena.h"
 #include "core/graph/firmware/ethos_size.h"
-#include "core/rules/target/ethos_cost.h"
 #include "core/rules/target/ethos_ops.h"
+#include "core/rules/target/op_time.h"
 
 namespace bitpress {
 namespace {
@@ -31,7 +31,7 @@ std::optional<Footprint> footprint_on(const Model& model, Runtime runtime) {
   if (!uses_micro(runtime) || find_compiled_code(model)) return std::nullopt;
   Footprint footprint{arena_bytes_on(model, runtime), shipped_size(model, runtime)};
   if (awaits_vela(model, runtime))
-    footprint.cycles = static_cast<uint64_t>(ethos_cycles(model, runtime));
+    footprint.cycles = static_cast<uint64_t>(run_time(model, {.runtime = runtime}));
   return footprint;
 }
 

@@ -3,96 +3,32 @@
 #include <algorithm>
 #include <exception>
 
-#include "core/fit/layers.h"
 #include "core/format/model/writer.h"
 #include "core/graph/firmware/footprint.h"
-#include "core/propose/auto/proposals.h"
-#include "core/propose/search/tuner.h"
-#include "core/rules/recipe/parse.h"
-#include "core/validate/synthetic.h"
+#include "core/propose/search/fast_path.h"
 
 namespace bitpress {
 namespace {
 
-/// A result that is larger than this share of the original is not worth its error.
-constexpr double kLargestShare = 0.9;
-/// Past this share of the work, converting around float ops takes the time that integers save.
-constexpr double kMostConversionShare = 0.15;
+/// No result may run slower than 0.8 of the original. This leaves room for the time table's error.
+constexpr double kLeastExpectedSpeed = 0.85;
+
 /// A candidate that misses the verdict by this much on its first samples is not run on the rest.
 constexpr double kHopelessDb = 3;
-/// How far inside the aim the two mixes lie.
-constexpr double kMixMarginDb = 1;
-constexpr double kWiderMixMarginDb = 8;
-
-constexpr const char* kSafestStep = "float16";
-
-enum class Requirement : uint8_t {
-  Aim,
-  /// The search already aimed for a margin on its own samples, so this candidate only has to pass.
-  Pass,
-};
-
-struct Step {
-  std::string name;
-  std::string description;
-  std::function<Recipe()> recipe;
-  Requirement requirement = Requirement::Aim;
-  SearchOptions search;
-  /// Tuning or mixing takes several times as long as all the rest. That pays only where the step
-  /// before it already kept the limits, and lacked nothing but room.
-  bool needs_near_miss = false;
-  bool is_static = false;
-};
-
-double conversion_cost(const Model& model) {
-  double cost = 0;
-  for (const SubgraphIndex subgraph : model.subgraphs.indices()) {
-    for (const OpIndex index : model.subgraphs[subgraph].operators.indices()) {
-      const Operator& op = model[OpRef{subgraph, index}];
-      if ((op.code == OpCode::Quantize || op.code == OpCode::Dequantize) &&
-          !model.is_constant(model[TensorRef{subgraph, op.input(0)}])) {
-        cost += op_cost(model, {subgraph, index});
-      }
-    }
-  }
-  return cost;
-}
-
-/// The entry subgraphs that no real sample judges.
-std::vector<SubgraphIndex> unsampled_parts(const Check& check) {
-  const auto real = is_real(check.basis()) ? check.samples().subspan(check.fill_ins().size())
-                                           : std::span<const Sample>();
-  return unsampled_entries(check.original(), real);
-}
-
 class Chooser {
  public:
-  explicit Chooser(const AutoRequest& request)
-      : request_(request),
-        check_(request.check),
-        proposals_(request.model, request.target, unsampled_parts(request.check)),
-        must_shrink_(!requires_integers(request.target) && !request.integer_inputs &&
-                     !request.integer_outputs),
-        largest_bytes_(static_cast<uint64_t>(kLargestShare * request.original_bytes)) {
-    // With a goal, the steps only find the recipe that the search starts from.
-    tuning_ = request.options;
-    tuning_.min_snr_db.reset();
-    tuning_.max_bytes.reset();
-    tuning_.curve = false;
-    tuning_.best = tuning_.best && !request.options.mixes_precisions() && !has_flaws();
-  }
+  explicit Chooser(const AutoRequest& request) : request_(request), check_(request.examiner) {}
 
-  AutoChoice run() && {
-    for (const Step& step : requires_integers(request_.target) ? integer_steps() : usual_steps()) {
+  AutoChoice run(std::span<const Step> steps) && {
+    for (const Step& step : steps) {
       if (step.needs_near_miss && !was_near_miss_) continue;
       was_near_miss_ = false;
       if (attempt(step)) break;
     }
     if (!best_) refuse();
-    AutoChoice choice = std::move(best_->choice);
     candidates_[best_->number].chosen = true;
-    choice.report = {summary(), std::move(candidates_), best_->is_tuned};
-    return choice;
+    best_->choice.report = {summary(), std::move(candidates_), best_->is_tuned};
+    return std::move(best_->choice);
   }
 
  private:
@@ -104,16 +40,7 @@ class Chooser {
     std::pair<Standing, double> rank;  ///< Higher is better. The second is the margin in dB.
   };
 
-  SearchOptions mixing(double margin_db) const {
-    SearchOptions options = tuning_;
-    options.aim_margin_db = margin_db;
-    if (must_shrink_) options.max_bytes = largest_bytes_;
-    return options;
-  }
-
-  bool has_flaws() const { return !request_.flaws.text().empty(); }
-
-  bool has_goal() const { return request_.options.mixes_precisions(); }
+  bool has_goal() const { return request_.seeks_start; }
 
   /// Under a goal, a metric is for the search's result alone.
   Thresholds step_thresholds() const {
@@ -122,99 +49,27 @@ class Chooser {
                       : request_.thresholds;
   }
 
-  std::vector<Step> integer_steps() const {
-    // Ranges from a handful of samples would clip the inputs that take a rare branch in use.
-    const auto int8 = [this] {
-      return proposals_.all_integer(request_.target.avoids_float() ? std::vector<SubgraphIndex>()
-                                                                   : check_.rare_branches());
-    };
-    std::vector<Step> steps;
-    if (!tuning_.best) steps.push_back({"static", "static int8", int8, Requirement::Aim, tuning_});
-    if (!is_real(check_.basis()) || has_goal() || has_flaws()) {
-      return steps.empty() ? std::vector<Step>{{"static", "static int8", int8}} : steps;
-    }
-    SearchOptions tuned = tuning_;
-    tuned.best = true;
-    steps.push_back(
-        {"static-tuned", "static int8, tuned on the samples", int8, Requirement::Pass, tuned});
-    tuned.aim_margin_db = kMixMarginDb;
-    steps.push_back({"static-mixed", "static int8, with wider types in its most sensitive layers",
-                     int8, Requirement::Pass, tuned});
-    return steps;
-  }
-
-  std::vector<Step> static_steps() const {
-    const auto step = [this](const char* name, const char* description,
-                             const SearchOptions& options) {
-      const bool opens_gates = options.best && options.methods.has(Method::Gates);
-      const auto recipe = [this, opens_gates] {
-        return proposals_.static_int8(request_.statistics, !request_.integer_outputs, opens_gates);
-      };
-      return Step{name, description, recipe, Requirement::Aim, options, false, true};
-    };
-    std::vector<Step> steps{step("static", "static int8", tuning_)};
-    if (!tuning_.best && !has_goal() && check_.can_prove()) {
-      SearchOptions tuned = tuning_;
-      tuned.best = tuned.is_brief = true;
-      steps.push_back(step("static-tuned", "static int8, tuned on the samples", tuned));
-      steps.back().needs_near_miss =
-          !is_cheap_to_tune(request_.model, request_.search_sample_count);
-    }
-    return steps;
-  }
-
-  std::vector<Step> usual_steps() const {
-    const Step dynamic{"dynamic", "dynamic int8", [this] { return proposals_.dynamic(); },
-                       Requirement::Aim, tuning_};
-    const Step float16{kSafestStep, "float16 weights", [this] { return proposals_.float16(); },
-                       Requirement::Pass};
-    // Large models bear int8 well, and would not fit in memory with their weights widened.
-    if (!check_.can_run())
-      return {check_.is_too_large() || request_.target.is_litert_lm ? dynamic : float16};
-
-    std::vector<Step> steps;
-    // The GPU computes in floats whatever is stored, and takes int8 weights only in dynamic ops.
-    const bool is_gpu = request_.target.runtime == Runtime::Gpu;
-    const bool wants_static = request_.integer_inputs || request_.integer_outputs ||
-                              (!is_gpu && is_convolutional(request_.model) && check_.can_prove());
-    if (wants_static && !request_.statistics.tensors.empty() &&
-        !request_.statistics.from_random_samples) {
-      steps = static_steps();
-    }
-    const bool may_run_on_gpu = request_.target.may_run_on_gpu();
-    if (may_run_on_gpu || proposals_.gains_from_dynamic()) steps.push_back(dynamic);
-    if (!may_run_on_gpu && proposals_.gains_from_dynamic() && !has_goal()) {
-      steps.push_back({"dynamic-mixed",
-                       "dynamic int8, with wider types in the most sensitive layers",
-                       dynamic.recipe, Requirement::Pass, mixing(kMixMarginDb), true});
-    }
-    if (!may_run_on_gpu) {
-      steps.push_back({"weight-only", "int8 weights with float arithmetic",
-                       [this] { return proposals_.weight_only(); }, Requirement::Aim, tuning_});
-    }
-    const auto plain = steps.back().recipe;
-    if (has_goal()) return steps;
-    const std::string mix = "int8 weights, with wider ones in the most sensitive layers";
-    steps.push_back({"mixed", mix, plain, Requirement::Pass, mixing(kMixMarginDb)});
-    steps.push_back({"mixed-wider", mix, plain, Requirement::Pass, mixing(kWiderMixMarginDb)});
-    steps.push_back(float16);
-    return steps;
-  }
-
   /// Why a model is no candidate, whatever its quality; empty if it is one.
-  std::string objection_to(const Step& step, const Model& model, uint64_t bytes) const {
-    if (must_shrink_ && !has_goal() && bytes > largest_bytes_) {
-      return concat("it takes ", 100 * bytes / request_.original_bytes, "% of the original's size");
+  std::string objection_to(const Step& step, const Model& model, const AutoCandidate& entry) const {
+    // A size that the caller asked for outranks our own demands.
+    if (step.is_asked_for && step.search.max_bytes) return {};
+    if (request_.must_shrink && !has_goal() &&
+        *entry.bytes > largest_result(request_.original_bytes)) {
+      return concat("it takes ", 100 * *entry.bytes / request_.original_bytes,
+                    "% of the original's size");
     }
     if (requires_integers(request_.target)) return {};
     if (const size_t count = count_slowed_ops(request_.model, model, request_.target)) {
       return concat(count, count == 1 ? " op" : " ops", " would leave the target's fast path");
     }
-    if (step.is_static && must_shrink_ &&
-        conversion_cost(model) - conversion_cost(request_.model) >
-            kMostConversionShare * inference_cost(request_.model)) {
-      return "converting around its float ops would make it slow";
+    if (!request_.must_shrink) return {};
+    const auto [native, in_browser] = entry.speed.value_or(ExpectedSpeed());
+    if (std::min(native, in_browser) < kLeastExpectedSpeed) {
+      return concat("it should run at only ", decimal_text(std::min(native, in_browser), 2),
+                    " times the original's speed", in_browser < native ? " on LiteRT.js" : "");
     }
+    if (!std::isinf(step.most_time) && run_time(model, request_.target) > step.most_time)
+      return "a form that needs no ranges should be faster";
     return {};
   }
 
@@ -235,9 +90,7 @@ class Chooser {
         });
         if (const auto& miss = choice.result.missed_goal) fail(ErrorKind::GoalNotMet, *miss);
       } catch (const Error& error) {
-        // The caller's own search must work. Ours may lack the samples, the memory or the room.
-        const bool is_ours = step.search.aim_margin_db || !request_.options.best;
-        if (!is_ours || error.kind() == ErrorKind::OutOfMemory ||
+        if (step.is_asked_for || error.kind() == ErrorKind::OutOfMemory ||
             error.kind() == ErrorKind::Internal) {
           throw;
         }
@@ -247,7 +100,7 @@ class Chooser {
     }
     Model model;
     try {
-      model = request_.build(choice.result.chosen);
+      model = request_.build(choice.result.chosen, false);
       require_arena(model, request_.target);
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::GoalNotMet) {
@@ -263,7 +116,10 @@ class Chooser {
       return false;
     }
     entry.bytes = written_size(model);
-    entry.finding = objection_to(step, model, *entry.bytes);
+    entry.speed = expected_speed(request_.model, model, request_.target);
+    entry.recipe = choice.result.chosen.recipe;
+    entry.is_tuned = step.search.best;
+    entry.finding = objection_to(step, model, entry);
     if (!entry.finding.empty()) return false;
 
     const auto& scores = request_.feedback.metric_scores;
@@ -274,7 +130,10 @@ class Chooser {
     choice.measurement = remembered(request_.earlier, &EarlierRuns::measurements, step.name,
                                     [&] { return check_.measure(model, is_hopeless); });
     const Verdict verdict = check_.verdict(*choice.measurement, choice.thresholds);
-    if (!verdict.margin_db && check_.can_run() && must_shrink_ && step.name != kSafestStep) {
+    if (verdict.margin_db && choice.measurement->validation)
+      entry.snr_db = choice.measurement->validation->worst_snr_db;
+    if (!verdict.margin_db && check_.can_run() && request_.must_shrink &&
+        step.name != kSafestStep) {
       entry.finding = "no output shows how much it loses";
       return false;
     }
@@ -313,14 +172,16 @@ class Chooser {
       return concat(first, ", as the safest choice for a model that was not run.");
     // Whether the samples count as set aside depends on the choice, so the verdict says that.
     const std::string evidence = is_real(check_.basis())
-                                     ? "on the samples"
+                                     ? concat("on the ", request_.evidence)
                                      : evidence_text(check_.basis(), check_.sample_count());
-    if (has_flaws() && must_shrink_) {
+    if (!request_.flaws.text().empty() && request_.must_shrink) {
       return concat(first, ", which takes no ranges from the samples. ", request_.flaws.text());
     }
+    const std::string& widened = best_->choice.result.report.summary;
     if (others.empty())
       return concat(first, ", the fastest candidate, which holds up ", evidence, ".");
-    return concat(first, ", which holds up ", evidence, ", after trying ", others, ".");
+    return concat(first, ", which holds up ", evidence, ", after trying ", others, ".",
+                  widened.empty() ? "" : " ", widened);
   }
 
   [[noreturn]] void refuse() const {
@@ -332,11 +193,7 @@ class Chooser {
   }
 
   const AutoRequest& request_;
-  const Check& check_;
-  Proposals proposals_;
-  bool must_shrink_;
-  uint64_t largest_bytes_;
-  SearchOptions tuning_;
+  const Examiner& check_;
   std::vector<AutoCandidate> candidates_;
   std::optional<Kept> best_;
   std::exception_ptr refusal_;
@@ -351,6 +208,8 @@ std::string candidate_lines(std::span<const AutoCandidate> candidates) {
   return text;
 }
 
-AutoChoice choose_automatically(const AutoRequest& request) { return Chooser(request).run(); }
+AutoChoice choose_automatically(const AutoRequest& request, std::span<const Step> steps) {
+  return Chooser(request).run(steps);
+}
 
 }  // namespace bitpress

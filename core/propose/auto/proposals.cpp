@@ -7,7 +7,6 @@
 #include "core/fit/layers.h"
 #include "core/format/model/graph.h"
 #include "core/propose/search/op_settings.h"
-#include "core/quantize/plan/pointwise.h"
 #include "core/rules/ops/op_rows.h"
 #include "core/rules/recipe/parse.h"
 #include "core/rules/recipe/support.h"
@@ -44,15 +43,24 @@ std::vector<OpRef> layers_of(const Model& model) {
 }
 
 template <class Predicate>
-double share_of_work(const Model& model, const Predicate& counts) {
+double share_of_work(const Model& model, const Predicate& counts,
+                     std::optional<SubgraphIndex> within = std::nullopt) {
   double all = 0;
   double counted = 0;
   for (const OpRef layer : layers_of(model)) {
+    if (within && layer.subgraph != *within) continue;
     const double cost = op_cost(model, layer);
     all += cost;
     if (counts(layer)) counted += cost;
   }
   return all > 0 ? counted / all : 0;
+}
+
+bool is_convolutional(const Model& model, SubgraphIndex subgraph) {
+  const auto counts = [&](OpRef layer) { return is_convolution(model[layer].code); };
+  // A lone signature's loops and branches are part of its work.
+  const bool is_alone = entry_subgraphs(model).size() == 1;
+  return share_of_work(model, counts, is_alone ? std::nullopt : std::optional(subgraph)) >= 0.5;
 }
 
 /// The ops from which one that `is_goal` can be reached, itself aside.
@@ -123,23 +131,21 @@ OpSetting demoted(const Model& model, OpRef op, const OpSetting& setting) {
 }  // namespace
 
 bool is_convolutional(const Model& model) {
-  return share_of_work(model, [&](OpRef layer) { return is_convolution(model[layer].code); }) >=
-         0.5;
-}
-
-bool Proposals::has_dynamic_rows(OpRef layer) const {
-  return is_product(model_[layer].code) || (takes_pixel_rows_ && is_pointwise(model_, layer));
+  return std::ranges::any_of(entry_subgraphs(model),
+                             [&](SubgraphIndex entry) { return is_convolutional(model, entry); });
 }
 
 bool Proposals::gains_from_dynamic() const {
-  return share_of_work(model_, [this](OpRef layer) { return has_dynamic_rows(layer); }) >=
-         kLeastDynamicShare;
+  const auto gains = [this](OpRef layer) { return has_dynamic_rows(model_, layer, target_); };
+  return share_of_work(model_, gains) >= kLeastDynamicShare;
 }
 
-Proposals::Proposals(const Model& model, const Target& target, std::vector<SubgraphIndex> unsampled)
+Proposals::Proposals(const Model& model, const Target& target, std::vector<SubgraphIndex> unsampled,
+                     bool spares_small_layers)
     : model_(model),
+      target_(target),
       is_for_gpu_(target.may_run_on_gpu()),
-      takes_pixel_rows_(can_be_per_pixel(target)),
+      spares_small_layers_(spares_small_layers),
       unsampled_(std::move(unsampled)),
       fast_path_(model, target),
       layers_(layers_of(model)) {}
@@ -154,10 +160,7 @@ void Proposals::spare_raw_units(ResolvedRecipe& settings) const {
 void Proposals::spare_small_layers(ResolvedRecipe& settings) const {
   // The readers of one buffer go together, or it would be stored twice.
   std::map<BufferIndex, std::vector<OpRef>> readers;
-  for (const OpRef layer : layers_) {
-    const TensorIndex weights = model_[layer].input(op_row(model_[layer].code)->weights.input);
-    readers[model_[TensorRef{layer.subgraph, weights}].buffer].push_back(layer);
-  }
+  for (const OpRef layer : layers_) readers[weights_of(model_, layer).buffer].push_back(layer);
   // A depthwise filter has so few weights that int8 harms it most, and float16 spares all of them
   // for the bytes that float32 would take for a third.
   const auto stays_float16 = [&](OpRef layer) {
@@ -198,17 +201,17 @@ ResolvedRecipe Proposals::weight_settings(const ResolvedRecipe& base, bool dynam
   for (const OpRef layer : layers_) {
     const OpCode code = model_[layer].code;
     // Few samples may take a branch, so what rounds its activations could go unseen.
-    const bool is_dynamic = is_for_gpu_ || (dynamic_products && has_dynamic_rows(layer) &&
-                                            !std::ranges::contains(branches, layer.subgraph));
-    settings[layer].setting =
-        if_possible(code, is_dynamic ? dynamic : weight_only_setting(dynamic, code));
-    if (is_dynamic && !is_for_gpu_ && code == OpCode::Conv2D)
-      settings[layer].setting.weights.algorithm_params[kPerPixel] = 1;
+    const bool is_dynamic =
+        is_for_gpu_ || (dynamic_products && has_dynamic_rows(model_, layer, target_) &&
+                        !std::ranges::contains(branches, layer.subgraph));
+    settings[layer].setting = if_possible(code, is_for_gpu_  ? dynamic
+                                                : is_dynamic ? dynamic_setting(dynamic, code)
+                                                             : weight_only_setting(dynamic, code));
     // Where the app falls back to the CPU, a dynamic one is slow and coarse. It has few weights.
     if (is_for_gpu_ && code == OpCode::DepthwiseConv2D)
       settings[layer].setting = smallest_float(model_, layer);
   }
-  spare_small_layers(settings);
+  if (spares_small_layers_) spare_small_layers(settings);
   // What cannot be measured gets only what is safe without measuring.
   for (const SubgraphIndex subgraph : model_.subgraphs.indices()) {
     const auto is_past = ops_past_comparison(model_.subgraphs[subgraph], false);
@@ -239,7 +242,7 @@ Recipe Proposals::finish(const Recipe& recipe, const ResolvedRecipe& base, Resol
   return recipe_with_exceptions(model_, recipe, base, settings);
 }
 
-Recipe Proposals::static_int8(const Statistics& statistics, bool wide_outputs,
+Recipe Proposals::static_int8(const Statistics& statistics, bool is_for_all, bool wide_outputs,
                               bool opens_gates) const {
   const Recipe recipe = built_in_recipe("weight_only_wi8_afp32");
   const ResolvedRecipe base = resolve_recipe(recipe, model_);
@@ -249,6 +252,7 @@ Recipe Proposals::static_int8(const Statistics& statistics, bool wide_outputs,
     // Integer ports can be had from saved statistics alone, and then no subgraph has samples.
     if (std::ranges::contains(unsampled_, subgraph) && unsampled_ != entry_subgraphs(model_))
       continue;
+    if (!is_for_all && !is_convolutional(model_, subgraph)) continue;
     for (const OpIndex op : static_body(model_, subgraph, wide_outputs)) {
       const OpRef ref{subgraph, op};
       if (!why_passed_over(model_[ref].code, int8)) settings[ref].setting = int8;

@@ -53,7 +53,7 @@ void judge_compression(const Model& original, const CompressOptions& options,
                                .state = {.keep_state = options.keep_state},
                                .kinds = options.thresholds.kinds,
                                .progress = progress});
-  const Measurement measurement = check.measure(plain);
+  const Measurement measurement = check.measure(plain, nullptr);
   result.verdict = check.verdict(measurement, options.thresholds);
   if (check.basis() < Basis::Synthetic) result.validation = measurement.validation;
   if (is_fitted && !result.validation) warn_of_changed_weights(result);

@@ -7,6 +7,7 @@
 
 #include "core/format/model/decode.h"
 #include "core/format/model/graph.h"
+#include "core/rules/ops/op_rows.h"
 #include "core/run/runtime/interpreter.h"
 #include "core/validate/gains.h"
 
@@ -17,13 +18,6 @@ namespace {
 constexpr size_t kMostLabels = 1 << 16;
 /// Labels travel as floats.
 constexpr size_t kMostLabelledChannels = 1 << 24;
-
-bool only_moves(OpCode code) {
-  using enum OpCode;
-  constexpr OpCode kMoves[] = {Reshape, Transpose, Slice,      StridedSlice, Split,       SplitV,
-                               Unpack,  Squeeze,   ExpandDims, Tile,         BroadcastTo, Gather};
-  return std::ranges::contains(kMoves, code);
-}
 
 /// Drops the axes along which the labels do not differ.
 ChannelLabels compacted(std::span<const float> labels, const Shape& shape) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/format/model/decode.h"
+#include "core/rules/ops/op_rows.h"
 
 namespace bitpress {
 
@@ -61,7 +62,7 @@ bool InstanceLayout::follow(const Operator& op) {
   if (op.code == Mean || op.code == Sum) return pools_positions(op);
   if (element_count(graph_.tensor(op.outputs[0]).shape) == channels_) return true;
   int axis = -1;
-  if (op.code == Transpose || op.code == Reshape || op.code == Squeeze || op.code == ExpandDims) {
+  if (op.code == Transpose || only_reshapes(op.code)) {
     axis = axis_after_move(op);
   } else {
     for (const TensorIndex input :

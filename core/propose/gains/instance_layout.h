@@ -5,7 +5,7 @@
 
 #include <map>
 
-#include "core/propose/gains/graph_editor.h"
+#include "core/graph/edit/graph_editor.h"
 
 namespace bitpress {
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/propose/gains/open_graph.h"
+#include "core/rules/ops/op_rows.h"
 
 namespace bitpress {
 namespace {
@@ -23,10 +24,8 @@ struct MaskSearch {
 
 bool carries_masks(OpCode code) {
   using enum OpCode;
-  constexpr OpCode kCarriers[] = {Add,         Mul,   Select,  SelectV2,
-                                  Reshape,     Slice, Squeeze, ExpandDims,
-                                  BroadcastTo, Tile,  Gather,  StridedSlice};
-  return std::ranges::contains(kCarriers, code);
+  return (only_moves(code) && op_row(code)->data_input == 0) || code == Add || code == Mul ||
+         code == Select || code == SelectV2;
 }
 
 bool holds_mask(const GraphEditor& graph, TensorIndex tensor) {

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/propose/gains/graph_editor.h"
+#include "core/graph/edit/graph_editor.h"
 
 namespace bitpress {
 

@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "core/propose/gains/graph_editor.h"
+#include "core/graph/edit/graph_editor.h"
 #include "core/propose/gains/profile.h"
 #include "core/rules/recipe/resolve.h"
 #include "core/run/statistics/statistics.h"

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "core/base/text.h"
 #include "core/fit/layers.h"
 #include "core/format/model/decode.h"
+#include "core/graph/edit/inline_call.h"
+#include "core/graph/edit/op_builder.h"
 #include "core/quantize/plan/ranges.h"
-#include "core/quantize/weights/op_builder.h"
 #include "core/rules/recipe/support.h"
 
 namespace bitpress {
@@ -56,26 +58,6 @@ bool holds_norm(const Subgraph& body) {
          std::ranges::none_of(body.tensors, [](const Tensor& tensor) {
            return tensor.is_variable || tensor.quantization.is_quantized();
          });
-}
-
-void append_body(const Operator& call, const Subgraph& body, Subgraph& caller, NameSet& names) {
-  std::map<TensorIndex, TensorIndex> places{{kNoTensor, kNoTensor},
-                                            {body.outputs[0], call.outputs[0]}};
-  for (size_t at = 0; at < body.inputs.size(); ++at) places[body.inputs[at]] = call.inputs[at];
-  for (Operator op : body.operators) {
-    for (auto* tensors : {&op.inputs, &op.outputs, &op.intermediates}) {
-      for (TensorIndex& tensor : *tensors) {
-        const auto [place, is_new] = places.try_emplace(tensor);
-        if (is_new) {
-          Tensor copy = body.tensors[tensor];
-          copy.name = names.claim(concat(caller.tensors[call.outputs[0]].name, "/", copy.name));
-          place->second = caller.tensors.add(std::move(copy));
-        }
-        tensor = place->second;
-      }
-    }
-    caller.operators.push_back(std::move(op));
-  }
 }
 
 /// Subgraphs keep their indices, so only the last can go. The others are emptied.
@@ -145,7 +127,10 @@ bool inline_norms(Model& model, const ResolvedRecipe& settings) {
         caller.operators.push_back(op);
         continue;
       }
-      append_body(op, model.subgraphs[called[0]], caller, names);
+      const size_t known = caller.tensors.size();
+      OpCopier(model, index, model, index, true).append_inlined(op);
+      for (Tensor& added : caller.tensors | std::views::drop(known))
+        added.name = names.claim(concat(caller.tensors[op.outputs[0]].name, "/", added.name));
       bodies.insert(called[0]);
     }
   }

@@ -25,7 +25,8 @@ struct ScaledInput {
 
 /// The layer that writes these rows for one reader alone.
 OpIndex sole_source(const SignatureGraph& graph, TensorIndex rows) {
-  while (rows != kNoTensor && graph.uses(rows).size() == 1 && !is_output(graph.subgraph(), rows)) {
+  while (rows != kNoTensor && graph.readers(rows).size() == 1 &&
+         !is_output(graph.subgraph(), rows)) {
     const OpIndex writer = graph.writer(rows);
     if (writer == kNoOp || graph.layer_weights(writer) != kEmptyBuffer) return writer;
     rows = graph.rows_passed_by(writer);

@@ -12,8 +12,7 @@ struct LanguageRequest {
   const TokenWindows& windows;   ///< To fit on.
   Target target;
 
-  /// As in SearchRequest.
-  std::function<Model(const Candidate& candidate, bool sizes_only)> build;
+  Builder build;
 
   /// Told the stages "search", and "fit" in layers.
   Progress progress = ignore_progress;

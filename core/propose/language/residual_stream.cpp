@@ -18,7 +18,7 @@ class StreamFinder {
     while (is_sound && !pending_.empty()) {
       const TensorIndex tensor = pending_.back();
       pending_.pop_back();
-      is_sound = visit_writer(tensor) && std::ranges::all_of(graph_.uses(tensor), [&](Use use) {
+      is_sound = visit_writer(tensor) && std::ranges::all_of(graph_.readers(tensor), [&](Use use) {
                    return visit_use(tensor, use);
                  });
     }
@@ -57,7 +57,7 @@ class StreamFinder {
 
   /// Whether only the sum of each row is taken, which for squares no rotation changes.
   bool is_summed_by_row(TensorIndex squares) const {
-    return std::ranges::all_of(graph_.uses(squares), [&](Use use) {
+    return std::ranges::all_of(graph_.readers(squares), [&](Use use) {
       const Operator& op = graph_[use.op];
       if (graph_.rows_passed_by(use.op) == squares) return is_summed_by_row(op.outputs[0]);
       if ((op.code != OpCode::Mean && op.code != OpCode::Sum) || op.input(1) == kNoTensor ||
@@ -99,9 +99,10 @@ std::optional<ResidualStream> find_residual_stream(const SignatureGraph& graph) 
   for (const OpIndex index : graph.subgraph().operators.indices()) {
     if (graph.layer_weights(index) == kEmptyBuffer) continue;
     TensorIndex rows = graph[index].outputs[0];
-    while (graph.uses(rows).size() == 1 && graph.rows_passed_by(graph.uses(rows)[0].op) == rows)
-      rows = graph[graph.uses(rows)[0].op].outputs[0];
-    if (graph.uses(rows).size() == 1 && graph[graph.uses(rows)[0].op].code == OpCode::Add)
+    while (graph.readers(rows).size() == 1 &&
+           graph.rows_passed_by(graph.readers(rows)[0].op) == rows)
+      rows = graph[graph.readers(rows)[0].op].outputs[0];
+    if (graph.readers(rows).size() == 1 && graph[graph.readers(rows)[0].op].code == OpCode::Add)
       return StreamFinder(graph).from(rows);
   }
   return std::nullopt;

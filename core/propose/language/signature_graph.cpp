@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/rules/ops/op_rows.h"
 
 namespace bitpress {
 
@@ -23,9 +24,9 @@ void set_constant(Model& model, ConstantUse use, BufferIndex values) {
 
 SignatureGraph::SignatureGraph(const Model& source, SubgraphIndex subgraph)
     : FlatGraph(flatten(source, subgraph)),
+      GraphView(FlatGraph::subgraph()),
       index_(subgraph),
-      own_tensors_(source.subgraphs[subgraph].tensors.size()),
-      connections_(FlatGraph::subgraph()) {}
+      own_tensors_(source.subgraphs[subgraph].tensors.size()) {}
 
 size_t SignatureGraph::width(TensorIndex tensor) const {
   const Shape& shape = (*this)[tensor].shape;
@@ -62,8 +63,7 @@ TensorIndex SignatureGraph::rows_passed_by(OpIndex index) const {
   if (op.outputs.size() != 1 || op.input(0) == kNoTensor) return kNoTensor;
   const size_t channels = width(op.outputs[0]);
   const auto is_rows = [&](size_t position) { return width(op.inputs[position]) == channels; };
-  if (op.code == Reshape || op.code == Slice || op.code == Squeeze || op.code == ExpandDims)
-    return is_rows(0) ? op.inputs[0] : kNoTensor;
+  if (only_reshapes(op.code) || op.code == Slice) return is_rows(0) ? op.inputs[0] : kNoTensor;
   if ((op.code != Mul && op.code != Div) || op.input(1) == kNoTensor ||
       op.options.activation() != Activation::None) {
     return kNoTensor;
@@ -79,7 +79,7 @@ std::optional<ConstantUse> SignatureGraph::channel_constant(OpIndex index, size_
   const Tensor& tensor = (*this)[input];
   const size_t channels = width(op.outputs[0]);
   // A composite may read it a second time inside.
-  const auto uses_in_source = std::ranges::count(uses(input), sources[index],
+  const auto uses_in_source = std::ranges::count(readers(input), sources[index],
                                                  [&](const Use& use) { return sources[use.op]; });
   if (tensor.type != TensorType::Float32 || width(input) != channels || uses_in_source != 1 ||
       model.data_of(tensor).size() != channels * sizeof(float)) {
@@ -104,7 +104,7 @@ std::vector<OpIndex> SignatureGraph::layers_behind(TensorIndex tensor) const {
     const TensorIndex rows = pending.back();
     pending.pop_back();
     if (is_output(subgraph(), rows)) return {};
-    for (const auto [op, position] : uses(rows)) {
+    for (const auto [op, position] : readers(rows)) {
       if (position == 0 && layer_weights(op) != kEmptyBuffer) {
         layers.push_back(op);
       } else if (rows_passed_by(op) == rows) {

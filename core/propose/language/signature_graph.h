@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/format/model/graph.h"
+#include "core/graph/edit/graph_view.h"
 #include "core/run/language/flatten.h"
 
 namespace bitpress {
@@ -20,13 +20,11 @@ struct ConstantUse {
 /// Gives that op a constant of its own, on this buffer.
 void set_constant(Model& model, ConstantUse use, BufferIndex values);
 
-class SignatureGraph : public FlatGraph {
+class SignatureGraph : public FlatGraph, public GraphView {
  public:
   SignatureGraph(const Model& source, SubgraphIndex subgraph);
 
   SubgraphIndex index() const { return index_; }
-  OpIndex writer(TensorIndex tensor) const { return connections_.producer[tensor]; }
-  const std::vector<Use>& uses(TensorIndex tensor) const { return connections_.consumers[tensor]; }
 
   /// The extent of the last axis.
   size_t width(TensorIndex tensor) const;
@@ -53,7 +51,6 @@ class SignatureGraph : public FlatGraph {
 
   SubgraphIndex index_;
   size_t own_tensors_;
-  Connections connections_;
 };
 
 std::vector<SignatureGraph> signature_graphs(const Model& model);

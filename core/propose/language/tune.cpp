@@ -4,9 +4,11 @@
 
 #include "core/fit/fit.h"
 #include "core/fit/rounding.h"
-#include "core/propose/language/bit_widths.h"
 #include "core/propose/language/column_scales.h"
 #include "core/propose/language/rotation.h"
+#include "core/propose/language/token_evaluator.h"
+#include "core/propose/search/mixed.h"
+#include "core/propose/search/op_settings.h"
 #include "core/propose/search/tables.h"
 #include "core/quantize/weights/transforms.h"
 
@@ -20,14 +22,50 @@ constexpr size_t kJudgingTokens = 128;
 constexpr size_t kTrialWindows = 8;
 constexpr size_t kWindowsAJudgingOne = 8;
 
-void fit_weights(const LanguageRequest& request, Candidate& candidate, const DecoderFit& fit) {
+struct DecoderFit {
+  std::span<const std::vector<int32_t>> windows;
+  FitMethods methods;
+  bool only_fitted_algorithms = false;
+  decltype(FitRequest::on_fitted) on_fitted;
+  decltype(FitRequest::proceed) proceed;
+};
+
+void fit_decoder(const LanguageRequest& request, Candidate& candidate, const DecoderFit& fit) {
   const ResolvedRecipe settings = resolve_recipe(candidate.recipe, candidate.model);
   const Plan plan = make_plan({candidate.model, settings, candidate.statistics, request.target});
+  const PlanOverrides none;
   auto& weights = candidate.overrides.weights;
-  weights = fit_decoder({candidate.model, settings, plan}, request.companions, fit).weights;
+  weights = fit_weights({.model = candidate.model,
+                         .settings = settings,
+                         .plan = plan,
+                         .methods = fit.methods,
+                         .windows = fit.windows,
+                         .companions = &request.companions,
+                         .known = fit.only_fitted_algorithms ? &none : nullptr,
+                         .proceed = fit.proceed,
+                         .on_fitted = fit.on_fitted})
+                .weights;
   // A table that is tied to the head has been fitted with it.
   if (fit.methods.clipping && !fit.only_fitted_algorithms)
     weights.merge(clipped_tables(candidate.model, settings, plan, weights));
+}
+
+/// Gives each weight int8, or int4 and a block size, so that the file fits with the least KL.
+void mix_bit_widths(const LanguageRequest& request, const Candidate& start, RoundedWeights rounded,
+                    const SearchOptions& options, DecoderFinisher finish,
+                    const ProgressRange& progress, SearchResult& result) {
+  // The search keeps each op's arithmetic, and only dynamic ops read blocks.
+  Candidate dynamic = start;
+  for (Rule& rule : dynamic.recipe.rules) {
+    OpSetting& setting = rule.setting;
+    if (setting.mode() != Mode::WeightOnly || setting.weights.is_float) continue;
+    setting = dynamic_setting(setting, OpCode::FullyConnected);
+    setting.weights.symmetric = true;
+  }
+  const auto evaluator = token_evaluator(request, dynamic, std::move(rounded), std::move(finish));
+  mix_precisions({dynamic, request.target, options, request.build}, *evaluator, progress, result);
+  // The search measured one model, which makes no curve.
+  result.report.curve.clear();
 }
 
 auto layer_progress(const LanguageRequest& request) {
@@ -47,11 +85,12 @@ TokenWindows judging_windows(const TokenWindows& all) {
 class DecoderTuner {
  public:
   DecoderTuner(const LanguageRequest& request, const Candidate& start, const SearchOptions& options,
-               const ProgressRange& progress, SearchReport& report)
+               const ProgressRange& progress, SearchResult& result)
       : request_(request),
         options_(options),
         progress_(progress),
-        report_(report),
+        result_(result),
+        report_(result.report),
         scorer_(request.original, judging_windows(request.windows)),
         fitted_(
             std::span(request.windows).first(request.windows.size() - scorer_.windows().size())),
@@ -61,44 +100,55 @@ class DecoderTuner {
       if (algorithm_row(rule.setting.algorithm).is_fitted)
         rule.setting.algorithm = Algorithm::MinMax;
     }
-    report.fitted_samples = fitted_.size();
-    report.held_out_samples = scorer_.windows().size();
+    report_.fitted_samples = fitted_.size();
+    report_.held_out_samples = scorer_.windows().size();
   }
 
-  Candidate run() && {
+  void run() && {
     const double transforms_end = options_.max_bytes ? 0.6 : 1;
     if (fitted_.size() >= kTrialWindows) choose_transforms(progress_.part(0, transforms_end));
-    if (options_.max_bytes)
-      best_.recipe = choose_bit_widths(request_, best_, std::exchange(rounded_, {}), options_,
-                                       progress_.part(transforms_end, 1));
-    progress_.tell(1);
-    // The bar that the last fit must pass: the same model, rounded to nearest.
-    const Methods transforms = methods_.with(Method::Rounding, false);
-    least_ = INFINITY;
-    keeps(best_, transforms);
-    const Methods all = allowed(transforms.with(Method::Rounding).with(Method::Clipping));
-    if (all == transforms || progress_.is_out_of_time()) return finish(std::move(best_));
-    Candidate fitted = best_;
-    fit_weights(
-        request_, fitted,
-        {.windows = fitted_,
-         .methods = {.clipping = all.has(Method::Clipping), .rounding = all.has(Method::Rounding)},
-         .proceed = [&](size_t done, size_t total) {
-           return layer_progress(request_)(done, total) && !progress_.is_out_of_time();
-         }});
-    return finish(keeps(fitted, all) ? std::move(fitted) : std::move(best_));
+    if (options_.max_bytes) {
+      const auto finish = [&](const Recipe& recipe) { return finished(recipe); };
+      mix_bit_widths(request_, best_, std::exchange(rounded_, {}), options_, finish,
+                     progress_.part(transforms_end, 1), result_);
+    } else {
+      result_.chosen = finished(best_.recipe);
+    }
+    report_.methods = methods_;
   }
 
  private:
   Methods allowed(Methods methods) const {
-    for (const Method method : {Method::Rounding, Method::Clipping})
+    for (const Method method : {Method::Rounding, Method::Clipping, Method::Refit})
       methods = methods.with(method, methods.has(method) && options_.methods.has(method));
     return methods;
   }
 
-  Candidate finish(Candidate chosen) {
-    report_.methods = methods_;
-    return chosen;
+  /// The last fit, on all the windows.
+  Candidate finished(const Recipe& recipe) {
+    progress_.tell(1);
+    const Candidate rounded{best_.model, recipe, best_.statistics};
+    // The bar that the last fit must pass: the same model, rounded to nearest.
+    const Methods transforms = Methods()
+                                   .with(Method::Rotation, methods_.has(Method::Rotation))
+                                   .with(Method::Awq, methods_.has(Method::Awq));
+    least_ = INFINITY;
+    keeps(rounded, transforms);
+    const Methods all =
+        allowed(transforms.with(Method::Rounding)
+                    .with(Method::Clipping)
+                    .with(Method::Refit, has_coarse_layers(resolve_recipe(recipe, rounded.model))));
+    if (all == transforms || progress_.is_out_of_time()) return rounded;
+    Candidate fitted = rounded;
+    fit_decoder(
+        request_, fitted,
+        {.windows = fitted_,
+         .methods = {all.has(Method::Clipping), all.has(Method::Rounding), all.has(Method::Refit)},
+         .proceed = [&](size_t done, size_t total) {
+           return layer_progress(request_)(done, total) &&
+                  (done == total || !progress_.is_out_of_time());
+         }});
+    return keeps(fitted, all) ? fitted : rounded;
   }
 
   bool keeps(const Candidate& candidate, Methods methods) {
@@ -120,7 +170,7 @@ class DecoderTuner {
     ColumnCosts costs;
     RoundedWeights rounded;
     Candidate fitted = *candidate;
-    fit_weights(request_, fitted,
+    fit_decoder(request_, fitted,
                 {.windows = fitted_.first(kTrialWindows),
                  .methods = {.rounding = methods.has(Method::Rounding)},
                  .on_fitted =
@@ -158,6 +208,7 @@ class DecoderTuner {
   const LanguageRequest& request_;
   const SearchOptions& options_;
   ProgressRange progress_;
+  SearchResult& result_;
   SearchReport& report_;
   TokenScorer scorer_;
   std::span<const std::vector<int32_t>> fitted_;
@@ -180,7 +231,7 @@ std::string obstacle_to_tuning(const Candidate& start) {
 
 SearchResult tune_decoder(const LanguageRequest& request, const Candidate& start,
                           const SearchOptions& options) {
-  if (options.widens)
+  if (options.widening)
     fail(ErrorKind::BadArgument,
          "A language model is widened up to a size. Give that as the goal (--max-bytes).");
   if (options.min_snr_db || options.curve) {
@@ -203,15 +254,18 @@ SearchResult tune_decoder(const LanguageRequest& request, const Candidate& start
     if (request.windows.size() < 2)
       fail(ErrorKind::BadData, "The best effort needs text for at least 2 windows; there is ",
            request.windows.size(), ".");
-    result.chosen = DecoderTuner(request, start, options, progress, result.report).run();
+    DecoderTuner(request, start, options, progress, result).run();
   } else if (options.max_bytes) {
-    result.chosen.recipe = choose_bit_widths(request, start, {}, options, progress);
+    const auto finish = [&](const Recipe& recipe) {
+      return Candidate{start.model, recipe, start.statistics};
+    };
+    mix_bit_widths(request, start, {}, options, finish, progress, result);
   }
   Candidate& chosen = result.chosen;
   if (!request.windows.empty() &&
       has_unfitted_weights(chosen.model, resolve_recipe(chosen.recipe, chosen.model),
                            chosen.overrides)) {
-    fit_weights(request, chosen,
+    fit_decoder(request, chosen,
                 {.windows = request.windows,
                  .methods = {.clipping = true, .rounding = true},
                  .only_fitted_algorithms = true,

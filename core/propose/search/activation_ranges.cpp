@@ -117,23 +117,14 @@ void change_from_source(const Subgraph& subgraph, const Connections& connections
   }
 }
 
-void suit_attention(const Subgraph& subgraph, SubgraphIndex index, const Configs& configs,
-                    const Profile& profile, std::map<TensorRef, Range>& ranges) {
+void suit_attention(const Subgraph& subgraph, SubgraphIndex index, const Profile& profile,
+                    std::map<TensorRef, Range>& ranges) {
   const Connections connections(subgraph);
   // Logits in the scale of their masked sum are rounded only once.
   for (const auto& [sum, logits] : profile.masked_logits) {
     if (sum.subgraph != index || !ranges.contains(sum)) continue;
     change_from_source(subgraph, connections, {index, logits}, ranges,
                        [wanted = ranges[sum]](Range& range) { range = wanted; });
-  }
-  // XNNPACK multiplies two activations only if the right one has its zero point at 0.
-  for (const Operator& op : subgraph.operators) {
-    if (op.code != OpCode::BatchMatmul || !ranges.contains({index, op.input(1)})) continue;
-    if (configs[op.input(1)]->bits != 8 || configs[op.input(1)]->symmetric) continue;
-    change_from_source(subgraph, connections, {index, op.input(1)}, ranges, [](Range& range) {
-      const float step = std::max(range.min / -128, range.max / 127);
-      range = {-128 * step, 127 * step};
-    });
   }
 }
 
@@ -228,7 +219,7 @@ std::map<TensorRef, Range> choose_activation_ranges(const Candidate& candidate,
         if (!values.empty()) range = fitted_to_grid(range, extremes, values, config->symmetric);
       }
     }
-    if (choice.follows_consumers) suit_attention(subgraph, index, configs, profile, ranges);
+    if (choice.follows_consumers) suit_attention(subgraph, index, profile, ranges);
   }
   return ranges;
 }

@@ -5,34 +5,27 @@
 #include <set>
 #include <tuple>
 
-#include "core/fit/layers.h"
 #include "core/format/model/writer.h"
 #include "core/graph/firmware/footprint.h"
-#include "core/propose/search/plain_recipes.h"
-#include "core/propose/search/sensitivity.h"
-#include "core/validate/watched_outputs.h"
+#include "core/propose/search/allocate.h"
+#include "core/propose/search/op_settings.h"
+#include "core/propose/search/prices.h"
 
 namespace bitpress {
 namespace {
 
-/// The multiplications that measuring all units may take, and the bounds on the units and samples.
-constexpr double kProbeCost = 1.5e11;
-constexpr size_t kMostUnits = 32;
-constexpr double kFewestProbeSamples = 6;
-constexpr double kMostProbeSamples = 48;
-/// A language model's run gives many answers. This many tell as much as one sample of another
-/// model.
-constexpr double kTokensASample = 32;
-constexpr size_t kFewestWindows = 4;
+/// The share of a model's expense that is its time; the rest is its size. A search that saves bytes
+/// counts a little time, so that it gives up no speed for nothing.
+constexpr double kTimeShareOfSize = 0.01;
+constexpr double kTimeShareOfSpeed = 0.9;
 
 constexpr size_t kMostGoalSteps = 8;
 constexpr size_t kMostTunedGoalSteps = 5;
 
-/// The search for a goal ends when at most this share of the size could still be saved.
+/// The search for a goal ends when at most this share of the expense could still be saved.
 constexpr double kCloseEnough = 0.015;
 
-/// A built-in recipe that is this far behind on this many samples would not catch up on all.
-constexpr size_t kScreeningSamples = 8;
+/// A built-in recipe that is this far behind at a glance would not catch up.
 constexpr double kScreeningSlackDb = 4;
 
 /// Where the curve's points lie besides the smallest: the noise, in dB from that of plain int8.
@@ -47,130 +40,198 @@ struct Point {
   bool fits_arena = true;
 };
 
-double worth_of_sample(const Model& model) {
-  return std::max(static_cast<double>(scored_tokens(model)) / kTokensASample, 1.0);
-}
-
-std::span<const Sample> enough_of(std::span<const Sample> samples, const Model& model) {
-  const auto count =
-      static_cast<size_t>(static_cast<double>(samples.size()) / worth_of_sample(model));
-  return samples.first(std::min(std::max(count, kFewestWindows), samples.size()));
-}
-
-std::vector<Sample> with_fill_ins(std::span<const Sample> samples, const SearchRequest& request) {
-  std::vector<Sample> all(request.fill_ins.begin(), request.fill_ins.end());
-  all.append_range(samples);
-  return all;
-}
-
 class Mixer {
  public:
-  Mixer(const SearchRequest& request, std::span<const Sample> samples, const Tuner* tuner,
-        const ProgressRange& progress)
+  Mixer(const MixRequest& request, Evaluator& evaluator, const ProgressRange& progress)
       : request_(request),
+        model_(request.start.model),
         options_(request.options),
-        tuner_(tuner),
-        space_(request.model, request.recipe, request.target, kMostUnits, options_.widens),
-        samples_(with_fill_ins(enough_of(samples, request.model), request)),
-        scorer_(request.original, samples_, request.state, request.thresholds.kinds,
-                ticks_of(progress.part(0, 0.05))) {
+        evaluator_(evaluator),
+        space_(model_, request.start.recipe, request.target, evaluator.most_units(),
+               options_.widening.has_value()),
+        timed_(timed_target(request)) {
     if (space_.unit_count() == 0) {
       fail(ErrorKind::Unchanged,
            "The recipe quantizes no op, so there are no precisions to choose among.");
     }
-    const Candidate start = tuner ? tuner->starting_point(request.recipe, progress.part(0.05, 0.15))
-                                  : Candidate{request.model, request.recipe, request.statistics};
-    const double one_sample =
-        2 * static_cast<double>(space_.unit_count()) * inference_cost(request.model);
-    const double sample_limit = std::clamp(
-        kProbeCost / one_sample, std::ceil(kFewestProbeSamples / worth_of_sample(request.model)),
-        kMostProbeSamples);
-    const LevelOptions all = measure_levels(
-        space_, start, request, scorer_,
-        static_cast<size_t>(sample_limit) + request.fill_ins.size(), progress.part(0.15, 1));
+    const bool needs_int4 = options_.max_bytes && !options_.widening &&
+                            size_of(space_.uniform({})) > *options_.max_bytes;
+    prices_ = price_forms(space_, evaluator.start(), request, needs_int4);
     // Time comes before bytes, unless no fast model can be as small as it must.
-    levels_ = options_.widens ? all : fast_levels(all);
-    if (options_.max_bytes && size_of(allocate(levels_, 0)) > *options_.max_bytes) levels_ = all;
+    const Prices all = prices_;
+    if (!options_.widening) keep_fast_forms(prices_);
+    set_rates();
+    if (!fits(cheapest())) prices_ = all;
+    if (evaluator.is_costly() && !fits(cheapest())) {
+      fail(ErrorKind::GoalNotMet, "No model is as small as ", *options_.max_bytes,
+           " bytes: with int4 throughout, it has ", size_of(cheapest()), ".");
+    }
+    measure_errors(space_, evaluator, options_, progress, prices_);
+    allocator_.emplace(parts());
     // A model with no quantized op is no answer, so the largest choice stops short of it.
-    largest_ = allocate(levels_, INFINITY);
-    if (space_.is_all_float(largest_.assignment)) largest_ = allocate(levels_, largest_.cost - 1);
+    largest_ = allocator_->within(INFINITY);
+    if (space_.is_all_float(forms_of(largest_)))
+      largest_ = allocator_->within(largest_.expense - 1);
   }
 
   void run(const ProgressRange& progress) {
     const ProgressRange for_goal = progress.part(0, options_.curve ? 0.4 : 1);
+    const bool has_goal = options_.has_quality_goal() || options_.max_bytes;
     if (options_.has_quality_goal()) {
       reach_quality(for_goal.part(0, 0.85));
     } else if (options_.max_bytes) {
-      fill_bytes(for_goal.part(0, 0.85));
+      fill_bytes(for_goal.part(0, evaluator_.is_costly() ? 1 : 0.85));
     }
-    // The estimates can mislead, so the recipe as given gets its chance too. `auto` has tried it.
-    const bool is_answer = !options_.has_quality_goal() && !options_.max_bytes;
-    if (is_answer || (!options_.aim_margin_db && !progress.is_out_of_time())) {
-      measure(request_.recipe, std::nullopt, for_goal.part(0.85, 0.9));
+    // The estimates can mislead, so the recipe as given gets its chance too, and so do its rivals.
+    // A recipe is widened only because it fails.
+    if (!has_goal) {
+      measure(request_.start.recipe, std::nullopt, for_goal);
+    } else if (!evaluator_.is_costly() && !options_.widening) {
+      if (!progress.is_out_of_time() && could_be_answer(size_of(request_.start.recipe)))
+        measure(request_.start.recipe, std::nullopt, for_goal.part(0.85, 0.9));
+      try_rivals(for_goal.part(0.9, 1));
     }
-    if (options_.tries_plain_recipes && !is_answer) try_plain_recipes(for_goal.part(0.9, 1));
     if (options_.curve) trace_curve(progress.part(0.4, 1));
   }
 
-  std::optional<Tuned> finish(SearchResult& result, const ProgressRange& progress) {
+  Tuned finish(SearchResult& result, const ProgressRange& progress) {
     if (!chosen_) choose_nearest(result, progress);
-    points_[*chosen_].figures.chosen = true;
+    Point& chosen = points_[*chosen_];
+    chosen.figures.chosen = true;
+    if (options_.widening) result.report.summary = widening_text(*chosen.allocation);
     std::ranges::stable_sort(points_, {}, [](const Point& point) { return point.figures.bytes; });
     for (Point& point : points_) result.report.curve.push_back(std::move(point.figures));
     result.chosen = std::move(chosen_candidate_.candidate);
-    return tuner_ ? std::optional(std::move(chosen_candidate_)) : std::nullopt;
+    return std::move(chosen_candidate_);
   }
 
  private:
-  Point measure(const Allocation& allocation, const ProgressRange& progress) {
-    for (const Point& known : points_) {
-      if (known.allocation && known.allocation->assignment == allocation.assignment) return known;
+  /// Makes the expense of plain int8 its size in bytes.
+  void set_rates() {
+    double bytes = 1;
+    double time = 1;
+    for (const UnitPrices& unit : prices_) {
+      bytes += unit.forms.front().bytes;
+      time += unit.forms.front().time;
     }
-    return measure(space_.recipe_of(allocation.assignment), allocation, progress);
+    const bool saves_bytes = !options_.widening || options_.widening->saving == Saving::Bytes;
+    const double share = saves_bytes ? kTimeShareOfSize : kTimeShareOfSpeed;
+    byte_rate_ = 1 - share;
+    time_rate_ = share * bytes / time;
   }
 
-  /// Runs in full those that could be the answer, by their size and a look at a few samples.
-  void try_plain_recipes(const ProgressRange& progress) {
-    const std::vector<Recipe> recipes = plain_recipes(request_);
+  double expense_of(double bytes, double time) const {
+    return byte_rate_ * bytes + time_rate_ * time;
+  }
+
+  std::vector<Part> parts() const {
+    std::vector<Part> parts;
+    for (const UnitPrices& unit : prices_) {
+      Part& part = parts.emplace_back();
+      part.conversion_expense = expense_of(kAddedOpBytes, unit.conversion_time);
+      for (const FormPrice& price : unit.forms) {
+        part.options.push_back(
+            {expense_of(price.bytes, price.time), price.error, price.activation_bits});
+      }
+    }
+    return parts;
+  }
+
+  Assignment forms_of(const Allocation& allocation) const {
+    Assignment forms;
+    for (size_t unit = 0; unit < prices_.size(); ++unit)
+      forms.push_back(prices_[unit].forms[allocation.picks[unit]].form);
+    return forms;
+  }
+
+  double total_of(const Allocation& allocation, double FormPrice::* figure) const {
+    double total = 0;
+    for (size_t unit = 0; unit < prices_.size(); ++unit)
+      total += prices_[unit].forms[allocation.picks[unit]].*figure;
+    return total;
+  }
+
+  Assignment cheapest() const { return forms_of(Allocator(parts()).within(0)); }
+
+  Model sized(const Recipe& recipe) const {
+    return request_.build({model_, recipe, request_.start.statistics}, true);
+  }
+  uint64_t size_of(const Recipe& recipe) const { return written_size(sized(recipe)); }
+  uint64_t size_of(const Assignment& forms) const { return size_of(space_.recipe_of(forms)); }
+  bool fits(const Assignment& forms) const {
+    return !options_.max_bytes || size_of(forms) <= *options_.max_bytes;
+  }
+
+  std::string widening_text(const Allocation& chosen) const {
+    const Assignment forms = forms_of(chosen);
+    size_t layers = 0;
+    size_t wider = 0;
+    for (size_t unit = 0; unit < forms.size(); ++unit) {
+      for (const OpRef op : space_.ops_of(unit)) {
+        if (weight_count(model_, op) == 0) continue;
+        ++layers;
+        if (space_.setting_at(op, forms[unit]) != space_.setting_at(op, {Storage::Given})) ++wider;
+      }
+    }
+    const Allocation given{std::vector<size_t>(forms.size())};
+    const auto times = [&](double FormPrice::* figure) {
+      return decimal_text((total_of(chosen, figure) + 1) / (total_of(given, figure) + 1), 2);
+    };
+    return concat(
+        "It keeps ", wider, " of ", layers, " layers wider, which makes the weights ",
+        times(&FormPrice::bytes), " times as large",
+        options_.widening->saving == Saving::IntegerWork
+            ? ""
+            : concat(" and the expected time ", times(&FormPrice::time), " times as long"),
+        ".");
+  }
+
+  Point measure(const Allocation& allocation, const ProgressRange& progress) {
+    for (const Point& known : points_) {
+      if (known.allocation && known.allocation->picks == allocation.picks) return known;
+    }
+    return measure(space_.recipe_of(forms_of(allocation)), allocation, progress);
+  }
+
+  /// By its size alone. With nothing that fits, the smallest is wanted for the refusal's figures.
+  bool could_be_answer(uint64_t bytes) const {
+    const auto is_no_larger = [&](const Point& point) { return point.figures.bytes <= bytes; };
+    return bytes <= options_.max_bytes.value_or(UINT64_MAX) || is_ethos(request_.target.runtime) ||
+           std::ranges::none_of(points_, is_no_larger);
+  }
+
+  /// Runs in full those that could be the answer, by their size and a glance.
+  void try_rivals(const ProgressRange& progress) {
+    const std::vector<Recipe>& recipes = request_.rivals;
     std::set<std::pair<uint64_t, double>> seen;
     for (size_t number = 0; number < recipes.size() && !progress.is_out_of_time(); ++number) {
       const ProgressRange part = progress.step(number, recipes.size());
-      const Candidate plain{request_.model, recipes[number], request_.statistics};
-      const uint64_t bytes = shipped_size(request_.build(plain, true), request_.target.runtime);
+      const uint64_t bytes = shipped_size(sized(recipes[number]), request_.target.runtime);
       const bool is_met = chosen_ && points_[*chosen_].surplus_db >= 0;
       if (options_.has_quality_goal() && is_met && bytes >= points_[*chosen_].figures.bytes)
         continue;
-      // With nothing that fits, the smallest is wanted for the refusal's figures.
-      const auto is_no_larger = [&](const Point& point) { return point.figures.bytes <= bytes; };
-      if (bytes > options_.max_bytes.value_or(UINT64_MAX) &&
-          std::ranges::any_of(points_, is_no_larger))
-        continue;
-      const Score first =
-          score_of(request_.build(plain, false), scorer_, request_, part.part(0, 0.2),
-                   {kScreeningSamples + request_.fill_ins.size()});
+      if (!could_be_answer(bytes)) continue;
+      const double first_db = evaluator_.glance(recipes[number], part.part(0, 0.2));
       const double bar_db =
           options_.min_snr_db.value_or(chosen_ ? points_[*chosen_].figures.snr_db : -INFINITY);
       // On many models two recipes give the same file.
-      if (first.mean_db > bar_db - kScreeningSlackDb && seen.emplace(bytes, first.mean_db).second)
+      if (first_db > bar_db - kScreeningSlackDb && seen.emplace(bytes, first_db).second)
         measure(recipes[number], std::nullopt, part.part(0.2, 1));
     }
   }
 
   Point measure(const Recipe& recipe, const std::optional<Allocation>& allocation,
                 const ProgressRange& progress) {
-    Tuned tuned = tuner_ ? tuner_->tune(recipe, progress.part(0, 0.85))
-                         : Tuned{{request_.model, recipe, request_.statistics}};
-    const Model model = request_.build(tuned.candidate, false);
-    const Score score = score_of(model, scorer_, request_, progress.part(tuner_ ? 0.85 : 0, 1));
-    // Tuning flatters the samples that it saw, so the held-out ones have their own say.
+    auto [tuned, model, score] = evaluator_.measure(recipe, progress);
+    const Target& target = request_.target;
     points_.push_back(
         {allocation,
-         {shipped_size(model, request_.target.runtime), score.mean_db, score.worst_db,
-          count_slowed_ops(request_.model, model, request_.target),
-          count_precisions(request_.model, resolve_recipe(recipe, request_.model)), recipe},
-         tuner_ ? std::min(score.surplus_db, tuned.score.surplus_db) : score.surplus_db,
-         expense_of(model, request_),
-         !arena_obstacle(model, request_.target)});
+         {shipped_size(model, target.runtime), score.mean_db, score.worst_db,
+          count_slowed_ops(model_, model, target), expected_speed(model_, model, target),
+          count_precisions(model_, resolve_recipe(recipe, model_)), recipe},
+         score.surplus_db,
+         expense_of(static_cast<double>(written_size(model)), run_time(model, timed_)),
+         !arena_obstacle(model, target)});
     if (is_better_answer(points_.back())) {
       chosen_ = points_.size() - 1;
       chosen_candidate_ = std::move(tuned);
@@ -203,21 +264,25 @@ class Mixer {
   }
 
   Allocation allocation_for(double budget) const {
-    return budget >= largest_.cost ? largest_ : allocate(levels_, budget);
+    return budget >= largest_.expense ? largest_ : allocator_->within(budget);
   }
 
-  uint64_t size_of(const Allocation& allocation) const {
-    return written_size(
-        request_.build({request_.model, space_.recipe_of(allocation.assignment)}, true));
-  }
-
-  /// The largest choice whose file, by its size without tuning, takes at most `bytes`.
+  /// The largest choice whose file, by its size without tuning, takes at most `bytes`. It also
+  /// keeps any limit on the time.
   Allocation largest_within(double bytes) const {
-    if (static_cast<double>(size_of(largest_)) <= bytes) return largest_;
+    const double most_time = options_.widening ? options_.widening->most_time : INFINITY;
+    const auto keeps_limits = [&](const Allocation& allocation) {
+      if (std::isinf(bytes) && std::isinf(most_time)) return true;
+      const Model model = sized(space_.recipe_of(forms_of(allocation)));
+      return static_cast<double>(written_size(model)) <= bytes &&
+             (std::isinf(most_time) || total_of(allocation, &FormPrice::time) <= most_time);
+    };
+    if (keeps_limits(largest_)) return largest_;
     double within = 0;
-    for (double beyond = largest_.cost; beyond - within > std::max(bytes / 4096, 16.0);) {
+    const double step = std::max(std::min(bytes, largest_.expense) / 4096, 16.0);
+    for (double beyond = largest_.expense; beyond - within > step;) {
       const double middle = (within + beyond) / 2;
-      (static_cast<double>(size_of(allocation_for(middle))) <= bytes ? within : beyond) = middle;
+      (keeps_limits(allocation_for(middle)) ? within : beyond) = middle;
     }
     return allocation_for(within);
   }
@@ -226,31 +291,31 @@ class Mixer {
   /// the largest budget that failed and the smallest that passed.
   void reach_quality(const ProgressRange& progress) {
     const Allocation top =
-        options_.max_bytes ? largest_within(static_cast<double>(*options_.max_bytes)) : largest_;
-    const size_t steps = tuner_ ? kMostTunedGoalSteps : kMostGoalSteps;
+        largest_within(options_.max_bytes ? static_cast<double>(*options_.max_bytes) : INFINITY);
+    const size_t steps = options_.best ? kMostTunedGoalSteps : kMostGoalSteps;
     double failed = -1;
     double passed = INFINITY;
-    double budget = budget_for(levels_, 1);
+    double budget = allocator_->budget_for(1);
     for (size_t step = 0; step < steps; ++step) {
       const bool is_last_chance =
           std::isinf(passed) && (step + 1 == steps || progress.is_out_of_time());
-      budget = is_last_chance ? top.cost : std::min(budget, top.cost);
+      budget = is_last_chance ? top.expense : std::min(budget, top.expense);
       const Point point =
-          measure(budget == top.cost ? top : allocation_for(budget), progress.step(step, steps));
+          measure(budget == top.expense ? top : allocation_for(budget), progress.step(step, steps));
       const double surplus_db = point.surplus_db;
       if (surplus_db >= 0) {
-        passed = point.allocation->cost;
+        passed = point.allocation->expense;
       } else {
         failed = budget;
       }
-      const double gap = std::min(passed, top.cost) - failed;
-      if (failed >= top.cost || passed == 0) break;
+      const double gap = std::min(passed, top.expense) - failed;
+      if (failed >= top.expense || passed == 0) break;
       if (!std::isinf(passed) && (gap <= kCloseEnough * point.expense || progress.is_out_of_time()))
         break;
       // Until one passes, each miss aims further past the goal.
       const double caution_db = std::isinf(passed) ? 0.5 * std::pow(2.0, step) : 0.2;
-      budget = budget_for(levels_,
-                          point.allocation->noise * std::pow(10, (surplus_db - caution_db) / 10));
+      budget = allocator_->budget_for(point.allocation->error *
+                                      std::pow(10, (surplus_db - caution_db) / 10));
       if (std::isinf(passed)) {
         budget = std::max(budget, failed + gap / 64);
       } else if (budget < failed + gap / 8 || budget > passed - gap / 8) {
@@ -267,23 +332,19 @@ class Mixer {
       const Allocation allocation = largest_within(room);
       const Point point = measure(allocation, progress.step(step, kSteps));
       // Tuning and the real weights add a little to the estimate.
-      const double extra =
-          static_cast<double>(point.figures.bytes) - static_cast<double>(size_of(allocation));
-      room = std::min(limit - extra, static_cast<double>(size_of(allocation)) - 1) -
+      const double extra = static_cast<double>(point.figures.bytes) -
+                           static_cast<double>(size_of(forms_of(allocation)));
+      room = std::min(limit - extra, static_cast<double>(size_of(forms_of(allocation))) - 1) -
              limit / 256 * step;
     }
     if (!chosen_) measure(allocation_for(0), progress.step(kSteps - 1, kSteps));
   }
 
   void trace_curve(const ProgressRange& progress) {
-    double int8_noise = 0;
-    for (const auto& unit : levels_) {
-      const auto int8 = std::ranges::lower_bound(unit, Level::Int8, {}, &LevelOption::level);
-      if (int8 != unit.end()) int8_noise += int8->noise;
-    }
+    const double int8_noise = total_of({std::vector<size_t>(prices_.size())}, &FormPrice::error);
     std::vector<double> budgets = {0};
     for (const double offset_db : kCurveOffsetsDb) {
-      budgets.push_back(budget_for(levels_, int8_noise * std::pow(10, -offset_db / 10)));
+      budgets.push_back(allocator_->budget_for(int8_noise * std::pow(10, -offset_db / 10)));
     }
     for (size_t step = 0; step < budgets.size() && !progress.is_out_of_time(); ++step) {
       measure(allocation_for(budgets[step]), progress.step(step, budgets.size()));
@@ -309,17 +370,19 @@ class Mixer {
                   " reaches ", *options_.min_snr_db, " dB on every output. The nearest reaches ",
                   db, " dB, in ", figures.bytes, " bytes.");
     chosen_ = nearest - points_.begin();
-    chosen_candidate_ = tuner_ ? tuner_->tune(figures.recipe, progress)
-                               : Tuned{{request_.model, figures.recipe, request_.statistics}};
+    chosen_candidate_ = evaluator_.measure(figures.recipe, progress).tuned;
   }
 
-  const SearchRequest& request_;
+  const MixRequest& request_;
+  const Model& model_;
   const SearchOptions& options_;
-  const Tuner* tuner_;
+  Evaluator& evaluator_;
   PrecisionSpace space_;
-  std::vector<Sample> samples_;
-  Scorer scorer_;
-  LevelOptions levels_;
+  Target timed_;
+  Prices prices_;
+  double byte_rate_ = 1;
+  double time_rate_ = 0;
+  std::optional<Allocator> allocator_;
   Allocation largest_;
   std::vector<Point> points_;
   std::optional<size_t> chosen_;
@@ -328,11 +391,10 @@ class Mixer {
 
 }  // namespace
 
-std::optional<Tuned> mix_precisions(const SearchRequest& request, std::span<const Sample> samples,
-                                    const Tuner* tuner, const ProgressRange& progress,
-                                    SearchResult& result) {
-  const double probing_share = tuner ? 0.25 : 0.55;
-  Mixer mixer(request, samples, tuner, progress.part(0, probing_share));
+Tuned mix_precisions(const MixRequest& request, Evaluator& evaluator, const ProgressRange& progress,
+                     SearchResult& result) {
+  const double probing_share = request.options.best ? 0.25 : 0.55;
+  Mixer mixer(request, evaluator, progress.part(0, probing_share));
   mixer.run(progress.part(probing_share, 1));
   return mixer.finish(result, progress.part(1, 1));
 }

@@ -1,18 +1,13 @@
+// The one search over forms. It serves `--min-snr`, `--max-bytes`, `--widen`, the curve and the
+// mixes of `auto`, for every kind of model. docs/accuracy.md describes it.
 #pragma once
 
-// `--min-snr`, `--max-bytes` and the curve of size against error.
-
-#include <span>
-
-#include "core/propose/search/search.h"
-#include "core/propose/search/tuner.h"
+#include "core/propose/search/evaluator.h"
 
 namespace bitpress {
 
-/// `tuner` is null under `--effort fast`. Fills in the result's candidate and curve, and with a
-/// tuner gives how that candidate was tuned.
-std::optional<Tuned> mix_precisions(const SearchRequest& request, std::span<const Sample> samples,
-                                    const Tuner* tuner, const ProgressRange& progress,
-                                    SearchResult& result);
+/// Fills in the result's candidate and curve, and gives how that candidate was tuned.
+Tuned mix_precisions(const MixRequest& request, Evaluator& evaluator, const ProgressRange& progress,
+                     SearchResult& result);
 
 }  // namespace bitpress

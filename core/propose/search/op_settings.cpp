@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/format/model/graph.h"
+#include "core/quantize/plan/pointwise.h"
 #include "core/rules/ops/op_rows.h"
 #include "core/rules/recipe/names.h"
 
@@ -12,9 +13,6 @@ namespace {
 
 /// Keeps each rule's regex short enough to read, and well within the limit.
 constexpr size_t kRegexBytesARule = 2000;
-/// The table that holds the scales, and a DEQUANTIZE with its tensor.
-constexpr double kParameterBytes = 40;
-constexpr double kDequantizeBytes = 140;
 
 void add_rule(std::vector<Rule>& rules, std::string operation, const OpSetting& setting,
               std::string_view scope) {
@@ -51,6 +49,24 @@ int64_t weight_count(const Model& model, OpRef ref) {
   return model.is_constant(tensor) ? element_count(tensor.shape) : 0;
 }
 
+const Tensor& weights_of(const Model& model, OpRef ref) {
+  return model[TensorRef{ref.subgraph, model[ref].input(op_row(model[ref].code)->weights.input)}];
+}
+
+bool has_dynamic_rows(const Model& model, OpRef ref, const Target& target) {
+  const OpCode code = model[ref].code;
+  return code == OpCode::FullyConnected || code == OpCode::BatchMatmul ||
+         (can_be_per_pixel(target) && is_pointwise(model, ref));
+}
+
+OpSetting dynamic_setting(OpSetting base, OpCode code) {
+  base.activations.reset();
+  base.integer_compute = true;
+  base.explicit_dequantize = false;
+  if (code == OpCode::Conv2D) base.weights.algorithm_params[kPerPixel] = 1;
+  return base;
+}
+
 OpSetting float16_setting() {
   return {.algorithm = Algorithm::FloatCasting,
           .weights = {.bits = 16, .is_float = true, .granularity = Granularity::Channel},
@@ -66,14 +82,12 @@ OpSetting weight_only_setting(OpSetting base, OpCode code) {
 
 WeightBytes weight_bytes(const Model& model, OpRef ref) {
   const Operator& op = model[ref];
-  const Shape& shape =
-      model[TensorRef{ref.subgraph, op.input(op_row(op.code)->weights.input)}].shape;
+  const Shape& shape = weights_of(model, ref).shape;
   const auto rank = static_cast<int>(shape.size());
   const int axis = channel_axis(op, rank);
   const auto count = static_cast<double>(weight_count(model, ref));
   const double channels = axis >= 0 && axis < rank ? shape[axis] : 1;
-  return {count + kChannelBytes * channels + kParameterBytes, 2 * count + kDequantizeBytes,
-          4 * count};
+  return {count + kChannelBytes * channels + kParameterBytes, 2 * count + kAddedOpBytes, 4 * count};
 }
 
 Recipe recipe_with_exceptions(const Model& model, Recipe recipe, const ResolvedRecipe& base,

@@ -19,9 +19,9 @@ Score score_of(const Model& candidate, const Scorer& scorer, const SearchRequest
                const ProgressRange& progress, const Scorer::Shortcuts& shortcuts) {
   const SearchOptions& options = request.options;
   const Validation validation = scorer.compare(candidate, ticks_of(progress), shortcuts);
-  const Verdict verdict = judge(validation, {request.basis}, request.thresholds,
-                                options.aim_margin_db ? kAimLimits : kPassLimits);
-  const double margin_db = options.aim_margin_db.value_or(kPassMarginDb);
+  const Widening aim = options.widening.value_or(Widening{.margin_db = kPassMarginDb});
+  const Verdict verdict = judge(validation, {request.basis}, request.thresholds, aim.limits);
+  const double margin_db = aim.margin_db;
 
   Score score{kFlawlessDb, kFlawlessDb, verdict.margin_db.value_or(kFlawlessDb) - margin_db};
   double count = 0;

@@ -6,6 +6,8 @@
 #include "core/base/budget.h"
 #include "core/fit/layers.h"
 #include "core/propose/search/mixed.h"
+#include "core/propose/search/plain_recipes.h"
+#include "core/propose/search/tensor_evaluator.h"
 #include "core/run/runtime/interpreter.h"
 #include "core/run/runtime/memory_plan.h"
 
@@ -108,7 +110,7 @@ void report_tuning(Tuned& tuned, SearchReport& report) {
 }
 
 void add_warnings(const SearchRequest& request, SearchResult& result) {
-  if (request.samples.size() < kAdvisedSamples && !request.options.aim_margin_db) {
+  if (request.samples.size() < kAdvisedSamples && !request.options.widening) {
     result.warnings.push_back(
         {"few-search-samples",
          concat("The search had only ", request.samples.size(),
@@ -135,7 +137,7 @@ SearchResult search(const SearchRequest& request) {
   SearchResult result{.chosen = {request.model, request.recipe, request.statistics}};
   // `auto` keeps wide whatever lies behind such an op, so the rest can be measured.
   if (const auto obstacle = obstacle_to_running(request.model, samples);
-      obstacle && (options.best || !options.aim_margin_db)) {
+      obstacle && (options.best || !options.widening)) {
     const std::string reason = concat("the model's outputs cannot be measured: ", *obstacle);
     if (options.mixes_precisions())
       fail(ErrorKind::Unsupported, "Precisions cannot be chosen, as ", reason);
@@ -157,8 +159,17 @@ SearchResult search(const SearchRequest& request) {
   std::optional<Tuned> tuned;
   if (options.mixes_precisions()) {
     const bool is_in_order = is_stream(request.model, request.state);
-    tuned = mix_precisions(request, is_in_order ? request.samples.first(affordable) : samples,
-                           tuner ? &*tuner : nullptr, progress.part(start, 1), result);
+    const auto evaluator =
+        tensor_evaluator(request, is_in_order ? request.samples.first(affordable) : samples,
+                         tuner ? &*tuner : nullptr, progress.part(start, start + 0.05));
+    Tuned mixed = mix_precisions(
+        {{request.model, request.recipe, request.statistics},
+         request.target,
+         options,
+         request.build,
+         options.tries_plain_recipes ? plain_recipes(request) : std::vector<Recipe>()},
+        *evaluator, progress.part(start + 0.05, 1), result);
+    if (tuner) tuned = std::move(mixed);
   } else if (tuner) {
     tuned = tuner->tune(request.recipe, progress.part(start, 1));
     result.chosen = std::move(tuned->candidate);

@@ -13,6 +13,7 @@
 
 #include "core/base/json_fwd.h"
 #include "core/quantize/plan/plan.h"
+#include "core/rules/target/op_time.h"
 #include "core/run/runtime/sample.h"
 #include "core/validate/verdict.h"
 
@@ -58,9 +59,32 @@ class Methods {
   Bits bits_;
 };
 
+/// What a search that must reach some quality tries to save.
+enum class Saving : uint8_t {
+  Bytes,
+  Time,
+  /// The work that leaves the recipe's own integers, however the target would time it.
+  IntegerWork,
+};
+
+/// The goal of widening a recipe's most sensitive layers until the result is `margin_db` inside the
+/// limits. No layer gets narrower than the recipe has it.
+struct Widening {
+  Limits limits = kPassLimits;
+  double margin_db = 0;
+  Saving saving = Saving::Bytes;
+  double most_time = INFINITY;  ///< As `run_time` counts it.
+};
+
+/// Where a model that is only to pass should stand, so that it passes on other samples too.
+inline constexpr double kWideningMarginDb = 0.5;
+
+/// With a quality goal, the search wants the cheapest model that meets it. With `max_bytes` alone,
+/// it wants the most accurate one that fits.
 struct SearchOptions {
   bool best = false;
   std::optional<double> min_snr_db;
+  std::optional<Widening> widening;
   std::optional<uint64_t> max_bytes;
   bool curve = false;
   std::optional<double> time_budget_seconds;
@@ -69,17 +93,10 @@ struct SearchOptions {
   /// For `auto`: tunes a small model with as few trials as a large one.
   bool is_brief = false;
 
-  /// Finds a small model of 8 bits or more that is this far inside kAimLimits.
-  std::optional<double> aim_margin_db;
-
-  /// Widens the recipe's most sensitive layers until it is that far inside, at the least cost in
-  /// time. It sets `best` and `aim_margin_db`.
-  bool widens = false;
-
   /// The recipe is only `auto`'s start for a goal, so the built-in recipes compete too.
   bool tries_plain_recipes = false;
 
-  bool has_quality_goal() const { return min_snr_db || aim_margin_db; }
+  bool has_quality_goal() const { return min_snr_db || widening; }
   bool mixes_precisions() const { return has_quality_goal() || max_bytes || curve; }
   bool is_wanted() const { return best || mixes_precisions(); }
 };
@@ -92,6 +109,9 @@ struct Candidate {
   Statistics statistics;
   PlanOverrides overrides;
 };
+
+/// Makes the model exactly as the pipeline would write it. See PlanRequest::sizes_only.
+using Builder = std::function<Model(const Candidate& candidate, bool sizes_only)>;
 
 struct SearchRequest {
   const Model& model;  ///< Normalized.
@@ -107,9 +127,7 @@ struct SearchRequest {
   Basis basis = Basis::Calibration;
   Thresholds thresholds;
 
-  /// The model exactly as the pipeline would write it. See PlanRequest::sizes_only.
-  std::function<Model(const Candidate& candidate, bool sizes_only)> build;
-
+  Builder build;
   Progress progress = ignore_progress;  ///< Told the stage "search".
 
   /// Synthetic inputs for the signatures without samples. They judge, and nothing is fitted to
@@ -130,6 +148,7 @@ struct CurvePoint {
   double snr_db = 0;
   double worst_snr_db = 0;
   size_t slow_ops = 0;
+  std::optional<ExpectedSpeed> speed;
   std::map<std::string, int> precisions;
   Recipe recipe;
   bool chosen = false;
@@ -143,6 +162,7 @@ struct SearchReport {
   Methods methods;
   std::vector<Trial> trials;
   std::vector<CurvePoint> curve;
+  std::string summary;  ///< After widening: a sentence on how many layers, and what they cost.
   bool out_of_time = false;
 };
 
@@ -163,5 +183,6 @@ SearchResult search(const SearchRequest& request);
 /// object that holds all of `quantize`'s.
 void from_json(const Json& json, SearchOptions& options);
 void to_json(Json& json, const SearchReport& report);
+void to_json(Json& json, const ExpectedSpeed& speed);
 
 }  // namespace bitpress

@@ -47,12 +47,15 @@ void from_json(const Json& json, SearchOptions& options) {
   }
   options.time_budget_seconds = number_at(json, "timeBudget");
   options.curve = json.value("curve", Json()) == true;
-  options.widens = json.value("widen", Json()) == true;
-  if (options.widens) {
+  if (json.value("widen", Json()) == true) {
     options.best = true;
-    options.aim_margin_db = 0;
+    options.widening = {.margin_db = kWideningMarginDb, .saving = Saving::IntegerWork};
   }
   options.methods = methods_without(json.value("without", Json()));
+}
+
+void to_json(Json& json, const ExpectedSpeed& speed) {
+  json = {{"native", speed.native}, {"webAssembly", speed.web_assembly}};
 }
 
 void to_json(Json& json, const SearchReport& report) {
@@ -62,6 +65,7 @@ void to_json(Json& json, const SearchReport& report) {
           {"trials", Json::array()},
           {"curve", Json::array()},
           {"outOfTime", report.out_of_time}};
+  if (!report.summary.empty()) json["summary"] = report.summary;
   if (report.fast_snr_db) json["fastSnrDb"] = *report.fast_snr_db;
   if (report.best_snr_db) json["bestSnrDb"] = *report.best_snr_db;
   for (const Trial& trial : report.trials) {
@@ -77,6 +81,7 @@ void to_json(Json& json, const SearchReport& report) {
                              {"precisions", point.precisions},
                              {"recipe", point.recipe},
                              {"chosen", point.chosen}});
+    if (point.speed) json["curve"].back()["expectedSpeed"] = *point.speed;
   }
 }
 

@@ -86,6 +86,12 @@ struct Start {
 
 }  // namespace
 
+bool has_coarse_layers(const ResolvedRecipe& settings) {
+  return any_setting(settings, [](const OpSetting& setting) {
+    return is_static(setting) || setting.weights.bits < 8;
+  });
+}
+
 bool is_cheap_to_tune(const Model& model, size_t samples) {
   return pass_cost(model, samples) <= kCheapPassCost;
 }
@@ -121,10 +127,13 @@ class Tuner::Run {
   }
 
   Candidate starting_point(const ProgressRange& progress) const {
-    const auto balance = balances_for(plain_.settings, allowed_).front();
-    std::optional<Start> start = prepared({&plain_, balance}, progress);
-    return start ? std::move(start->candidate)
-                 : Candidate{request_.model, plain_.recipe, request_.statistics};
+    const std::optional<FloatGraph> opened =
+        rewritten(plain_, allowed_, request_.statistics, tuner_.fitted_, progress.part(0, 0.5));
+    for (const Way& way : ways_from(opened)) {
+      if (std::optional<Start> start = ranged(way, progress.part(0.5, 1)))
+        return std::move(start->candidate);
+    }
+    return {request_.model, plain_.recipe, request_.statistics};
   }
 
  private:
@@ -150,8 +159,9 @@ class Tuner::Run {
     };
     std::vector<Start> starts;
     for (const Way& way : ways) {
-      const bool has_enough = !is_cheap && starts.size() >= kStartsOfCostlyModel &&
-                              std::ranges::any_of(starts, settles_it);
+      const size_t wanted = has_coarse_layers(plain_.settings) ? kStartsOfCostlyModel : 1;
+      const bool has_enough =
+          !is_cheap && starts.size() >= wanted && std::ranges::any_of(starts, settles_it);
       if (has_enough || progress.is_out_of_time()) break;
       const size_t expected = is_cheap ? ways.size() : kStartsOfCostlyModel + 1;
       auto start = started(way, progress.step(starts.size(), expected));
@@ -194,9 +204,9 @@ class Tuner::Run {
     return start;
   }
 
-  /// Also chooses ranges, and makes a trial of it.
-  std::optional<Start> started(const Way& way, const ProgressRange& progress) {
-    std::optional<Start> start = prepared(way, progress.part(0, 0.75));
+  /// Also chooses ranges.
+  std::optional<Start> ranged(const Way& way, const ProgressRange& progress) const {
+    std::optional<Start> start = prepared(way, progress);
     if (!start) return std::nullopt;
     if (any_setting(way.graph->settings, is_static)) {
       for (const Method method : {Method::ConsumerRanges, Method::Ranges}) {
@@ -204,6 +214,13 @@ class Tuner::Run {
       }
     }
     set_ranges(*start, kFirstClippingWeight);
+    return start;
+  }
+
+  /// Also makes a trial of it.
+  std::optional<Start> started(const Way& way, const ProgressRange& progress) {
+    std::optional<Start> start = ranged(way, progress.part(0, 0.75));
+    if (!start) return std::nullopt;
     start->merit = trials_.add(start->candidate, start->methods, progress.part(0.75, 1));
     if (std::isinf(start->merit.db)) return std::nullopt;
     return start;
@@ -225,6 +242,11 @@ class Tuner::Run {
   void refine_briefly(const Start& first, bool fits_all_ranges, const ProgressRange& progress) {
     const Start start = fits_all_ranges ? first : with_best_ranges(first, progress.part(0, 0.1));
     const double middle = fits_all_ranges ? 0.35 : 0.8;
+    // Following the float model doubles the time of a fit, and makes up for coarse inputs alone.
+    if (!has_coarse_layers(plain_.settings)) {
+      fitted(start, plainer_fit(), progress.part(0.1, 1));
+      return;
+    }
     Start best = fitted(start, allowed_, progress.part(0.1, middle));
     if (fits_all_ranges) {
       best = better_of(best, with_best_ranges(start, progress.part(middle, 0.8), allowed_));
@@ -282,10 +304,17 @@ class Tuner::Run {
     const bool has_lstm = is_wanted(Method::Rounding) &&
                           round_lstm_weights(candidate.model, settings, plan, tuner_.fitted_);
     if (has_lstm || !candidate.overrides.weights.empty()) plan = make_plan(request);
-    Fitted fitted = fit_layers({candidate.model, settings, plan, tuner_.fitted_},
-                               {is_wanted(Method::Clipping), is_wanted(Method::Rounding),
-                                is_wanted(Method::Refit), is_wanted(Method::BiasCorrection)},
-                               [&](double share) { return progress.proceed(share); });
+    Fitted fitted =
+        fit_weights({.model = candidate.model,
+                     .settings = settings,
+                     .plan = plan,
+                     .methods = {is_wanted(Method::Clipping), is_wanted(Method::Rounding),
+                                 is_wanted(Method::Refit), is_wanted(Method::BiasCorrection)},
+                     .samples = tuner_.fitted_,
+                     .proceed = [&](size_t done, size_t total) {
+                       return done == total || progress.proceed(static_cast<double>(done) /
+                                                                static_cast<double>(total));
+                     }});
     fitted.weights.merge(candidate.overrides.weights);
     candidate.overrides.weights = std::move(fitted.weights);
     for (const auto& [tensor, bias] : fitted.biases) {

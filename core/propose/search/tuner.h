@@ -21,6 +21,9 @@ struct Tuned {
   std::vector<Trial> trials;
 };
 
+/// Whether some op has fixed ranges or weights of fewer than 8 bits.
+bool has_coarse_layers(const ResolvedRecipe& settings);
+
 /// Whether the model is small enough to run many times on this many samples.
 bool is_cheap_to_tune(const Model& model, size_t samples);
 
@@ -33,7 +36,7 @@ class Tuner {
   /// Depends on nothing but the recipe, the request and the samples.
   Tuned tune(const Recipe& recipe, const ProgressRange& progress) const;
 
-  /// The float model that tuning starts from, calibrated on the fitted samples.
+  /// The float model that tuning starts from, with its gains and ranges.
   Candidate starting_point(const Recipe& recipe, const ProgressRange& progress) const;
 
  private:

@@ -266,6 +266,9 @@ class FormChooser {
     if (mode == Mode::Static) {
       if (Refusal refusal = check_calibration(planning_, ref)) return refusal;
     }
+    op_plan.is_per_pixel =
+        op_plan.precision == OpPrecision::Dynamic && is_per_pixel(planning_.setting(ref)) &&
+        is_pointwise(planning_.model, ref) && can_be_per_pixel(planning_.request.target);
     WeightForm form;
     if (reads_weights && has_constant_weights(planning_, ref)) {
       form = weight_form_for(planning_, ref);
@@ -290,9 +293,6 @@ class FormChooser {
                            "older runtimes need its bias in float16 too, which cannot hold it"};
       }
     }
-    op_plan.is_per_pixel =
-        op_plan.precision == OpPrecision::Dynamic && is_per_pixel(planning_.setting(ref)) &&
-        is_pointwise(planning_.model, ref) && can_be_per_pixel(planning_.request.target);
     if (!form.change.empty()) changed_ops_[form.change].push_back(ref);
     return std::nullopt;
   }

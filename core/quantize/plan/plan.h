@@ -92,6 +92,7 @@ struct OpPlan {
   bool unchecked = false;                   ///< Only `skip_checks` let this form through.
   bool on_npu = false;                      ///< The target's NPU takes it in this precision.
   bool is_per_pixel = false;                ///< See pointwise.h.
+  bool is_clamped_sum = false;              ///< A lone RELU that is written as an ADD of zero.
   bool is_dropped = false;  ///< A QUANTIZE or DEQUANTIZE that only marked a trained range.
 
   bool is_static() const {

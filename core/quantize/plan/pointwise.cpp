@@ -4,11 +4,6 @@
 
 namespace bitpress {
 
-bool is_per_pixel(const OpSetting& setting) {
-  const auto found = setting.weights.algorithm_params.find(kPerPixel);
-  return found != setting.weights.algorithm_params.end() && found->second != 0;
-}
-
 bool is_pointwise(const Model& model, OpRef ref) {
   const Operator& op = model[ref];
   if (op.code != OpCode::Conv2D || op.input(0) == kNoTensor || op.input(1) == kNoTensor)

@@ -37,9 +37,11 @@ class TensorPlanner {
         subgraph_(planning.model.subgraphs[subgraph]),
         plan_(planning.plan.subgraphs[subgraph]),
         leaves_subgraph_(subgraph_.tensors.size(), false),
+        is_right_factor_(subgraph_.tensors.size(), false),
         range_sources_(subgraph_.tensors.size()) {
     for (const TensorIndex output : subgraph_.outputs) leaves_subgraph_[output] = true;
     for (const TensorIndex tensor : subgraph_.tensors.indices()) range_sources_[tensor] = tensor;
+    if (is_for_xnnpack()) find_right_factors();
   }
 
   void plan_interface_inputs() {
@@ -97,6 +99,39 @@ class TensorPlanner {
  private:
   bool is_float(TensorIndex tensor) const { return planning_.is_float(index_, tensor); }
 
+  bool is_for_xnnpack() const {
+    const Target& target = planning_.request.target;
+    return target.runtime == Runtime::LiteRt && !target.integer_only;
+  }
+
+  /// XNNPACK multiplies two int8 activations only if the right one has its zero point at 0. That
+  /// is asked of the op that first writes the values, so that they are rounded only once.
+  void find_right_factors() {
+    for (auto position = std::ssize(subgraph_.operators); position-- > 0;) {
+      const OpIndex index{static_cast<int32_t>(position)};
+      const Operator& op = subgraph_.operators[index];
+      if (plan_.operators[index].precision != OpPrecision::Int8) continue;
+      const OpRow& row = *op_row(op.code);
+      const auto is_marked = [&](TensorIndex output) -> bool { return is_right_factor_[output]; };
+      if (op.code == OpCode::BatchMatmul && !plan_.operators[index].weights) {
+        is_right_factor_[op.input(1)] = true;
+      } else if (row.constraint == Constraint::SameAsInput &&
+                 std::ranges::any_of(op.outputs, is_marked)) {
+        is_right_factor_[op.input(row.data_input)] = true;
+      }
+    }
+  }
+
+  /// XNNPACK takes an int8 ADD only while its scales are within this range of each other.
+  bool suits_clamped_sum(const Operator& op, const Encoding& input) const {
+    constexpr Range kScaleRatios{0x1p-10F, 0x1p8F};
+    const bool clamps =
+        op.code == OpCode::Relu || op.code == OpCode::Relu6 || op.code == OpCode::ReluN1To1;
+    if (!clamps || !is_for_xnnpack() || input.type != TensorType::Int8) return false;
+    const float ratio = input.scale / plan_.tensors[op.outputs[0]].scale;
+    return kScaleRatios.min <= ratio && ratio < kScaleRatios.max;
+  }
+
   TensorConfig config_of(OpIndex op) const {
     TensorConfig config = *planning_.setting({index_, op}).activations;
     if (op_row(subgraph_.operators[op].code)->needs_zero_at_zero) config.symmetric = true;
@@ -130,10 +165,11 @@ class TensorPlanner {
                                    " stays float32, because ", reason, ".")});
   }
 
-  Encoding own_encoding(TensorIndex tensor, const TensorConfig& config) {
+  Encoding own_encoding(TensorIndex tensor, TensorConfig config) {
     const auto trained = planning_.trained.find({index_, tensor});
     if (trained != planning_.trained.end() && suits(trained->second, config))
       return trained->second;
+    config.symmetric |= is_right_factor_[tensor];
     const TensorRef ref{index_, range_sources_[tensor]};
     const Range range = planning_.ranges.chosen(ref, config);
     if (!planning_.is_constant(ref)) return activation_encoding(range, config);
@@ -222,6 +258,7 @@ class TensorPlanner {
         range_sources_[output] = range_sources_[op.input(row.data_input)];
       }
     }
+    form.is_clamped_sum = form.is_static() && suits_clamped_sum(op, data);
   }
 
   /// One of the two operands' own, if it holds the other's values.
@@ -309,6 +346,8 @@ class TensorPlanner {
       if (op.code != OpCode::BatchMatmul) {
         filter.bits = 8;
         filter.symmetric = true;
+      } else if (!planning_.trained.contains({index_, op.input(1)})) {
+        filter.symmetric |= is_right_factor_[op.input(1)];
       }
       weights.encoding = encoding_to_read(op.input(row.weights.input), filter);
       weight_scales = {weights.encoding.scale};
@@ -358,6 +397,7 @@ class TensorPlanner {
   const Subgraph& subgraph_;
   SubgraphPlan& plan_;
   IndexedVector<TensorIndex, bool> leaves_subgraph_;
+  IndexedVector<TensorIndex, bool> is_right_factor_;
 
   /// The tensor whose range each one goes by: itself, or the start of a run of same-as-input ops.
   IndexedVector<TensorIndex, TensorIndex> range_sources_;

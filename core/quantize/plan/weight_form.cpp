@@ -17,12 +17,12 @@ WeightFormat with_granularity(WeightFormat format, Granularity granularity, int3
   return format;
 }
 
-std::string why_no_blocks(const Operator& op, const Shape& shape, int32_t block_size) {
+std::string why_no_blocks(OpCode code, const Shape& shape, int32_t block_size) {
   if (shape.size() != 2) return "only matrices are stored in blocks";
   if (shape[1] % block_size != 0) {
     return concat("blocks of ", block_size, " do not divide the length of the rows");
   }
-  if (op.code == OpCode::FullyConnected && shape[0] < kLeastBlockwiseRows) {
+  if (code == OpCode::FullyConnected && shape[0] < kLeastBlockwiseRows) {
     return concat("LiteRT reads blocks only of ", kLeastBlockwiseRows, " rows or more");
   }
   return {};
@@ -54,7 +54,10 @@ WeightForm fit_to_kernel(const Planning& planning, OpRef ref, WeightFormat forma
     return {with_granularity(format, Granularity::Channel, axis)};
   }
   if (format.granularity == Granularity::Block) {
-    std::string reason = why_no_blocks(op, shape, format.block_size);
+    std::string reason = form.is_per_pixel
+                             ? why_no_blocks(OpCode::FullyConnected, {shape.front(), shape.back()},
+                                             format.block_size)
+                             : why_no_blocks(op.code, shape, format.block_size);
     if (reason.empty() && !form.unchecked &&
         has_stand_in(*op_row(op.code), planning.setting(ref))) {
       reason =
@@ -98,7 +101,10 @@ std::optional<std::string> why_target_refuses(const Planning& planning, OpRef re
   const OpSetting& setting = planning.setting(ref);
   const bool is_weight_only = planning.plan[ref].precision == OpPrecision::WeightOnly;
   static const Operator kDequantize{.code = OpCode::Dequantize};
-  const Operator& op = is_weight_only ? kDequantize : planning.model[ref];
+  static const Operator kFullyConnected{.code = OpCode::FullyConnected};
+  const Operator& op = is_weight_only                    ? kDequantize
+                       : planning.plan[ref].is_per_pixel ? kFullyConnected
+                                                         : planning.model[ref];
 
   OperandTypes types;
   if (setting.mode() == Mode::Static) types.activations = activation_type(setting);

@@ -107,6 +107,7 @@ class SubgraphRewriter {
       if (input.at_most) tensor = bounded(tensor, OpCode::Minimum, *input.at_most);
     }
     if (form.is_per_pixel) make_fully_connected(op);
+    if (form.is_clamped_sum) make_clamped_sum(op);
     set_intermediates(op, form.intermediates);
     set_options(op, form, subgraph_);
     std::optional<Operator> activation = unfuse_activation(op, form);
@@ -116,12 +117,30 @@ class SubgraphRewriter {
   }
 
   /// Other ops may read the same weights in their own shape, so the matrix is a new tensor.
-  void make_fully_connected(Operator& op) {
-    Tensor matrix = subgraph_.tensors[op.inputs[1]];
+  TensorIndex as_matrix(TensorIndex filter) {
+    Tensor matrix = subgraph_.tensors[filter];
     matrix.name = names_.claim(concat(matrix.name, "_matrix"));
     matrix.shape = {matrix.shape.front(), matrix.shape.back()};
     matrix.shape_signature.clear();
-    op.inputs[1] = subgraph_.tensors.add(std::move(matrix));
+    return subgraph_.tensors.add(std::move(matrix));
+  }
+
+  /// XNNPACK has no int8 RELU, but it clamps an ADD. So the op adds a zero, with the same clamp.
+  void make_clamped_sum(Operator& op) {
+    constexpr Activation kClamps[] = {Activation::Relu, Activation::Relu6, Activation::ReluN1To1};
+    const auto* clamp = std::ranges::find(kClamps, std::optional(op.code), activation_op);
+    op.inputs.push_back(add_scalar(op.inputs[0], "zero", 0));
+    op.code = OpCode::Add;
+    op.options = {"AddOptions"};
+    op.options.set("fused_activation_function", static_cast<int64_t>(*clamp));
+  }
+
+  void make_fully_connected(Operator& op) {
+    op.inputs[1] = as_matrix(op.inputs[1]);
+    if (const auto blocks = subgraph_.tensors[op.inputs[1]].quantization.blocks) {
+      const TensorIndex scales = as_matrix(blocks->scales);
+      subgraph_.tensors[op.inputs[1]].quantization.blocks->scales = scales;
+    }
     const auto activation = static_cast<int64_t>(op.options.activation());
     op.code = OpCode::FullyConnected;
     op.options = {"FullyConnectedOptions"};
@@ -178,16 +197,22 @@ class SubgraphRewriter {
     return position;
   }
 
+  /// A constant of one value, encoded like `like`.
+  TensorIndex add_scalar(TensorIndex like, std::string_view suffix, float value) {
+    const Encoding encoding = encoding_of(subgraph_.tensors[like]);
+    const TensorIndex index = add_like(like, suffix);
+    encode(index, encoding);
+    Tensor& scalar = subgraph_.tensors[index];
+    scalar.shape = scalar.shape_signature = {};
+    scalar.buffer = result_.model.buffers.add(scalar_data(value, encoding));
+    return index;
+  }
+
   /// `code` is MAXIMUM or MINIMUM.
   TensorIndex bounded(TensorIndex source, OpCode code, float bound) {
-    const Encoding encoding = encoding_of(subgraph_.tensors[source]);
-    const TensorIndex limit = add_like(source, "bound");
+    const TensorIndex limit = add_scalar(source, "bound", bound);
     const TensorIndex result = add_like(source, "bounded");
-    encode(limit, encoding);
-    encode(result, encoding);
-    Tensor& scalar = subgraph_.tensors[limit];
-    scalar.shape = scalar.shape_signature = {};
-    scalar.buffer = result_.model.buffers.add(scalar_data(bound, encoding));
+    encode(result, encoding_of(subgraph_.tensors[source]));
     subgraph_.operators.add({.code = code, .inputs = {source, limit}, .outputs = {result}});
     return result;
   }

@@ -5,7 +5,7 @@
 #include <map>
 #include <vector>
 
-#include "core/quantize/weights/op_builder.h"
+#include "core/graph/edit/op_builder.h"
 
 namespace bitpress {
 

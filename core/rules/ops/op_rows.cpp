@@ -79,15 +79,15 @@ constexpr OpRow kRows[] = {
 
     {OpCode::AveragePool2D,         SameAsInput,  2,  3},
     {OpCode::MaxPool2D,             SameAsInput,  2,  3},
-    {OpCode::Reshape,               SameAsInput,  1,  1},
-    {OpCode::Squeeze,               SameAsInput,  1,  1},
-    {OpCode::ExpandDims,            SameAsInput,  1,  1},
-    {OpCode::Transpose,             SameAsInput,  2,  5},
-    {OpCode::Slice,                 SameAsInput,  2,  4},
-    {OpCode::StridedSlice,          SameAsInput,  2,  2},
-    {OpCode::Split,                 SameAsInput,  2,  4,    1},
-    {OpCode::SplitV,                SameAsInput,  2,  2},
-    {OpCode::Unpack,                SameAsInput,  2,  4},
+    {OpCode::Reshape,               SameAsInput,  1,  1,    0, {}, false, Movement::Reshapes},
+    {OpCode::Squeeze,               SameAsInput,  1,  1,    0, {}, false, Movement::Reshapes},
+    {OpCode::ExpandDims,            SameAsInput,  1,  1,    0, {}, false, Movement::Reshapes},
+    {OpCode::Transpose,             SameAsInput,  2,  5,    0, {}, false, Movement::Picks},
+    {OpCode::Slice,                 SameAsInput,  2,  4,    0, {}, false, Movement::Picks},
+    {OpCode::StridedSlice,          SameAsInput,  2,  2,    0, {}, false, Movement::Picks},
+    {OpCode::Split,                 SameAsInput,  2,  4,    1, {}, false, Movement::Picks},
+    {OpCode::SplitV,                SameAsInput,  2,  2,    0, {}, false, Movement::Picks},
+    {OpCode::Unpack,                SameAsInput,  2,  4,    0, {}, false, Movement::Picks},
     {OpCode::Pad,                   SameAsInput,  2,  3},
     {OpCode::MirrorPad,             SameAsInput,  2,  3},
     {OpCode::SpaceToDepth,          SameAsInput,  2,  0},
@@ -96,10 +96,10 @@ constexpr OpRow kRows[] = {
     {OpCode::BatchToSpaceNd,        SameAsInput,  2,  4},
     {OpCode::ResizeBilinear,        SameAsInput,  2,  4},
     {OpCode::ResizeNearestNeighbor, SameAsInput,  2,  4},
-    {OpCode::Gather,                SameAsInput,  2,  4,    0, kTable},
+    {OpCode::Gather,                SameAsInput,  2,  4,    0, kTable, false, Movement::Picks},
     {OpCode::GatherNd,              SameAsInput,  1,  3,    0, kTable},
-    {OpCode::BroadcastTo,           SameAsInput,  3,  3},
-    {OpCode::Tile,                  SameAsInput,  3,  3},
+    {OpCode::BroadcastTo,           SameAsInput,  3,  3,    0, {}, false, Movement::Picks},
+    {OpCode::Tile,                  SameAsInput,  3,  3,    0, {}, false, Movement::Picks},
     {OpCode::ReverseV2,             SameAsInput,  3,  1},
     {OpCode::ReverseSequence,       SameAsInput,  0,  1},
     {OpCode::Fill,                  SameAsInput,  3,  3,    1},
@@ -195,6 +195,14 @@ std::string_view name_of(Constraint constraint) {
   return kNames[static_cast<size_t>(constraint)];
 }
 
+bool only_reshapes(OpCode code) {
+  return op_row(code) != nullptr && op_row(code)->movement == Movement::Reshapes;
+}
+
+bool only_moves(OpCode code) {
+  return op_row(code) != nullptr && op_row(code)->movement != Movement::Computes;
+}
+
 bool is_comparison(OpCode code) {
   return code == OpCode::Equal || code == OpCode::NotEqual || code == OpCode::Less ||
          code == OpCode::LessEqual || code == OpCode::Greater || code == OpCode::GreaterEqual;
@@ -250,7 +258,9 @@ std::optional<std::string> why_unsupported(OpCode code, const OpSetting& setting
     if (row == nullptr || !row->has_weights()) {
       return concat(name_of(code), " has no weights that can be quantized alone");
     }
-    return why_no_such_weights(*row, setting);
+    const bool is_dense = code == OpCode::Conv2D && is_per_pixel(setting) &&
+                          weight_format_flag(setting.weights) == kInt4Blocks;
+    return why_no_such_weights(is_dense ? *op_row(OpCode::FullyConnected) : *row, setting);
   }
   if (auto reason = why_no_such_activations(*setting.activations)) return reason;
   if (row == nullptr || !row->has_kernel(activation_type(setting))) {

@@ -36,6 +36,13 @@ enum WeightFormats : uint8_t {
   kInt2Blocks = 16,
 };
 
+/// What an op that computes nothing does with the values of its data input.
+enum class Movement : uint8_t {
+  Computes,
+  Reshapes,  ///< It gives all of them, in the same order.
+  Picks,     ///< It reorders, selects or repeats them.
+};
+
 inline constexpr int8_t kNoOperand = -1;
 
 struct WeightRow {
@@ -61,6 +68,8 @@ struct OpRow {
   /// The kernel takes code 0 for the value 0, so int8 operands must be symmetric.
   bool needs_zero_at_zero = false;
 
+  Movement movement = Movement::Computes;
+
   bool has_weights() const { return weights.input != kNoOperand; }
   /// The op picks values out of its data, which counts as weights where it is a constant.
   bool reads_table() const { return weights.input == 0; }
@@ -80,6 +89,11 @@ const OpRow* op_row(OpCode code);
 /// "none", "same-as-input", "same-as-output", "fixed-output", "recurrent", "boundary" or
 /// "shape-only".
 std::string_view name_of(Constraint constraint);
+
+bool only_reshapes(OpCode code);
+
+/// Whether each output value is a value of the data input, chosen by its place.
+bool only_moves(OpCode code);
 
 /// EQUAL, LESS and their like.
 bool is_comparison(OpCode code);

@@ -48,4 +48,13 @@ struct OpSetting {
   bool operator==(const OpSetting&) const = default;
 };
 
+/// The weights' algorithm parameter with which a recipe asks for a dynamic 1x1 convolution to be
+/// written as a FULLY_CONNECTED op. core/quantize/plan/pointwise.h gives the reason.
+inline constexpr const char* kPerPixel = "per_pixel";
+
+inline bool is_per_pixel(const OpSetting& setting) {
+  const auto found = setting.weights.algorithm_params.find(kPerPixel);
+  return found != setting.weights.algorithm_params.end() && found->second != 0;
+}
+
 }  // namespace bitpress

@@ -184,18 +184,12 @@ double ethos_cycles(const Model& model, OpRef op, const EthosSchedule& schedule,
   return copying;
 }
 
-double ethos_weight_bytes_a_cycle(Runtime runtime) {
-  return rates_of(runtime).weight_bytes_a_cycle;
+double ethos_conversion_cycles(double values, Runtime runtime) {
+  return kPassOverheadCycles + 2 * values * rates_of(runtime).copy;
 }
 
-double ethos_cycles(const Model& model, Runtime runtime) {
-  double cycles = 0;
-  for (const SubgraphIndex subgraph : model.subgraphs.indices()) {
-    const EthosSchedule schedule(model, subgraph, runtime);
-    for (const OpIndex op : model.subgraphs[subgraph].operators.indices())
-      cycles += ethos_cycles(model, {subgraph, op}, schedule, runtime);
-  }
-  return cycles;
+double ethos_weight_bytes_a_cycle(Runtime runtime) {
+  return rates_of(runtime).weight_bytes_a_cycle;
 }
 
 }  // namespace bitpress

@@ -12,10 +12,10 @@ namespace bitpress {
 /// Cortex-M roughly needs, so that a form which leaves the NPU never ranks as faster.
 double ethos_cycles(const Model& model, OpRef op, const EthosSchedule& schedule, Runtime runtime);
 
+/// For requantizing this many values between int8 and int16.
+double ethos_conversion_cycles(double values, Runtime runtime);
+
 /// How fast weights arrive from flash or DRAM.
 double ethos_weight_bytes_a_cycle(Runtime runtime);
-
-/// The sum over all ops, with each subgraph run once.
-double ethos_cycles(const Model& model, Runtime runtime);
 
 }  // namespace bitpress

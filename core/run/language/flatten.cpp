@@ -2,34 +2,12 @@
 
 #include <algorithm>
 
-#include "core/base/limits.h"
 #include "core/format/model/edit.h"
+#include "core/graph/edit/inline_call.h"
 #include "core/run/runtime/memory_plan.h"
 
 namespace bitpress {
 namespace {
-
-/// `op` has the flat graph's tensors already.
-void append_op(const Model& model, const Operator& op, bool shares_buffers, int depth,
-               Model& flat) {
-  const std::vector<SubgraphIndex> called = called_subgraphs(op);
-  if (called.empty()) return flat.subgraphs[kMainSubgraph].operators.push_back(op);
-  if (op.code != OpCode::StablehloComposite || depth == limits::kNestingDepth)
-    refuse_layout(concat("it has a ", op.name(), " op"));
-  const Subgraph& callee = model.subgraphs[called.front()];
-  if (callee.inputs.size() != op.inputs.size() || callee.outputs.size() != op.outputs.size())
-    refuse_layout("a composite op has other operands than its decomposition");
-  OpCopier copier(model, called.front(), flat, shares_buffers);
-  for (size_t position = 0; position < op.inputs.size(); ++position)
-    copier.bind(callee.inputs[position], op.inputs[position]);
-  for (size_t position = 0; position < op.outputs.size(); ++position) {
-    if (is_input(callee, callee.outputs[position]))
-      refuse_layout("a composite op passes an input through");
-    copier.bind(callee.outputs[position], op.outputs[position]);
-  }
-  for (const Operator& part : callee.operators)
-    append_op(model, copier.copy(part), shares_buffers, depth + 1, flat);
-}
 
 /// Gives the tensor of token ids.
 TensorIndex append_embedder(const Model& embedder, const DecoderInput& port, Model& flat) {
@@ -44,10 +22,9 @@ TensorIndex append_embedder(const Model& embedder, const DecoderInput& port, Mod
         output.type != wanted.type || element_count(output.shape) != element_count(wanted.shape)) {
       continue;
     }
-    OpCopier copier(embedder, index, flat, false);
+    OpCopier copier(embedder, index, flat, kMainSubgraph, false);
     copier.bind(subgraph.outputs[0], embeddings);
-    for (const Operator& op : subgraph.operators)
-      append_op(embedder, copier.copy(op), false, 0, flat);
+    for (const Operator& op : subgraph.operators) copier.append_inlined(copier.copy(op));
     return copier.copy(subgraph.inputs[0]);
   }
   refuse_layout(
@@ -61,32 +38,12 @@ TensorIndex add_real_twin(Subgraph& subgraph, TensorIndex quantized) {
 
 }  // namespace
 
-TensorIndex OpCopier::copy(TensorIndex source) {
-  if (source == kNoTensor) return source;
-  if (const auto known = copies_.find(source); known != copies_.end()) return known->second;
-  Tensor tensor = from_[TensorRef{subgraph_, source}];
-  if (!shares_buffers_)
-    tensor.buffer =
-        from_.is_constant(tensor) ? to_.buffers.add(from_.data_of(tensor)) : kEmptyBuffer;
-  if (auto& blocks = tensor.quantization.blocks) {
-    blocks->scales = copy(blocks->scales);
-    blocks->zero_points = copy(blocks->zero_points);
-  }
-  return copies_[source] = to_.subgraphs[kMainSubgraph].tensors.add(std::move(tensor));
-}
-
-Operator OpCopier::copy(Operator op) {
-  for (auto* operands : {&op.inputs, &op.outputs, &op.intermediates}) {
-    for (TensorIndex& tensor : *operands) tensor = copy(tensor);
-  }
-  return op;
-}
-
 FlatGraph flatten(const Model& model, SubgraphIndex index) {
   FlatGraph flat{.model = {.subgraphs = {model.subgraphs[index]}, .buffers = model.buffers}};
   flat.model.subgraphs[kMainSubgraph].operators.clear();
+  OpCopier copier(model, index, flat.model, kMainSubgraph, true);
   for (const OpIndex op : model.subgraphs[index].operators.indices()) {
-    append_op(model, model[OpRef{index, op}], true, 0, flat.model);
+    copier.append_inlined(model[OpRef{index, op}]);
     flat.sources.resize(flat.subgraph().operators.size(), op);
   }
   return flat;

@@ -2,30 +2,9 @@
 
 // One signature as a model of its own, with its composite ops spelled out.
 
-#include <map>
-
 #include "core/run/language/decoder.h"
 
 namespace bitpress {
-
-/// Copies ops, with the tensors that they use, into the only subgraph of another model.
-class OpCopier {
- public:
-  /// With `shares_buffers`, `to` has the buffers of `from` already.
-  OpCopier(const Model& from, SubgraphIndex subgraph, Model& to, bool shares_buffers)
-      : from_(from), subgraph_(subgraph), to_(to), shares_buffers_(shares_buffers) {}
-
-  void bind(TensorIndex source, TensorIndex copy) { copies_[source] = copy; }
-  TensorIndex copy(TensorIndex source);
-  Operator copy(Operator op);
-
- private:
-  const Model& from_;
-  SubgraphIndex subgraph_;
-  Model& to_;
-  bool shares_buffers_;
-  std::map<TensorIndex, TensorIndex> copies_;
-};
 
 struct FlatGraph {
   /// The source's buffers and its subgraph's tensors keep their indices.

@@ -6,8 +6,8 @@
 #include "core/base/error.h"
 #include "core/format/model/decode.h"
 #include "core/format/model/short_names.h"
+#include "core/graph/edit/inline_call.h"
 #include "core/run/kernels/gemm.h"
-#include "core/run/language/flatten.h"
 
 namespace bitpress {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 Model model_of_stage(const WindowGraph& graph, const Stage& stage) {
   Model model;
   Subgraph& subgraph = model.subgraphs.emplace_back();
-  OpCopier copier(graph.model(), kMainSubgraph, model, false);
+  OpCopier copier(graph.model(), kMainSubgraph, model, kMainSubgraph, false);
   for (const OpIndex op : stage.ops) subgraph.operators.push_back(copier.copy(graph[op]));
   for (const TensorIndex input : stage.inputs) subgraph.inputs.push_back(copier.copy(input));
   for (const TensorIndex output : stage.outputs) subgraph.outputs.push_back(copier.copy(output));

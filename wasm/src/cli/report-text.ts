@@ -115,6 +115,7 @@ export function reportText(report: Report, path: string, fullNames?: boolean): s
     `Wrote ${path}: ${sizeChange(report)}`,
     ...(report.sections ?? []).flatMap(sectionLines),
     ...(report.auto && !report.sections ? [report.auto.summary] : []),
+    ...(report.auto ? [] : [report.search?.summary ?? []].flat()),
     ...(precisions.length > 0 ? [`Ops: ${precisions.join(', ')}`] : []),
     ...floatLines(report.layers),
     ...slowLines(report.slowOps, naming(fullNames)),

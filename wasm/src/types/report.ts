@@ -3,7 +3,7 @@
 import type { Warning } from './common.js';
 import type { TensorType } from './model-description.js';
 import type { RuntimeCheck } from './runtime-check.js';
-import type { SearchReport } from './search.js';
+import type { ExpectedSpeed, SearchReport } from './search.js';
 import type { Footprint, SlowOp } from './target.js';
 import type { Validation } from './validation.js';
 import type { Verdict } from './verdict.js';
@@ -87,7 +87,14 @@ export interface AutoCandidate {
   chosen: boolean;
   /** What was found, as a clause. */
   finding: string;
+  /** The rest is absent for a candidate that could not be made. */
   bytes?: number;
+  expectedSpeed?: ExpectedSpeed;
+  /** Absent too for one that was not run. */
+  worstSnrDb?: number;
+  /** Its rules, as in a recipe file. With `tuned`, they need `effort: 'best'` to be as accurate. */
+  recipe?: unknown[];
+  tuned?: boolean;
 }
 
 export interface AutoReport {
@@ -125,6 +132,8 @@ export interface Report {
   passingRecipe?: string;
   /** The ops that the target's delegate took in the original, and does not take in the result. */
   slowOps: SlowOp[];
+  /** For LiteRT on a CPU. */
+  expectedSpeed?: ExpectedSpeed;
   /** For TFLite Micro and the Ethos-U targets. */
   footprint?: Footprint;
   /** Where the result has int16 layers: what the same model takes in plain int8. */

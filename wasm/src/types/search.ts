@@ -15,6 +15,13 @@ export interface Trial {
   kept: boolean;
 }
 
+/** How many times as fast as the original a model should run on LiteRT, by the time table. */
+export interface ExpectedSpeed {
+  native: number;
+  /** On LiteRT.js. */
+  webAssembly: number;
+}
+
 /** Quantizing with `recipe` and the same samples and effort gives this point's model. */
 export interface CurvePoint {
   bytes: number;
@@ -23,6 +30,7 @@ export interface CurvePoint {
   worstSnrDb: number;
   /** How many ops it takes off the target's fast path. */
   slowOps: number;
+  expectedSpeed?: ExpectedSpeed;
   /** How many ops with weights have each precision, as in `{ int4: 3, int8: 20 }`. */
   precisions: Record<string, number>;
   /** The rules, in the form of a recipe file. */
@@ -44,6 +52,8 @@ export interface SearchReport {
   trials: Trial[];
   /** With a goal or `curve`: the models measured, smallest first. */
   curve: CurvePoint[];
+  /** After widening: a sentence on how many layers are wider, and what that costs. */
+  summary?: string;
   /** The time budget ended the search early. */
   outOfTime: boolean;
 }

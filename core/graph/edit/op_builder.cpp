@@ -1,4 +1,4 @@
-#include "core/quantize/weights/op_builder.h"
+#include "core/graph/edit/op_builder.h"
 
 #include <algorithm>
 

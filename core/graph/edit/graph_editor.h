@@ -7,12 +7,12 @@
 #include <string_view>
 #include <vector>
 
-#include "core/format/model/graph.h"
-#include "core/quantize/weights/op_builder.h"
+#include "core/graph/edit/graph_view.h"
+#include "core/graph/edit/op_builder.h"
 
 namespace bitpress {
 
-class GraphEditor : public OpBuilder {
+class GraphEditor : public OpBuilder, public GraphView {
  public:
   GraphEditor(Model& model, SubgraphIndex subgraph, NameSet& names);
 
@@ -20,12 +20,8 @@ class GraphEditor : public OpBuilder {
   SubgraphIndex index() const { return index_; }
   const Subgraph& subgraph() const { return model_.subgraphs[index_]; }
 
-  /// These three answer for the old tensors, as the subgraph was.
-  OpIndex writer(TensorIndex tensor) const { return connections_.producer[tensor]; }
+  /// Null for a tensor that no op of the subgraph wrote before the edits.
   const Operator* producer(TensorIndex tensor) const;
-  const std::vector<Use>& readers(TensorIndex tensor) const {
-    return connections_.consumers[tensor];
-  }
 
   bool is_constant(TensorIndex index) const { return model_.is_constant(tensor(index)); }
   /// The values of a float32 constant of at most `most` elements; else none.
@@ -61,7 +57,6 @@ class GraphEditor : public OpBuilder {
   std::vector<TensorIndex> commit();
 
  private:
-  Connections connections_;
   OpIndex place_ = kNoOp;
   std::map<OpIndex, std::vector<Operator>> added_;
   IndexedVector<OpIndex, bool> is_replaced_;

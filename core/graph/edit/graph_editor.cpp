@@ -1,4 +1,4 @@
-#include "core/propose/gains/graph_editor.h"
+#include "core/graph/edit/graph_editor.h"
 
 #include <algorithm>
 
@@ -21,12 +21,11 @@ std::string options_table_of(OpCode code) {
 
 GraphEditor::GraphEditor(Model& model, SubgraphIndex subgraph, NameSet& names)
     : OpBuilder(model, subgraph, names),
-      connections_(model.subgraphs[subgraph]),
+      GraphView(model.subgraphs[subgraph]),
       is_replaced_(model.subgraphs[subgraph].operators.size(), false) {}
 
 const Operator* GraphEditor::producer(TensorIndex tensor) const {
-  const bool is_known = tensor != kNoTensor && connections_.producer.contains(tensor);
-  return is_known && writer(tensor) != kNoOp ? &subgraph().operators[writer(tensor)] : nullptr;
+  return knows(tensor) && writer(tensor) != kNoOp ? &subgraph().operators[writer(tensor)] : nullptr;
 }
 
 std::vector<float> GraphEditor::small_constant(TensorIndex index, size_t most) const {
@@ -139,7 +138,7 @@ std::vector<TensorIndex> GraphEditor::commit() {
     Operator& op = ordered[position];
     // An op that had no reader before is there for what it does besides.
     if (op.outputs.size() == 1 && !is_read[op.outputs[0]] && called_subgraphs(op).empty() &&
-        connections_.consumers.contains(op.outputs[0]) && !readers(op.outputs[0]).empty()) {
+        knows(op.outputs[0]) && !readers(op.outputs[0]).empty()) {
       continue;
     }
     for (const TensorIndex input : op.inputs) {
