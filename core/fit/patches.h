@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -15,6 +16,9 @@ class Patches {
   Patches(const Model& model, const Layer& layer, const Shape& input);
 
   size_t count() const { return count_; }
+
+  /// Leaves out all but the first `count`.
+  void keep_first(size_t count) { count_ = std::min(count_, count); }
 
   /// Writes `picks` of the patches, at most `count()`, as rows of each group's matrix. The matrices
   /// lie `group_stride` elements apart. The picks are spread evenly, and differ with `sample`.

@@ -8,6 +8,7 @@
 #include "core/format/model/decode.h"
 #include "core/format/model/edit.h"
 #include "core/run/kernels/gemm.h"
+#include "core/run/language/token_axes.h"
 
 namespace bitpress {
 namespace {
@@ -71,6 +72,15 @@ std::vector<Sample> samples_that_fit(const Model& model, OpRef last,
     chosen.push_back(sample);
   }
   return chosen;
+}
+
+/// How many of a layer's `rows` are no padding in this sample.
+size_t real_rows(const Subgraph& subgraph, const Sample& sample, TensorIndex tensor, size_t rows) {
+  for (const PaddedInput& input : sample.padded) {
+    if (input.rows == rows && reached_from(subgraph, {&subgraph.inputs[input.position], 1})[tensor])
+      return input.real_rows;
+  }
+  return rows;
 }
 
 }  // namespace
@@ -172,9 +182,9 @@ std::vector<Moments> Sweep::measure_shard(size_t shard, const Layer& layer,
   size_t rows = 0;
   for (size_t sample = shard; sample < sample_count; sample += kShards) {
     if (exact[sample].shape() != actual[sample].shape()) continue;
-    rows += std::min(
-        patches.try_emplace(sample, model_, layer, actual[sample].shape()).first->second.count(),
-        share);
+    Patches& its = patches.try_emplace(sample, model_, layer, actual[sample].shape()).first->second;
+    its.keep_first(real_rows(model_.subgraphs[subgraph_], samples_[sample], input, its.count()));
+    rows += std::min(its.count(), share);
   }
   if (rows == 0) return {};
 

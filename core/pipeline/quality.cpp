@@ -107,10 +107,11 @@ std::optional<std::string> judge_quality(const Judgement& judgement, const Model
   if (has_samples && measurement.validation && !measurement.validation->outputs.empty()) {
     report.validation = std::move(measurement.validation);
     report.validation->tensors = check.compare_layers(result);
-  } else {
+  } else if (verdict.transcripts.empty()) {
     warn_of_coarse_weights(report);
   }
-  if (judgement.was_given_samples && (!report.validation || report.validation->is_partial) &&
+  if (judgement.was_given_samples &&
+      (report.validation ? report.validation->is_partial : verdict.transcripts.empty()) &&
       verdict.status != Verdict::Status::Fail) {
     report.warnings.push_back(
         {"not-validated",

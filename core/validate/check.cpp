@@ -112,6 +112,8 @@ Verdict Examiner::verdict(const Measurement& measurement, const Thresholds& thre
 }
 
 std::vector<TensorComparison> Check::compare_layers(const Model& result) const {
+  // Most rows of a decoder's tensors are padding, whose errors would say nothing.
+  if (std::ranges::contains(samples_, SampleRole::Decoded, &Sample::role)) return {};
   if (estimate_memory(original_, true).total_bytes() > 2 * kLargeModelBytes) return {};
   Validator all(original_, result, {.state = request_.state, .skip_unsupported = true});
   all.add(request_.samples.first(std::min(request_.samples.size(), kLayerSamples)));

@@ -90,7 +90,8 @@ class Check final : public Examiner {
 
   Measurement measure(const Model& result, StopsEarly stops_early) const override;
 
-  /// The error of each tensor, on as few samples as rank the layers. None for a very large model.
+  /// The error of each tensor, on as few samples as rank the layers. None for a very large model,
+  /// or for transcripts.
   std::vector<TensorComparison> compare_layers(const Model& result) const;
 
  private:

@@ -66,6 +66,7 @@ class OutputJudge {
       keep(verdict_.divergence, assessment.divergence);
       keep(verdict_.column_snr_db, assessment.column_snr_db);
       keep(verdict_.perplexity, assessment.perplexity);
+      keep(verdict_.word_errors, assessment.word_errors);
       all.append_range(std::move(assessment.criteria));
     }
     return all;
@@ -73,7 +74,8 @@ class OutputJudge {
 
   void choose_criteria(std::vector<Criterion> own, bool are_real) {
     const bool has_callers_limit = add_thresholds();
-    const bool is_tokens = figures_.kind == OutputKind::Tokens;
+    const bool is_tokens =
+        figures_.kind == OutputKind::Tokens || figures_.kind == OutputKind::Transcript;
     if (figures_.role == SampleRole::Wild) {
       keep_answer(std::move(own));
       return;

@@ -61,6 +61,13 @@ struct ComparedSample {
 Scorer::Scorer(const Model& reference, std::span<const Sample> samples, const StateOptions& state,
                OutputKinds kinds, const Tick& tick)
     : reference_(reference), samples_(samples), kinds_(std::move(kinds)) {
+  if (std::ranges::contains(samples, SampleRole::Decoded, &Sample::role)) {
+    transcripts_.emplace(reference, samples, true);
+    std::ranges::copy_if(samples, std::back_inserter(untranscribed_),
+                         [](const Sample& sample) { return !sample.transcript; });
+    samples_ = samples = untranscribed_;
+    if (samples.empty()) return;
+  }
   const std::vector<bool> carries = variable_passes(reference, state.keep_state);
   const auto total = static_cast<double>(carries.size() * samples.size());
   const uint64_t most_bytes =
@@ -101,17 +108,43 @@ OutputSums Scorer::reference_sums(const Pass& pass) const {
 }
 
 bool Scorer::has_one_answer() const {
+  if (transcripts_) return transcripts_->has_one_answer();
   return std::ranges::all_of(
       passes_, [&](const Pass& pass) { return reference_sums(pass).has_one_answer(); });
 }
 
 std::vector<SubgraphIndex> Scorer::rare_branches() const {
-  if (weighted_branches(reference_).empty()) return {};
+  if (passes_.empty() || weighted_branches(reference_).empty()) return {};
   return reference_sums(passes_.front()).rare_branches();
 }
 
 Validation Scorer::compare(const Model& candidate, const Tick& tick,
                            const Shortcuts& shortcuts) const {
+  if (!transcripts_) return compare_outputs(candidate, tick, shortcuts);
+  const Validation others = compare_outputs(candidate, [](double) {}, {shortcuts.most_samples});
+  // A transcript stands for two samples, the encoder's and the decoder's.
+  const size_t count = std::clamp<size_t>(shortcuts.most_samples / 2, 1, transcripts_->count());
+  std::vector<ComparedTranscript> compared;
+  const auto take = [&](const ComparedTranscript& one) {
+    if (shortcuts.watch_transcript) shortcuts.watch_transcript(one);
+    compared.push_back(one);
+    tick(static_cast<double>(compared.size()) / static_cast<double>(count));
+  };
+  const auto result_after = [&](size_t end) {
+    transcripts_->compare(candidate, {compared.size(), end, shortcuts.is_brief, take});
+    Validation validation = others;
+    add_transcripts(validation, reference_, compared);
+    return validation;
+  };
+  if (shortcuts.stops_early && count > kFirstLookSamples) {
+    Validation first = result_after(kFirstLookSamples);
+    if (shortcuts.stops_early(first)) return first;
+  }
+  return result_after(count);
+}
+
+Validation Scorer::compare_outputs(const Model& candidate, const Tick& tick,
+                                   const Shortcuts& shortcuts) const {
   const size_t count = std::min(shortcuts.most_samples, samples_.size());
   Validation validation;
   double done = 0;

@@ -6,11 +6,13 @@
 #include <vector>
 
 #include "core/validate/output_sums.h"
+#include "core/validate/transcript_scorer.h"
 
 namespace bitpress {
 
 /// Compares one candidate after another with a reference, which runs only once as long as its
-/// outputs fit in memory. Outputs behind an op that cannot run here are left out.
+/// outputs fit in memory. Outputs behind an op that cannot run here are left out. Samples with a
+/// transcript are judged by that.
 class Scorer {
  public:
   /// Told the share of its runs that are done.
@@ -20,7 +22,8 @@ class Scorer {
   Scorer(const Model& reference, std::span<const Sample> samples, const StateOptions& state,
          OutputKinds kinds, const Tick& tick);
 
-  size_t sample_count() const { return samples_.size(); }
+  Scorer(const Scorer&) = delete;
+  Scorer& operator=(const Scorer&) = delete;
 
   /// Whether the reference gives all samples the same answer, in every output.
   bool has_one_answer() const;
@@ -32,6 +35,8 @@ class Scorer {
     std::function<bool(const Validation&)> stops_early;
     /// Shown each sample's outputs, in order.
     std::function<void(const Outputs& expected, const Outputs& found)> watch;
+    std::function<void(const ComparedTranscript&)> watch_transcript;
+    bool is_brief = false;  ///< See TranscriptScorer::Request.
   };
 
   Validation compare(const Model& candidate, const Tick& tick, const Shortcuts& shortcuts) const;
@@ -43,9 +48,13 @@ class Scorer {
   };
 
   OutputSums reference_sums(const Pass& pass) const;
+  Validation compare_outputs(const Model& candidate, const Tick& tick,
+                             const Shortcuts& shortcuts) const;
 
   const Model& reference_;
-  std::span<const Sample> samples_;
+  std::optional<TranscriptScorer> transcripts_;
+  std::vector<Sample> untranscribed_;
+  std::span<const Sample> samples_;  ///< Those whose outputs are compared.
   OutputKinds kinds_;
   std::vector<Pass> passes_;
   uint64_t sample_bytes_ = 0;  ///< The most that the outputs of one sample took.

@@ -76,15 +76,24 @@ struct LabelAccuracy {
   double changed = 0;  ///< The share that only one of the two gets right.
 };
 
+/// What two encoder-decoders wrote for one sample, as token ids without the prompt.
+struct TranscriptPair {
+  int32_t sample = 0;  ///< By `Sample::index`.
+  std::string origin;
+  std::vector<int32_t> reference;
+  std::vector<int32_t> candidate;
+};
+
 struct Validation {
   int64_t samples = 0;
   double snr_db = 0;        ///< The mean over the outputs, the silent ones aside.
   double worst_snr_db = 0;  ///< Their lowest.
   std::vector<OutputComparison> outputs;
   std::optional<LabelAccuracy> accuracy;
-  std::vector<TensorComparison> tensors;  ///< In run order; empty with `outputs_only`.
-  std::vector<OutputFigures> figures;     ///< An output has two if it ran both reset and carried.
-  std::vector<int32_t> worst_samples;     ///< By `Sample::index`, the most different first.
+  std::vector<TensorComparison> tensors;    ///< In run order; empty with `outputs_only`.
+  std::vector<OutputFigures> figures;       ///< An output has two if it ran both reset and carried.
+  std::vector<int32_t> worst_samples;       ///< By `Sample::index`, the most different first.
+  std::vector<TranscriptPair> transcripts;  ///< Of those samples.
   bool has_variables = false;
   bool is_partial = false;  ///< Some output lies behind an op that was skipped.
   bool takes_pictures = false;

@@ -57,6 +57,7 @@ Json output_verdict_json(const OutputVerdict& output) {
   for (const OutputKind kind : output.other_kinds) json["alsoJudgedAs"].push_back(name_of(kind));
   if (output.agreement) json["agreement"] = *output.agreement;
   if (output.divergence) json["softmaxKl"] = *output.divergence;
+  if (output.word_errors) json["wordErrors"] = *output.word_errors;
   if (output.perplexity) {
     json["perplexity"] = {{"reference", output.perplexity->first},
                           {"quantized", output.perplexity->second}};
@@ -96,6 +97,13 @@ void to_json(Json& json, const Verdict& verdict) {
           {"outputs", Json::array()},
           {"worstSamples", is_real(verdict.basis) ? Json(verdict.worst_samples) : Json::array()}};
   for (const auto& output : verdict.outputs) json["outputs"].push_back(output_verdict_json(output));
+  // The tokenizer is in TypeScript, which turns these into `transcripts`.
+  for (const TranscriptPair& pair : verdict.transcripts) {
+    json["transcriptIds"].push_back({{"sample", pair.sample},
+                                     {"origin", pair.origin},
+                                     {"reference", pair.reference},
+                                     {"quantized", pair.candidate}});
+  }
   if (!verdict.state.empty()) json["state"] = verdict.state;
   if (const auto& metric = verdict.metric) {
     json["metric"] = {{"reference", metric->reference}, {"quantized", metric->candidate}};

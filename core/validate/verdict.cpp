@@ -137,7 +137,8 @@ Verdict judge(const Validation& validation, const Grounds& grounds, const Thresh
                   .samples = validation.samples,
                   .state = state_text(validation),
                   .worst_samples = validation.worst_samples,
-                  .metric = thresholds.metric};
+                  .metric = thresholds.metric,
+                  .transcripts = validation.transcripts};
   std::optional<OutputVerdict> deciding;
   for (const OutputFigures& figures : validation.figures) {
     OutputVerdict output = judge_output(figures, validation.accuracy, basis, thresholds, limits);

@@ -67,6 +67,7 @@ struct OutputVerdict {
   std::optional<double> divergence;
   std::optional<double> column_snr_db;
   std::optional<std::pair<double, double>> perplexity;
+  std::optional<double> word_errors;
 
   Standing standing = Standing::Proven;
   std::string finding;   ///< A clause: "cosine 0.9981".
@@ -99,6 +100,7 @@ struct Verdict {
   std::string state;    ///< "reset", "carried" or "both" for a model with variables.
   std::vector<int32_t> worst_samples;
   std::optional<MetricScores> metric;
+  std::vector<TranscriptPair> transcripts;
 
   bool fails() const { return status == Status::Fail; }
 };

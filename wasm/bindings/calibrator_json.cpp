@@ -6,7 +6,7 @@
 #include "core/rules/recipe/parse.h"
 #include "core/run/calibrate/calibrator.h"
 #include "core/run/language/drive.h"
-#include "wasm/bindings/call.h"
+#include "wasm/bindings/transcripts.h"
 
 namespace bitpress::bindings {
 namespace {
@@ -50,7 +50,7 @@ void open_calibrator(Call& call) {
 
 void add(Call& call) {
   Calibration& job = call.kept<Calibration>();
-  const std::vector<Sample> samples = call.samples();
+  const std::vector<Sample> samples = with_transcripts(call, call.samples());
   if (!std::ranges::contains(samples, kWindow, &Sample::subgraph))
     return job.calibrator->add(samples);
   if (!job.from_windows) job.from_windows.emplace(job.parts);

@@ -154,6 +154,10 @@ void* Call::kept_erased(std::type_index type) {
   return found->state.get();
 }
 
+bool Call::keeps_erased(std::type_index type) {
+  return std::ranges::contains(job_state(), type, &KeptState::type);
+}
+
 EMSCRIPTEN_BINDINGS(job) {
   export_call<read_reply_file>("readReplyFile");
   export_call<set_threads>("useThreads");

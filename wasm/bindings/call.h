@@ -79,11 +79,17 @@ class Call {
     return *static_cast<T*>(kept_erased(typeid(T)));
   }
 
+  template <class T>
+  bool keeps() const {
+    return keeps_erased(typeid(T));
+  }
+
   const emscripten::val& answer() const { return answer_; }
 
  private:
   static void keep_erased(std::type_index type, std::shared_ptr<void> state);
   static void* kept_erased(std::type_index type);
+  static bool keeps_erased(std::type_index type);
 
   emscripten::val request_;
   emscripten::val answer_;

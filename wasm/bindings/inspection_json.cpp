@@ -4,6 +4,7 @@
 #include "core/base/limits.h"
 #include "core/format/model/short_names.h"
 #include "core/graph/inspect/inspect.h"
+#include "core/run/language/encoder_decoder.h"
 #include "core/run/language/window_graph.h"
 #include "wasm/bindings/call.h"
 
@@ -39,6 +40,12 @@ void add_language(Json& json, const Call& call) {
                          {"bytes", section.data.size()}};
   }
   const std::shared_ptr<const Model> model = call.main_model();
+  if (const auto ports = find_encoder_decoder(*model)) {
+    json["encoderDecoder"] = {{"encoder", ports->encoder},
+                              {"decoder", ports->decoder},
+                              {"context", ports->length},
+                              {"vocabulary", ports->vocabulary}};
+  }
   if (!is_decoder(*model)) return;
   if (const auto graph = window_graph_of({*model, call.companions()})) {
     json["language"] = {{"context", graph->context()}, {"vocabulary", graph->vocabulary()}};

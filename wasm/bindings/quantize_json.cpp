@@ -4,6 +4,7 @@
 #include "core/pipeline/sections.h"
 #include "core/propose/auto/proposals.h"
 #include "core/rules/recipe/parse.h"
+#include "wasm/bindings/transcripts.h"
 #include "wasm/bindings/verdicts.h"
 
 namespace bitpress::bindings {
@@ -38,8 +39,10 @@ void quantize_file(Call& call) {
     const auto text = call.file("statistics").load();
     loaded = parse_statistics({reinterpret_cast<const char*>(text->data()), text->size()});
   }
-  const std::vector<Sample> search_samples = call.samples();
-  const std::vector<Sample> validation_samples = judging_samples(call);
+  const std::vector<Sample> search_samples =
+      with_transcripts(call, call.samples(), call.progress());
+  const std::vector<Sample> validation_samples =
+      with_transcripts(call, judging_samples(call), call.progress());
   auto options = call.options().get<QuantizeOptions>();
   options.fitting_samples = search_samples;
   QuantizeJob job{options,          call.flag("calibrated") ? call.kept<Statistics>() : loaded,

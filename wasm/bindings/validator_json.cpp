@@ -2,6 +2,8 @@
 #include "core/format/lut/stored.h"
 #include "core/graph/normalize/normalize.h"
 #include "core/validate/token_scorer.h"
+#include "core/validate/transcript_scorer.h"
+#include "wasm/bindings/transcripts.h"
 #include "wasm/bindings/verdicts.h"
 
 namespace bitpress::bindings {
@@ -12,6 +14,8 @@ struct Comparison {
   LanguageModel candidate;
   std::optional<Validator> validator;
   TokenSums of_windows;
+  std::vector<ComparedTranscript> transcripts;
+  bool has_plain_samples = false;
 };
 
 LanguageModel opened(const Call& call, const char* name) {
@@ -38,13 +42,26 @@ void add_to_validator(Call& call) {
     return job.of_windows.merge(
         TokenScorer(job.reference, token_windows(samples)).score(job.candidate, [](double) {}));
   }
+  samples = with_transcripts(call, std::move(samples));
+  if (std::ranges::contains(samples, SampleRole::Decoded, &Sample::role)) {
+    const TranscriptScorer scorer(job.reference.decoder, samples, false);
+    const auto take = [&](const ComparedTranscript& one) { job.transcripts.push_back(one); };
+    scorer.compare(job.candidate.decoder, {.end = scorer.count(), .take = take});
+    std::erase_if(samples, [](const Sample& sample) { return sample.transcript != nullptr; });
+  }
+  job.has_plain_samples |= !samples.empty();
   job.validator->add(samples);
 }
 
 void finish_validator(Call& call) {
   const Comparison& job = call.kept<Comparison>();
-  const Validation validation =
-      job.of_windows.windows > 0 ? job.of_windows.validation() : job.validator->result();
+  Validation validation;
+  if (job.of_windows.windows > 0) {
+    validation = job.of_windows.validation();
+  } else if (job.has_plain_samples || job.transcripts.empty()) {
+    validation = job.validator->result();
+  }
+  add_transcripts(validation, job.reference.decoder, job.transcripts);
   Json json = validation;
   json["verdict"] = judge(validation, grounds_of(call), call.options().get<Thresholds>());
   call.reply(json);

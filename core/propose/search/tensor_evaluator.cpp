@@ -66,7 +66,8 @@ class TensorEvaluator final : public Evaluator {
     const auto run = [&](size_t number) {
       if (progress.is_out_of_time()) return;
       errors[number] = score_of(alone(space, probes[number]), scorer_, request_,
-                                progress.step(number, probes.size()), {samples})
+                                progress.step(number, probes.size()),
+                                {.most_samples = samples, .is_brief = true})
                            .relative_noise;
     };
     for_each_task(probes.size(), run, {.thread_bytes = run_bytes(start_.model)});
@@ -84,7 +85,7 @@ class TensorEvaluator final : public Evaluator {
 
   double glance(const Recipe& recipe, const ProgressRange& progress) override {
     return score_of(request_.build(plain(recipe), false), scorer_, request_, progress,
-                    {first_samples(kGlanceSamples)})
+                    {.most_samples = first_samples(kGlanceSamples), .is_brief = true})
         .mean_db;
   }
 

@@ -99,8 +99,13 @@ TrialScore TrialScorer::score(const Model& candidate, const ProgressRange& progr
       noises[output].push_back(energy_of(theirs, ours).noise);
     }
   };
-  const Score outputs = score_of(candidate, outputs_, request_, progress.part(0, logits_ ? 0.5 : 1),
-                                 {.watch = note_outputs});
+  const auto note_transcript = [&](const ComparedTranscript& one) {
+    noises.resize(1);
+    noises[0].push_back(std::isfinite(one.divergence) ? one.divergence : one.tokens);
+  };
+  const Score outputs =
+      score_of(candidate, outputs_, request_, progress.part(0, logits_ ? 0.5 : 1),
+               {.watch = note_outputs, .watch_transcript = note_transcript, .is_brief = true});
   if (!logits_) return {outputs, outputs.mean_db, noise_shares(noises)};
 
   Energy all;

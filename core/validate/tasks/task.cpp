@@ -10,8 +10,8 @@ namespace bitpress {
 namespace {
 
 constexpr std::string_view kKindNames[] = {
-    "silent", "detections", "anchors",   "set",    "mask",   "classes", "indices",
-    "labels", "ranking",    "embedding", "values", "tokens", "state",   "derived"};
+    "silent",  "detections", "anchors", "set",    "mask",       "classes", "indices", "labels",
+    "ranking", "embedding",  "values",  "tokens", "transcript", "state",   "derived"};
 
 }  // namespace
 
@@ -37,9 +37,10 @@ std::string Demands::least_kept(double limit) const {
 }
 
 std::span<const Task> all_tasks() {
-  static const std::array kTasks{silent_task(),  detections_task(), anchors_task(), set_task(),
-                                 mask_task(),    classes_task(),    indices_task(), labels_task(),
-                                 ranking_task(), embedding_task(),  values_task(),  tokens_task()};
+  static const std::array kTasks{silent_task(),    detections_task(), anchors_task(), set_task(),
+                                 mask_task(),      classes_task(),    indices_task(), labels_task(),
+                                 ranking_task(),   embedding_task(),  values_task(),  tokens_task(),
+                                 transcript_task()};
   return kTasks;
 }
 

@@ -28,6 +28,7 @@ enum class OutputKind : uint8_t {
   Embedding,
   Values,
   Tokens,
+  Transcript,
   State,
   Derived,
 };
@@ -90,6 +91,7 @@ struct Limits {
   double score_error = 0;     ///< The root mean square, over boxes.
   double box_mismatch = 0;    ///< One minus the mean intersection over union of matched boxes.
   double token_divergence = 0;
+  double word_errors = 0;
   /// This is the limit on inputs that mean nothing to the model.
   double synthetic_snr_db = 0;
 };
@@ -105,6 +107,7 @@ inline constexpr Limits kPassLimits{.snr_db = 18,
                                     .score_error = 0.10,
                                     .box_mismatch = 0.20,
                                     .token_divergence = 0.2,
+                                    .word_errors = 0.05,
                                     .synthetic_snr_db = 8};
 
 /// What a search aims for. It favours the models that were lucky on its samples, so it leaves room.
@@ -119,6 +122,7 @@ inline constexpr Limits kAimLimits{.snr_db = 26,
                                    .score_error = 0.05,
                                    .box_mismatch = 0.10,
                                    .token_divergence = 0.03,
+                                   .word_errors = 0.015,
                                    .synthetic_snr_db = 20};
 
 /// The plain difference of two tensors, which every output has whatever its task.
@@ -155,6 +159,7 @@ struct Assessment {
   std::optional<double> divergence;
   std::optional<double> column_snr_db;
   std::optional<std::pair<double, double>> perplexity;  ///< The original's, and the result's.
+  std::optional<double> word_errors;
 };
 
 /// A certain reading holds alone. Guesses hold all together and beside `Values`, so that a wrong
@@ -189,6 +194,7 @@ Task ranking_task();
 Task embedding_task();
 Task values_task();
 Task tokens_task();
+Task transcript_task();
 
 Criterion snr_criterion(const Fidelity& fidelity, double least_db);
 Criterion cosine_criterion(const Fidelity& fidelity, double least);

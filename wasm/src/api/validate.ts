@@ -2,7 +2,14 @@ import { withEngine } from '../engine/job.js';
 import { BitpressError } from '../errors.js';
 import { runInBatches } from '../jobs/batches.js';
 import { Feed } from '../jobs/feed.js';
-import { isRandom, isStream, scoreMetric, verdictOptions } from '../jobs/judging.js';
+import {
+  isRandom,
+  isStream,
+  refuseMetricOfTranscripts,
+  scoreMetric,
+  verdictOptions,
+  withTranscripts,
+} from '../jobs/judging.js';
 import { withPlainLinks } from '../jobs/plain-links.js';
 import { Split } from '../jobs/sampling.js';
 import { Survey } from '../jobs/survey.js';
@@ -55,6 +62,7 @@ export async function validate(
     settings.links = linked.options.links;
     await engine.call('validatorOpen', { files: { model, quantized }, options: settings });
     const feed = await Feed.open(engine, model, data, linked.options);
+    refuseMetricOfTranscripts(options, [feed]);
     const inOrder = await isStream(engine, model, linked.options);
     const findings = await (
       await Survey.open(engine, model, linked.options)
@@ -104,6 +112,7 @@ export async function validate(
         atChance: feed.isAtChance,
       },
     });
-    return { ...result, warnings: [...linked.warnings, ...(await feed.warnings(engine))] };
+    const verdict = await withTranscripts(engine, result.verdict);
+    return { ...result, verdict, warnings: [...linked.warnings, ...(await feed.warnings(engine))] };
   });
 }

@@ -59,7 +59,9 @@ const findsThings = ({ outputs }: Verdict) =>
 
 /** What each output was taken for, since --output-kind can correct that. */
 function kindLines({ outputs, basis }: Verdict, nameOf: Naming): string[] {
-  const judged = outputs.filter(({ kind }) => !['state', 'derived', 'tokens'].includes(kind));
+  const judged = outputs.filter(
+    ({ kind }) => !['state', 'derived', 'tokens', 'transcript'].includes(kind),
+  );
   if (judged.length === 0 || basis === 'synthetic' || basis === 'random') return [];
   const kinds = judged.slice(0, LISTED_OUTPUTS).map(({ kind, alsoJudgedAs, ...named }) => {
     const others = alsoJudgedAs ? ` (a guess, so also as ${alsoJudgedAs.join(' and ')})` : '';
@@ -67,6 +69,16 @@ function kindLines({ outputs, basis }: Verdict, nameOf: Naming): string[] {
   });
   const more = judged.length - kinds.length;
   return [`Judged ${kinds.join(', ')}${more > 0 ? `, and ${more} more; see --report` : ''}`];
+}
+
+/** The transcript that differs most, if any does. */
+function transcriptLines({ transcripts: [worst] = [] }: Verdict): string[] {
+  if (!worst || worst.reference === worst.quantized) return [];
+  return [
+    `The most different transcript is that of ${worst.origin}:`,
+    `  original:  ${worst.reference}`,
+    `  quantized: ${worst.quantized}`,
+  ];
 }
 
 function searchLines(search?: SearchReport): string[] {
@@ -126,6 +138,7 @@ export function reportText(report: Report, path: string, fullNames?: boolean): s
     ...(report.validation && !findsThings(report.verdict) ? qualityLines(report.validation) : []),
     ...(report.runtime ? [report.runtime.summary] : []),
     ...kindLines(report.verdict, naming(fullNames)),
+    ...transcriptLines(report.verdict),
     verdictLine(report.verdict),
     ...(report.advice ? [report.advice.text] : []),
   ]);
@@ -158,8 +171,9 @@ function layerTable({ tensors }: Validation, nameOf: Naming): string {
 }
 
 export function validationText(validation: ValidateResult, fullNames?: boolean): string {
-  if (validation.verdict.outputs[0]?.kind === 'tokens')
-    return linesText([verdictLine(validation.verdict)]);
+  const { verdict } = validation;
+  if (verdict.outputs[0]?.kind === 'tokens' || verdict.transcripts)
+    return linesText([verdictLine(verdict), ...transcriptLines(verdict)]);
   const nameOf = naming(fullNames);
   const layers = validation.tensors.length > 0 ? [layerTable(validation, nameOf)] : [];
   const heading = linesText([

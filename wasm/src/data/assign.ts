@@ -1,6 +1,6 @@
 // Decides which signature and input each Source feeds. What is ambiguous is refused.
 import type { PortInfo, SignatureInfo } from '../types/inspection.js';
-import { rateInput, withRate } from './audio.js';
+import { CHECKPOINT_ADVICE, rateInput, withRate } from './audio.js';
 import { bindColumn } from './column.js';
 import { inputNamed, inputOf, isLabelName, namesOf } from './names.js';
 import { badData, type BindContext, isBadData, quoteAll, type Source, titleOf } from './source.js';
@@ -53,7 +53,7 @@ export function groupBySignature(
   sources: Source[],
   signatures: SignatureInfo[],
   context: AssignContext,
-  chosen?: SignatureInfo,
+  { chosen, encoder }: { chosen?: SignatureInfo; encoder?: SignatureInfo },
 ): Map<SignatureInfo, Source[]> {
   const byKey = new Map(signatures.map((signature) => [signature.key, signature]));
   const named = (source: Source) => {
@@ -69,6 +69,12 @@ export function groupBySignature(
         const fed = new Set(members.map((source) => inputOf(source, inputs)));
         return inputs.every((port) => fed.has(port) || context.isLinked(port));
       };
+      if (encoder && !signatures.some(covers)) {
+        if (context.checkpoint) return [unit, encoder];
+        const sound = members.find(({ kind }) => kind === 'audio');
+        if (sound)
+          badData(`${titleOf(sound)} is a recording for an encoder-decoder. ${CHECKPOINT_ADVICE}`);
+      }
       // Token ids are a decoder's windows, unless more of a signature's inputs come with them.
       const own = signatures.filter((signature) => !isWindow(signature));
       const namesOnlyIds = (source: Source) =>

@@ -1,7 +1,10 @@
 // WAV files as windows of a waveform: mixed to the input's channels, and resampled to its rate.
+// An input of features gets those of each window.
 import { elementCount, shapeText } from '../arrays.js';
 import { badArgument } from '../options/option.js';
 import type { PortInfo } from '../types/inspection.js';
+import { melSettings, sampleRateOf, standardizesSound } from './checkpoint/sound.js';
+import { checkLimit, LIMITS } from './limits.js';
 import { patternOf } from './shapes.js';
 import {
   badData,
@@ -28,6 +31,20 @@ const KILOHERTZ = { highest: 192, leastRecordedRate: 8000 };
 const HERTZ_OF_ROUNDED: Record<number, number | undefined> = { 11: 11_025, 22: 22_050, 44: 44_100 };
 
 const RATE_NAME = /sampl(e|ing)_?(rate|freq)|(^|_)(sr|rate)(:\d+)?$/i;
+
+export const CHECKPOINT_ADVICE =
+  "Give the folder of the model's Hugging Face checkpoint with --checkpoint (checkpoint), which says how it takes sound";
+
+/** Two axes that are both too long to be channels. */
+const takesFeatures = ({ shape }: PortInfo) =>
+  shape.length === 3 && shape[0] === 1 && Math.min(shape[1], shape[2]) > MOST_CHANNELS;
+
+/** Gives the sound a mean of 0 and a variance of 1. */
+function standardize(sound: Float32Array) {
+  const mean = sound.reduce((sum, value) => sum + value, 0) / sound.length;
+  const variance = sound.reduce((sum, value) => sum + (value - mean) ** 2, 0) / sound.length;
+  sound.forEach((value, at) => (sound[at] = (value - mean) / Math.sqrt(variance + 1e-7)));
+}
 
 function mixTo(channels: Float32Array[], count: number, name: string): Float32Array[] {
   if (channels.length === count) return channels;
@@ -68,7 +85,8 @@ function findAxes(port: PortInfo) {
   const isBatch = channelAxis === 0 && time > 0;
   if (time < 0 || others.length > 1 || channels > MOST_CHANNELS || isBatch) {
     badData(
-      `The input '${port.name}' takes ${shapeText(pattern)}, which is not the shape of a waveform`,
+      `The input '${port.name}' takes ${shapeText(pattern)}, which is not the shape of a waveform` +
+        (takesFeatures(port) ? `. ${CHECKPOINT_ADVICE}` : ''),
     );
   }
   return { time, length: pattern[time], channels, isPlanar: channelAxis < time };
@@ -83,7 +101,7 @@ function chooseRate(name: string, recorded: number, port: PortInfo, context: Bin
         `${HERTZ_OF_ROUNDED[audioRate] ?? audioRate * 1000} (audioRate).`,
     );
   }
-  const known = audioRate ?? port.audio?.sampleRate;
+  const known = audioRate ?? sampleRateOf(context.checkpoint) ?? port.audio?.sampleRate;
   if (known) return known;
   const advice = 'Give the rate that it was trained on with --audio-rate (audioRate)';
   if (!takesRate) {
@@ -111,6 +129,7 @@ function windowsOf(wav: Wav, name: string, port: PortInfo, context: BindContext)
     context.warn({ code: 'files-passed-over', message: `'${name}' holds no sound.` });
   const window = length > 0 ? length : Math.min(total, LONGEST_WINDOW_SECONDS * rate);
   const peak = port.type === 'int16' && !port.scale ? 2 ** 15 : 1;
+  const isStandardized = channels === 1 && peak === 1 && standardizesSound(context.checkpoint);
   return {
     // Zeros fill a last window that is half full, and a recording's only one.
     count: total === 0 ? 0 : Math.max(Math.round(total / window), 1),
@@ -129,9 +148,40 @@ function windowsOf(wav: Wav, name: string, port: PortInfo, context: BindContext)
           data[isPlanar ? channel * window + at : at * channels + channel] = code;
         }
       });
+      if (isStandardized) standardize(data.subarray(0, end - start));
       return { type: 'float32', shape: port.shape.with(time, window), data };
     },
     close: () => wav.close(),
+  };
+}
+
+function featuresOf(wav: Wav, name: string, port: PortInfo, context: BindContext): Series {
+  const { checkpoint } = context;
+  if (!checkpoint || !takesFeatures(port)) return windowsOf(wav, name, port, context);
+  const settings = melSettings(checkpoint);
+  const [, bands, frames] = port.shape;
+  if (bands !== settings.bands) {
+    badData(
+      `The ${checkpoint.title} is not this model's: it has ${settings.bands} mel bands, but the ` +
+        `input '${port.name}' takes ${shapeText(port.shape)}`,
+    );
+  }
+  const length = frames * settings.hop;
+  checkLimit(`A window of '${name}' has`, 4 * length, 'bytes', LIMITS.wholeFileBytes);
+  const waveform: PortInfo = {
+    ...port,
+    type: 'float32',
+    shape: [length],
+    shapeSignature: undefined,
+  };
+  const sampleRate = context.audioRate ?? settings.sampleRate;
+  const windows = windowsOf(wav, name, waveform, { ...context, audioRate: sampleRate });
+  return {
+    ...windows,
+    read: async (index) => ({
+      ...context.logMel(await windows.read(index), { ...settings, sampleRate }),
+      shape: port.shape,
+    }),
   };
 }
 
@@ -149,7 +199,7 @@ export function audioSource(file: DataFile): Source {
         context.warn({ code: 'files-passed-over', message: `Skipped: ${error.message}.` });
         return { count: 0, origin: () => `'${file.name}'`, read: () => badData(error.message) };
       }
-      return windowsOf(wav, file.name, port, context);
+      return featuresOf(wav, file.name, port, context);
     },
   };
 }

@@ -12,13 +12,14 @@ import {
   groupBySignature,
   signatureNamed,
 } from './assign.js';
+import { classListsOf } from './checkpoint/pictures.js';
 import { classListsIn, type Labels, linesOf, scoreCount } from './classes.js';
 import { bindColumn, type Column } from './column.js';
 import { discover, isSystemFile, passedOverWarning, type TextRules } from './discover.js';
 import { randomColumn } from './generated.js';
 import { findLabels } from './labels.js';
 import { checkLimit, LIMITS } from './limits.js';
-import { inputNamed } from './names.js';
+import { encoderOf, inputNamed } from './names.js';
 import { scalePixelArrays } from './pixel-arrays.js';
 import type { PostedData } from './protocol.js';
 import { badData, type DataFile, postedDataFile, quoteAll } from './source.js';
@@ -134,8 +135,12 @@ async function findSources(
   return found;
 }
 
-async function classLists({ classes }: PostedData, model: DataFile, { host }: AssignContext) {
-  if (!classes) return classListsIn(model);
+async function classLists(
+  { classes }: PostedData,
+  model: DataFile,
+  { host, checkpoint }: AssignContext,
+) {
+  if (!classes) return [...classListsOf(checkpoint), ...(await classListsIn(model))];
   return [Array.isArray(classes) ? classes : linesOf(postedDataFile(classes, [], host))];
 }
 
@@ -158,12 +163,12 @@ export async function openBlocks(
   const asked = !given || Array.isArray(given) ? given : postedDataFile(given, [], context.host);
 
   const blocks: Block[] = randomBlocks(data, signatures, context);
-  const assignments = [...groupBySignature(sources, signatures, context, chosen)].map(
-    ([signature, group]): [SignatureInfo, Assignment] => [
-      signature,
-      assignInputs(signature, group, context),
-    ],
-  );
+  const assignments = [
+    ...groupBySignature(sources, signatures, context, { chosen, encoder: encoderOf(model.ports) }),
+  ].map(([signature, group]): [SignatureInfo, Assignment] => [
+    signature,
+    assignInputs(signature, group, context),
+  ]);
   for (const group of groupBy(texts, ({ file }) => file.scope.join()).values()) {
     assignments.push(await textSources(group, signatures, model, context, chosen));
   }

@@ -8,6 +8,8 @@ import type { WorkerHost } from '../worker/reader.js';
 import { rangeWarning } from './array-range.js';
 import type { AssignContext } from './assign.js';
 import { type Block, openBlocks } from './blocks.js';
+import { Checkpoint } from './checkpoint/checkpoint.js';
+import { type DecodingRules, decodingRules } from './checkpoint/decoding.js';
 import { scoreCount } from './classes.js';
 import { extremesOf, InvalidSample, numbersOf } from './convert.js';
 import { declaredRange, zerosFor } from './generated.js';
@@ -22,6 +24,12 @@ import { spreadPlace } from './spread.js';
 import { tableWarnings } from './table-summary.js';
 import { checkedWindow, isWindow, windowSignature } from './text/decoder.js';
 import type { TextModel } from './text/text-sources.js';
+import { hasTokenizer, openTokenizer, type Tokenizer } from './text/tokenizer.js';
+
+export interface Decoding {
+  rules: DecodingRules;
+  tokenizer: Tokenizer;
+}
 
 export interface Opened {
   summary: DataSummary;
@@ -29,6 +37,8 @@ export interface Opened {
   sampleBytes: number;
   /** The samples are text for a decoder. */
   hasWindows: boolean;
+  /** The samples are for an encoder, and the engine makes its decoder's from them. */
+  hasTranscripts: boolean;
   headings: Map<string, Headings>;
   /** How many classes the labels are of. */
   scores?: number;
@@ -50,6 +60,8 @@ const rangeNeeded = ({ name }: { name: string }): Warning => ({
 });
 
 export class Dataset {
+  /** Known once it is open. */
+  decoding?: Decoding;
   private blocks: Block[] = [];
   private readonly signatures: SignatureInfo[];
   private readonly context: AssignContext;
@@ -67,6 +79,8 @@ export class Dataset {
     this.context = {
       ...data.options,
       host,
+      checkpoint: data.checkpoint && new Checkpoint(data.checkpoint, host),
+      logMel: text.logMel,
       headings: new Map(data.headings),
       warn: (warning) => this.newWarnings.set(warning.message, warning),
       isLinked: ({ name, tensorName }) =>
@@ -77,6 +91,7 @@ export class Dataset {
   /** Finds the samples. */
   async open(): Promise<Opened> {
     this.blocks = await openBlocks(this.data, this.text, this.signatures, this.context);
+    this.decoding = await this.openDecoding();
     // The caches of a decoder's own signatures are no part of a window.
     const areWindows =
       this.blocks.length > 0 && this.blocks.every(({ signature }) => isWindow(signature));
@@ -93,6 +108,7 @@ export class Dataset {
       summary: this.summarize(),
       sampleBytes: Math.max(1, ...sizes),
       hasWindows: this.blocks.some(({ signature }) => isWindow(signature)),
+      hasTranscripts: this.decoding !== undefined,
       headings: this.context.headings,
       scores: labelled && scoreCount(labelled.signature),
     };
@@ -154,6 +170,17 @@ export class Dataset {
 
   close() {
     for (const { columns } of this.blocks) for (const column of columns.values()) column.close?.();
+  }
+
+  /** Samples that the caller made for the decoder take the place of transcripts. */
+  private async openDecoding(): Promise<Decoding | undefined> {
+    const { checkpoint } = this.context;
+    const { encoderDecoder: model } = this.text.ports;
+    if (!checkpoint || !model) return undefined;
+    if (this.blocks.some(({ signature }) => signature.subgraph === model.decoder)) return undefined;
+    const rules = decodingRules(checkpoint, model.vocabulary);
+    if (!hasTokenizer(this.text)) checkpoint.refuseWithout('tokenizer', 'turns tokens into words');
+    return { rules, tokenizer: await openTokenizer(this.text, 'A transcript') };
   }
 
   private usedCount = ({ count }: Block) => Math.min(count, this.data.options.maxSamples ?? count);

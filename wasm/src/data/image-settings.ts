@@ -2,6 +2,7 @@ import { shapeText } from '../arrays.js';
 import { BitpressError } from '../errors.js';
 import type { ImageOptions, ImageRange, ImageSettings } from '../types/data.js';
 import type { PortInfo } from '../types/inspection.js';
+import type { PictureOptions } from './checkpoint/pictures.js';
 import { integerRange } from './convert.js';
 import { declaredRange } from './generated.js';
 import { checkLimit, LIMITS } from './limits.js';
@@ -139,7 +140,7 @@ function chooseFit({ fit, padColor }: ImageOptions): Pick<ImageSettings, 'fit' |
   return { fit: 'pad', padColor };
 }
 
-export function planImages(port: PortInfo, options: ImageOptions = {}): ImagePlan {
+export function planImages(port: PortInfo, options: PictureOptions): ImagePlan {
   const { layout, height, channels } = findAxes(port, options.layout);
   const size = chooseSize(port, height, options.size);
   checkLimit(
@@ -151,5 +152,15 @@ export function planImages(port: PortInfo, options: ImageOptions = {}): ImagePla
   const color = channels === 1 ? 'gray' : (options.color ?? 'rgb');
   const normalization = chooseNormalization(port, options, channels);
   const shape = port.shape.toSpliced(height, 2, size.height, size.width);
-  return { ...chooseFit(options), color, layout, size, ...normalization, channels, shape };
+  const { keptShare } = options;
+  return {
+    ...chooseFit(options),
+    keptShare,
+    color,
+    layout,
+    size,
+    ...normalization,
+    channels,
+    shape,
+  };
 }

@@ -3,6 +3,7 @@ import { BitpressError, messageOf } from '../errors.js';
 import type { NdArray } from '../types/common.js';
 import type { ImageSettings } from '../types/data.js';
 import type { Pixels } from '../worker/reader.js';
+import { pictureOptions } from './checkpoint/pictures.js';
 import { integerRange, InvalidSample, numbersOf } from './convert.js';
 import { foreignByContent } from './forms.js';
 import { type ImagePlan, planImages } from './image-settings.js';
@@ -12,12 +13,16 @@ import { type DataFile, readWhole, type Source } from './source.js';
 const LUMA = [0.299, 0.587, 0.114];
 
 /** RGB values at the input's size. */
-function fitImage(image: Pixels, { fit, size, padColor = [0] }: ImageSettings): Float32Array {
+function fitImage(
+  image: Pixels,
+  { fit, size, padColor = [0], keptShare = 1 }: ImageSettings,
+): Float32Array {
   const whole = { left: 0, top: 0, width: image.width, height: image.height };
   const scales = [size.width / image.width, size.height / image.height];
-  if (fit === 'stretch') return resample(image, whole, size.width, size.height);
-  if (fit === 'crop') {
-    const [width, height] = [size.width, size.height].map((side) => side / Math.max(...scales));
+  if (fit !== 'pad') {
+    const cropped = [size.width, size.height].map((side) => side / Math.max(...scales));
+    const sides = fit === 'crop' ? cropped : [image.width, image.height];
+    const [width, height] = sides.map((side) => side * keptShare);
     const middle = { left: (image.width - width) / 2, top: (image.height - height) / 2 };
     return resample(image, { ...middle, width, height }, size.width, size.height);
   }
@@ -83,13 +88,24 @@ export function imageSource(file: DataFile): Source {
     file,
     key: [],
     kind: 'image',
-    bind(port, { host, image: options }) {
-      const plan = planImages(port, options);
-      const { fit, padColor, color, layout, size, mean, std, rangeSource } = plan;
+    bind(port, context) {
+      const { host } = context;
+      const plan = planImages(port, pictureOptions(port, context));
+      const { fit, padColor, keptShare, color, layout, size, mean, std, rangeSource } = plan;
       const takesIntegers = !port.scale && integerRange(port.type);
       return {
         count: 1,
-        image: { fit, ...(padColor && { padColor }), color, layout, size, mean, std, rangeSource },
+        image: {
+          fit,
+          ...(padColor && { padColor }),
+          ...(keptShare && { keptShare }),
+          color,
+          layout,
+          size,
+          mean,
+          std,
+          rangeSource,
+        },
         origin: () => `'${file.name}'`,
         async read() {
           const bytes = readWhole(file);

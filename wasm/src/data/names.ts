@@ -6,6 +6,9 @@ import type { Source } from './source.js';
 export const signaturesOf = ({ signatures, inputs, outputs }: ModelInterface): SignatureInfo[] =>
   signatures.length > 0 ? signatures : [{ key: '', subgraph: 0, inputs, outputs }];
 
+export const encoderOf = ({ signatures, encoderDecoder }: ModelInterface) =>
+  signatures.find(({ subgraph }) => subgraph === encoderDecoder?.encoder);
+
 export const isLabelName = (name: string) =>
   /^(labels?|class|classes|targets?|y)$|^(y|labels?)_[a-z]+$|^[a-z]+_labels?$/i.test(name);
 

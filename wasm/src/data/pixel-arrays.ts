@@ -3,6 +3,7 @@ import { elementCount } from '../arrays.js';
 import type { NdArray } from '../types/common.js';
 import type { ImageSettings } from '../types/data.js';
 import type { PortInfo } from '../types/inspection.js';
+import { pictureOptions } from './checkpoint/pictures.js';
 import { bindColumn } from './column.js';
 import { extremesOf, InvalidSample, numbersOf } from './convert.js';
 import { chooseNormalization } from './image-settings.js';
@@ -54,7 +55,8 @@ export function areLevels(samples: NdArray[]): boolean {
   return min >= 0 && max > 1 && max <= 255 && values.every((own) => own.every(Number.isInteger));
 }
 
-export function settingsForLevels(port: PortInfo, shape: number[], { image = {} }: BindContext) {
+export function settingsForLevels(port: PortInfo, shape: number[], context: BindContext) {
+  const image = pictureOptions(port, context);
   const geometry = geometryOf(shape, image.layout);
   if (!geometry) return undefined;
   const { layout, size, channels } = geometry;

@@ -9,6 +9,7 @@ import { DATA } from '../options/schema.js';
 import type { NdArray, TypedArray } from '../types/common.js';
 import type { DataInput, DataOptions, NamedFile, RandomData, Sample } from '../types/data.js';
 import type { StateLink } from '../types/jobs.js';
+import { checkpointPaths, postCheckpoint } from './checkpoint/post.js';
 import { arrayFromLists } from './json.js';
 import type { Label } from './label-column.js';
 import type { PostedData, PostedSample, PostedValues, Scope } from './protocol.js';
@@ -125,6 +126,9 @@ export async function postTokenizer(file: DataOptions['tokenizer']) {
 }
 
 export async function postData(input: DataInput, options: DataOptions & { links?: StateLink[] }) {
+  const checkpoint = await postCheckpoint(options.checkpoint, (file) =>
+    isNamedFile(file) ? postNamed(file) : postFile(file, 'checkpoint'),
+  );
   const posted: PostedData = {
     files: [],
     arrays: [],
@@ -132,7 +136,8 @@ export async function postData(input: DataInput, options: DataOptions & { links?
     brokenLinks: [],
     labels: await postLabels(options.labels),
     classes: await postClasses(options.classes),
-    tokenizer: await postTokenizer(options.tokenizer),
+    tokenizer: (await postTokenizer(options.tokenizer)) ?? checkpoint?.tokenizer,
+    checkpoint,
     linked: options.links?.map((link) => link.input) ?? [],
     options: plainOptions(DATA, options),
   };
@@ -149,10 +154,11 @@ export function pathsIn(input: unknown): string[] {
 }
 
 /** The files that say how data is read, which an output must not replace either. */
-export const sideFilesIn = ({ labels, classes, tokenizer }: DataOptions) => [
+export const sideFilesIn = ({ labels, classes, tokenizer, checkpoint }: DataOptions) => [
   labels,
   classes,
   tokenizer,
+  ...checkpointPaths(checkpoint),
 ];
 
 /** Copies the values, since a generator may fill the same buffer for its next sample. */

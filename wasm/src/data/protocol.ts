@@ -2,6 +2,7 @@
 import type { PostedFile } from '../engine/protocol.js';
 import type { NdArray } from '../types/common.js';
 import type { DataOptions } from '../types/data.js';
+import type { PostedCheckpoint } from './checkpoint/post.js';
 import type { Label } from './label-column.js';
 
 /** The names that data was given under: `{ decode: { tokens: file } }` is ['decode', 'tokens']. */
@@ -21,13 +22,14 @@ export interface PostedData {
   labels?: PostedFile | Label[];
   classes?: PostedFile | string[];
   tokenizer?: PostedFile;
+  checkpoint?: PostedCheckpoint;
   /** Of the job's earlier data sets. */
   headings?: Map<string, Headings>;
   /** Set once the labels found beside the data have proved not to be the model's. */
   ignoresLabels?: boolean;
   /** The names of state inputs, which need no data. */
   linked: string[];
-  options: Omit<DataOptions, 'labels' | 'classes' | 'tokenizer'>;
+  options: Omit<DataOptions, 'labels' | 'classes' | 'tokenizer' | 'checkpoint'>;
 }
 
 /** `flat`: it came without a shape. */

@@ -3,12 +3,14 @@
 import type { PostedFile } from '../engine/protocol.js';
 import { BitpressError } from '../errors.js';
 import type { NdArray, Warning } from '../types/common.js';
-import type { DataOptions, ImageSettings, TableSummary } from '../types/data.js';
+import type { ImageSettings, TableSummary } from '../types/data.js';
 import type { PortInfo } from '../types/inspection.js';
 import { openFile, type Reader, type WorkerHost } from '../worker/reader.js';
+import type { Checkpoint } from './checkpoint/checkpoint.js';
+import type { MelSettings } from './checkpoint/sound.js';
 import type { LabelList } from './label-column.js';
 import { checkLimit, LIMITS } from './limits.js';
-import type { Headings } from './protocol.js';
+import type { Headings, PostedData } from './protocol.js';
 
 export interface DataFile {
   /** For messages. */
@@ -31,8 +33,13 @@ export interface Series {
   close?(): void;
 }
 
-export interface BindContext extends Omit<DataOptions, 'labels' | 'classes' | 'tokenizer'> {
+type PlainOptions = PostedData['options'];
+
+export interface BindContext extends PlainOptions {
   host: WorkerHost;
+  checkpoint?: Checkpoint;
+  /** Gives the features as [bands, frames]. */
+  logMel(sound: NdArray, settings: MelSettings): NdArray;
   /** By input: the first table's headings, which set the order of its columns. */
   headings: Map<string, Headings>;
   /** Another input of the model gets the sample rate of the sound. */

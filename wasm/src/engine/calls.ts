@@ -1,5 +1,7 @@
 // Every call that wasm/bindings exports with `export_call`: what it takes, and what it replies.
 import type { OpSupport } from '../api/op-support.js';
+import type { DecodingRules } from '../data/checkpoint/decoding.js';
+import type { MelSettings } from '../data/checkpoint/sound.js';
 import type { readSpec } from '../micro/spec.js';
 import type { Warning } from '../types/common.js';
 import type {
@@ -113,6 +115,8 @@ export interface Calls {
   run: Call<'model', RunOptions & Named, string[]>;
   timeInference: Call<'model', TimingOptions & Named, Timing>;
   generate: Call<'model', { count: number; stopIds: number[] }, number[]>;
+  logMel: Call<never, MelSettings>;
+  setDecodingRules: Call<'model', DecodingRules & { pieces: string[] }>;
   runnableOps: Call<never, undefined, string[]>;
 
   builtInRecipes: Call<never, undefined, Record<string, Recipe | SectionRecipes>>;

@@ -135,6 +135,10 @@ export class Feed {
     return this.opened.hasWindows;
   }
 
+  get hasTranscripts(): boolean {
+    return this.opened.hasTranscripts;
+  }
+
   get sampleBytes(): number {
     return this.opened.sampleBytes;
   }

@@ -7,8 +7,9 @@ import { badArgument } from '../options/option.js';
 import type { FileInput, NdArray } from '../types/common.js';
 import type { DataInput } from '../types/data.js';
 import type { SamplingOptions } from '../types/jobs.js';
-import type { Basis, Metric, MetricSample, VerdictOptions } from '../types/verdict.js';
+import type { Basis, Metric, MetricSample, Verdict, VerdictOptions } from '../types/verdict.js';
 import type { Selection } from '../worker/tasks.js';
+import type { TranscriptIds } from '../worker/transcripts.js';
 import type { Feed } from './feed.js';
 
 /** A bound on the task's own figure needs real samples. */
@@ -22,6 +23,22 @@ export function verdictOptions(
     badArgument('A bound on the accuracy or on a metric needs real samples to measure it on');
   }
   return { hasMetric: metric !== undefined };
+}
+
+/** A metric is shown one signature's outputs at a time, and would never see a transcript. */
+export function refuseMetricOfTranscripts({ metric }: VerdictOptions, feeds: Feed[]) {
+  if (metric && feeds.some((feed) => feed.hasTranscripts)) {
+    badArgument("A 'metric' cannot score transcripts. 'maxAccuracyDrop' bounds their word errors");
+  }
+}
+
+/** The engine's verdict has token ids in place of the transcripts' texts. */
+export async function withTranscripts(
+  engine: Engine,
+  { transcriptIds, ...verdict }: Verdict & { transcriptIds?: TranscriptIds[] },
+): Promise<Verdict> {
+  if (!transcriptIds) return verdict;
+  return { ...verdict, transcripts: await engine.run('spellTranscripts', transcriptIds) };
 }
 
 /** Whether any of the data is random. */
@@ -82,7 +99,7 @@ export async function callJudged<Name extends 'quantize' | 'compress'>(
   const all = [...ofData.flat(), ...report.warnings];
   const warnings = [...new Map(all.map((warning) => [warning.message, warning])).values()];
   return {
-    report: { ...report, warnings },
+    report: { ...report, verdict: await withTranscripts(engine, report.verdict), warnings },
     refusal,
     refusalKind,
     fileSize: reply.fileSize ?? 0,

@@ -13,6 +13,7 @@ import {
   isRandom,
   isStream,
   type Judged,
+  refuseMetricOfTranscripts,
   type SampleSets,
   scoreMetric,
 } from './judging.js';
@@ -20,6 +21,8 @@ import { selectSpread, Split } from './sampling.js';
 import { Survey } from './survey.js';
 
 const SEARCH_SAMPLES = { asked: 512, auto: 128 };
+/** Each takes a whole run of an encoder, and tells of dozens of tokens. */
+const SEARCH_TRANSCRIPTS = { asked: 64, auto: 32 };
 const CHECK_SAMPLES = { calibration: 32, separate: 1000 };
 
 export type QuantizeRequest = EngineRequest<'quantize'> & { files: { model: FileInput } };
@@ -76,6 +79,7 @@ export async function prepareSamples(
   ];
   if (sets.length === 0) return prepared;
   prepared.feeds = await Feed.openAll(engine, model, sets);
+  refuseMetricOfTranscripts(options, prepared.feeds);
   const inOrder = await isStream(engine, model, options);
   const survey = await Survey.open(engine, model, options);
   const dealer =
@@ -123,7 +127,7 @@ async function dealCalibration(
   const findings = await survey.examineAll(feed, validation === undefined);
   prepared.oneScene = findings.oneScene;
   const split = new Split(feed, { holdout, inOrder }, findings);
-  const { asked, auto } = SEARCH_SAMPLES;
+  const { asked, auto } = feed.hasTranscripts ? SEARCH_TRANSCRIPTS : SEARCH_SAMPLES;
   const dealer = new Dealer(feed, split, {
     search: wantsSearch(options) || fits ? asked : isAuto(options) ? auto : 0,
     fitted: validationSamples ?? CHECK_SAMPLES.calibration,

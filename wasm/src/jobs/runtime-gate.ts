@@ -109,11 +109,13 @@ export class RuntimeGate {
     const { links, outputKind, maxAccuracyDrop, minSnr, metric, target, signal, onProgress } =
       this.options;
     const known = judged.report.validation?.outputs.map(({ snrDb }) => snrDb) ?? [];
+    // A recording is input for the encoder alone, and synthetic samples reach both signatures.
+    const isTranscribed = judged.report.verdict.transcripts !== undefined;
     const bytes = await deliverFile(engine, judged.fileSize, { signal });
     const runtime = await checkOnLiteRt(engine, {
       ...{ original, result: bytes, wasmFolder: plan, links, outputKind, signal, onProgress },
-      bounds: { maxAccuracyDrop, minSnr, hasMetric: metric !== undefined },
-      samples: sets.validation,
+      bounds: isTranscribed ? {} : { maxAccuracyDrop, minSnr, hasMetric: metric !== undefined },
+      samples: isTranscribed ? undefined : sets.validation,
       omitsSpeed: typeof target === 'object' && target.integerOnly,
       knownSnrDb: known.length > 0 ? Math.max(...known) : undefined,
       areRandom: basis === 'random',

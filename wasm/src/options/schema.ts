@@ -101,7 +101,7 @@ export const DATA = under('Reading samples:', {
     "a table's features or texts, by heading or as in 2-5",
   ),
   labelColumn: flag(text, '--label-column <name>', "a table's column of labels"),
-  /** In hertz. Needed for WAV files, unless the model's metadata tells. */
+  /** In hertz. Needed for WAV files, unless the model's metadata or a checkpoint tells. */
   audioRate: flag(
     {
       ...whole(1, 1e6),
@@ -115,6 +115,12 @@ export const DATA = under('Reading samples:', {
     local<FileInput | NamedFile>('a file'),
     '--tokenizer <file>',
     "for text: tokenizer.json or a SentencePiece model; by default the container's",
+  ),
+  /** A Hugging Face model's folder, or its files. Its weights are not read, and other options win. */
+  checkpoint: flag(
+    local<string | Iterable<Blob | NamedFile>>('a folder or a list of files'),
+    '--checkpoint <folder>',
+    "a Hugging Face model's folder, for its tokenizer and its settings for sound, images and decoding",
   ),
   signature: flag(text, '--signature <key>', 'the signature of samples that do not name one'),
   /** Of each signature, evenly spread where the count is known. Of text, 64 windows by default. */

@@ -51,12 +51,17 @@ export interface ImageSettings {
   fit: 'stretch' | 'crop' | 'pad';
   /** Present where one was given. Padding is otherwise black. */
   padColor?: number[];
+  /** Present where a checkpoint crops a margin: the share of each side that is kept. */
+  keptShare?: number;
   color: 'rgb' | 'bgr' | 'gray';
   layout: 'channels-last' | 'channels-first';
   mean: number[];
   std: number[];
   size: { width: number; height: number };
-  /** Where `mean` and `std` came from. `default` is an integer input's own range. */
+  /**
+   * Where `mean` and `std` came from. A checkpoint counts as `options`, and `default` is an
+   * integer input's own range.
+   */
   rangeSource: 'options' | 'metadata' | 'default' | 'unknown';
 }
 

@@ -109,6 +109,8 @@ export interface ModelInterface {
   language?: { context: number; vocabulary: number };
   /** For such a decoder that it cannot run: why. */
   languageObstacle?: string;
+  /** For a model that writes text as Whisper and T5 do: its two subgraphs, and counts of tokens. */
+  encoderDecoder?: { encoder: number; decoder: number; context: number; vocabulary: number };
   /** Where a container's tokenizer lies. `huggingface-zlib` is 8 bytes of length, then zlib. */
   tokenizer?: { format: 'huggingface-zlib' | 'sentencepiece'; offset: number; bytes: number };
 }

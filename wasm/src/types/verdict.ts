@@ -37,6 +37,8 @@ export type OutputKind =
   | 'indices'
   /** A language model's scores for the next token, on text. */
   | 'tokens'
+  /** What an encoder-decoder writes, on recordings or texts. */
+  | 'transcript'
   /** Always zero in the original, which it must stay. */
   | 'silent'
   /** The last two are judged through other tensors. */
@@ -60,12 +62,23 @@ export interface OutputVerdict {
   snrDb: number;
   /** The share, 0 to 1, that is kept: of answers, a class's overlap, boxes, members or pairs. */
   agreement?: number;
-  /** For classes and tokens: between the two softmax distributions, in nats. */
+  /** For classes, tokens and transcripts: between the two softmax distributions, in nats. */
   softmaxKl?: number;
   perplexity?: { reference: number; quantized: number };
+  /** For transcripts: words replaced, added or dropped, as a share from 0 to 1 of the original's. */
+  wordErrors?: number;
   cosine?: number;
   /** For values: the worst column's error against its spread. */
   columnSnrDb?: number;
+}
+
+/** What both models wrote for one sample. */
+export interface Transcript {
+  /** Its index in the data. */
+  sample: number;
+  origin: string;
+  reference: string;
+  quantized: string;
 }
 
 export interface Verdict {
@@ -82,6 +95,8 @@ export interface Verdict {
   state?: 'reset' | 'carried' | 'both';
   /** The samples on which the two models differ most, worst first, by their index in the data. */
   worstSamples: number[];
+  /** For an encoder-decoder: at most 16, the most different first. */
+  transcripts?: Transcript[];
   /** What the `metric` callback gave for each model. */
   metric?: { reference: number; quantized: number };
 }

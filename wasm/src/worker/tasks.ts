@@ -11,6 +11,7 @@ import type { Core } from './core.js';
 import { openFile } from './reader.js';
 import { runSamples } from './run-samples.js';
 import { generate, textModel } from './text-model.js';
+import { type TranscriptIds, Transcripts } from './transcripts.js';
 
 /** Some samples of one of the job's data sets. */
 export interface Selection {
@@ -24,6 +25,7 @@ export interface Selection {
 export function createTasks(core: Core) {
   const datasets = new Map<number, Dataset>();
   const datasetOf = (id: number) => datasets.get(id) as Dataset;
+  let transcripts: Transcripts | undefined;
 
   const datasetFor = (model: PostedFile, data: PostedData) =>
     new Dataset(core.host, textModel(core, model, data.tokenizer), data);
@@ -38,6 +40,7 @@ export function createTasks(core: Core) {
       for (const [set, selection] of Object.entries(sets)) {
         loaded[set] = selection.loaded ?? (await datasetOf(selection.dataset).load(selection.refs));
       }
+      transcripts?.giveRules();
       const sampleSets = Object.fromEntries(
         Object.entries(loaded).map(([set, { samples }]) => [set, samples]),
       );
@@ -67,11 +70,16 @@ export function createTasks(core: Core) {
     readBundle: (file: PostedFile) =>
       readBundle({ name: file.name, path: [], scope: [], open: () => openFile(core.host, file) }),
 
-    openData(id: number, model: PostedFile, data: PostedData) {
+    async openData(id: number, model: PostedFile, data: PostedData) {
       datasets.get(id)?.close();
       datasets.set(id, datasetFor(model, data));
-      return datasetOf(id).open();
+      const opened = await datasetOf(id).open();
+      const { decoding } = datasetOf(id);
+      transcripts ??= decoding && new Transcripts(core, model, decoding);
+      return opened;
     },
+
+    spellTranscripts: (all: TranscriptIds[]) => all.flatMap((ids) => transcripts?.spell(ids) ?? []),
 
     async classify(model: PostedFile, data: PostedData, most: number) {
       const maxSamples = Math.min(most, data.options.maxSamples ?? most);
@@ -116,6 +124,7 @@ export function createTasks(core: Core) {
     endJob() {
       for (const dataset of datasets.values()) dataset.close();
       datasets.clear();
+      transcripts = undefined;
       return core.endJob();
     },
   };

@@ -19,6 +19,8 @@ export function textModel(core: Core, model: PostedFile, tokenizer?: PostedFile)
     ports: core.call('modelInterface', request).result,
     sections: () => inspect().container?.sections ?? [],
     subgraph: (index) => inspect().subgraphs[index],
+    logMel: (sound, settings) =>
+      core.call('logMel', { arrays: [sound], options: JSON.stringify(settings) }).arrays[0],
   };
 }
 

@@ -4,8 +4,9 @@ import { BitpressError } from '../../errors.js';
 import type { TableSummary } from '../../types/data.js';
 import type { PortInfo, SignatureInfo, SubgraphInfo } from '../../types/inspection.js';
 import { type AssignContext, type Assignment, onlySignature } from '../assign.js';
+import { encoderOf } from '../names.js';
 import { labelOf } from '../label-column.js';
-import { badData, type DataFile, quoteAll, type Source } from '../source.js';
+import { badData, type BindContext, type DataFile, quoteAll, type Source } from '../source.js';
 import { isWindow, WINDOW_TOKENS } from './decoder.js';
 import { joinPair } from './pairs.js';
 import { entriesOf, type Entry, type TextFile } from './text-file.js';
@@ -35,6 +36,7 @@ const MOST_CHARACTERS_PER_TOKEN = 64;
 
 export interface TextModel extends TokenizerPlaces {
   subgraph(index: number): SubgraphInfo;
+  logMel: BindContext['logMel'];
 }
 
 /** The runs of token ids in one file, or in all of them. */
@@ -162,7 +164,8 @@ export async function textSources(
   context: AssignContext,
   chosen?: SignatureInfo,
 ): Promise<[SignatureInfo, Assignment]> {
-  const signature = signatureFor(texts[0], signatures, model, chosen);
+  const encoder = context.checkpoint && encoderOf(model.ports);
+  const signature = signatureFor(texts[0], signatures, model, chosen ?? encoder);
   const fed = signature.inputs.filter((port) => !context.isLinked(port));
   checkInputs(signature, fed, texts[0].file);
   const tokenizer = await openTokenizer(model, `'${texts[0].file.name}'`);
