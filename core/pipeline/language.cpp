@@ -89,6 +89,18 @@ Quantized quantize_decoder(const LanguageModel& original, const Companions& comp
   std::vector<PartVerdict> parts{{"", judge(*measurement.validation, {basis}, options.thresholds)}};
   parts.append_range(
       check_prefill({result.as_judged, companions}, check.windows().front(), has_text));
+  if (const auto ids = has_text ? long_window(original, check.windows()) : std::nullopt) {
+    const Verdict alone = judge(TokenScorer(original, {*ids})
+                                    .score({result.as_judged, companions}, [](double) {})
+                                    .validation(),
+                                {basis}, options.thresholds);
+    // One window cannot prove a result, but it can fail it.
+    const std::string name = concat("On one window of ", ids->size(), " tokens");
+    if (alone.fails())
+      parts.push_back({name, alone});
+    else
+      parts.front().verdict.summary += concat(" ", name, ", ", alone.finding, ".");
+  }
   result.report.verdict = combine(parts).first;
   result.refusal =
       refuse_or_warn(result.report.verdict, remedy_for(options.search, result.report),

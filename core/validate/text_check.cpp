@@ -8,6 +8,7 @@ namespace {
 
 constexpr size_t kSyntheticWindows = 2;
 constexpr size_t kSyntheticTokens = 64;
+constexpr size_t kLongWindowTokens = 1024;
 
 /// The first ids are special tokens. Padding is among them, which a prefill skips.
 constexpr size_t kSpecialIds = 4;
@@ -41,6 +42,20 @@ Measurement TextCheck::measure(const Model& result, StopsEarly /*stops_early*/) 
   const auto total = static_cast<double>(sample_count());
   const auto tick = [&](double share) { progress_("validate", std::round(share * total), total); };
   return {scorer_.score({result, companions_}, tick).validation()};
+}
+
+std::optional<std::vector<int32_t>> long_window(const LanguageModel& model,
+                                                const TokenWindows& windows) {
+  const size_t length = WindowGraph(model, {kLongWindowTokens}).context();
+  if (use_for(windows).most_tokens >= length) return std::nullopt;
+  std::vector<int32_t> ids = windows.front();
+  for (size_t next = 1; ids.size() < length; ++next) {
+    // A start token belongs at the start alone.
+    const std::span<const int32_t> more = windows[next % windows.size()];
+    ids.append_range(more.subspan(more.size() > 1 && more.front() == ids.front() ? 1 : 0));
+  }
+  ids.resize(length);
+  return ids;
 }
 
 }  // namespace bitpress

@@ -26,4 +26,9 @@ class TextCheck final : public Examiner {
   mutable TokenScorer scorer_;
 };
 
+/// Errors that grow along a text may not show in short windows. This joins some into one that is as
+/// long as the context allows, up to 1,024 tokens. It gives nothing if none is shorter than that.
+std::optional<std::vector<int32_t>> long_window(const LanguageModel& model,
+                                                const TokenWindows& windows);
+
 }  // namespace bitpress

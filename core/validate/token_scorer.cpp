@@ -17,6 +17,9 @@ constexpr size_t kMostWindowsATask = 4;
 constexpr size_t kFewestWindowTasks = 2;
 constexpr size_t kMostKeptTasks = 32;
 
+/// The logits of more tokens than this would fill the heap, with a large vocabulary.
+constexpr size_t kMostHeadTokens = 256;
+
 struct Softmax {
   size_t best = 0;
   float total = 0;  ///< Of the exponentials.
@@ -132,8 +135,16 @@ TokenSums TokenScorer::score(const LanguageModel& candidate,
   TokenSums total;
   const auto add = [&](size_t task, const std::vector<Window>& found) {
     for (size_t at = 0; at < found.size(); ++at) {
-      total.add(windows_[task * each + at], reference_.logits(at_head_[task][at])->as<float>(),
-                runner.logits(found[at])->as<float>());
+      const std::span<const int32_t> ids = windows_[task * each + at];
+      const double windows = total.windows;
+      for (size_t first = 0; first < ids.size(); first += kMostHeadTokens) {
+        const size_t tokens = std::min(kMostHeadTokens, ids.size() - first);
+        total.add(
+            ids.subspan(first, tokens),
+            reference_.logits(reference_.part(at_head_[task][at], first, tokens))->as<float>(),
+            runner.logits(runner.part(found[at], first, tokens))->as<float>());
+      }
+      total.windows = windows + 1;
     }
     if (task >= kMostKeptTasks) at_head_[task].clear();
     tick(static_cast<double>(task + 1) / static_cast<double>(count));

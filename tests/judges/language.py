@@ -34,11 +34,12 @@ def pack(
     perLayerEmbedder=None,
     executor=None,
     startId=None,
+    template="",
     output=None,
 ):
     """A container's bytes, unless it goes to the path `output`. A text tokenizer is JSON."""
     metadata = f"max_num_tokens: {context} stop_tokens {{ token_ids {{ ids: {stopId} }} }}"
-    metadata += " llm_model_type { generic_model {} }"
+    metadata += " llm_model_type { generic_model {} } " + template
     if startId is not None:
         metadata += f" start_token {{ token_ids {{ ids: {startId} }} }}"
     builder = official.LitertLmFileBuilder()

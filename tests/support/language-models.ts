@@ -74,6 +74,8 @@ export interface ContainerParts {
   tokenizer?: string | Uint8Array;
   context?: number;
   startId?: number;
+  /** The fields of LlmMetadata that hold a chat template, as text. */
+  template?: string;
 }
 
 /** A .litertlm file from the official builder. */

@@ -6,10 +6,14 @@ namespace bitpress::bindings {
 namespace {
 
 void generate_tokens(Call& call) {
-  const auto stop_ids = call.options().value("stopIds", std::vector<int32_t>());
+  const auto limit = [&](const char* key) {
+    return static_cast<size_t>(call.integer(key).value_or(INT32_MAX));
+  };
   call.reply(generate({*call.main_model(), call.companions()},
-                      call.arrays().at(0).data.to_vector<int32_t>(),
-                      call.integer("count").value_or(0), stop_ids, call.progress()));
+                      call.options().at("prompts").get<std::vector<std::vector<int32_t>>>(),
+                      {limit("count"), limit("length"),
+                       call.options().value("stopIds", std::vector<int32_t>()), call.flag("draws")},
+                      call.progress()));
 }
 
 }  // namespace

@@ -13,6 +13,9 @@ namespace {
 /// No result may run slower than 0.8 of the original. This leaves room for the time table's error.
 constexpr double kLeastExpectedSpeed = 0.85;
 
+/// Losing less than this many nanoseconds is lost in the cost of calling the runtime at all.
+constexpr double kUnnoticedTime = 10'000;
+
 /// A candidate that misses the verdict by this much on its first samples is not run on the rest.
 constexpr double kHopelessDb = 3;
 class Chooser {
@@ -64,9 +67,14 @@ class Chooser {
     }
     if (!request_.must_shrink) return {};
     const auto [native, in_browser] = entry.speed.value_or(ExpectedSpeed());
-    if (std::min(native, in_browser) < kLeastExpectedSpeed) {
-      return concat("it should run at only ", decimal_text(std::min(native, in_browser), 2),
-                    " times the original's speed", in_browser < native ? " on LiteRT.js" : "");
+    for (const auto& [platform, speed] :
+         {std::pair(Platform::Native, native), std::pair(Platform::WebAssembly, in_browser)}) {
+      if (speed >= kLeastExpectedSpeed ||
+          (1 - speed) * run_time(model, request_.target, platform) < kUnnoticedTime) {
+        continue;
+      }
+      return concat("it should run at only ", decimal_text(speed, 2), " times the original's speed",
+                    platform == Platform::Native ? "" : " on LiteRT.js");
     }
     if (!std::isinf(step.most_time) && run_time(model, request_.target) > step.most_time)
       return "a form that needs no ranges should be faster";

@@ -14,10 +14,11 @@
 namespace bitpress {
 namespace {
 
-/// The share of a model's expense that is its time; the rest is its size. A search that saves bytes
-/// counts a little time, so that it gives up no speed for nothing.
-constexpr double kTimeShareOfSize = 0.01;
-constexpr double kTimeShareOfSpeed = 0.9;
+/// A model's expense is its size plus a price on its time. The time of its slowest form counts for
+/// this many times its size in int8. A search that saves bytes counts a little time too, so that it
+/// gives up no speed for nothing.
+constexpr double kTimeWeightOfSize = 0.02;
+constexpr double kTimeWeightOfSpeed = 3;
 
 constexpr size_t kMostGoalSteps = 8;
 constexpr size_t kMostTunedGoalSteps = 5;
@@ -60,7 +61,7 @@ class Mixer {
     // Time comes before bytes, unless no fast model can be as small as it must.
     const Prices all = prices_;
     if (!options_.widening) keep_fast_forms(prices_);
-    set_rates();
+    time_rate_ = time_rate();
     if (!fits(cheapest())) prices_ = all;
     if (evaluator.is_costly() && !fits(cheapest())) {
       fail(ErrorKind::GoalNotMet, "No model is as small as ", *options_.max_bytes,
@@ -106,22 +107,35 @@ class Mixer {
   }
 
  private:
-  /// Makes the expense of plain int8 its size in bytes.
-  void set_rates() {
+  double time_rate() const {
     double bytes = 1;
     double time = 1;
     for (const UnitPrices& unit : prices_) {
       bytes += unit.forms.front().bytes;
-      time += unit.forms.front().time;
+      double slowest = 0;
+      for (const FormPrice& price : unit.forms)
+        slowest = std::max(slowest, price.is_slow ? 0 : price.time);
+      time += slowest;
     }
     const bool saves_bytes = !options_.widening || options_.widening->saving == Saving::Bytes;
-    const double share = saves_bytes ? kTimeShareOfSize : kTimeShareOfSpeed;
-    byte_rate_ = 1 - share;
-    time_rate_ = share * bytes / time;
+    return (saves_bytes ? kTimeWeightOfSize : kTimeWeightOfSpeed) * bytes / time;
   }
 
-  double expense_of(double bytes, double time) const {
-    return byte_rate_ * bytes + time_rate_ * time;
+  double expense_of(double bytes, double time) const { return bytes + time_rate_ * time; }
+
+  /// Static layers take a few more bytes for their scales. They are what the recipe asks for, so
+  /// leaving them for wider arithmetic always counts as a little dearer.
+  double expense_of(const FormPrice& price, const UnitPrices& unit) const {
+    double expense = expense_of(price.bytes, price.time);
+    for (const FormPrice& given : unit.forms) {
+      const bool is_static =
+          given.form.arithmetic == Arithmetic::Given && given.activation_bits > 0;
+      if (is_static && !given.is_slow && given.activation_bits != price.activation_bits &&
+          (given.form.storage == price.form.storage || price.form.storage >= Storage::Float16)) {
+        expense = std::max(expense, expense_of(given.bytes + kAddedOpBytes, given.time));
+      }
+    }
+    return expense;
   }
 
   std::vector<Part> parts() const {
@@ -130,8 +144,7 @@ class Mixer {
       Part& part = parts.emplace_back();
       part.conversion_expense = expense_of(kAddedOpBytes, unit.conversion_time);
       for (const FormPrice& price : unit.forms) {
-        part.options.push_back(
-            {expense_of(price.bytes, price.time), price.error, price.activation_bits});
+        part.options.push_back({expense_of(price, unit), price.error, price.activation_bits});
       }
     }
     return parts;
@@ -380,7 +393,6 @@ class Mixer {
   PrecisionSpace space_;
   Target timed_;
   Prices prices_;
-  double byte_rate_ = 1;
   double time_rate_ = 0;
   std::optional<Allocator> allocator_;
   Allocation largest_;

@@ -11,10 +11,12 @@
 namespace bitpress {
 namespace {
 
-/// The multiplications that all probes together may take, and the bounds on their units and
-/// samples.
+/// The multiplications that all probes together should and may take, and the bounds on their units
+/// and samples.
 constexpr double kProbeCost = 1.5e11;
-constexpr size_t kMostUnits = 32;
+constexpr double kMostProbeCost = 4 * kProbeCost;
+constexpr double kFewestUnits = 16;
+constexpr double kMostUnits = 32;
 constexpr double kFewestProbeSamples = 6;
 constexpr double kMostProbeSamples = 48;
 
@@ -50,7 +52,13 @@ class TensorEvaluator final : public Evaluator {
         start_(tuner ? tuner->starting_point(request.recipe, progress.part(0.3, 1))
                      : plain(request.recipe)) {}
 
-  size_t most_units() const override { return kMostUnits; }
+  /// A model that is too costly for the budget even on the fewest samples gets larger units.
+  size_t most_units() const override {
+    const double each =
+        static_cast<double>(first_samples(kFewestProbeSamples)) * inference_cost(request_.model);
+    return static_cast<size_t>(std::clamp(kMostProbeCost / (each + 1), kFewestUnits, kMostUnits));
+  }
+
   bool is_costly() const override { return false; }
   const Candidate& start() const override { return start_; }
 

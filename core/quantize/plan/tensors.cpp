@@ -122,14 +122,16 @@ class TensorPlanner {
     }
   }
 
-  /// XNNPACK takes an int8 ADD only while its scales are within this range of each other.
+  /// An int8 ADD needs scales that are not too far apart.
   bool suits_clamped_sum(const Operator& op, const Encoding& input) const {
-    constexpr Range kScaleRatios{0x1p-10F, 0x1p8F};
+    constexpr float kLeastScaleRatio = 0x1p-10F;
     const bool clamps =
         op.code == OpCode::Relu || op.code == OpCode::Relu6 || op.code == OpCode::ReluN1To1;
     if (!clamps || !is_for_xnnpack() || input.type != TensorType::Int8) return false;
-    const float ratio = input.scale / plan_.tensors[op.outputs[0]].scale;
-    return kScaleRatios.min <= ratio && ratio < kScaleRatios.max;
+    const float output = plan_.tensors[op.outputs[0]].scale;
+    const float least =
+        least_output_scale({.code = OpCode::Add}, input.type, input.scale, input.scale);
+    return output >= least * kLimitMargin && input.scale >= kLeastScaleRatio * output;
   }
 
   TensorConfig config_of(OpIndex op) const {

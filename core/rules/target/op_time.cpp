@@ -27,8 +27,11 @@ struct CpuRates {
   KernelRates builtin;             ///< For another op that the delegate does not take.
   double block_product = 0;        ///< With int4 weights in blocks.
   double static_int4_product = 0;  ///< With int4 weights and int8 activations.
-  int64_t int8_depth_step = 1;     ///< The int8 kernels read this many input channels at a time.
-  int64_t channel_step = 1;        ///< All kernels write this many output channels at a time.
+  /// The int8 kernels read this many input channels at a time.
+  int64_t int8_depth_step = 1;
+  /// The int8 kernels, and then the others, write this many output channels at a time.
+  int64_t int8_channel_step = 1;
+  int64_t channel_step = 1;
   double weight_byte = 0;
   double conversion = 0;
   /// A dynamic layer finds a scale for each row of its input, and then rounds the values.
@@ -46,7 +49,8 @@ constexpr CpuRates kNativeRates{.float32 = {0.0075, 0.022, 0.07, 0.09},
                                 .builtin = {0.01, 0.16, 1, 3},
                                 .block_product = 0.0032,
                                 .static_int4_product = 0.002,
-                                .int8_depth_step = 4,
+                                .int8_depth_step = 8,
+                                .int8_channel_step = 16,
                                 .channel_step = 16,
                                 .weight_byte = 0.013,
                                 .conversion = 0.04,
@@ -60,7 +64,8 @@ constexpr CpuRates kWebAssemblyRates{.float32 = {0.043, 0.14, 0.12, 0.6},
                                      .builtin = {1.2, 2.2, 3, 6},
                                      .block_product = 0.24,
                                      .static_int4_product = 0.24,
-                                     .int8_depth_step = 16,
+                                     .int8_depth_step = 4,
+                                     .int8_channel_step = 16,
                                      .channel_step = 4,
                                      .weight_byte = 0.0155,
                                      .conversion = 0.2,
@@ -167,8 +172,10 @@ class CpuTime {
     const double positions = code == OpCode::TransposeConv
                                  ? values_in(data_) / static_cast<double>(depth)
                                  : outputs / static_cast<double>(channels);
-    const double products = positions * taps * in_steps(channels, rates_.channel_step) *
-                            in_steps(depth, is_int8 ? rates_.int8_depth_step : 1);
+    const double products =
+        positions * taps *
+        in_steps(channels, is_int8 ? rates_.int8_channel_step : rates_.channel_step) *
+        in_steps(depth, is_int8 ? rates_.int8_depth_step : 1);
     const double rate = !is_int8                      ? kernel.product
                         : weights.quantization.blocks ? rates_.block_product
                         : bits < 8 && !is_dynamic     ? rates_.static_int4_product

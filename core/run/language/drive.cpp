@@ -1,8 +1,13 @@
 #include "core/run/language/drive.h"
 
 #include <algorithm>
+#include <cmath>
+#include <random>
 
+#include "core/base/budget.h"
 #include "core/base/error.h"
+#include "core/run/kernels/extremes.h"
+#include "core/run/kernels/smooth.h"
 #include "core/run/language/short_context.h"
 
 namespace bitpress {
@@ -32,28 +37,75 @@ bool copy_decoded(const WindowGraph& graph, const DecoderInput& input, const Ten
   return true;
 }
 
+int32_t draw_token(std::span<const float> logits, std::mt19937& random) {
+  std::vector<float> odds(logits.size());
+  const float total =
+      kernels::sum_exponentials(logits, kernels::extremes(logits).max, 1, odds.data());
+  double left = std::ldexp(random(), -32) * total;
+  size_t token = 0;
+  while (token + 1 < odds.size() && (left -= odds[token]) > 0) ++token;
+  return static_cast<int32_t>(token);
+}
+
+/// A continuation that is not yet finished.
+struct Writer {
+  size_t prompt = 0;
+  std::mt19937 random;
+};
+
 }  // namespace
 
-std::vector<int32_t> generate(const LanguageModel& model, std::span<const int32_t> prompt,
-                              size_t count, std::span<const int32_t> stop_ids,
-                              const Progress& progress) {
-  const size_t most_tokens = prompt.size() + std::min<size_t>(count, INT32_MAX);
+std::vector<std::vector<int32_t>> generate(const LanguageModel& model,
+                                           std::span<const std::vector<int32_t>> prompts,
+                                           const Generation& generation, const Progress& progress) {
+  const size_t most_tokens = std::min(
+      use_for(prompts).most_tokens + std::min<size_t>(generation.most_new_tokens, INT32_MAX),
+      generation.most_tokens);
   WindowRunner runner(model, {most_tokens, true});
   const WindowGraph& graph = runner.graph();
-  std::vector<int32_t> ids;
-  Window window = runner.start(prompt);
-  while (ids.size() < count) {
-    progress("generate", static_cast<double>(ids.size()), static_cast<double>(count));
-    runner.advance({&window, 1}, graph.stages().size());
-    const auto last = window.values.at(graph.ports().logits)->as<float>().last(graph.vocabulary());
-    const auto next = static_cast<int32_t>(std::ranges::max_element(last) - last.begin());
-    if (std::ranges::contains(stop_ids, next)) break;
-    const size_t position = prompt.size() + ids.size();
-    ids.push_back(next);
-    if (position == graph.context()) break;
-    window = runner.resume({&next, 1}, position, window);
+  // Texts that advance together read the weights once, so as many do as there is room for.
+  uint64_t state_bytes = graph.vocabulary() * sizeof(float);
+  for (const DecoderInput& input : graph.ports().inputs)
+    state_bytes += input.role == PortRole::State ? graph.bytes_of(input.tensor) : 0;
+  const auto together = static_cast<size_t>(budget::kWindowActivationBytes / 2 / state_bytes + 1);
+  const auto steps = static_cast<double>(std::min(generation.most_new_tokens, graph.context()));
+
+  std::vector<std::vector<int32_t>> texts(prompts.size());
+  const size_t batches = (prompts.size() + together - 1) / together;
+  for (size_t batch = 0; batch < batches; ++batch) {
+    std::vector<Writer> writers;
+    std::vector<Window> windows;
+    for (size_t prompt = batch; prompt < prompts.size(); prompt += batches) {
+      writers.push_back({prompt, std::mt19937(prompt)});
+      windows.push_back(runner.start(prompts[prompt]));
+    }
+    for (double step = 0; !windows.empty(); ++step) {
+      progress("generate", static_cast<double>(batch) * steps + step,
+               static_cast<double>(batches) * steps);
+      runner.advance(windows, graph.stages().size());
+      const auto goes_on = [&](Writer& writer, Window& window) {
+        const auto last =
+            window.values.at(graph.ports().logits)->as<float>().last(graph.vocabulary());
+        const int32_t next =
+            generation.draws ? draw_token(last, writer.random)
+                             : static_cast<int32_t>(std::ranges::max_element(last) - last.begin());
+        if (std::ranges::contains(generation.stop_ids, next)) return false;
+        std::vector<int32_t>& text = texts[writer.prompt];
+        const size_t position = prompts[writer.prompt].size() + text.size();
+        text.push_back(next);
+        if (text.size() >= generation.most_new_tokens || position + 1 >= graph.context())
+          return false;
+        window = runner.resume({&next, 1}, position, window);
+        return true;
+      };
+      for (size_t at = windows.size(); at-- > 0;) {
+        if (goes_on(writers[at], windows[at])) continue;
+        writers.erase(writers.begin() + static_cast<ptrdiff_t>(at));
+        windows.erase(windows.begin() + static_cast<ptrdiff_t>(at));
+      }
+    }
   }
-  return ids;
+  return texts;
 }
 
 SignatureSamples::SignatureSamples(const LanguageModel& model, size_t most_tokens)

@@ -10,11 +10,21 @@
 
 namespace bitpress {
 
-/// The likeliest next token, `count` times or until one of `stop_ids` or the end of the context.
-/// `progress` is told the stage "generate".
-std::vector<int32_t> generate(const LanguageModel& model, std::span<const int32_t> prompt,
-                              size_t count, std::span<const int32_t> stop_ids,
-                              const Progress& progress);
+struct Generation {
+  size_t most_new_tokens = SIZE_MAX;
+  size_t most_tokens = SIZE_MAX;  ///< With the prompt's.
+  std::vector<int32_t> stop_ids;
+
+  /// Draws each token by its probability, seeded by the prompt's place. Otherwise takes the
+  /// likeliest.
+  bool draws = false;
+};
+
+/// Each prompt's continuation, up to a limit, a stop token or the end of the context. `progress` is
+/// told the stage "generate".
+std::vector<std::vector<int32_t>> generate(const LanguageModel& model,
+                                           std::span<const std::vector<int32_t>> prompts,
+                                           const Generation& generation, const Progress& progress);
 
 /// Turns windows into what the signatures are given while they work through them.
 class SignatureSamples {

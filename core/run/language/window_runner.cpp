@@ -33,6 +33,12 @@ std::shared_ptr<const Memory> rounded_rows(const Memory& real, size_t columns) {
   return rounded;
 }
 
+std::shared_ptr<const Memory> copy_of(const Memory& whole, size_t offset, size_t size_bytes) {
+  const auto memory = std::make_shared<Memory>(size_bytes);
+  std::copy_n(whole.data() + offset, size_bytes, memory->data());
+  return memory;
+}
+
 std::shared_ptr<const Memory> zeroed(size_t size_bytes) {
   const auto memory = std::make_shared<Memory>(size_bytes);
   std::memset(memory->data(), 0, size_bytes);
@@ -113,6 +119,10 @@ void WindowRunner::look_up(OpIndex index, Window& window) const {
 
 void WindowRunner::run_layer(OpIndex index, std::span<Window* const> windows,
                              const LayerWeights& weights) const {
+  if (windows.size() > 1 &&
+      std::ranges::all_of(windows, [](const Window* window) { return window->tokens == 1; })) {
+    return run_joined(index, windows, weights);
+  }
   const Operator& op = graph_[index];
   const size_t rows = element_count(graph_[op.outputs[0]].shape);
   const size_t columns = element_count(graph_[op.inputs[0]].shape);
@@ -146,6 +156,32 @@ void WindowRunner::run_layer(OpIndex index, std::span<Window* const> windows,
   };
   for_each_task((rows + kSliceRows - 1) / kSliceRows, run_slice,
                 {.thread_bytes = uint64_t{2} * kSliceRows * columns * sizeof(float)});
+}
+
+/// A product with one row is far slower for each row than one with many.
+void WindowRunner::run_joined(OpIndex index, std::span<Window* const> windows,
+                              const LayerWeights& weights) const {
+  const TensorIndex input = graph_[index].inputs[0];
+  const TensorIndex output = graph_[index].outputs[0];
+  const auto rows = std::make_shared<Memory>(uint64_t{graph_.bytes_of(input)} * windows.size());
+  uint8_t* next = rows->data();
+  for (const Window* window : windows)
+    next = std::ranges::copy(window->values.at(input)->as<uint8_t>(), next).out;
+  Window joined{.tokens = windows.size(), .values = {{input, rows}}};
+  run_layer(index, std::array{&joined}, weights);
+  const size_t bytes = graph_.bytes_of(output);
+  for (size_t at = 0; at < windows.size(); ++at)
+    windows[at]->values[output] = copy_of(*joined.values.at(output), at * bytes, bytes);
+}
+
+Window WindowRunner::part(const Window& window, size_t first, size_t tokens) const {
+  Window part = window;
+  part.tokens = tokens;
+  for (auto& [tensor, values] : part.values) {
+    const size_t bytes = graph_.bytes_of(tensor);
+    if (graph_.is_per_token(tensor)) values = copy_of(*values, first * bytes, tokens * bytes);
+  }
+  return part;
 }
 
 void WindowRunner::leave_stage(Window& window) const {

@@ -42,6 +42,9 @@ class WindowRunner {
   /// Runs the stages before `end`. The windows are all at the same one.
   void advance(std::span<Window> windows, size_t end);
 
+  /// Some tokens of a window that waits at the head, past which no token depends on another.
+  Window part(const Window& window, size_t first, size_t tokens) const;
+
   /// Runs all that is left, and gives [tokens, vocabulary].
   std::shared_ptr<const Memory> logits(Window window);
 
@@ -56,6 +59,7 @@ class WindowRunner {
   void run_alone(Window& window, OpStages& op_stages) const;
   void look_up(OpIndex op, Window& window) const;
   void run_layer(OpIndex op, std::span<Window* const> windows, const LayerWeights& weights) const;
+  void run_joined(OpIndex op, std::span<Window* const> windows, const LayerWeights& weights) const;
   void leave_stage(Window& window) const;
 
   WindowGraph graph_;

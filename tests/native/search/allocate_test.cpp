@@ -1,57 +1,66 @@
+#include "core/propose/search/allocate.h"
+
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <random>
 
-#include "core/propose/search/sensitivity.h"
+#include "core/propose/search/prices.h"
 
 namespace bitpress {
 namespace {
 
-using enum Level;
+using Picks = std::vector<size_t>;
 
-/// A large layer that bears int4 well, and a small one that does not.
-LevelOptions two_units() {
-  return {{{Int4, 0, 4}, {Int8, 1000, 1}, {Float32, 7000, 0}},
-          {{Int4, 0, 90}, {Int8, 100, 9}, {Float32, 700, 0}}};
-}
-
-TEST_CASE("each byte goes where it removes the most noise") {
-  const auto [budget, assignment, noise] = GENERATE(table<double, Assignment, double>({
-      {0, {Int4, Int4}, 94},
-      {100, {Int4, Int8}, 13},
-      {1100, {Int4, Float32}, 4},
-      {1700, {Int8, Float32}, 1},
-      {1e9, {Float32, Float32}, 0},
+TEST_CASE("each byte goes where it removes the most error") {
+  // A large layer that bears int4 well, and a small one that does not.
+  const Allocator allocator({{{{0, 4}, {1000, 1}, {7000, 0}}}, {{{0, 90}, {100, 9}, {700, 0}}}});
+  const auto [budget, picks, error] = GENERATE(table<double, Picks, double>({
+      {0, {0, 0}, 94},
+      {100, {0, 1}, 13},
+      {1100, {0, 2}, 4},
+      {1700, {1, 2}, 1},
+      {1e9, {2, 2}, 0},
   }));
-  const Allocation allocation = allocate(two_units(), budget);
-  CHECK(allocation.assignment == assignment);
-  CHECK(allocation.noise == noise);
+  const Allocation allocation = allocator.within(budget);
+  CHECK(allocation.picks == picks);
+  CHECK(allocation.error == error);
 }
 
-TEST_CASE("an allocation keeps its budget, and the budget for a noise reaches it") {
+TEST_CASE("an allocation keeps its budget, and the budget for an error reaches it") {
   std::mt19937 random(GENERATE(1, 2, 3, 4, 5));
   std::uniform_real_distribution<double> unit(0.1, 1);
-  LevelOptions levels(12);
-  for (std::vector<LevelOption>& options : levels) {
+  std::vector<Part> parts(12);
+  for (Part& part : parts) {
     const double size = 1000 * unit(random);
-    const double noise = unit(random);
-    options = {{Int4, 0, 300 * noise}, {Int8, size, noise}, {Float32, 7 * size, 0}};
+    const double error = unit(random);
+    part = {{{size, 300 * error, 8}, {2 * size, error, 8}, {8 * size, 0}}, 500 * unit(random)};
   }
-  for (const double noise : {500.0, 20.0, 2.0, 0.0}) {
-    const double budget = budget_for(levels, noise);
-    const Allocation allocation = allocate(levels, budget);
-    CHECK(allocation.cost <= budget);
-    CHECK(allocation.noise <= noise);
+  const Allocator allocator(parts);
+  for (const double error : {500.0, 20.0, 2.0, 0.0}) {
+    const double budget = allocator.budget_for(error);
+    const Allocation allocation = allocator.within(budget);
+    CHECK(allocation.expense <= budget);
+    CHECK(allocation.error <= error);
   }
 }
 
-TEST_CASE("a level off the fast path is left out, unless the unit has no other") {
-  LevelOptions levels = two_units();
-  levels[0][0].is_slow = true;
-  for (LevelOption& option : levels[1]) option.is_slow = true;
-  const LevelOptions fast = fast_levels(levels);
-  CHECK(allocate(fast, 0).assignment == Assignment{Int8, Int4});
-  CHECK(fast[0].back().cost == 6000);
+TEST_CASE("a harmless layer between two harmful ones is widened too where converting costs more") {
+  const auto [conversion, picks] =
+      GENERATE(table<double, Picks>({{1, {1, 0, 1, 0}}, {8, {1, 1, 1, 0}}}));
+  std::vector<Part> parts;
+  for (const double error : {100.0, 0.1, 100.0, 0.1})
+    parts.push_back({{{0, error, 8}, {10, 0, 0}}, conversion});
+  const Allocator allocator(parts);
+  CHECK(allocator.within(allocator.budget_for(1)).picks == picks);
+}
+
+TEST_CASE("a form off the fast path is left out, unless the unit has no other") {
+  const FormPrice slow{.form = {Storage::Int4}, .is_slow = true};
+  Prices prices{{{slow, FormPrice()}}, {{slow}}};
+  keep_fast_forms(prices);
+  REQUIRE(prices[0].forms.size() == 1);
+  CHECK(prices[0].forms[0].form.storage == Storage::Int8);
+  CHECK(prices[1].forms.size() == 1);
 }
 
 }  // namespace

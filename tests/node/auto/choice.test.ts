@@ -137,6 +137,7 @@ test('a mix widens the fragile layer alone', async () => {
   const { report } = await quantize(await fragileWeights(), { calibration: rows });
   expect(chosen(report)).toBe('mixed');
   expect(report.layers.map(({ weights }) => weights?.type)).toEqual(['int8', 'int8', 'float16']);
+  expect(report.auto!.summary).toMatch(/keeps 1 of 3 layers wider, .* 1\.\d+ times as large/);
 });
 
 test.for([

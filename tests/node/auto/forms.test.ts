@@ -50,6 +50,71 @@ test('a 1x1 convolution is dynamic with a scale for each pixel, and its recipe s
   expect(await opsOf(old.model)).not.toContain('FULLY_CONNECTED');
 });
 
+test('a 1x1 convolution takes int4 weights in blocks too', async () => {
+  const source = await pointwiseNetwork();
+  const inForm = async (granularity: 'BLOCKWISE_32' | 'CHANNELWISE') => {
+    const weight_tensor_config = { num_bits: 4, granularity, algorithm_params: { per_pixel: 1 } };
+    const op_config = { weight_tensor_config, compute_precision: 'INTEGER' } as const;
+    const rule = { operation: 'CONV_2D', algorithm_key: 'min_max_uniform_quantize' } as const;
+    return quantize(source, { recipe: [{ ...rule, regex: 'expand|project', op_config }] });
+  };
+  const [blocks, rows] = [await inForm('BLOCKWISE_32'), await inForm('CHANNELWISE')];
+  expect(blocks.report.layers.flatMap(({ weights }) => weights?.blockSize ?? [])).toEqual([32, 32]);
+  expect(blocks.report.slowOps).toEqual([]);
+  const unseen = samplesOf(8, 2);
+  const expected = await outputsOnLiteRt(source, unseen, 'builtin');
+  for (const kernels of ['xnnpack', 'builtin'] as const) {
+    const found = worstSnrDb(expected, await outputsOnLiteRt(blocks.model, unseen, kernels));
+    expect(found).toBeGreaterThan((await judgedSnrDb(source, rows.model, unseen))[0] - 1);
+  }
+});
+
+test.for(['RELU', 'RELU6', 'RELU_N1_TO_1'])('a lone int8 %s stays on XNNPACK', async (clamp) => {
+  const net = new Network();
+  const x = net.dense(net.graph.input(ROW), [64, 64], { rows: () => 8 });
+  const source = await net.build(net.graph.op('ADD', [net.graph.op(clamp, [x], ROW), x], ROW));
+  const options = { recipe: 'static_wi8_ai8', calibration: samplesOf(64, 1, ROW) };
+  const { model, report } = await quantize(source, options);
+  expect(report.slowOps).toEqual([]);
+  expect(await opsOf(model)).toEqual(['FULLY_CONNECTED', 'ADD', 'ADD']);
+  expect((await judgedSnrDb(source, model, samplesOf(16, 2, ROW)))[0]).toBeGreaterThan(28);
+  const forNpu = await quantize(source, { ...options, target: { integerOnly: true } });
+  expect(await opsOf(forNpu.model)).toContain(clamp);
+});
+
+test('an int8 product of two activations stays on XNNPACK, with no conversion', async () => {
+  const net = new Network();
+  const input = net.graph.input(ROW);
+  const square = (activation?: 'RELU') => {
+    const row = net.dense(input, [64, 64], { activation });
+    return net.graph.op('RESHAPE', [row, net.graph.constant([3], [1, 8, 8], COUNT)], [1, 8, 8]);
+  };
+  const source = await net.build(
+    net.graph.op('BATCH_MATMUL', [square(), square('RELU')], [1, 8, 8]),
+  );
+  const calibration = samplesOf(64, 1, ROW);
+  const { model, report } = await quantize(source, { recipe: 'static_wi8_ai8', calibration });
+  expect(report).toMatchObject({ slowOps: [], conversions: 0 });
+  expect((await judgedSnrDb(source, model, samplesOf(16, 2, ROW)))[0]).toBeGreaterThan(25);
+});
+
+test('the default passes over a form that should be slow, and says so', async () => {
+  // The int8 kernels of LiteRT.js compute 16 channels at a time, however few a layer has.
+  const net = new Network();
+  const shape = [1, 32, 32, 4];
+  let x = net.conv(net.graph.input([1, 32, 32, 3]), [4, 3, 3, 3], shape);
+  for (let layer = 0; layer < 3; layer++)
+    x = net.conv(net.graph.op('ABS', [x], shape), [4, 7, 7, 4], shape);
+  const calibration = samplesOf(64, 1, [1, 32, 32, 3]);
+  const { report } = await quantize(await net.build(x), { calibration });
+  expect(report.auto!.candidates[0]).toMatchObject({
+    name: 'static',
+    chosen: false,
+    finding: expect.stringMatching(/should run at only 0\.\d+ times .* on LiteRT\.js/),
+  });
+  expect(report.expectedSpeed!.webAssembly).toBeGreaterThan(0.85);
+});
+
 test('a float16 convolution reads its bias as float16 too', async () => {
   const { model } = await quantize(await chain(), { recipe: 'float16' });
   const [{ operators = [], tensors }] = (await describeModel(model)).subgraphs;
@@ -109,6 +174,22 @@ test.for([
   const { model } = await quantize(source);
   expect(model.length).toBeLessThan(0.4 * source.length);
   expect((await judgedSnrDb(source, model, samplesOf(16, 2, ROW)))[0]).toBeGreaterThan(30);
+});
+
+test('`best` fits the layers in a loop too', async () => {
+  const source = await loopWithPassedWeights();
+  // The columns move together, which is what lets GPTQ make up for its rounding.
+  const related = (seed: number) =>
+    samplesOf(64, seed, ROW).map(([row]) => {
+      const data = row.data as Float32Array;
+      return [{ ...row, data: data.map((value, at) => data[at % 4] + 0.05 * value) }];
+    });
+  const options = { recipe: 'dynamic_wi4_afp32', calibration: related(1), allowDegraded: true };
+  const snrOf = async (more: object) =>
+    (
+      await judgedSnrDb(source, (await quantize(source, { ...options, ...more })).model, related(2))
+    )[0];
+  expect(await snrOf({ effort: 'best' })).toBeGreaterThan((await snrOf({})) + 3);
 });
 
 test('for TFLite Micro, a branch that few samples take stays in float', async () => {

@@ -163,10 +163,12 @@ describe('a bare decoder', async () => {
     expect(report.auto!.summary).not.toMatch(/held-out/);
   });
 
-  test('a size goal needs text to fit on', async () => {
-    await expect(
-      quantize(original, { recipe: FOUR_BITS, validation: unseen, maxBytes: original.length / 4 }),
-    ).rejects.toThrow(/A search for the best model.*samples/);
+  test('a size goal without text to fit on is met on text of its own', async () => {
+    const maxBytes = original.length / 4;
+    const options = { recipe: FOUR_BITS, validation: unseen, maxBytes, maxSamples: 8 };
+    const { model, report } = await quantize(original, options);
+    expect(model.length).toBeLessThanOrEqual(maxBytes);
+    expect(report.warnings.map(({ code }) => code)).toContain('own-text');
   });
 
   test('a result whose KL is too high is refused, with the flag that helps', async () => {
@@ -215,7 +217,7 @@ test('a layer too wide for a Gram matrix is refused by GPTQ, and does not stop `
     recipe: FOUR_BITS,
     effort: 'best',
   });
-  expect(report.search!.trials.at(-1)!.methods).toEqual(['clipping', 'rounding']);
+  expect(report.search!.trials.at(-1)!.methods).toEqual(['clipping', 'rounding', 'refit']);
 });
 
 test('calibrating a container on text reaches every tensor of both signatures', async () => {

@@ -7,6 +7,7 @@ import { deliverBytes, deliverFile } from '../engine/reply-file.js';
 import { BitpressError } from '../errors.js';
 import { recipeJson, statisticsFile } from '../inputs.js';
 import { verdictOptions } from '../jobs/judging.js';
+import { withOwnText } from '../jobs/own-text.js';
 import { withPlainLinks } from '../jobs/plain-links.js';
 import { prepareSamples, quantizeAndCheck, type QuantizeRequest } from '../jobs/quantization.js';
 import { RuntimeGate } from '../jobs/runtime-gate.js';
@@ -32,8 +33,9 @@ async function quantizeModel<Options extends QuantizeOptions>(
 ): Promise<QuantizeResult<Options>> {
   const { model } = request.files;
   const gate = await RuntimeGate.open(engine, model, options);
-  const prepared = await prepareSamples(engine, model, request, options);
-  prepared.warnings.push(...warnings);
+  const sampled = await withOwnText(engine, model, options);
+  const prepared = await prepareSamples(engine, model, request, sampled.options);
+  prepared.warnings.push(...warnings, ...sampled.warnings);
   const { calibrated } = prepared;
   const { report, refusal, refusalKind, fileSize, bytes } = await gate.pass(
     prepared,

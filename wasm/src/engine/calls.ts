@@ -112,7 +112,11 @@ export interface Calls {
 
   run: Call<'model', RunOptions & Named, string[]>;
   timeInference: Call<'model', TimingOptions & Named, Timing>;
-  generate: Call<'model', { count: number; stopIds: number[] }, number[]>;
+  generate: Call<
+    'model',
+    { prompts: number[][]; count?: number; length?: number; stopIds?: number[]; draws?: boolean },
+    number[][]
+  >;
   runnableOps: Call<never, undefined, string[]>;
 
   builtInRecipes: Call<never, undefined, Record<string, Recipe | SectionRecipes>>;

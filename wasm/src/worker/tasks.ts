@@ -8,6 +8,7 @@ import type { CallName } from '../engine/calls.js';
 import type { PostedFile, PostedRequest } from '../engine/protocol.js';
 import { classify } from './classify.js';
 import type { Core } from './core.js';
+import { writeOwnText } from './own-text.js';
 import { openFile } from './reader.js';
 import { runSamples } from './run-samples.js';
 import { generate, textModel } from './text-model.js';
@@ -96,6 +97,9 @@ export function createTasks(core: Core) {
       prompt: string,
       most: number,
     ) => generate(core, files, prompt, most),
+
+    writeOwnText: (files: Parameters<typeof writeOwnText>[1], most?: number) =>
+      writeOwnText(core, files, most),
 
     checkScaling: ({ dataset, refs }: Selection) => datasetOf(dataset).checkScaling(refs),
 

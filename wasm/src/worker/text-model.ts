@@ -23,7 +23,7 @@ export function textModel(core: Core, model: PostedFile, tokenizer?: PostedFile)
 }
 
 /** Each token reads all the weights, and a browser reads a Blob far more slowly than memory. */
-function heldIfSmall(core: Core, file: PostedFile): PostedFile {
+export function heldIfSmall(core: Core, file: PostedFile): PostedFile {
   if (!('blob' in file) || file.blob.size > MOST_HELD_BYTES) return file;
   return { name: file.name, bytes: readRange(core.open(file), 0, file.blob.size, file.name) };
 }
@@ -51,10 +51,11 @@ export async function generate(
   }
   const count = Math.min(maxTokens, language.context - ids.length);
   const { stopIds } = tokenizer;
-  const { result } = core.call('generate', {
+  const {
+    result: [result],
+  } = core.call('generate', {
     files: { model: heldIfSmall(core, files.model) },
-    arrays: [{ type: 'int32', shape: [ids.length], data: Int32Array.from(ids) }],
-    options: JSON.stringify({ count, stopIds }),
+    options: JSON.stringify({ prompts: [ids], count, stopIds }),
   });
   // Decoded alone, the continuation would lose the space before its first word.
   const whole = tokenizer.decode([...ids, ...result.filter((id) => !stopIds.includes(id))]);

@@ -45,7 +45,7 @@ const LENGTH_BYTES = 8;
 /** An embedding table is often padded to a multiple of this many rows. */
 const VOCABULARY_ALIGNMENT = 64;
 
-function readPart(model: DataFile, { offset, bytes }: { offset: number; bytes: number }) {
+export function readPart(model: DataFile, { offset, bytes }: { offset: number; bytes: number }) {
   checkLimit(`A section of '${model.name}' has`, bytes, 'bytes', LIMITS.wholeFileBytes);
   return withReader(model, (reader) => readRange(reader, offset, bytes, model.name));
 }
