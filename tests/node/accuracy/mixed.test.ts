@@ -16,7 +16,8 @@ async function searched(model: Uint8Array, options: QuantizeOptions) {
 test('unseen samples come within 0.5 dB of a minimum SNR, and a higher one costs more bytes', async () => {
   const model = await unevenChain();
   const sizes = [];
-  for (const minSnr of [28, 38, 48]) {
+  // One model of 44 dB is the smallest for every goal from 27 to 43 dB, so no two goals lie there.
+  for (const minSnr of [24, 38, 48]) {
     const { bytes, snrDb, report } = await searched(model, { minSnr });
     expect(report.validation!.snrDb).toBeGreaterThanOrEqual(minSnr);
     // The promise is for the samples that were given. These are another draw, so they differ by chance.
