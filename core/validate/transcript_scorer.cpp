@@ -37,6 +37,20 @@ std::vector<std::string> words_of(std::span<const int32_t> ids, const DecodingRu
   return words;
 }
 
+/// The fewest words to replace, add or drop to turn one text into the other.
+size_t word_distance(std::span<const std::string> from, std::span<const std::string> to) {
+  std::vector<size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const std::string& word : from) {
+    size_t diagonal = row[0]++;
+    for (size_t at = 0; at < to.size(); ++at) {
+      const size_t replaced = std::exchange(diagonal, row[at + 1]) + (word == to[at] ? 0 : 1);
+      row[at + 1] = std::min({replaced, row[at] + 1, row[at + 1] + 1});
+    }
+  }
+  return row.back();
+}
+
 /// The scores of each token of the original's text, and of its stop.
 std::vector<float> scores_along(Transcriber& transcriber, const Transcript& original) {
   return transcriber.scores(original.tokens, original.prompt_size() - 1, original.prompt_size());
@@ -132,19 +146,6 @@ void list_most_different(Validation& validation, std::span<const ComparedTranscr
 }
 
 }  // namespace
-
-size_t word_distance(std::span<const std::string> from, std::span<const std::string> to) {
-  std::vector<size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const std::string& word : from) {
-    size_t diagonal = row[0]++;
-    for (size_t at = 0; at < to.size(); ++at) {
-      const size_t replaced = std::exchange(diagonal, row[at + 1]) + (word == to[at] ? 0 : 1);
-      row[at + 1] = std::min({replaced, row[at] + 1, row[at + 1] + 1});
-    }
-  }
-  return row.back();
-}
 
 void add_transcripts(Validation& validation, const Model& reference,
                      std::span<const ComparedTranscript> compared) {

@@ -25,9 +25,6 @@ struct ComparedTranscript {
 void add_transcripts(Validation& validation, const Model& reference,
                      std::span<const ComparedTranscript> compared);
 
-/// The fewest words to replace, add or drop to turn one text into the other.
-size_t word_distance(std::span<const std::string> from, std::span<const std::string> to);
-
 class TranscriptScorer {
  public:
   /// Takes the samples that have a transcript, of which there must be one. With `holds_scores`, it

@@ -47,14 +47,15 @@ std::optional<size_t> mask_among(const std::vector<Tensor>& inputs) {
 /// For an input that is neither the states nor the tokens.
 std::optional<EncoderDecoder::Input> feed_of(const Tensor& input, const EncoderDecoder& ports,
                                              const std::vector<Tensor>& of_encoder) {
+  using enum TensorType;
+  constexpr TensorType kFilledTypes[] = {Float32, Bool, Int8, Uint8, Int16, Int32, Int64};
+  if (!std::ranges::contains(kFilledTypes, input.type)) return std::nullopt;
   const auto length = static_cast<int64_t>(ports.length);
   const bool has_length = !input.shape.empty() && input.shape.back() == length;
   const bool is_row = has_length && is_one_row(input);
   if (is_row && holds_ids(input) && input.name.contains("pos")) return {{DecoderFeed::Positions}};
-  if (has_length && element_count(input.shape) == length * length &&
-      (input.type == TensorType::Float32 || type_row(input.type).type_class != TypeClass::Float)) {
+  if (has_length && element_count(input.shape) == length * length)
     return {{DecoderFeed::CausalMask}};
-  }
   if (ports.encoder_mask && !input.name.contains("decoder")) {
     const Tensor& mask = of_encoder[*ports.encoder_mask];
     if (mask.shape == input.shape && mask.type == input.type)

@@ -137,11 +137,11 @@ std::vector<float> Transcriber::logits(std::span<const int32_t> tokens, size_t f
     return found;
   }
   const Value& rows = decoder_.value(of_body);
-  const size_t row_bytes = rows.size_bytes / length_;
   const Shape block{kHeadRows, static_cast<int32_t>(rows.elements / length_)};
   for (size_t start = first; start < tokens.size(); start += kHeadRows) {
     const size_t count = std::min(kHeadRows, tokens.size() - start);
     Value& input = decoder_.resize({DecoderStages::kHead, stages.rows}, block);
+    const size_t row_bytes = input.size_bytes / kHeadRows;
     std::fill_n(input.bytes, input.size_bytes, 0);
     std::copy_n(rows.bytes + start * row_bytes, count * row_bytes, input.bytes);
     decoder_.invoke(DecoderStages::kHead);

@@ -37,13 +37,15 @@ void check_rules(const DecodingRules& rules, const EncoderDecoder& ports) {
   }
 }
 
-/// The places of a mask up to its last one that is set.
+/// The places of a mask up to its last one that is set. A mask that is added to the scores is set
+/// only in the padding, if anywhere, and so keeps all its places.
 size_t unmasked_length(const Array& mask) {
   const auto bytes = mask.data.load();
   const auto all = bytes->as<uint8_t>();
   const auto last = std::find_if(all.rbegin(), all.rend(), [](uint8_t byte) { return byte != 0; });
   const size_t each = storage_bytes(mask.type, 1);
-  return (static_cast<size_t>(all.rend() - last) + each - 1) / each;
+  const size_t used = last == all.rend() ? all.size() : all.rend() - last;
+  return (used + each - 1) / each;
 }
 
 }  // namespace
