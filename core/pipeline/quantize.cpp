@@ -1,6 +1,7 @@
 #include "core/pipeline/quantize.h"
 
 #include "core/format/model/writer.h"
+#include "core/graph/normalize/npu_forms.h"
 #include "core/pipeline/assemble.h"
 #include "core/pipeline/gates.h"
 #include "core/pipeline/statistics_use.h"
@@ -16,6 +17,12 @@ bool is_integer_port(std::optional<TensorType> type) {
 /// A search that misses its quality on the held-out samples aims higher, this many times.
 constexpr int kMostRetries = 2;
 constexpr double kRetryMarginDb = 1;
+
+Normalized normalized_for(const Model& original, const Target& target) {
+  Normalized normalized = normalize(original);
+  if (is_ethos(target.runtime)) use_npu_forms(normalized.model);
+  return normalized;
+}
 
 CheckRequest check_request(const QuantizeJob& job, bool is_fitted) {
   return {job.validation_samples, {basis_of(job, is_fitted), job.grounds.flaws},
@@ -129,7 +136,7 @@ Quantized quantize(const Model& original, uint64_t original_bytes,
     fail(ErrorKind::BadArgument,
          "Widening starts from a recipe, so name one. The default widens by itself.");
   refuse_if_quantized(original);
-  const Normalized normalized = normalize(original);
+  const Normalized normalized = normalized_for(original, options.target);
   Report report{.original_bytes = original_bytes, .warnings = normalized.warnings};
   Candidate start{normalized.model, recipe.value_or(Recipe()), job.statistics};
   const bool fits_to_samples = recipe && !needs_ranges(*recipe) && !options.fitting_samples.empty();
@@ -178,8 +185,9 @@ Quantized quantize(const Model& original, uint64_t original_bytes,
 uint64_t estimate_size(const Model& original, const Recipe& recipe,
                        const QuantizeOptions& options) {
   refuse_if_quantized(original);
-  return written_size(
-      build({normalize(original).model, recipe}, options, BuildDetail::SizesOnly).model);
+  return written_size(build({normalized_for(original, options.target).model, recipe}, options,
+                            BuildDetail::SizesOnly)
+                          .model);
 }
 
 }  // namespace bitpress

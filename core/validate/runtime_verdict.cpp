@@ -133,4 +133,16 @@ RuntimeVerdict judge_runtime(const RuntimeRun& run) {
   return outcome;
 }
 
+Verdict runtime_fault(const std::string& fault) {
+  const std::string headline = "Does not run correctly on LiteRT.";
+  return {.status = Verdict::Status::Fail,
+          .headline = headline,
+          .summary = concat(headline, " ", fault)};
+}
+
+std::string runtime_fault_advice(bool is_auto) {
+  return is_auto ? " No other candidate is left."
+                 : " --recipe auto looks for a result that LiteRT runs correctly.";
+}
+
 }  // namespace bitpress

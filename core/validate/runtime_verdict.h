@@ -37,4 +37,8 @@ struct RuntimeVerdict {
 
 RuntimeVerdict judge_runtime(const RuntimeRun& run);
 
+/// The verdict on a result that the runtime does not run correctly. `fault` is a sentence on how.
+Verdict runtime_fault(const std::string& fault);
+std::string runtime_fault_advice(bool is_auto);
+
 }  // namespace bitpress

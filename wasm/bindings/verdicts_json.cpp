@@ -18,12 +18,14 @@ void combine_parts(Call& call) {
 }
 
 void refuse_runtime_fault(Call& call) {
-  Verdict verdict = call.options().at("verdict");
   std::vector<Warning> warnings;
+  Verdict verdict = runtime_fault(call.text("fault").value_or(""));
   const auto refusal =
-      refuse_or_warn(verdict, call.text("advice").value_or(""),
+      refuse_or_warn(verdict, runtime_fault_advice(call.flag("isAuto")),
                      {call.flag("allowDegraded"), false, "runtime-fault"}, warnings);
+  const Json whole = verdict;
   Json json = {{"warnings", warnings}};
+  for (const char* key : {"status", "headline", "summary"}) json["sentences"][key] = whole.at(key);
   if (refusal) json["refusal"] = *refusal;
   call.reply(json);
 }

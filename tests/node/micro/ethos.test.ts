@@ -2,7 +2,13 @@
 import { checkTarget, compress, describeModel, exportFirmware, quantize } from 'bitpress';
 import { describe, expect, test } from 'vitest';
 import { Graph, SAME } from '../../support/models.js';
-import { outputsOnLiteRt, quantized, recipeOf, samplesFor } from '../../support/quantizing.js';
+import {
+  outputsOnLiteRt,
+  quantized,
+  recipeOf,
+  samplesFor,
+  worstSnrDb,
+} from '../../support/quantizing.js';
 import { NPUS, tryVela, vela } from '../../support/vela.js';
 
 const target = 'ethos-u55';
@@ -32,6 +38,25 @@ const codesOf = async (model: Uint8Array) =>
 function expectNear(estimate: number | undefined, figure: number, share: number) {
   expect(Math.abs(estimate! / figure - 1), `${estimate} against ${figure}`).toBeLessThan(share);
 }
+
+test.for(NPUS)('on the %s, ops that it lacks are written as ops that it has', async (npu) => {
+  const g = new Graph();
+  const shape = [1, 4, 4, 8];
+  const x = g.input(shape);
+  const divisors = g.constant([8], [2, 3, 4, 5, -2, -3, -4, -5]);
+  const squares = [g.op('SQUARE', [x], shape), g.op('POW', [x, g.constant([], [2])], shape)];
+  const source = await g
+    .output(g.op('DIV', [g.op('ADD_N', squares, shape), divisors], shape))
+    .build();
+  const calibration = await samplesFor(source, 32);
+  const { model, report } = await quantize(source, { calibration, target: npu });
+  expect(report.slowOps).toEqual([]);
+  expect((await vela(model, npu)).cpuOps).toEqual([]);
+  const [expected, found] = await Promise.all(
+    [source, model].map((own) => outputsOnLiteRt(own, calibration, 'builtin')),
+  );
+  expect(worstSnrDb(expected, found)).toBeGreaterThan(30);
+});
 
 test.each(NPUS)('on the %s, the estimates are near Vela and rank as it does', async (npu) => {
   const wideStart = recipeOf({ mode: 'int8' }, { regex: 'conv24', mode: 'int16' });

@@ -175,8 +175,8 @@ export interface Calls {
   >;
   refuseRuntimeFault: Call<
     never,
-    { verdict: Sentences; advice: string; allowDegraded?: boolean },
-    { refusal?: string; warnings: Warning[] }
+    { fault: string; isAuto: boolean; allowDegraded?: boolean },
+    { sentences: Sentences; refusal?: string; warnings: Warning[] }
   >;
 
   checkTarget: Call<'model', { target: Target }, TargetCheck>;

@@ -123,17 +123,13 @@ export class RuntimeGate {
 
   private async failed(result: Gated, { summary: fault }: RuntimeCheck): Promise<Gated> {
     const { auto, warnings, verdict } = result.report;
-    const headline = 'Does not run correctly on LiteRT.';
-    const sentences = { status: 'fail', headline, summary: `${headline} ${fault}` } as const;
-    const advice = auto
-      ? ' No other candidate is left.'
-      : ' --recipe auto looks for a result that LiteRT runs correctly.';
-    const options = { verdict: sentences, advice, allowDegraded: this.options.allowDegraded };
+    const { allowDegraded } = this.options;
+    const options = { fault, isAuto: auto !== undefined, allowDegraded };
     const outcome = (await this.engine.call('refuseRuntimeFault', { options })).result;
     const report: Report = {
       ...result.report,
       // A result that fails on all the samples keeps that reason.
-      verdict: verdict.status === 'fail' ? verdict : { ...verdict, ...sentences },
+      verdict: verdict.status === 'fail' ? verdict : { ...verdict, ...outcome.sentences },
       warnings: [...warnings, ...outcome.warnings],
     };
     return { ...result, report, refusal: outcome.refusal };

@@ -96,12 +96,14 @@ export const TOO_LARGE = skipped(
 class Comparison {
   /** Whether to run the build without relaxed SIMD, even where this engine has that. */
   isPlain = false;
+  private first?: { wallMs: number; originalMs: number; ms: number };
 
   constructor(
     private readonly folder: string,
     private readonly original: Subject,
     private readonly result: Subject,
     private readonly request: CheckRequest,
+    private readonly runsAtOnce: boolean,
   ) {}
 
   private trial(subject: Subject, samples: LoadedSample[], limitMs: number) {
@@ -119,11 +121,24 @@ class Comparison {
     return skip('original', `the original does not run in LiteRT.js (${message})`);
   }
 
-  async runBoth(samples: LoadedSample[]) {
+  /** Models that run at once slow each other, so the first run takes them in turn, and times them. */
+  private async runTrials(samples: LoadedSample[]) {
+    const runResult = (originalMs: number) =>
+      this.trial(this.result, samples, TIME_LIMIT.resultMs + TIME_LIMIT.timesOriginal * originalMs);
+    if (this.first && this.runsAtOnce) {
+      const { wallMs } = this.first;
+      return Promise.all([this.runOriginal(samples), runResult(wallMs * samples.length)]);
+    }
     const start = performance.now();
     const before = await this.runOriginal(samples);
-    const limitMs = TIME_LIMIT.resultMs + TIME_LIMIT.timesOriginal * (performance.now() - start);
-    const after = await this.trial(this.result, samples, limitMs);
+    const wallMs = performance.now() - start;
+    const after = await runResult(wallMs);
+    if ('ms' in after) this.first = { wallMs, originalMs: before.ms, ms: after.ms };
+    return [before, after] as const;
+  }
+
+  async runBoth(samples: LoadedSample[]) {
+    const [before, after] = await this.runTrials(samples);
     if ('stage' in after) {
       const { stage, message } = after;
       if (stage === 'start') skip('not-installed', `LiteRT.js did not start (${message})`);
@@ -133,7 +148,8 @@ class Comparison {
     const found = this.result.decode(samples, after);
     // Two short tasks, as this is a page's main thread.
     await new Promise((resume) => setTimeout(resume));
-    return { samples, expected: before.values, found, originalMs: before.ms, ms: after.ms };
+    const { originalMs, ms } = this.first ?? { originalMs: before.ms, ms: after.ms };
+    return { samples, expected: before.values, found, originalMs, ms };
   }
 }
 
@@ -191,7 +207,7 @@ async function check(engine: Engine, request: CheckRequest): Promise<RuntimeChec
   const result = await subjectOf(engine, request.result);
   const { dataset, refs } = request.samples ?? (await syntheticSamples(engine, request));
   const areReal = request.samples !== undefined && !request.areRandom;
-  const comparison = new Comparison(folder, original, result, request);
+  const comparison = new Comparison(folder, original, result, request, engine.threads > 1);
 
   async function runOn(most: number) {
     const selection = { dataset, refs: spreadPlaces(most, refs.length).map((at) => refs[at]) };
