@@ -21,7 +21,7 @@ constexpr double kTimeWeightOfSize = 0.02;
 constexpr double kTimeWeightOfSpeed = 3;
 
 constexpr size_t kMostGoalSteps = 8;
-constexpr size_t kMostTunedGoalSteps = 5;
+constexpr size_t kMostBriefGoalSteps = 5;
 
 /// The search for a goal ends when at most this share of the expense could still be saved.
 constexpr double kCloseEnough = 0.015;
@@ -49,8 +49,7 @@ class Mixer {
         options_(request.options),
         evaluator_(evaluator),
         space_(model_, request.start.recipe, request.target, evaluator.most_units(),
-               options_.widening.has_value()),
-        timed_(timed_target(request)) {
+               options_.widening.has_value()) {
     if (space_.unit_count() == 0) {
       fail(ErrorKind::Unchanged,
            "The recipe quantizes no op, so there are no precisions to choose among.");
@@ -241,9 +240,10 @@ class Mixer {
         {allocation,
          {shipped_size(model, target.runtime), score.mean_db, score.worst_db,
           count_slowed_ops(model_, model, target), expected_speed(model_, model, target),
-          count_precisions(model_, resolve_recipe(recipe, model_)), recipe},
+          count_precisions(model_, resolve_recipe(recipe, model_)), recipe, score.finding},
          score.surplus_db,
-         expense_of(static_cast<double>(written_size(model)), run_time(model, timed_)),
+         expense_of(static_cast<double>(written_size(model)),
+                    run_time(model, target, timed_platform(request_))),
          !arena_obstacle(model, target)});
     if (is_better_answer(points_.back())) {
       chosen_ = points_.size() - 1;
@@ -305,7 +305,7 @@ class Mixer {
   void reach_quality(const ProgressRange& progress) {
     const Allocation top =
         largest_within(options_.max_bytes ? static_cast<double>(*options_.max_bytes) : INFINITY);
-    const size_t steps = options_.best ? kMostTunedGoalSteps : kMostGoalSteps;
+    const size_t steps = options_.is_brief ? kMostBriefGoalSteps : kMostGoalSteps;
     double failed = -1;
     double passed = INFINITY;
     double budget = allocator_->budget_for(1);
@@ -391,7 +391,6 @@ class Mixer {
   const SearchOptions& options_;
   Evaluator& evaluator_;
   PrecisionSpace space_;
-  Target timed_;
   Prices prices_;
   double time_rate_ = 0;
   std::optional<Allocator> allocator_;

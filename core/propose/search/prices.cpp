@@ -63,7 +63,7 @@ class Pricer {
     const Candidate& graph = is_static ? start_ : request_.start;
     const Plan plan = plan_of(graph, space_.uniform(form));
     const Rewritten rewritten = rewrite(graph.model, plan);
-    const OpTimes times = op_times(rewritten.model, timed_target(request_));
+    const OpTimes times = op_times(rewritten.model, request_.target, timed_platform(request_));
     const std::set<OpRef> slow = FastPath(graph.model, request_.target).left_in(rewritten);
     const std::map<OpRef, PrecisionSpace::Place> places = space_.places_in(graph.model);
 
@@ -174,11 +174,10 @@ std::vector<Form> probed_forms(const PrecisionSpace& space, size_t unit, const U
 
 }  // namespace
 
-Target timed_target(const MixRequest& request) {
-  Target target = request.target;
+Platform timed_platform(const MixRequest& request) {
   const std::optional<Widening>& widening = request.options.widening;
-  target.integer_only |= widening && widening->saving == Saving::IntegerWork;
-  return target;
+  return widening && widening->saving == Saving::IntegerWork ? Platform::Multiplier
+                                                             : Platform::Native;
 }
 
 Prices price_forms(const PrecisionSpace& space, const Candidate& start, const MixRequest& request,
@@ -203,8 +202,9 @@ Prices price_forms(const PrecisionSpace& space, const Candidate& start, const Mi
   };
   run_tasks(forms.size(), [&](size_t number) { return pricer.price(forms[number]); }, add);
   for (size_t unit = 0; unit < prices.size(); ++unit) {
-    prices[unit].conversion_time = conversion_time(
-        input_values(space.model(), space.ops_of(unit).front()), timed_target(request));
+    prices[unit].conversion_time =
+        conversion_time(input_values(space.model(), space.ops_of(unit).front()), request.target,
+                        timed_platform(request));
   }
   return prices;
 }

@@ -23,8 +23,8 @@ struct UnitPrices {
 
 using Prices = std::vector<UnitPrices>;
 
-/// The target by whose table the request's times are counted.
-Target timed_target(const MixRequest& request);
+/// The platform on which the request's times are counted.
+Platform timed_platform(const MixRequest& request);
 
 /// Fills in all but the errors, and runs nothing. With `needs_int4`, the size limit is below int8.
 Prices price_forms(const PrecisionSpace& space, const Candidate& start, const MixRequest& request,

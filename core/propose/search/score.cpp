@@ -24,6 +24,7 @@ Score score_of(const Model& candidate, const Scorer& scorer, const SearchRequest
   const double margin_db = aim.margin_db;
 
   Score score{kFlawlessDb, kFlawlessDb, verdict.margin_db.value_or(kFlawlessDb) - margin_db};
+  score.finding = verdict.finding;
   double count = 0;
   for (const OutputVerdict& output : verdict.outputs) {
     if (!output.fidelity || output.kind == OutputKind::Silent) continue;

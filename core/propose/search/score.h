@@ -17,6 +17,8 @@ struct Score {
   /// Noise over what that goal allows or, without one, over the signal. Independent sources of
   /// error add up in this.
   double relative_noise = 0;
+
+  std::string finding;  ///< The verdict's clause on the output that decides.
 };
 
 Score score_of(const Model& candidate, const Scorer& scorer, const SearchRequest& request,

@@ -63,7 +63,7 @@ class Methods {
 enum class Saving : uint8_t {
   Bytes,
   Time,
-  /// The work that leaves the recipe's own integers, however the target would time it.
+  /// The multiplications that leave the recipe's own integers.
   IntegerWork,
 };
 
@@ -151,6 +151,7 @@ struct CurvePoint {
   std::optional<ExpectedSpeed> speed;
   std::map<std::string, int> precisions;
   Recipe recipe;
+  std::string finding;
   bool chosen = false;
 };
 

@@ -80,6 +80,7 @@ void to_json(Json& json, const SearchReport& report) {
                              {"slowOps", point.slow_ops},
                              {"precisions", point.precisions},
                              {"recipe", point.recipe},
+                             {"finding", point.finding},
                              {"chosen", point.chosen}});
     if (point.speed) json["curve"].back()["expectedSpeed"] = *point.speed;
   }

@@ -85,8 +85,14 @@ class TensorEvaluator final : public Evaluator {
     Tuned tuned = tuner_ ? tuner_->tune(recipe, progress.part(0, 0.85)) : Tuned{plain(recipe)};
     Model model = request_.build(tuned.candidate, false);
     Score score = score_of(model, scorer_, request_, progress.part(tuner_ ? 0.85 : 0, 1));
-    // Tuning flatters the samples that it saw, so the held-out ones have their own say.
-    if (tuner_) score.surplus_db = std::min(score.surplus_db, tuned.score.surplus_db);
+    // Tuning flatters the samples that it saw, so the held-out ones have their own say. They are
+    // too few for the verdict's worst columns and counts, so for those they only tell how much it
+    // does.
+    if (tuner_ && request_.options.min_snr_db) {
+      score.surplus_db = std::min(score.surplus_db, tuned.score.surplus_db);
+    } else if (tuner_) {
+      score.surplus_db -= std::max(score.mean_db - tuned.score.mean_db, 0.0);
+    }
     return {std::move(tuned), std::move(model), score};
   }
 

@@ -83,11 +83,19 @@ constexpr CpuRates kIntegerHardwareRates{.float32 = {8, 16, 32, 128},
                                          .static_int4_product = 1,
                                          .conversion = 16};
 
+constexpr CpuRates kMultiplierRates{.float32 = {4, 4},
+                                    .int8 = {1, 1},
+                                    .int16 = {2, 2},
+                                    .block_product = 1,
+                                    .static_int4_product = 1,
+                                    .conversion = 1};
+
 /// Of an output value, this share of the time goes to storing it, in a layer or an op that only
 /// copies.
 constexpr double kStoringShare = 0.5;
 
 const CpuRates& cpu_rates(const Target& target, Platform platform) {
+  if (platform == Platform::Multiplier) return kMultiplierRates;
   if (requires_integers(target)) return kIntegerHardwareRates;
   return platform == Platform::Native ? kNativeRates : kWebAssemblyRates;
 }
@@ -195,7 +203,7 @@ class CpuTime {
 
 OpTimes op_times(const Model& model, const Target& target, Platform platform) {
   std::set<OpRef> builtin;
-  if (!requires_integers(target)) {
+  if (!requires_integers(target) && platform != Platform::Multiplier) {
     for (const SlowOp& slow : ops_off_fast_path(model, target)) builtin.insert(slow.op);
   }
   OpTimes times;
@@ -222,8 +230,8 @@ double run_time(const Model& model, const Target& target, Platform platform) {
   return total;
 }
 
-double conversion_time(int64_t values, const Target& target) {
-  const CpuRates& rates = cpu_rates(target, Platform::Native);
+double conversion_time(int64_t values, const Target& target, Platform platform) {
+  const CpuRates& rates = cpu_rates(target, platform);
   const auto count = static_cast<double>(values);
   return is_ethos(target.runtime) ? ethos_conversion_cycles(count, target.runtime)
                                   : rates.op + count * rates.conversion;

@@ -7,8 +7,12 @@
 
 namespace bitpress {
 
-/// LiteRT on a CPU has two builds, whose kernels favour different forms. LiteRT.js is the second.
-enum class Platform : uint8_t { Native, WebAssembly };
+/// LiteRT on a CPU has two builds, whose kernels favour different forms.
+enum class Platform : uint8_t {
+  Native,
+  WebAssembly,  ///< LiteRT.js.
+  Multiplier,   ///< No real one. Only its multiplications take time, and wide ones take more.
+};
 
 using OpTimes = IndexedVector<SubgraphIndex, IndexedVector<OpIndex, double>>;
 
@@ -19,7 +23,7 @@ OpTimes op_times(const Model& model, const Target& target, Platform platform = P
 double run_time(const Model& model, const Target& target, Platform platform = Platform::Native);
 
 /// The time that it takes to convert this many values between integers and floats.
-double conversion_time(int64_t values, const Target& target);
+double conversion_time(int64_t values, const Target& target, Platform platform);
 
 /// How many times as fast as the original a result should be.
 struct ExpectedSpeed {

@@ -35,6 +35,8 @@ export interface CurvePoint {
   precisions: Record<string, number>;
   /** The rules, in the form of a recipe file. */
   recipe: unknown[];
+  /** Its figures on the search's samples, as a clause. Earlier releases did not write it. */
+  finding?: string;
   chosen: boolean;
 }
 
