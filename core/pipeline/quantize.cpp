@@ -86,7 +86,7 @@ void search_as_asked(const Candidate& start, const Check& check, const QuantizeJ
     const double surplus_db = surplus_of(*choice.measurement, check, options);
     if (surplus_db >= 0 || retries == kMostRetries || choice.result.report.out_of_time) return;
     if (asked.min_snr_db) *asked.min_snr_db += kRetryMarginDb - surplus_db;
-    if (asked.widening) asked.widening->margin_db += kRetryMarginDb - surplus_db;
+    if (asked.widening) asked.widening->margin_db -= surplus_db;
     SearchResult higher = search_once(retries + 1);
     if (higher.missed_goal) return;
     choice.result = std::move(higher);
