@@ -3,6 +3,7 @@ import { NPY_TYPES } from '../data/npy.js';
 import type { SampleRef } from '../data/protocol.js';
 import { withEngine } from '../engine/job.js';
 import { BitpressError } from '../errors.js';
+import { batchesOf, sizeForLooking } from '../jobs/batches.js';
 import { Feed } from '../jobs/feed.js';
 import type { FileInput, NdArray } from '../types/common.js';
 import type {
@@ -15,8 +16,6 @@ import type {
 } from '../types/data.js';
 
 const PREVIEWS = 8;
-
-const SAMPLES_A_READ = 256;
 
 /**
  * Finds the samples and matches them to the model's inputs, reading as little as it can. With
@@ -31,15 +30,12 @@ export function describeData(
     const feed = await Feed.describe(engine, model, data, options);
     let { labelled } = feed.summary;
     let samples = 0;
-    const unread: SampleRef[] = [];
-    // This task reads one sample at a time in the worker, and sends none of them back.
-    const read = () => engine.run('faultsOf', feed.select(unread.splice(0)));
-    for await (const ref of feed.refs()) {
-      samples++;
-      if (readAll && unread.push(ref) >= SAMPLES_A_READ) await read();
-      if (typeof ref !== 'number' && ref.label !== undefined) labelled++;
+    for await (const batch of batchesOf(feed.refs(), sizeForLooking(feed))) {
+      samples += batch.length;
+      labelled += batch.filter((ref) => typeof ref !== 'number' && ref.label !== undefined).length;
+      // This task reads one sample at a time in the worker, and sends none of them back.
+      if (readAll) await engine.run('faultsOf', feed.select(batch));
     }
-    if (unread.length > 0) await read();
     const warnings = await feed.warnings(engine);
     const needsImageRange = warnings.some(({ code }) => code === 'image-range-needed');
     return { ...feed.summary, samples, labelled, needsImageRange, warnings };

@@ -1,5 +1,5 @@
-// Runs one engine call over all samples, batch by batch. The engine spreads each batch over its
-// threads.
+// Cuts samples into batches, and runs one engine call over them. The engine spreads each batch over
+// its threads.
 import type { SampleRef } from '../data/protocol.js';
 import type { Engine } from '../engine/job.js';
 import type { JobOptions } from '../types/common.js';
@@ -11,6 +11,9 @@ const SHARE = { samples: 16, bytes: 2 ** 21 };
 /** The sums of a batch of windows are added up first, so its size must not follow the threads. */
 const WINDOWS_A_BATCH = 16;
 
+/** For work that only looks at each sample. It bounds what crosses to the worker at once. */
+const LOOKED_AT_ONCE = { samples: 4096, bytes: 2 ** 24 };
+
 export interface BatchedWork {
   stage: string;
   /** The engine call that takes a batch as `call.samples()`. */
@@ -21,9 +24,19 @@ export interface BatchedWork {
   total: number;
 }
 
-async function* batchesOf({ refs, feed }: BatchedWork, threads: number) {
-  const share = Math.min(SHARE.samples, Math.ceil(SHARE.bytes / feed.sampleBytes));
-  const size = feed.hasWindows ? WINDOWS_A_BATCH : share * threads;
+function sizeForThreads({ hasWindows, sampleBytes }: Feed, threads: number) {
+  if (hasWindows) return WINDOWS_A_BATCH;
+  return threads * Math.min(SHARE.samples, Math.ceil(SHARE.bytes / sampleBytes));
+}
+
+export const sizeForLooking = ({ sampleBytes }: Feed) =>
+  Math.min(LOOKED_AT_ONCE.samples, LOOKED_AT_ONCE.bytes / sampleBytes);
+
+/** No batch is empty, and only the last has fewer than `size` samples. */
+export async function* batchesOf(
+  refs: AsyncIterable<SampleRef> | Iterable<SampleRef>,
+  size: number,
+) {
   let batch: SampleRef[] = [];
   for await (const ref of refs) {
     if (batch.push(ref) < size) continue;
@@ -53,7 +66,7 @@ export async function runInBatches(
   onProgress?.({ stage, done, total });
   // The next batch is loaded and queued while one runs, so that the engine never idles between two.
   let running = Promise.resolve();
-  for await (const batch of batchesOf(work, engine.threads)) {
+  for await (const batch of batchesOf(work.refs, sizeForThreads(feed, engine.threads))) {
     const before = running;
     running = send(batch);
     // After a failure the last batch is never awaited.

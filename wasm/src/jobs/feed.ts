@@ -14,14 +14,13 @@ import type { FileInput, Warning } from '../types/common.js';
 import type { DataInput, DataSummary } from '../types/data.js';
 import type { SamplingOptions } from '../types/jobs.js';
 import type { Selection } from '../worker/tasks.js';
+import { batchesOf, sizeForLooking } from './batches.js';
 import { rangeFromLabels, withImageRange } from './image-range.js';
 import { faultOfLabels } from './label-check.js';
 import { startPictureLoaders } from './picture-loaders.js';
 import { untilAborted } from './until-aborted.js';
 
 const SAMPLES_TO_CHECK_SCALING = 16;
-/** The samples of a list cross to the worker in batches of at most this size. */
-const SCREENED_AT_ONCE = { samples: 4096, bytes: 2 ** 24 };
 
 let nextId = 0;
 
@@ -167,9 +166,8 @@ export class Feed {
    */
   private async dropInvalid(engine: Engine) {
     if (!this.posted.options.skipInvalid || this.count === 0) return;
-    const most = Math.min(SCREENED_AT_ONCE.samples, SCREENED_AT_ONCE.bytes / this.sampleBytes);
     let place = 0;
-    const screen = async (refs: SampleRef[]) => {
+    for await (const refs of batchesOf(this.allRefs(), sizeForLooking(this))) {
       for (const fault of await engine.run('faultsOf', this.select(refs))) {
         if (fault !== undefined) {
           this.invalid.add(place);
@@ -177,11 +175,7 @@ export class Feed {
         }
         place++;
       }
-    };
-    const refs: SampleRef[] = [];
-    for await (const ref of this.allRefs())
-      if (refs.push(ref) >= most) await screen(refs.splice(0));
-    await screen(refs);
+    }
   }
 
   private async checkScaling(engine: Engine, refs: SampleRef[]) {

@@ -5,9 +5,8 @@ import type { Engine } from '../engine/job.js';
 import type { FileInput } from '../types/common.js';
 import type { SamplingOptions } from '../types/jobs.js';
 import type { VerdictOptions } from '../types/verdict.js';
+import { batchesOf, sizeForLooking } from './batches.js';
 import type { Feed } from './feed.js';
-
-const AT_ONCE = { samples: 4096, bytes: 2 ** 24 };
 
 /** These show what kind of output a wild sample's answer is. */
 const ORDINARY_SAMPLES = 16;
@@ -44,7 +43,7 @@ export class Survey {
 
   /** `judges`: the verdict rests on these samples, or on a part of them. */
   async add(feed: Feed, refs: Refs, judges: boolean) {
-    const send = async (batch: SampleRef[]) => {
+    for await (const batch of batchesOf(refs(), sizeForLooking(feed))) {
       const sets = { samples: feed.select(batch) };
       const reply = await this.engine.callOnSamples('surveyAdd', { options: { judges } }, sets);
       feed.note(reply.loaded[0]);
@@ -55,11 +54,7 @@ export class Survey {
         seen += Number(isValid);
         this.offered++;
       }
-    };
-    const most = Math.min(AT_ONCE.samples, AT_ONCE.bytes / feed.sampleBytes);
-    const batch: SampleRef[] = [];
-    for await (const ref of refs()) if (batch.push(ref) >= most) await send(batch.splice(0));
-    if (batch.length > 0) await send(batch);
+    }
   }
 
   /** Adds the samples, and tells of them. The feed gets a warning for each wild one. */
