@@ -96,6 +96,7 @@ void from_json(const Json& json, QuantizeOptions& options) {
   options.input_type = port_type(json, "inputType");
   options.output_type = port_type(json, "outputType");
   if (const Json* target = field(json, "target")) from_json(*target, options.target);
+  options.target.is_litert_lm = json.value("isForLiteRtLm", false);
   from_json(json, options.search);
   from_json(json, options.state);
   from_json(json, options.thresholds);

@@ -206,3 +206,22 @@ def write_photos(folder, count, side):
     Path(folder).mkdir(exist_ok=True)
     for index in range(count):
         Path(folder, f"{index}.jpg").write_bytes(photo)
+
+
+def zip_members(file):
+    """Each entry of the ZIP `file`, which is bytes or a path, once all checksums have held."""
+    source = Path(file).open("rb") if isinstance(file, str) else io.BytesIO(file)  # noqa: SIM115
+    with source, zipfile.ZipFile(source) as archive:
+        if damaged := archive.testzip():
+            raise ValueError(f"{damaged} is damaged")
+        members = {}
+        for entry in archive.infolist():
+            source.seek(entry.header_offset + 14)
+            checksum, _, _, name, extra = struct.unpack("<IIIHH", source.read(16))
+            members[entry.filename] = {
+                "start": entry.header_offset + 30 + name + extra,
+                "size": entry.file_size,
+                "isStored": entry.compress_type == zipfile.ZIP_STORED,
+                "headerHasChecksum": checksum == entry.CRC,
+            }
+        return members

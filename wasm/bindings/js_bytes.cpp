@@ -19,14 +19,16 @@ class ReaderSource final : public ByteSource {
   explicit ReaderSource(const val& reader)
       : reader_(shared_handle(reader)),
         size_(static_cast<uint64_t>(reader["size"].as<double>())),
-        descriptor_(reader["descriptor"].isNumber() ? reader["descriptor"].as<int32_t>() : -1) {}
+        descriptor_(reader["descriptor"].isNumber() ? reader["descriptor"].as<int32_t>() : -1),
+        start_(reader["start"].isNumber() ? reader["start"].as<double>() : 0) {}
 
   uint64_t size() const override { return size_; }
 
   void read(uint64_t offset, MutableByteView into) const override {
     const auto position = static_cast<double>(offset);
     // Any thread can read a descriptor. If that fails, the reader finds out why.
-    if (descriptor_ >= 0 && read_descriptor(descriptor_, position, into.data(), into.size()))
+    if (descriptor_ >= 0 &&
+        read_descriptor(descriptor_, start_ + position, into.data(), into.size()))
       return;
     on_main_thread([&] {
       const val view(typed_memory_view(into.size(), into.data()));
@@ -40,6 +42,7 @@ class ReaderSource final : public ByteSource {
   std::shared_ptr<const val> reader_;
   uint64_t size_;
   int32_t descriptor_;
+  double start_;  ///< Where the contents begin in the descriptor's file.
 };
 
 }  // namespace

@@ -1,13 +1,13 @@
 // The forms in which the API takes recipes and statistics.
 import { isFileInput, readText } from './engine/files.js';
 import { BitpressError, messageOf } from './errors.js';
-import type { FileInput } from './types/common.js';
+import type { WholeFile } from './types/common.js';
 
 /** A built-in recipe's name, its rules, their JSON text, or a file that holds that. */
-export type RecipeInput = FileInput | object;
+export type RecipeInput = WholeFile | object;
 
 /** What `calibrate` returned, or a file in AI Edge Quantizer's form. */
-export type StatisticsInput = FileInput | object;
+export type StatisticsInput = WholeFile | object;
 
 const DEEPEST_RECIPE = 64;
 
@@ -40,8 +40,8 @@ export async function recipeJson(recipe: RecipeInput): Promise<unknown> {
   return checkNesting(value, name);
 }
 
-export function statisticsFile(statistics: StatisticsInput): FileInput;
-export function statisticsFile(statistics?: StatisticsInput): FileInput | undefined;
+export function statisticsFile(statistics: StatisticsInput): WholeFile;
+export function statisticsFile(statistics?: StatisticsInput): WholeFile | undefined;
 export function statisticsFile(statistics?: StatisticsInput) {
   if (statistics === undefined || isFileInput(statistics)) return statistics;
   return new TextEncoder().encode(JSON.stringify(statistics));

@@ -27,8 +27,8 @@ struct Target {
   std::optional<int32_t> batch_size;
   std::string oldest_runtime_version;       ///< "2.3.0"; empty for no bound.
   std::optional<uint64_t> max_arena_bytes;  ///< Only for a runtime that `uses_micro`.
-  /// The model is a section of a container. LiteRT-LM runs it, with a GPU back end and custom ops
-  /// of its own.
+  /// The model is a section of a container, or a bundle's decoder. LiteRT-LM runs it, with a GPU
+  /// back end and custom ops of its own.
   bool is_litert_lm = false;
 
   /// A container may meet either of LiteRT-LM's back ends, so its defaults suit both.

@@ -1,3 +1,4 @@
+import { decoderIn } from '../bundle/bundle.js';
 import { postTokenizer } from '../data/post.js';
 import { postFile } from '../engine/files.js';
 import { withEngine } from '../engine/job.js';
@@ -23,5 +24,8 @@ export async function generate(
     tokenizer: await postTokenizer(options.tokenizer),
   };
   const { maxTokens = 64 } = options;
-  return withEngine(options, (engine) => engine.run('generate', { files }, prompt, maxTokens));
+  return withEngine(options, async (engine) => {
+    const decoder = await decoderIn(engine, files.model);
+    return engine.run('generate', { files: { ...files, model: decoder } }, prompt, maxTokens);
+  });
 }

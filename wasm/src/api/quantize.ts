@@ -1,36 +1,44 @@
 import { host } from '#host';
-import { quantizeBundle } from '../bundle/quantize-bundle.js';
+import { openBundle } from '../bundle/bundle.js';
+import { type Quantized, quantizeBundle } from '../bundle/quantize-bundle.js';
 import { pathsIn, sideFilesIn } from '../data/post.js';
+import { heldContents, replyContents } from '../engine/contents.js';
 import { postFile } from '../engine/files.js';
 import { type Engine, withEngine } from '../engine/job.js';
-import { deliverBytes, deliverFile } from '../engine/reply-file.js';
+import { deliver } from '../engine/reply-file.js';
 import { BitpressError } from '../errors.js';
 import { recipeJson, statisticsFile } from '../inputs.js';
 import { verdictOptions } from '../jobs/judging.js';
 import { withPlainLinks } from '../jobs/plain-links.js';
-import { prepareSamples, quantizeAndCheck, type QuantizeRequest } from '../jobs/quantization.js';
+import { prepareSamples, quantizeAndCheck } from '../jobs/quantization.js';
 import { RuntimeGate } from '../jobs/runtime-gate.js';
 import { checkOptions, plainOptions } from '../options/option.js';
 import { QUANTIZE } from '../options/schema.js';
-import type { FileInput, Warning } from '../types/common.js';
+import type { FileInput } from '../types/common.js';
 import type { QuantizeOptions, QuantizeResult } from '../types/jobs.js';
 
-async function engineOptions(options: QuantizeOptions) {
-  const { recipe = 'auto', io, inputType = io, outputType = io } = options;
+function engineOptions(options: QuantizeOptions) {
+  const { io, inputType = io, outputType = io } = options;
   return {
     ...plainOptions(QUANTIZE, options),
     ...verdictOptions(options, options.validation ?? options.calibration),
-    ...{ recipe: await recipeJson(recipe), inputType, outputType },
+    ...{ inputType, outputType },
   };
 }
 
-async function quantizeModel<Options extends QuantizeOptions>(
+/** The result can be read until `engine` is given other work. `settings` go to the engine. */
+async function quantizeModel(
   engine: Engine,
-  request: QuantizeRequest,
-  options: Options,
-  warnings: Warning[],
-): Promise<QuantizeResult<Options>> {
-  const { model } = request.files;
+  model: FileInput,
+  asked: QuantizeOptions,
+  settings: { recipe: unknown; isForLiteRtLm?: boolean },
+): Promise<Quantized> {
+  const samples = asked.calibration ?? asked.validation;
+  const { options, warnings } = await withPlainLinks(engine, model, samples, asked);
+  const request = {
+    files: { model, statistics: statisticsFile(options.statistics) },
+    options: { ...engineOptions(asked), ...settings, links: options.links },
+  };
   const gate = await RuntimeGate.open(engine, model, options);
   const prepared = await prepareSamples(engine, model, request, options);
   prepared.warnings.push(...warnings);
@@ -38,13 +46,12 @@ async function quantizeModel<Options extends QuantizeOptions>(
   const { report, refusal, refusalKind, fileSize, bytes } = await gate.pass(
     prepared,
     (ruledOut) => {
-      const asked = { ...request, options: { ...request.options, calibrated, ruledOut } };
-      return quantizeAndCheck(engine, asked, prepared, options);
+      const next = { ...request, options: { ...request.options, calibrated, ruledOut } };
+      return quantizeAndCheck(engine, next, prepared, options);
     },
   );
   if (refusal) throw new BitpressError(refusalKind ?? 'degraded', refusal, report);
-  const delivery = bytes ? deliverBytes(bytes, options) : deliverFile(engine, fileSize, options);
-  return { model: await delivery, report };
+  return { contents: bytes ? heldContents(bytes) : replyContents(engine, fileSize), report };
 }
 
 /**
@@ -60,19 +67,17 @@ export async function quantize<Options extends QuantizeOptions>(
   const inputs = [model, options.recipe, statistics, ...sideFilesIn(options)];
   if (output)
     host.checkDistinct(output, [...inputs, ...pathsIn(calibration), ...pathsIn(validation)]);
-  const request = {
-    files: { model, statistics: statisticsFile(statistics) },
-    options: await engineOptions(options),
-  };
+  const recipe = await recipeJson(options.recipe ?? 'auto');
 
   const outcome = await withEngine(options, async (engine) => {
     await engine.useCores(options.jobs);
-    const file = await postFile(model, 'model');
-    const members = await engine.run('readBundle', file);
-    if (members) return { members, size: await engine.run('sizeOf', file) };
-    const linked = await withPlainLinks(engine, model, calibration ?? validation, options);
-    const asked = { ...request, options: { ...request.options, links: linked.options.links } };
-    return quantizeModel(engine, asked, linked.options, linked.warnings);
+    const bundle = await openBundle(engine, model);
+    if (bundle) return { bundle, size: await engine.run('sizeOf', await postFile(model, 'model')) };
+    const { contents, report } = await quantizeModel(engine, model, options, { recipe });
+    return { model: await deliver(contents, options), report };
   });
-  return 'members' in outcome ? quantizeBundle(outcome, options, quantize) : outcome;
+  if (!outcome.bundle) return outcome;
+  return quantizeBundle(outcome, options, (engine, member, own, isForLiteRtLm) =>
+    quantizeModel(engine, member, own, { recipe, isForLiteRtLm }),
+  );
 }

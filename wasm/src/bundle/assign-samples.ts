@@ -3,7 +3,7 @@ import { describeData } from '../api/data.js';
 import { isByName, isOneShot, isRandom } from '../data/post.js';
 import { badData, isBadData, quoteAll } from '../data/source.js';
 import type { DataInput, DescribeDataOptions } from '../types/data.js';
-import type { Member } from './members.js';
+import type { Member } from './bundle.js';
 
 const stemOf = (path: string) => path.replace(/^.*\/|\.tflite$/g, '');
 
@@ -35,8 +35,8 @@ export async function assignSamples(
   if (isOneShot(data)) badData(`The bundle has the models ${quoteAll(paths)}. ${advice}.`);
 
   const misfits = new Map<string, string>();
-  for (const [path, { bytes }] of models) {
-    await describeData(bytes, data, options).catch((error) => {
+  for (const [path, { file }] of models) {
+    await describeData({ posted: file }, data, options).catch((error) => {
       if (!isBadData(error)) throw error;
       misfits.set(path, `For '${path}': ${error.message}.`);
     });

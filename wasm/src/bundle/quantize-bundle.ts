@@ -1,19 +1,30 @@
 // Quantizes each model of a .task bundle as a job of its own, and packs the results as they were.
-import { callEngine } from '../engine/job.js';
-import { deliverBytes } from '../engine/reply-file.js';
+import { type Contents, heldContents } from '../engine/contents.js';
+import { type Engine, withEngine } from '../engine/job.js';
+import { deliver } from '../engine/reply-file.js';
 import { BitpressError } from '../errors.js';
 import { isAuto } from '../jobs/quantization.js';
-import type { Warning } from '../types/common.js';
+import type { FileInput, Warning } from '../types/common.js';
 import type { QuantizeOptions, QuantizeResult } from '../types/jobs.js';
 import type { Precision, Report, SectionReport } from '../types/report.js';
 import { assignSamples } from './assign-samples.js';
-import { type Member, modelsIn, writeBundle } from './members.js';
+import { type Bundle, LANGUAGE_MEMBERS, type Member, modelsIn, packBundle } from './bundle.js';
+
+export interface Quantized {
+  contents: Contents;
+  report: Report;
+}
 
 type ModelOptions = Omit<QuantizeOptions, 'output'>;
 type Quantize = (
-  model: Uint8Array,
+  engine: Engine,
+  model: FileInput,
   options: ModelOptions,
-) => Promise<{ model: Uint8Array; report: Report }>;
+  isForLiteRtLm: boolean,
+) => Promise<Quantized>;
+
+/** With its size, a model changes the padding after it, and past 4 GiB the headers. */
+const HEADER_GROWTH_BYTES = 256;
 
 /** They speak of samples, and so are not for a model that gets none. */
 const WITHOUT_SAMPLES: ModelOptions = {
@@ -43,6 +54,7 @@ function refuseUnfitOptions(
 }
 
 async function bundleReport(
+  engine: Engine,
   sections: SectionReport[],
   kept: Warning[],
   originalBytes: number,
@@ -58,8 +70,9 @@ async function bundleReport(
     name: `'${own.modelType}'`,
     verdict: own.report.verdict,
   }));
-  const { deciding, ...sentences } = (await callEngine('combineVerdicts', { options: { parts } }))
+  const { deciding, ...sentences } = (await engine.call('combineVerdicts', { options: { parts } }))
     .result;
+  const decoder = sections.find(({ modelType }) => modelType === LANGUAGE_MEMBERS.decoder)?.report;
   const versions = reports.map(({ minRuntimeVersion }) => minRuntimeVersion);
   const warnings = sections.flatMap((own) =>
     own.report.warnings.map(({ code, message }) => ({ code, message: about(own, message) })),
@@ -71,59 +84,100 @@ async function bundleReport(
     conversions: reports.reduce((sum, { conversions }) => sum + conversions, 0),
     warnings: [...kept, ...warnings],
     verdict: { ...reports[deciding].verdict, ...sentences },
+    ...(decoder && { search: decoder.search, advice: decoder.advice }),
   };
 }
 
+/** What a bundle of `maxBytes` leaves for its only model. */
+async function roomFor(engine: Engine, bundle: Bundle, model: Member, maxBytes: number) {
+  const emptied = new Map([[model, heldContents(new Uint8Array())]]);
+  const rest = (await packBundle(engine, bundle, emptied, {})).size + HEADER_GROWTH_BYTES;
+  if (rest < maxBytes) return maxBytes - rest;
+  throw new BitpressError(
+    'goal-not-met',
+    `No bundle is as small as ${maxBytes} bytes: the other members take ${rest}.`,
+  );
+}
+
+/** Gives the options of the model at a path, with the samples that are for it. */
+async function optionsByModel(models: Map<string, Member>, options: QuantizeOptions) {
+  const unlabelled = { ...options, labels: undefined };
+  const calibration = await assignSamples(models, options.calibration, unlabelled);
+  const validation = await assignSamples(models, options.validation, options);
+  return (path: string): ModelOptions => {
+    const isLeftOut =
+      calibration.size + validation.size > 0 && !calibration.has(path) && !validation.has(path);
+    return {
+      ...options,
+      ...(isLeftOut && WITHOUT_SAMPLES),
+      ...{ calibration: calibration.get(path), validation: validation.get(path) },
+      // A static recipe would else give int8 ports, which MediaPipe does not load.
+      io: options.io ?? 'float32',
+    };
+  };
+}
+
+function refuseAllKept(kept: BitpressError[]): never {
+  const { kind, report } = kept.find((error) => error.kind === 'degraded') ?? kept[0];
+  const reasons = kept.map(({ message }) => message).join(' ');
+  throw new BitpressError(kind, `No model of the bundle was quantized. ${reasons}`, report);
+}
+
 export async function quantizeBundle<Options extends QuantizeOptions>(
-  { members, size }: { members: Member[]; size: number },
+  { bundle, size }: { bundle: Bundle; size: number },
   options: Options,
   quantize: Quantize,
 ): Promise<QuantizeResult<Options>> {
-  const models = modelsIn(members);
+  const models = modelsIn(bundle);
   refuseUnfitOptions(options, models.size);
-  const calibration = await assignSamples(models, options.calibration, {
-    ...options,
-    labels: undefined,
-  });
-  const validation = await assignSamples(models, options.validation, options);
+  const optionsOf = await optionsByModel(models, options);
+  const { maxBytes, jobs, signal } = options;
   const sections: SectionReport[] = [];
   const kept: BitpressError[] = [];
-  for (const [index, [path, member]] of [...models].entries()) {
-    const samples = { calibration: calibration.get(path), validation: validation.get(path) };
-    const isLeftOut =
-      calibration.size + validation.size > 0 && !calibration.has(path) && !validation.has(path);
-    // A static recipe would else give int8 ports, which MediaPipe does not load.
-    const own = {
-      ...options,
-      ...(isLeftOut && WITHOUT_SAMPLES),
-      ...samples,
-      io: options.io ?? 'float32',
-      output: undefined,
-    };
+  const results = new Map<Member, Contents>();
+
+  /** Returns nothing for a model that is kept as it was. */
+  async function attempt(engine: Engine, [path, member]: [string, Member]) {
+    await engine.useCores(jobs);
+    const room = maxBytes && (await roomFor(engine, bundle, member, maxBytes));
+    const own = { ...optionsOf(path), maxBytes: room };
     try {
-      const { model, report } = await quantize(member.bytes, own);
-      member.bytes = model;
-      sections.push({ index, modelType: path, report });
+      const isDecoder = member.name === LANGUAGE_MEMBERS.decoder;
+      const { contents, report } = await quantize(engine, { posted: member.file }, own, isDecoder);
+      sections.push({ index: [...models.keys()].indexOf(path), modelType: path, report });
+      return contents;
     } catch (error) {
       if (!(error instanceof BitpressError)) throw error;
-      const named = new BitpressError(error.kind, `'${path}': ${error.message}`, error.report);
+      const share = error.kind === 'goal-not-met' && room ? `, which may take ${room} bytes` : '';
+      const message = `'${path}'${share}: ${error.message}`;
+      const named = new BitpressError(error.kind, message, error.report);
       if (error.kind !== 'unchanged' && !(error.kind === 'degraded' && isAuto(options)))
         throw named;
       kept.push(named);
+      return undefined;
     }
   }
-  if (sections.length === 0) {
-    const { kind, report } = kept.find((error) => error.kind === 'degraded') ?? kept[0];
-    const reasons = kept.map(({ message }) => message).join(' ');
-    throw new BitpressError(kind, `No model of the bundle was quantized. ${reasons}`, report);
+
+  // An engine holds its result only while its job lasts. So the largest model comes last and is
+  // streamed from its engine, and the results of the others wait in memory.
+  const largest = [...models].reduce((a, b) => (b[1].size >= a[1].size ? b : a));
+  for (const model of [...models].filter(([path]) => path !== largest[0])) {
+    await withEngine(options, async (engine) => {
+      const contents = await attempt(engine, model);
+      if (contents) results.set(model[1], heldContents(await deliver(contents, { signal })));
+    });
   }
-  const bytes = await writeBundle(members);
-  const warnings = kept.map(({ message }) => ({
-    code: 'model-kept',
-    message: `Kept as it was: ${message}`,
-  }));
-  return {
-    model: await deliverBytes(bytes, options),
-    report: await bundleReport(sections, warnings, size, bytes.length),
-  };
+  return withEngine(options, async (engine) => {
+    const contents = await attempt(engine, largest);
+    if (contents) results.set(largest[1], contents);
+    if (results.size === 0) refuseAllKept(kept);
+    const packed = await packBundle(engine, bundle, results, options);
+    const model = await deliver(packed, options);
+    const warnings = kept.map(({ message }) => ({
+      code: 'model-kept',
+      message: `Kept as it was: ${message}`,
+    }));
+    sections.sort((a, b) => a.index - b.index);
+    return { model, report: await bundleReport(engine, sections, warnings, size, packed.size) };
+  });
 }

@@ -123,6 +123,12 @@ function inflatingReader(packed: Reader, size: number, name: string, Stream: typ
   return { size, read, close: packed.close };
 }
 
+function dataOffsetOf(reader: Reader, { headerOffset }: Entry, zipName: string) {
+  const header = viewRange(reader, headerOffset, LOCAL_HEADER_BYTES, zipName);
+  const variable = header.getUint16(26, true) + header.getUint16(28, true);
+  return headerOffset + LOCAL_HEADER_BYTES + variable;
+}
+
 function openEntry(zip: DataFile, entry: Entry, name: string, Stream?: typeof Inflate): Reader {
   if (entry.encrypted) badData(`'${name}' is encrypted. Unpack the ZIP first.`);
   if (entry.method !== METHOD.stored && entry.method !== METHOD.deflated) {
@@ -130,9 +136,7 @@ function openEntry(zip: DataFile, entry: Entry, name: string, Stream?: typeof In
   }
   const reader = zip.open();
   try {
-    const header = viewRange(reader, entry.headerOffset, LOCAL_HEADER_BYTES, zip.name);
-    const variable = header.getUint16(26, true) + header.getUint16(28, true);
-    const start = entry.headerOffset + LOCAL_HEADER_BYTES + variable;
+    const start = dataOffsetOf(reader, entry, zip.name);
     readRange(reader, start + entry.packedSize, 0, zip.name);
     const packed: Reader = {
       size: entry.packedSize,
@@ -154,7 +158,14 @@ export interface ZipTotals {
   entries: number;
 }
 
-export async function listZip(zip: DataFile, used: ZipTotals): Promise<DataFile[]> {
+export interface ZipFile extends DataFile {
+  /** The CRC-32 that the directory gives. */
+  checksum: number;
+  /** Where its bytes lie in the ZIP, unless they are compressed. */
+  storedOffset(): number | undefined;
+}
+
+export async function listZip(zip: DataFile, used: ZipTotals): Promise<ZipFile[]> {
   const directory = withReader(zip, (reader) => readDirectory(reader, zip.name));
   let entries: Entry[];
   try {
@@ -184,6 +195,11 @@ export async function listZip(zip: DataFile, used: ZipTotals): Promise<DataFile[
       scope: zip.scope,
       path: [...zip.path, ...inside],
       open: () => guard(openEntry(zip, entry, name, Stream)),
+      checksum: entry.checksum,
+      storedOffset: () =>
+        entry.method === METHOD.stored
+          ? withReader(zip, (reader) => dataOffsetOf(reader, entry, zip.name))
+          : undefined,
     };
   });
 }

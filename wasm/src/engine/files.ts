@@ -2,13 +2,13 @@ import { host } from '#host';
 import { withOwnBuffer } from '../arrays.js';
 import { decodeText } from '../data/source.js';
 import { BitpressError, ioError } from '../errors.js';
-import type { FileInput, FileOutput } from '../types/common.js';
+import type { FileInput, FileOutput, WholeFile } from '../types/common.js';
 import type { Destination } from './host.js';
-import type { PostedFile } from './protocol.js';
+import type { ByteRange, PostedFile } from './protocol.js';
 
 const LARGEST_TEXT_BYTES = 2 ** 26;
 
-export const isFileInput = (value: unknown): value is FileInput =>
+export const isFileInput = (value: unknown): value is WholeFile =>
   typeof value === 'string' ||
   value instanceof Uint8Array ||
   value instanceof ArrayBuffer ||
@@ -23,11 +23,25 @@ export async function postFile(file: FileInput, role: string): Promise<PostedFil
     const { webkitRelativePath, name } = file as Partial<File>;
     return host.postBlob(file, webkitRelativePath || name || role);
   }
+  // A job notes its descriptor in the posted file, so each gets a copy.
+  if (file instanceof Object && 'posted' in file) return { ...(file.posted as PostedFile) };
   throw new BitpressError('bad-argument', `The ${role} must be a Uint8Array, a Blob or a path`);
 }
 
+/** A range of a file, as a file of its own. A path or a Blob is not read for it. */
+export async function partOf(
+  file: PostedFile,
+  { offset, size }: ByteRange,
+  name: string,
+): Promise<PostedFile> {
+  const end = offset + size;
+  if ('bytes' in file) return { name, bytes: withOwnBuffer(file.bytes.subarray(offset, end)) };
+  if ('blob' in file) return host.postBlob(file.blob.slice(offset, end), name);
+  return { name, path: file.path, range: { offset: (file.range?.offset ?? 0) + offset, size } };
+}
+
 /** A small text file, such as a recipe. A byte-order mark is dropped. */
-export async function readText(file: FileInput): Promise<string> {
+export async function readText(file: WholeFile): Promise<string> {
   let bytes;
   if (typeof file === 'string') bytes = await host.readPath(file, LARGEST_TEXT_BYTES);
   else

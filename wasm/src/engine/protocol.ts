@@ -4,12 +4,23 @@ import type { NdArray, Progress } from '../types/common.js';
 
 export type Build = 'simd' | 'relaxed';
 
+export interface ByteRange {
+  offset: number;
+  size: number;
+}
+
 /**
  * `key` identifies contents that cannot change, which the engine may then cache. `descriptor` is the
- * path as the job first opened it.
+ * path as the job first opened it, and `range` the part of it that is meant.
  */
-export type PostedFile = { name: string } & (
-  { bytes: Uint8Array } | { path: string; descriptor?: number } | { blob: Blob; key: number }
+export type PostedFile = {
+  name: string;
+  /** Of a bundle's decoder: the members that say how text is given to it. */
+  bundled?: { tokenizer?: PostedFile; metadata?: PostedFile };
+} & (
+  | { bytes: Uint8Array }
+  | { path: string; descriptor?: number; range?: ByteRange }
+  | { blob: Blob; key: number }
 );
 
 /** The inputs of one inference, in the order and types of the subgraph's inputs. */

@@ -1,7 +1,7 @@
 // Reads TFLite Micro's compression spec.
 import { isFileInput, readText } from '../engine/files.js';
 import { BitpressError, messageOf } from '../errors.js';
-import type { FileInput } from '../types/common.js';
+import type { WholeFile } from '../types/common.js';
 import type { CompressionSpec } from '../types/compression.js';
 
 /** `TensorRequest` of core/propose/compress/compress.h. */
@@ -67,7 +67,7 @@ function readEntry(entry: unknown, position: number): TensorRequest {
   };
 }
 
-async function parseYaml(file: FileInput): Promise<unknown> {
+async function parseYaml(file: WholeFile): Promise<unknown> {
   const [{ parse }, text] = await Promise.all([import('yaml'), readText(file)]);
   try {
     return parse(text, { merge: true });
@@ -76,7 +76,7 @@ async function parseYaml(file: FileInput): Promise<unknown> {
   }
 }
 
-export async function readSpec(spec: CompressionSpec | FileInput): Promise<TensorRequest[]> {
+export async function readSpec(spec: CompressionSpec | WholeFile): Promise<TensorRequest[]> {
   const { tensors } = fieldsOf(isFileInput(spec) ? await parseYaml(spec) : spec, 'The spec', [
     'tensors',
   ]);

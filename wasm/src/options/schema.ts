@@ -1,7 +1,7 @@
 // Every option once: its type, its bounds and its flag. The API's checks and types, the command's
 // flags and the page's fields all come from here, and plain values reach the engine by their names.
 import type { RecipeInput, StatisticsInput } from '../inputs.js';
-import type { FileInput, FileOutput, Progress } from '../types/common.js';
+import type { FileInput, FileOutput, Progress, WholeFile } from '../types/common.js';
 import type { CompressionSpec } from '../types/compression.js';
 import type { DataInput, NamedFile } from '../types/data.js';
 import type { Metric } from '../types/verdict.js';
@@ -385,7 +385,7 @@ export const COMPRESS = {
   ),
   /** In place of `bits`: the tensors and their widths, as an object or a YAML file. */
   spec: flag(
-    local<CompressionSpec | FileInput>('a spec or its file'),
+    local<CompressionSpec | WholeFile>('a spec or its file'),
     '--spec <file>',
     "the tensors to compress, in TFLite Micro's YAML",
   ),

@@ -24,8 +24,16 @@ export interface NdArray<Data extends TypedArray = TypedArray> {
   data: Data;
 }
 
+/** A model inside a bundle, as `modelsInBundle` gives it. It is read where it lies. */
+export interface FilePart {
+  /** Only Bitpress reads this. */
+  readonly posted: unknown;
+}
+
 /** A file's bytes, a Blob or File, or in Node a path. */
-export type FileInput = Uint8Array | ArrayBuffer | Blob | string;
+export type WholeFile = Uint8Array | ArrayBuffer | Blob | string;
+
+export type FileInput = WholeFile | FilePart;
 
 /** In Node a path, which is replaced only once the whole file is written. */
 export type FileOutput = string | WritableStream<Uint8Array> | FileSystemFileHandle;

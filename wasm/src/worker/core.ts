@@ -131,6 +131,7 @@ export class Core {
     return {
       size: reader.size,
       descriptor: reader.descriptor,
+      start: reader.start,
       tryRead: (offset: number, into: Uint8Array) => {
         try {
           reader.read(offset, into);

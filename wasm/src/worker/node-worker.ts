@@ -7,7 +7,8 @@ import { decodeImage } from './node-images.js';
 import type { Reader } from './reader.js';
 import { serve } from './serve.js';
 
-function openPath({ path, name, descriptor: held }: Extract<PostedFile, { path: string }>): Reader {
+function openPath(file: Extract<PostedFile, { path: string }>): Reader {
+  const { path, name, range, descriptor: held } = file;
   const attempt = <T>(action: () => T) => {
     try {
       return action();
@@ -21,10 +22,12 @@ function openPath({ path, name, descriptor: held }: Extract<PostedFile, { path: 
     closeSync(descriptor);
     throw ioError(`read '${name}'`, status.isDirectory() ? 'it is a folder' : 'it is not a file');
   }
+  const { offset: start, size } = range ?? { offset: 0, size: status.size };
   return {
-    size: status.size,
+    size,
     descriptor,
-    read: (offset, into) => attempt(() => readDescriptor(descriptor, offset, into)),
+    start,
+    read: (offset, into) => attempt(() => readDescriptor(descriptor, start + offset, into)),
     close: held === undefined ? () => closeSync(descriptor) : undefined,
   };
 }

@@ -5,6 +5,8 @@ export interface Reader {
   readonly size: number;
   /** In Node, of an open file, which the engine's threads then read for themselves. */
   readonly descriptor?: number;
+  /** Where the contents begin in the descriptor's file. */
+  readonly start?: number;
   /** Precondition: the range lies within `size`. */
   read(offset: number, into: Uint8Array): void;
   close?(): void;

@@ -1,14 +1,13 @@
 import { copyOf, withOwnBuffer } from '../arrays.js';
-import { readBundle } from '../bundle/members.js';
+import { listBundle } from '../bundle/members.js';
 import { Dataset, type Loaded } from '../data/dataset.js';
 import type { PostedData, SampleRef } from '../data/protocol.js';
-import { badData, readRange } from '../data/source.js';
+import { badData, postedDataFile, readRange, withReader } from '../data/source.js';
 import { isWindow } from '../data/text/decoder.js';
 import type { CallName } from '../engine/calls.js';
 import type { PostedFile, PostedRequest } from '../engine/protocol.js';
 import { classify } from './classify.js';
 import type { Core } from './core.js';
-import { openFile } from './reader.js';
 import { runSamples } from './run-samples.js';
 import { generate, textModel } from './text-model.js';
 
@@ -25,6 +24,7 @@ export function createTasks(core: Core) {
   const datasets = new Map<number, Dataset>();
   const datasetOf = (id: number) => datasets.get(id) as Dataset;
 
+  const dataFileOf = (file: PostedFile) => postedDataFile(file, [], core.host);
   const datasetFor = (model: PostedFile, data: PostedData) =>
     new Dataset(core.host, textModel(core, model, data.tokenizer), data);
 
@@ -64,8 +64,10 @@ export function createTasks(core: Core) {
       return readRange(reader, 0, reader.size, file.name);
     },
 
-    readBundle: (file: PostedFile) =>
-      readBundle({ name: file.name, path: [], scope: [], open: () => openFile(core.host, file) }),
+    readRange: (file: PostedFile, offset: number, size: number) =>
+      withReader(dataFileOf(file), (reader) => readRange(reader, offset, size, file.name)),
+
+    listBundle: (file: PostedFile) => listBundle(dataFileOf(file)),
 
     openData(id: number, model: PostedFile, data: PostedData) {
       datasets.get(id)?.close();

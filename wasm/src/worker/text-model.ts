@@ -13,8 +13,13 @@ export function textModel(core: Core, model: PostedFile, tokenizer?: PostedFile)
   const request = { files: { model } };
   let inspection: Inspection | undefined;
   const inspect = () => (inspection ??= core.call('inspect', request).result);
+  const fileOf = (file?: PostedFile) => file && postedDataFile(file, [], core.host);
   return {
-    given: tokenizer && postedDataFile(tokenizer, [], core.host),
+    given: fileOf(tokenizer),
+    bundled: {
+      tokenizer: fileOf(model.bundled?.tokenizer),
+      metadata: fileOf(model.bundled?.metadata),
+    },
     model: postedDataFile(model, [], core.host),
     ports: core.call('modelInterface', request).result,
     sections: () => inspect().container?.sections ?? [],

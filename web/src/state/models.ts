@@ -92,7 +92,7 @@ type Contents = Pick<OpenModel, 'inspection' | 'bundle' | 'compressed' | 'compre
 
 async function contentsOf(file: Blob, controls: JobControls): Promise<Contents> {
   const members = (await modelsInBundle(file, controls))?.map(
-    ({ name, contents }) => new File([contents as BlobPart], name),
+    ({ name, contents }) => new File([contents], name),
   );
   if (members?.length) {
     const [shown] = members;

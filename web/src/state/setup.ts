@@ -178,11 +178,11 @@ export class Setup {
     if (takers.length === 0)
       return { ...(await describeData(this.file, input, options)), model: this.file, input };
     const summaries = [];
-    for (const { name, contents } of byModel ? takers : takers.slice(0, 1)) {
-      const [model, own] = [new Blob([contents as BlobPart]), byModel?.get(name)?.input ?? input];
+    for (const { name, contents, file } of byModel ? takers : takers.slice(0, 1)) {
+      const own = byModel?.get(name)?.input ?? input;
       summaries.push({
-        ...(await describeData(model, own, options)),
-        model,
+        ...(await describeData(file, own, options)),
+        model: contents,
         input: own,
         member: name,
       });

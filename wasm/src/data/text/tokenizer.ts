@@ -1,4 +1,4 @@
-// Opens a tokenizer file, or the one in a .litertlm container.
+// Opens a tokenizer file, or the one in a .litertlm container or a .task bundle.
 import { BitpressError, messageOf } from '../../errors.js';
 import type { ModelInterface, SectionInfo } from '../../types/inspection.js';
 import { checkLimit, LIMITS } from '../limits.js';
@@ -34,6 +34,8 @@ export interface NamedTokenizer extends Tokenizer {
 export interface TokenizerPlaces {
   /** The caller's own, which comes before the container's. */
   given?: DataFile;
+  /** The members of the bundle that the model is in. */
+  bundled?: { tokenizer?: DataFile; metadata?: DataFile };
   model: DataFile;
   ports: ModelInterface;
   /** Empty for a plain .tflite file. */
@@ -69,9 +71,10 @@ async function parse(bytes: Uint8Array, title: string): Promise<Tokenizer> {
   return (await import('./hugging-face.js')).huggingFace(json);
 }
 
-async function readTokenizer({ given, model, ports }: TokenizerPlaces, title: string) {
+async function readTokenizer({ given, bundled, model, ports }: TokenizerPlaces, title: string) {
   try {
-    if (given) return await parse(readWhole(given), title);
+    const file = given ?? bundled?.tokenizer;
+    if (file) return await parse(readWhole(file), title);
     const place = ports.tokenizer as NonNullable<ModelInterface['tokenizer']>;
     const section = readPart(model, place);
     const isPacked = place.format === 'huggingface-zlib';
@@ -86,27 +89,37 @@ async function readTokenizer({ given, model, ports }: TokenizerPlaces, title: st
   }
 }
 
-export const hasTokenizer = ({ given, ports }: TokenizerPlaces) =>
-  (given ?? ports.tokenizer) !== undefined;
+export const hasTokenizer = ({ given, bundled, ports }: TokenizerPlaces) =>
+  (given ?? bundled?.tokenizer ?? ports.tokenizer) !== undefined;
+
+/** What names the start and stop tokens. A bundle's are pieces of its own tokenizer. */
+function readMetadata({ given, bundled, model, sections }: TokenizerPlaces) {
+  const file = given ? undefined : bundled?.metadata;
+  if (file) return { bytes: readWhole(file), title: `'${file.name}'` };
+  const section = sections().find(({ dataType }) => dataType === 'LlmMetadataProto');
+  const title = `The LlmMetadata section of '${model.name}'`;
+  return section && { bytes: readPart(model, section), title };
+}
 
 /** `subject` is what needs it: "The prompt". */
 export async function openTokenizer(
   places: TokenizerPlaces,
   subject: string,
 ): Promise<NamedTokenizer> {
-  const { given, model } = places;
+  const { model } = places;
   if (!hasTokenizer(places)) {
     badData(
       `${subject} is text, and the model comes with no tokenizer. Give its tokenizer.json or ` +
         'its SentencePiece model with --tokenizer (tokenizer)',
     );
   }
-  const title = given ? `tokenizer '${given.name}'` : `tokenizer in '${model.name}'`;
+  const file = places.given ?? places.bundled?.tokenizer;
+  const title = file ? `tokenizer '${file.name}'` : `tokenizer in '${model.name}'`;
   const tokenizer = await readTokenizer(places, title);
-  const metadata = places.sections().find(({ dataType }) => dataType === 'LlmMetadataProto');
+  const metadata = readMetadata(places);
   if (!metadata) return { ...tokenizer, title };
   const { withContainerTokens } = await import('./container-tokens.js');
-  return { ...withContainerTokens(tokenizer, readPart(model, metadata), model.name), title };
+  return { ...withContainerTokens(tokenizer, metadata.bytes, metadata.title), title };
 }
 
 /**
