@@ -9,6 +9,13 @@ import { judge } from '../../support/judge.mjs';
 
 const files = await exampleFiles();
 
+const shapes = Object.fromEntries(
+  ['shapes.tflite', 'shapes.zip'].map((name) => [
+    name,
+    readFileSync(join(projectRoot, 'web/example', name)),
+  ]),
+);
+
 const pagesIn = (folder: string) =>
   readdirSync(join(projectRoot, folder)).flatMap((name) =>
     name.endsWith('.md') ? join(folder, name) : [],
@@ -22,7 +29,7 @@ const blocks = ['.', 'docs'].flatMap(pagesIn).flatMap((page) => {
 });
 
 test.each(blocks)('the example at $place runs', async ({ code }) => {
-  const folder = folderWith({ ...files, 'example.mjs': code });
+  const folder = folderWith({ ...files, ...shapes, 'example.mjs': code });
   mkdirSync(join(folder, 'node_modules'));
   symlinkSync(projectRoot, join(folder, 'node_modules/bitpress'));
   const run = await runIn(folder, process.execPath, ['example.mjs']);
