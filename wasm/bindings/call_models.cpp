@@ -41,7 +41,14 @@ std::shared_ptr<const Model> Call::main_model(const char* name) const {
 }
 
 Companions Call::companions(const char* name) const {
-  return is_container(file(name)) ? read_companions(read_sections(file(name))) : Companions();
+  if (is_container(file(name))) return read_companions(read_sections(file(name)));
+  // A bundle's embedders come as files of their own, named after the decoder's.
+  const auto bundled = [&](const char* role) -> std::optional<Model> {
+    const std::string member = std::string(name) + "." + role;
+    if (!has_file(member.c_str())) return std::nullopt;
+    return read_model(file(member.c_str()));
+  };
+  return {.embedder = bundled("embedder"), .per_layer_embedder = bundled("perLayerEmbedder")};
 }
 
 void Call::reply_model(const Model& model) { reply_file(serialize(model)); }

@@ -53,8 +53,9 @@ void quantize_file(Call& call) {
   }
   const std::shared_ptr<const Model> model = call.model();
   const std::optional<Recipe> recipe = named_recipe(recipe_json(call));
-  const Quantized result = is_language_job({*model}, recipe, job)
-                               ? quantize_decoder({*model}, {}, file.size(), recipe, job)
+  const LanguageModel parts{*model, call.companions()};
+  const Quantized result = is_language_job(parts, recipe, job)
+                               ? quantize_decoder(parts, parts.companions, file.size(), recipe, job)
                                : quantize(*model, file.size(), recipe, job);
   reply_judged(call, result.report, result.refusal, result.refusal_kind);
   call.reply_model(result.model);

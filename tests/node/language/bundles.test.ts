@@ -10,6 +10,7 @@ import { expectRefusal, folderWith, named } from '../../support/data.ts';
 import { judge } from '../../support/judge.mjs';
 import {
   decoder,
+  embedder,
   prose,
   START_ID,
   TINY_DECODER,
@@ -145,4 +146,31 @@ test('a damaged member is refused by its checksum', async () => {
   const damaged = Uint8Array.from(original);
   damaged[original.length >> 1] ^= 1;
   await expectRefusal(quantize(damaged), 'bad-data', /PREFILL_DECODE' is damaged/);
+});
+
+test('a decoder reads text through the embedder beside it, and gets the bytes left', async () => {
+  const design = { starts: 'scalar', separateEmbedder: true } as const;
+  const parts = { [DECODER]: await decoder(design), TF_LITE_EMBEDDER: await embedder(design) };
+  const bundle = await bundleOf({ ...members, ...parts });
+  const { model: int8 } = await quantize(bundle, { recipe: 'dynamic_wi8_afp32' });
+  const maxBytes = int8.length - 10_000;
+  const options = { calibration: named('a.txt', prose(2000, 2)), allowDegraded: true };
+  const { model, report } = await quantize(bundle, { ...options, maxBytes });
+  expect(model.length).toBeLessThanOrEqual(maxBytes);
+  const bases = report.sections!.map(({ modelType, report }) => [modelType, report.verdict.basis]);
+  expect(bases).toEqual([
+    [DECODER, 'held-out'],
+    ['TF_LITE_EMBEDDER', 'synthetic'],
+  ]);
+  const file = join(folderWith({ 'a.task': bundle, 'b.task': model }), 'a.task');
+  const run = (path: string) => judge('language.run', { file: path, prompt, count: 2 });
+  expect((await generate(file, prompt, { maxTokens: 2 })).trim()).toBe((await run(file)).trim());
+  expect(await run(join(file, '../b.task'))).not.toBe('');
+});
+
+test('without text, the decoder of a bundle writes its own', async () => {
+  const options = { recipe: 'dynamic_wi4b32_afp32', effort: 'best', maxSamples: 8 } as const;
+  const { report } = await quantize(original, { ...options, allowDegraded: true });
+  expect(report.warnings.map(({ code }) => code)).toContain('own-text');
+  expect(report.search!.trials.length).toBeGreaterThan(0);
 });

@@ -3,7 +3,7 @@ import { describeData } from '../api/data.js';
 import { isByName, isOneShot, isRandom } from '../data/post.js';
 import { badData, isBadData, quoteAll } from '../data/source.js';
 import type { DataInput, DescribeDataOptions } from '../types/data.js';
-import type { Member } from './bundle.js';
+import { DECODER, type Member } from './bundle.js';
 
 const stemOf = (path: string) => path.replace(/^.*\/|\.tflite$/g, '');
 
@@ -31,6 +31,7 @@ export async function assignSamples(
       badData(`The bundle has no model '${name}'; it has ${quoteAll(paths)}`);
     return new Map(Object.entries(data).map(([name, own]) => [pathOf(name), own]));
   }
+  if (models.has(DECODER)) return new Map([[DECODER, data]]);
   if (isRandom(data) || paths.length === 1) return new Map(paths.map((path) => [path, data]));
   if (isOneShot(data)) badData(`The bundle has the models ${quoteAll(paths)}. ${advice}.`);
 

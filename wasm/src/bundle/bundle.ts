@@ -9,12 +9,8 @@ import type { FileInput, JobOptions } from '../types/common.js';
 import type { ListedMember, Listing } from './members.js';
 import { zipContents, type ZipEntry } from './zip-writer.js';
 
-/** The names under which MediaPipe and LiteRT-LM look for a language model's parts. */
-export const LANGUAGE_MEMBERS = {
-  decoder: 'TF_LITE_PREFILL_DECODE',
-  tokenizer: 'TOKENIZER_MODEL',
-  metadata: 'METADATA',
-};
+/** The name under which MediaPipe and LiteRT-LM look for a language model. */
+export const DECODER = 'TF_LITE_PREFILL_DECODE';
 
 export interface Member extends Omit<ListedMember, 'place' | 'inner'> {
   file: PostedFile;
@@ -36,10 +32,16 @@ async function locate({ leadingZeros, members: listed }: Listing, zip: PostedFil
     const size = isHeld ? place.length : place.size;
     members.push({ ...member, file, size, inner: inner && (await locate(inner, file)) });
   }
-  const [decoder, tokenizer, metadata] = Object.values(LANGUAGE_MEMBERS).map(
-    (wanted) => members.find(({ name }) => name === wanted)?.file,
-  );
-  if (decoder) decoder.bundled = { tokenizer, metadata };
+  const named = (wanted: string) => members.find(({ name }) => name === wanted)?.file;
+  const decoder = named(DECODER);
+  if (decoder) {
+    decoder.bundled = {
+      tokenizer: named('TOKENIZER_MODEL'),
+      metadata: named('METADATA'),
+      embedder: named('TF_LITE_EMBEDDER'),
+      perLayerEmbedder: named('TF_LITE_PER_LAYER_EMBEDDER'),
+    };
+  }
   return { leadingZeros, members };
 }
 
@@ -63,7 +65,7 @@ export function modelsIn({ members }: Bundle, prefix = ''): Map<string, Member> 
 /** The decoder of a bundle that holds one, and any other file as it is. */
 export async function decoderIn(engine: Engine, file: PostedFile): Promise<PostedFile> {
   const bundle = await openBundle(engine, { posted: file });
-  return bundle?.members.find(({ name }) => name === LANGUAGE_MEMBERS.decoder)?.file ?? file;
+  return bundle?.members.find(({ name }) => name === DECODER)?.file ?? file;
 }
 
 /** A header comes before its member, so the member is read once for this and once to be written. */

@@ -8,7 +8,7 @@ import type { FileInput, Warning } from '../types/common.js';
 import type { QuantizeOptions, QuantizeResult } from '../types/jobs.js';
 import type { Precision, Report, SectionReport } from '../types/report.js';
 import { assignSamples } from './assign-samples.js';
-import { type Bundle, LANGUAGE_MEMBERS, type Member, modelsIn, packBundle } from './bundle.js';
+import { type Bundle, DECODER, type Member, modelsIn, packBundle } from './bundle.js';
 
 export interface Quantized {
   contents: Contents;
@@ -40,7 +40,7 @@ const WITHOUT_SAMPLES: ModelOptions = {
 
 function refuseUnfitOptions(
   { statistics, maxBytes, io, inputType, outputType }: QuantizeOptions,
-  count: number,
+  models: Map<string, Member>,
 ) {
   const refuse = (message: string) => {
     throw new BitpressError('bad-argument', message);
@@ -48,8 +48,8 @@ function refuseUnfitOptions(
   if ([io, inputType, outputType].some((type) => type === 'int8' || type === 'int16')) {
     refuse('MediaPipe takes only float32 and uint8 inputs and outputs');
   }
-  if (count > 1 && (statistics !== undefined || maxBytes !== undefined)) {
-    refuse(`Statistics and a size to reach are for one model, and this bundle has ${count}`);
+  if (models.size > 1 && !models.has(DECODER) && (statistics ?? maxBytes) !== undefined) {
+    refuse(`Statistics and a size to reach are for one model, and this bundle has ${models.size}`);
   }
 }
 
@@ -72,7 +72,7 @@ async function bundleReport(
   }));
   const { deciding, ...sentences } = (await engine.call('combineVerdicts', { options: { parts } }))
     .result;
-  const decoder = sections.find(({ modelType }) => modelType === LANGUAGE_MEMBERS.decoder)?.report;
+  const decoder = sections.find(({ modelType }) => modelType === DECODER)?.report;
   const versions = reports.map(({ minRuntimeVersion }) => minRuntimeVersion);
   const warnings = sections.flatMap((own) =>
     own.report.warnings.map(({ code, message }) => ({ code, message: about(own, message) })),
@@ -88,9 +88,14 @@ async function bundleReport(
   };
 }
 
-/** What a bundle of `maxBytes` leaves for its only model. */
-async function roomFor(engine: Engine, bundle: Bundle, model: Member, maxBytes: number) {
-  const emptied = new Map([[model, heldContents(new Uint8Array())]]);
+/** What a bundle of `maxBytes` leaves for its last model, once the others have their `results`. */
+async function roomFor(
+  engine: Engine,
+  { bundle, results }: { bundle: Bundle; results: Map<Member, Contents> },
+  model: Member,
+  maxBytes: number,
+) {
+  const emptied = new Map([...results, [model, heldContents(new Uint8Array())]]);
   const rest = (await packBundle(engine, bundle, emptied, {})).size + HEADER_GROWTH_BYTES;
   if (rest < maxBytes) return maxBytes - rest;
   throw new BitpressError(
@@ -105,11 +110,14 @@ async function optionsByModel(models: Map<string, Member>, options: QuantizeOpti
   const calibration = await assignSamples(models, options.calibration, unlabelled);
   const validation = await assignSamples(models, options.validation, options);
   return (path: string): ModelOptions => {
-    const isLeftOut =
-      calibration.size + validation.size > 0 && !calibration.has(path) && !validation.has(path);
+    // Statistics and goals are the decoder's, even where it writes its own samples.
+    const isBesideDecoder = models.has(DECODER) && path !== DECODER;
+    const othersHaveSamples = isBesideDecoder || calibration.size + validation.size > 0;
+    const isLeftOut = othersHaveSamples && !calibration.has(path) && !validation.has(path);
     return {
       ...options,
       ...(isLeftOut && WITHOUT_SAMPLES),
+      ...(isBesideDecoder && { statistics: undefined }),
       ...{ calibration: calibration.get(path), validation: validation.get(path) },
       // A static recipe would else give int8 ports, which MediaPipe does not load.
       io: options.io ?? 'float32',
@@ -129,7 +137,7 @@ export async function quantizeBundle<Options extends QuantizeOptions>(
   quantize: Quantize,
 ): Promise<QuantizeResult<Options>> {
   const models = modelsIn(bundle);
-  refuseUnfitOptions(options, models.size);
+  refuseUnfitOptions(options, models);
   const optionsOf = await optionsByModel(models, options);
   const { maxBytes, jobs, signal } = options;
   const sections: SectionReport[] = [];
@@ -137,12 +145,11 @@ export async function quantizeBundle<Options extends QuantizeOptions>(
   const results = new Map<Member, Contents>();
 
   /** Returns nothing for a model that is kept as it was. */
-  async function attempt(engine: Engine, [path, member]: [string, Member]) {
+  async function attempt(engine: Engine, [path, member]: [string, Member], room?: number) {
     await engine.useCores(jobs);
-    const room = maxBytes && (await roomFor(engine, bundle, member, maxBytes));
     const own = { ...optionsOf(path), maxBytes: room };
     try {
-      const isDecoder = member.name === LANGUAGE_MEMBERS.decoder;
+      const isDecoder = path === DECODER;
       const { contents, report } = await quantize(engine, { posted: member.file }, own, isDecoder);
       sections.push({ index: [...models.keys()].indexOf(path), modelType: path, report });
       return contents;
@@ -158,18 +165,21 @@ export async function quantizeBundle<Options extends QuantizeOptions>(
     }
   }
 
-  // An engine holds its result only while its job lasts. So the largest model comes last and is
-  // streamed from its engine, and the results of the others wait in memory.
-  const largest = [...models].reduce((a, b) => (b[1].size >= a[1].size ? b : a));
-  for (const model of [...models].filter(([path]) => path !== largest[0])) {
+  // An engine holds its result only while its job lasts. So the decoder, or else the largest model,
+  // comes last and is streamed from its engine, and the results of the others wait in memory.
+  const last =
+    [...models].find(([path]) => path === DECODER) ??
+    [...models].reduce((a, b) => (b[1].size >= a[1].size ? b : a));
+  for (const model of [...models].filter(([path]) => path !== last[0])) {
     await withEngine(options, async (engine) => {
       const contents = await attempt(engine, model);
       if (contents) results.set(model[1], heldContents(await deliver(contents, { signal })));
     });
   }
   return withEngine(options, async (engine) => {
-    const contents = await attempt(engine, largest);
-    if (contents) results.set(largest[1], contents);
+    const room = maxBytes && (await roomFor(engine, { bundle, results }, last[1], maxBytes));
+    const contents = await attempt(engine, last, room);
+    if (contents) results.set(last[1], contents);
     if (results.size === 0) refuseAllKept(kept);
     const packed = await packBundle(engine, bundle, results, options);
     const model = await deliver(packed, options);

@@ -15,8 +15,8 @@ export interface ByteRange {
  */
 export type PostedFile = {
   name: string;
-  /** Of a bundle's decoder: the members that say how text is given to it. */
-  bundled?: { tokenizer?: PostedFile; metadata?: PostedFile };
+  /** Of a bundle's decoder: the members that it needs to read text. */
+  bundled?: { [Role in 'tokenizer' | 'metadata' | 'embedder' | 'perLayerEmbedder']?: PostedFile };
 } & (
   | { bytes: Uint8Array }
   | { path: string; descriptor?: number; range?: ByteRange }

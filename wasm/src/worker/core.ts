@@ -25,6 +25,16 @@ function mapValues<From, To>(record: Record<string, From> = {}, convert: (value:
   return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, convert(value)]));
 }
 
+/** Adds the embedders of a bundle's decoder, under the names that `Call::companions` looks for. */
+function withEmbedders(files: Record<string, PostedFile> = {}) {
+  const all = { ...files };
+  for (const [name, { bundled }] of Object.entries(files)) {
+    for (const role of ['embedder', 'perLayerEmbedder'] as const)
+      if (bundled?.[role]) all[`${name}.${role}`] = bundled[role];
+  }
+  return all;
+}
+
 export class Core {
   private readonly openReaders: Reader[] = [];
   private readFailure?: unknown;
@@ -70,7 +80,7 @@ export class Core {
   private lendRequest(request: PostedRequest) {
     this.readFailure = undefined;
     return {
-      files: mapValues(request.files, (file) => this.lendFile(file)),
+      files: mapValues(withEmbedders(request.files), (file) => this.lendFile(file)),
       options: request.options ?? '{}',
       arrays: request.arrays?.map(this.lendArray),
       sampleSets: mapValues(request.sampleSets, (samples) =>

@@ -30,7 +30,8 @@ export function textModel(core: Core, model: PostedFile, tokenizer?: PostedFile)
 /** Each token reads all the weights, and a browser reads a Blob far more slowly than memory. */
 export function heldIfSmall(core: Core, file: PostedFile): PostedFile {
   if (!('blob' in file) || file.blob.size > MOST_HELD_BYTES) return file;
-  return { name: file.name, bytes: readRange(core.open(file), 0, file.blob.size, file.name) };
+  const { name, bundled, blob } = file;
+  return { name, bundled, bytes: readRange(core.open(file), 0, blob.size, name) };
 }
 
 export async function generate(
