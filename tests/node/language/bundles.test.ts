@@ -86,7 +86,7 @@ test('a path, a Blob, bytes and compressed members give the same bundle', async 
   const { model } = await quantize(original, options);
   const path = join(folderWith({ 'a.task': original }), 'a.task');
   const deflated = Buffer.concat([new Uint8Array(4), zipSync(members)]);
-  for (const input of [path, new Blob([original as BlobPart]), deflated])
+  for (const input of [path, new Blob([Uint8Array.from(original)]), deflated])
     expect((await quantize(input, options)).model).toEqual(model);
 });
 
