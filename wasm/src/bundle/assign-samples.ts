@@ -3,7 +3,7 @@ import { describeData } from '../api/data.js';
 import { isByName, isOneShot, isRandom } from '../data/post.js';
 import { badData, isBadData, quoteAll } from '../data/source.js';
 import type { DataInput, DescribeDataOptions } from '../types/data.js';
-import type { Member } from './members.js';
+import { DECODER, type Member } from './bundle.js';
 
 const stemOf = (path: string) => path.replace(/^.*\/|\.tflite$/g, '');
 
@@ -31,12 +31,13 @@ export async function assignSamples(
       badData(`The bundle has no model '${name}'; it has ${quoteAll(paths)}`);
     return new Map(Object.entries(data).map(([name, own]) => [pathOf(name), own]));
   }
+  if (models.has(DECODER)) return new Map([[DECODER, data]]);
   if (isRandom(data) || paths.length === 1) return new Map(paths.map((path) => [path, data]));
   if (isOneShot(data)) badData(`The bundle has the models ${quoteAll(paths)}. ${advice}.`);
 
   const misfits = new Map<string, string>();
-  for (const [path, { bytes }] of models) {
-    await describeData(bytes, data, options).catch((error) => {
+  for (const [path, { file }] of models) {
+    await describeData({ posted: file }, data, options).catch((error) => {
       if (!isBadData(error)) throw error;
       misfits.set(path, `For '${path}': ${error.message}.`);
     });

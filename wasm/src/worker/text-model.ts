@@ -13,8 +13,13 @@ export function textModel(core: Core, model: PostedFile, tokenizer?: PostedFile)
   const request = { files: { model } };
   let inspection: Inspection | undefined;
   const inspect = () => (inspection ??= core.call('inspect', request).result);
+  const fileOf = (file?: PostedFile) => file && postedDataFile(file, [], core.host);
   return {
-    given: tokenizer && postedDataFile(tokenizer, [], core.host),
+    given: fileOf(tokenizer),
+    bundled: {
+      tokenizer: fileOf(model.bundled?.tokenizer),
+      metadata: fileOf(model.bundled?.metadata),
+    },
     model: postedDataFile(model, [], core.host),
     ports: core.call('modelInterface', request).result,
     sections: () => inspect().container?.sections ?? [],
@@ -25,7 +30,8 @@ export function textModel(core: Core, model: PostedFile, tokenizer?: PostedFile)
 /** Each token reads all the weights, and a browser reads a Blob far more slowly than memory. */
 export function heldIfSmall(core: Core, file: PostedFile): PostedFile {
   if (!('blob' in file) || file.blob.size > MOST_HELD_BYTES) return file;
-  return { name: file.name, bytes: readRange(core.open(file), 0, file.blob.size, file.name) };
+  const { name, bundled, blob } = file;
+  return { name, bundled, bytes: readRange(core.open(file), 0, blob.size, name) };
 }
 
 export async function generate(
