@@ -5,7 +5,6 @@
 
 #include "core/base/error.h"
 #include "core/format/model/decode.h"
-#include "core/run/calibrate/finite.h"
 #include "core/run/runtime/memory_plan.h"
 
 namespace bitpress {
@@ -84,7 +83,7 @@ Transcriber::Transcriber(const Shared& shared, const DecodingRules& rules)
 
 Array Transcriber::encode(const Sample& sample) {
   const TensorRef states{shared_.ports.encoder, shared_.ports.states};
-  feed_finite(encoder_, sample);
+  feed(encoder_, sample);
   encoder_.invoke(states.subgraph);
   const Value& value = encoder_.value(states);
   Memory reals(uint64_t{value.elements} * sizeof(float));
