@@ -69,10 +69,15 @@ describe('.npy', () => {
     await refused((await npy()).subarray(0, 300), /'s.npy' is cut short.*\[5, 2, 4, 3\]/);
     await refused(await npy({ dtype: 'U4' }), /NumPy type 'U4'/);
     await refused(await npy({ dtype: 'c8' }), /is float32, but .* is complex64/);
-    await refused('', /is empty/);
     await refused('<html>', /not what its extension says/);
     await refused('version https://git-lfs.github.com/spec/v1', /Git LFS pointer/);
   });
+
+  test.for(['npy', 'npz', 'csv', 'tsv', 'json', 'jsonl', 'txt', 'png', 'wav', 'zip', 'bin'])(
+    'says of an empty .%s file that it is empty',
+    (extension) =>
+      expectRefusal(read(named(`s.${extension}`, '')), 'bad-data', /'s\.\w+' is empty/),
+  );
 
   test('toNpy writes what NumPy reads', async () => {
     for (const own of [array, counting([3]), counting([])]) {

@@ -169,6 +169,7 @@ export async function discover(
   }
 
   async function visit(file: DataFile, isChosen: boolean, depth: number) {
+    if (isChosen && startOf(file) === '') badData(`'${file.name}' is empty`);
     const noteFault = (error: unknown) => {
       if (isChosen || !isBadData(error)) throw error;
       found.faults.push(error);
