@@ -12,7 +12,7 @@ const SHARE = { samples: 16, bytes: 2 ** 21 };
 const WINDOWS_A_BATCH = 16;
 
 /** For work that only looks at each sample. It bounds what crosses to the worker at once. */
-const LOOKED_AT_ONCE = { samples: 4096, bytes: 2 ** 24 };
+const LOOKED_AT_ONCE = { samples: 4096, bytes: 2 ** 22 };
 
 export interface BatchedWork {
   stage: string;
