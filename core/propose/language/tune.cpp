@@ -127,7 +127,7 @@ class DecoderTuner {
   /// The last fit, on all the windows.
   Candidate finished(const Recipe& recipe) {
     progress_.tell(1);
-    const Candidate rounded{best_.model, recipe, best_.statistics};
+    Candidate rounded{best_.model, recipe, best_.statistics};
     // The bar that the last fit must pass: the same model, rounded to nearest.
     const Methods transforms = Methods()
                                    .with(Method::Rotation, methods_.has(Method::Rotation))
