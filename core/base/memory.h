@@ -40,6 +40,7 @@ class Memory {
 
  private:
   struct Release {
+    size_t margin;  ///< From the start of the allocation to the aligned block.
     void operator()(uint8_t* block) const;
   };
 
