@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { inspect, inspectCompression, quantize, readLookupTables } from 'bitpress';
+import { checkTarget, inspect, inspectCompression, quantize, readLookupTables } from 'bitpress';
 import { strFromU8, unzipSync } from 'fflate';
 import { describe, expect, test } from 'vitest';
 import { rule, staticRange } from '../support/rules.js';
@@ -19,6 +19,22 @@ describe('deploying', () => {
     await user.quantize();
     await textOf(user.card('Summary')).toMatch(/Needs about [\d.]+ kB of RAM/);
     expect((await user.downloadJson('Report')).footprint.cycles).toBeGreaterThan(0);
+  });
+
+  test('for an Ethos-U, compressing clusters the weights and writes no tables', async () => {
+    const user = await visit();
+    await user.openExample();
+    await user.pick('Microcontroller');
+    await user.field("The microcontroller's NPU").selectOption('With an Ethos-U55');
+    await user.quantize(INT8);
+    const plain = await user.downloadJson('Report');
+    await user.tab('Deploy');
+    await user.choose('Index width', '5 bits, 32 values');
+    await user.makeResult(() => user.button('Compress').click());
+    await textOf(user.card('Compressed tensors')).toContain('for Vela to compress');
+    const { footprint } = await user.downloadJson('Report');
+    expect(footprint.flashBytes).toBeLessThan(plain.footprint.flashBytes);
+    expect((await checkTarget(await user.download(), 'ethos-u55')).problems).toEqual([]);
   });
 
   test('a model is checked for TFLite Micro, compressed and handed over as C', async () => {

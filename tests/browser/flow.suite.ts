@@ -10,8 +10,31 @@ import {
   expectToAgreeWithExample,
   fileOf,
   folderOf,
+  unlabelledPictures,
 } from './files.js';
+import { slowModel } from './models.js';
 import { INT8, PASSED, PATIENCE, textOf, visit } from './visit.js';
+
+/** Runs in the page, which is told that it has three cores. */
+function countPoolThreads() {
+  const counts = { mostAtOnce: 0, failed: 0 };
+  const running = new Set<Worker>();
+  Object.defineProperty(navigator, 'hardwareConcurrency', { value: 3 });
+  Object.assign(window, { poolThreads: counts });
+  window.Worker = class extends Worker {
+    constructor(url: string | URL, options?: WorkerOptions) {
+      super(url, options);
+      if (!String(url).includes('pool-thread')) return;
+      counts.mostAtOnce = Math.max(counts.mostAtOnce, running.add(this).size);
+      this.addEventListener('error', () => counts.failed++);
+    }
+
+    override terminate() {
+      running.delete(this);
+      super.terminate();
+    }
+  };
+}
 
 describe('quantizing in the page', () => {
   test('a dropped model and .npy give a download that agrees with the float model in LiteRT', async () => {
@@ -127,6 +150,7 @@ describe('quantizing in the page', () => {
       onTestFinished(() => firefox.close().finally(site.stop));
       const page = await firefox.newPage();
       page.setDefaultTimeout(PATIENCE.timeout);
+      await page.evaluateOnNewDocument(countPoolThreads);
       await page.goto(site.url);
       const shown = (text: string) =>
         page.waitForFunction((words) => document.body.innerText.includes(words), {}, text);
@@ -154,6 +178,20 @@ describe('quantizing in the page', () => {
       const file = downloads('shapes_auto.tflite');
       await expect.poll(() => statSync(file).size, PATIENCE).toBeGreaterThan(0);
       await expectToAgreeWithExample(readFileSync(file));
+
+      // A job starts no threads in its first moments, so it takes a slower model to see them.
+      await page.reload();
+      await (await page.waitForSelector('input[type=file]'))!.uploadFile(
+        fileOf('slow.tflite', await slowModel(2)),
+        ...Object.entries(unlabelledPictures(8)).map(([name, png]) => fileOf(name, png)),
+      );
+      await shown('8 samples');
+      await page.select('[aria-label="Pixel range in training"]', '1');
+      await page.waitForSelector('.setup-action .button:not([aria-disabled])');
+      await press('Quantize');
+      await page.waitForSelector('[aria-label="Summary"]');
+      const threads = await page.evaluate('poolThreads');
+      expect(threads).toEqual({ mostAtOnce: hasThem ? 3 : 0, failed: 0 });
     },
   );
 });

@@ -127,3 +127,21 @@ describe('dropped files', () => {
     },
   );
 });
+
+test('the data view says what was read of a table, and what was left out', async () => {
+  const rows = Array.from(
+    { length: 30 },
+    (_, row) => `<b>${row}</b>,${row % 7},${row % 5},${row / 9}`,
+  );
+  const table = ['# From the logger', '<i>id</i>,heat,flow,load', ...rows].join('\n');
+  const user = await visit();
+  await user.open(30, fileOf('net.tflite', await denseModel(1, '', 3)), fileOf('log.csv', table));
+  await user.tab('Data');
+  const read = user.card('What was read').getByRole('group', { name: 'log.csv' });
+  await read.waitFor();
+  expect(await read.getByRole('definition').allInnerTexts()).toEqual([
+    '30, below the header on line 2',
+    'heat, flow, load',
+    'Columns: <i>id</i>\nComment lines: 1',
+  ]);
+});

@@ -23,11 +23,11 @@ export function denseModel(seed: number, prefix = '', inputs = FEATURES) {
 export const denseSamples = (seed: number, count = SAMPLES, magnitude = 1) =>
   toNpy(randomArray([count, FEATURES], seededRandom(seed), -magnitude, magnitude));
 
-/** Takes the example's pictures, and minutes to calibrate on them. */
-export function slowModel() {
+/** Takes the example's pictures, and with all its layers minutes to calibrate on them. */
+export function slowModel(layers = 12) {
   const graph = new Graph(1);
   let layer = graph.input([1, 256, 256, 3]);
-  for (let depth = 0; depth < 12; depth++) {
+  for (let depth = 0; depth < layers; depth++) {
     const weights = graph.random([48, 3, 3, depth === 0 ? 3 : 48]);
     layer = graph.op('CONV_2D', [layer, weights, graph.random([48])], [1, 256, 256, 48], SAME);
   }
@@ -131,6 +131,32 @@ export function maskModel(asIndices = false) {
       .build();
   }
   return graph.output(graph.op('SOFTMAX', [scores], shape, { beta: 1 })).build();
+}
+
+export const BOX = { left: 0.25, top: 0.125, right: 0.75, bottom: 0.375 };
+
+/**
+ * A detector with 32 anchors and two classes, which finds `BOX` as class 1 whatever the picture.
+ * It packs centres and sizes in `unit`s of the picture's side. With `findsSecond`, it also finds
+ * the lower half as class 0.
+ */
+export function boxModel(unit: number, findsSecond = true) {
+  const graph = new Graph(14);
+  const { left, top, right, bottom } = BOX;
+  const rows = Array.from({ length: 32 }, () => [0.9, 0.9, 0.1, 0.1, 0.01, 0.01]);
+  rows[3] = [(left + right) / 2, (top + bottom) / 2, right - left, bottom - top, 0.01, 0.9];
+  if (findsSecond) rows[7] = [0.5, 0.75, 1, 0.5, 0.7, 0.01];
+  const fields = rows.flatMap((row) => row.map((value, at) => (at < 4 ? unit * value : value)));
+  const operands = [graph.input([1, 16, 16, 3]), graph.random([6 * 32, 16 * 16 * 3], {}, 1e-5)];
+  const flat = graph.op(
+    'FULLY_CONNECTED',
+    [...operands, graph.constant([6 * 32], fields)],
+    [1, 6 * 32],
+  );
+  const shape = [1, 32, 6];
+  return graph
+    .output(graph.op('RESHAPE', [flat, graph.constant([3], shape, { type: 'int32' })], shape))
+    .build();
 }
 
 /** A chain of ADD ops with a constant each: twice as many tensors, and one. */

@@ -4,7 +4,15 @@ import { describe, expect, test } from 'vitest';
 import { dynamic, rule } from '../support/rules.js';
 import { shownCommand } from './command.js';
 import { EXAMPLE_MODEL, EXAMPLE_ZIP, expectToAgreeWithExample, fileOf, folderOf } from './files.js';
-import { denseModel, denseSamples, SAMPLES, smoothSamples, twoSignatureModel } from './models.js';
+import {
+  denseModel,
+  denseSamples,
+  gridSamples,
+  SAMPLES,
+  smoothSamples,
+  twoSignatureModel,
+  unevenModel,
+} from './models.js';
 import { INT4, INT8, textOf, visit } from './visit.js';
 
 const EXAMPLE_FILES = {
@@ -19,6 +27,8 @@ async function tensorsOf(model: Uint8Array) {
     outputTypes: operators.map(({ op, outputs }) => `${op} ${tensors[outputs[0]].type}`),
   };
 }
+
+const CHART = 'Accuracy against size and speed';
 
 describe('recipes', () => {
   test('the editor shows what a rule matches, and the command it shows makes the same file', async () => {
@@ -176,7 +186,7 @@ describe('recipes', () => {
     await user.quantize(INT4);
     await user.makeResult(() => user.button('Measure the curve').click());
     const { search } = await user.downloadJson('Report');
-    const card = user.card('Size against error');
+    const card = user.card(CHART);
     const points = await card.getByRole('listitem', { includeHidden: true }).allTextContents();
     const measured = points.filter((text) => !text.includes(', estimated: '));
     expect(measured).toEqual([
@@ -196,6 +206,35 @@ describe('recipes', () => {
     const picked = await user.download();
     expect(picked.length).toBe(largest.bytes);
     await expectToAgreeWithExample(picked);
+  });
+
+  test("the chart has Automatic's candidates, by size and by speed, and makes a chosen one", async () => {
+    const user = await visit();
+    await user.open(
+      SAMPLES,
+      fileOf('net.tflite', await unevenModel()),
+      fileOf('x.npy', gridSamples()),
+    );
+    await user.quantize();
+    const { auto } = await user.downloadJson('Report');
+    const others = auto.candidates.filter((one: any) => !one.chosen && 'worstSnrDb' in one);
+    const card = user.card(CHART);
+    await card.getByText('The points as a list').click();
+    const points = card.getByRole('listitem');
+    expect(await points.count()).toBe(others.length + 1);
+
+    const [{ name, bytes, worstSnrDb, expectedSpeed }] = others;
+    await user.pick('Browser speed');
+    const point = points.filter({ hasText: new RegExp(`tried by Automatic: ${name}$`) });
+    await textOf(point).toContain("the original's speed");
+    expect(parseFloat(await point.innerText()) / expectedSpeed.webAssembly).toBeCloseTo(1, 1);
+    await point.getByRole('button').click();
+    await user.makeResult(() => user.button('Make this model').click());
+    expect((await user.downloadJson('Report')).bytes).toBe(bytes);
+    expect(await user.snr()).toBeCloseTo(worstSnrDb, 0);
+    const listed = await card.getByRole('listitem', { includeHidden: true }).allTextContents();
+    expect(listed.length).toBe(others.length + 1);
+    expect(listed.filter((text) => text.includes(', measured: ')).length).toBe(2);
   });
 
   test('a name typed as the page shows it is offered as a rule for that layer alone', async () => {

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { speedOf, steadyTiming } from '../../web/src/lib/timing.js';
 import { fileOf, folderOf, unlabelledPictures } from './files.js';
-import { denseSamples, maskModel, regressionModel, SAMPLES } from './models.js';
+import { BOX, boxModel, denseSamples, maskModel, regressionModel, SAMPLES } from './models.js';
 import { INT8, PASSED, textOf, visit } from './visit.js';
 
 describe('results', () => {
@@ -66,6 +66,36 @@ describe('results', () => {
     const figure = user.card('Where they differ').getByRole('figure').first();
     const mask = await figure.getByRole('img', { name: /^Original's output/ }).boundingBox();
     expect(await figure.getByRole('img', { name: 'The input' }).boundingBox()).toEqual(mask);
+  });
+
+  test.each([1, 16])("both models' boxes lie on the picture, with a side of %i", async (unit) => {
+    const user = await visit();
+    await user.open(
+      20,
+      fileOf('boxes.tflite', await boxModel(unit)),
+      folderOf(unlabelledPictures(20))(),
+    );
+    await user.choose('Pixel range in training', '0 to 1');
+    await user.drop(fileOf('worse.tflite', await boxModel(unit, false)));
+    await user.button('Remove worse.tflite').waitFor();
+    await user.tab('Results');
+    await user.makeResult(() => user.button('Compare with boxes.tflite').click());
+    const figures = user.card('Where they differ').getByRole('figure');
+    const [original, result] = [figures.nth(0), figures.nth(1)];
+    await textOf(original).toMatch(
+      /^Class 1 0.90\s+lost: Class 0 0.70\s+Original: 2 boxes, 1 lost$/,
+    );
+    await textOf(result).toMatch(/^Class 1 0.90\s+Result: 1 box$/);
+    const picture = (await result.getByRole('img').boundingBox())!;
+    const box = (await result.getByRole('listitem').boundingBox())!;
+    expect({
+      left: (box.x - picture.x) / picture.width,
+      top: (box.y - picture.y) / picture.height,
+      right: (box.x + box.width - picture.x) / picture.width,
+      bottom: (box.y + box.height - picture.y) / picture.height,
+    }).toEqual(
+      Object.fromEntries(Object.entries(BOX).map(([edge, at]) => [edge, expect.closeTo(at, 2)])),
+    );
   });
 
   test('a regression gets a scatter of the result against the original', async () => {

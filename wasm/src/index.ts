@@ -1,5 +1,7 @@
 export { BitpressError, type ErrorKind } from './errors.js';
+export { isEthosU } from './runtimes.js';
 
+export * from './api/boxes.js';
 export * from './api/compression.js';
 export * from './api/engine-info.js';
 export * from './api/estimate.js';
@@ -12,6 +14,7 @@ export * from './api/run.js';
 export * from './api/statistics.js';
 export * from './api/target.js';
 
+export type * from './types/boxes.js';
 export type * from './types/common.js';
 export type * from './types/inspection.js';
 export type * from './types/interface.js';

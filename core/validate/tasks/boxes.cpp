@@ -110,11 +110,13 @@ std::pair<float, int32_t> BoxLayout::score_of(std::span<const float> all, size_t
   const float first = at(all, box, kScoreField);
   if (has_class_index_)
     return {first, static_cast<int32_t>(std::clamp(std::round(at(all, box, 5)), -1e9F, 1e9F))};
-  size_t best = has_objectness_ ? 5 : kScoreField;
+  const size_t first_class = has_objectness_ ? 5 : kScoreField;
+  size_t best = first_class;
   for (size_t field = best + 1; field < scores_end_; ++field) {
     if (at(all, box, field) > at(all, box, best)) best = field;
   }
-  return {at(all, box, best) * (has_objectness_ ? first : 1), static_cast<int32_t>(best)};
+  return {at(all, box, best) * (has_objectness_ ? first : 1),
+          static_cast<int32_t>(best - first_class)};
 }
 
 std::vector<FoundBox> BoxLayout::read(const Observation& seen, bool is_result, float least) const {

@@ -49,4 +49,14 @@ class BoxLayout {
 /// Leaves out each box that a better one of its class mostly covers, as applications do.
 std::vector<FoundBox> without_repeats(std::vector<FoundBox> best_first);
 
+struct CountedBox {
+  FoundBox box;
+  bool is_matched = false;  ///< The other model finds it too.
+};
+
+/// The boxes of the result or of the original that the verdict counts, best first, with those that
+/// stand for one of the other model's.
+std::vector<CountedBox> counted_boxes(const BoxLayout& layout, const Observation& seen,
+                                      bool is_result);
+
 }  // namespace bitpress

@@ -104,6 +104,18 @@ Assessment assess(const Tally& tally, const Demands& demands) {
 }  // namespace
 }  // namespace detections
 
+std::vector<CountedBox> counted_boxes(const BoxLayout& layout, const Observation& seen,
+                                      bool is_result) {
+  const std::vector<FoundBox> others = layout.read(seen, !is_result, detections::kFaintScore);
+  std::vector<CountedBox> counted;
+  for (FoundBox& box : without_repeats(layout.read(seen, is_result, findings::kNearScore))) {
+    const float other_score = detections::match_of(box, others).score;
+    if (box.score > findings::kNearScore && std::max(box.score, other_score) > findings::kSureScore)
+      counted.push_back({std::move(box), other_score > findings::kNearScore});
+  }
+  return counted;
+}
+
 Task detections_task() {
   return {OutputKind::Detections, detections::add, detections::recognize, detections::assess,
           findings::has_one_answer};

@@ -1,5 +1,5 @@
 // What the graph says of an output, and the caller's word on it. tests/native/validate has the tasks.
-import { type NdArray, quantize, toNpy, validate } from 'bitpress';
+import { compareBoxes, type NdArray, quantize, run, toNpy, validate } from 'bitpress';
 import { expect, test } from 'vitest';
 import { bitpress } from '../../support/command.js';
 import { expectRefusal, folderWith } from '../../support/data.js';
@@ -138,6 +138,26 @@ test('the caller can say what an output is, in the module and the command', asyn
     "Judged 'last' as ranking\n",
   );
   expect(await bitpress(folder, `${line} boxes`)).toMatchObject({ code: 2 });
+});
+
+test("a post-processing op's boxes are given with x first, as the verdict counts them", async () => {
+  const source = await postProcessedDetector();
+  const all = (await run(source, calibration)) as NdArray<Float32Array>[][];
+  const reference = all.find(([, , scores]) => scores.data[0] > 0.5)!;
+  const [top, left, bottom, right] = reference[0].data;
+  const blind = reference.with(2, { ...reference[2], data: new Float32Array(20) });
+  for (const [outputs, matched] of [
+    [reference, true],
+    [blind, false],
+  ] as const) {
+    const [boxes, ...more] = await compareBoxes(source, { reference, outputs });
+    expect([boxes.output, more]).toEqual([0, []]);
+    const score = reference[2].data[0];
+    expect(boxes.reference[0]).toEqual({ left, top, right, bottom, score, classIndex: 0, matched });
+    expect(boxes.quantized).toEqual(matched ? boxes.reference : []);
+  }
+  const short = compareBoxes(source, { reference, outputs: reference.slice(1) });
+  await expectRefusal(short, 'bad-data', /one array for each output/);
 });
 
 test('a kind that cannot be is refused', async () => {

@@ -18,6 +18,7 @@ import { Split } from '../jobs/sampling.js';
 import { Survey } from '../jobs/survey.js';
 import { readSpec } from '../micro/spec.js';
 import { skipped } from '../runtime-check/check.js';
+import { isEthosU } from '../runtimes.js';
 import { badArgument, checkOptions, plainOptions } from '../options/option.js';
 import { COMPRESS } from '../options/schema.js';
 import type {
@@ -94,7 +95,7 @@ export async function compress<Options extends CompressOptions>(
   return withEngine(options, async (engine) => {
     await engine.useCores(options.jobs);
     // For an Ethos-U the weights stay plain, so the result loads wherever the model did.
-    const isExempt = options.force || options.target?.startsWith('ethos');
+    const isExempt = options.force || isEthosU(options.target);
     const obstacle = isExempt ? undefined : await obstacleOnMicro(engine, model);
     const samples = await compressionSamples(engine, model, options);
     const run = (metricScores?: MetricScores) => {
@@ -110,7 +111,7 @@ export async function compress<Options extends CompressOptions>(
       ...judged.report,
       runtime: skipped(
         'target',
-        options.target?.startsWith('ethos')
+        isEthosU(options.target)
           ? 'the result is for an Ethos-U'
           : 'only TFLite Micro decodes look-up tables',
       ),

@@ -1,6 +1,7 @@
 // Every call that wasm/bindings exports with `export_call`: what it takes, and what it replies.
 import type { OpSupport } from '../api/op-support.js';
 import type { readSpec } from '../micro/spec.js';
+import type { BoxComparison } from '../types/boxes.js';
 import type { Warning } from '../types/common.js';
 import type {
   CompressionInspection,
@@ -164,6 +165,7 @@ export interface Calls {
       Judging & { minSnr?: number; knownSnrDb?: number; tensors: number[][] },
     RuntimeJudgement
   >;
+  compareBoxes: Call<'model', { signature?: string; referenceCount: number }, BoxComparison[]>;
   combineVerdicts: Call<
     never,
     { parts: { name: string; verdict: Sentences }[] },

@@ -12,6 +12,7 @@ import {
   TOO_LARGE,
 } from '../runtime-check/check.js';
 import { preloadLiteRt } from '../runtime-check/litert-worker.js';
+import { isEthosU } from '../runtimes.js';
 import type { FileInput } from '../types/common.js';
 import type { QuantizeOptions } from '../types/jobs.js';
 import type { Report } from '../types/report.js';
@@ -35,7 +36,7 @@ function planFor(
   if (runtimeCheck === false) return skipped('turned-off', 'the check is turned off');
   const runtime = typeof target === 'string' ? target : target?.runtime;
   if (runtime === 'micro') return skipped('target', 'the result is for TFLite Micro');
-  if (runtime?.startsWith('ethos')) return skipped('target', 'the result is for an Ethos-U');
+  if (isEthosU(runtime)) return skipped('target', 'the result is for an Ethos-U');
   if (modelBytes > LARGEST_MODEL_BYTES) return TOO_LARGE;
   return liteRtFolder(runtimeCheck === true ? {} : runtimeCheck) ?? NOT_INSTALLED;
 }

@@ -1,4 +1,4 @@
-import type { RuntimeName, TargetProfile } from 'bitpress';
+import { isEthosU, type RuntimeName, type TargetProfile } from 'bitpress';
 
 export interface Device {
   name: string;
@@ -35,7 +35,7 @@ export const DEVICES = [CPU, GPU, NPU, MICRO];
 export const FLOAT_DEVICES = [CPU, GPU];
 
 export const isMicrocontroller = (runtime: RuntimeName = 'litert') =>
-  runtime === 'micro' || runtime.startsWith('ethos');
+  runtime === 'micro' || isEthosU(runtime);
 
 export const deviceOf = ({ runtime, integerOnly }: TargetProfile) =>
   isMicrocontroller(runtime) ? MICRO : runtime === 'gpu' ? GPU : integerOnly ? NPU : CPU;

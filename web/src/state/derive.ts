@@ -97,7 +97,8 @@ export function compressModel(model: OpenModel, options: Compression['options'])
       calibration: samples?.data.input,
       allowDegraded: true,
     });
-    const label = options.bits ? `${options.bits}-bit tables` : 'tables by spec';
+    const made = options.target ? 'clusters' : 'tables';
+    const label = options.bits ? `${options.bits}-bit ${made}` : `${made} by spec`;
     const compression = { from: model, options, report };
     const suffix = `compressed${options.bits ? `_${options.bits}bit` : ''}`;
     await add(model, suffix, { label, file: new Blob([bytes]), samples, compression }, controls);

@@ -1,6 +1,6 @@
 // The samples on which a result differs most from the original, run once more to be looked at.
-import { describeData, previewImages, readSamples, run } from 'bitpress';
-import type { NdArray, OutputVerdict, Verdict } from 'bitpress';
+import { compareBoxes, describeData, previewImages, readSamples, run } from 'bitpress';
+import type { BoxComparison, NdArray, OutputVerdict, Verdict } from 'bitpress';
 import { strFromU8, unzipSync } from 'fflate';
 import { classNamesIn } from '../lib/class-names';
 import { clamp, product } from '../lib/numbers';
@@ -25,6 +25,7 @@ export interface Difference {
   shape: number[];
   /** The original's, then the result's. */
   values: Values[];
+  boxes?: BoxComparison;
 }
 
 /** From a label file that is packed into the model. */
@@ -39,6 +40,23 @@ export async function packedClassNames({ file, inspection }: OpenModel) {
     // Classes can go by their numbers.
     return undefined;
   }
+}
+
+const asFloats = (array: NdArray): NdArray<Float32Array> => ({
+  type: 'float32',
+  shape: array.shape,
+  data: Float32Array.from(numbersOf(array)),
+});
+
+async function boxesOf(
+  { file }: OpenModel,
+  signature: string | undefined,
+  sides: NdArray[][],
+  position: number,
+) {
+  const [reference, outputs] = sides.map((arrays) => arrays.map(asFloats));
+  const comparisons = await compareBoxes(file, { signature, reference, outputs });
+  return comparisons.find(({ output }) => output === position);
 }
 
 async function differenceAt(
@@ -64,18 +82,21 @@ async function differenceAt(
     .filter((one) => !['state', 'derived', 'silent'].includes(one.kind) && positionOf(one) >= 0)
     .sort((a, b) => (a.marginDb ?? EXACT_DB) - (b.marginDb ?? EXACT_DB));
   if (!output) return [];
-  const arrays: NdArray[] = [];
-  for (const { file } of [source, model]) {
-    const [outputs] = await run(file, [inputs], { signature: signature || undefined });
-    arrays.push(outputs[positionOf(output)]);
-  }
+  const position = positionOf(output);
+  const key = signature || undefined;
+  const sides: NdArray[][] = [];
+  for (const { file } of [source, model])
+    sides.push(...(await run(file, [inputs], { signature: key })));
+  const arrays = sides.map((outputs) => outputs[position]);
+  const boxes =
+    output.kind === 'detections' ? await boxesOf(source, key, sides, position) : undefined;
   // An array that has a picture's shape is shown as one, over its own range.
   const [picture] = hasPictures
     ? await previewImages(source.file, samples.data.input, window)
     : inputs.flatMap((input) => picturesOf(input.shape, [numbersOf(input)], false) ?? []);
   const text = source.setup.takesText ? await textAt(origin, samples.data.files) : undefined;
-  const [{ shape }, position] = [arrays[0], positionOf(output)];
-  return [{ origin, label, picture, text, output, position, shape, values: arrays.map(numbersOf) }];
+  const [{ shape }, values] = [arrays[0], arrays.map(numbersOf)];
+  return [{ origin, label, picture, text, output, position, shape, values, boxes }];
 }
 
 /** For an output of a few numbers a sample: each of them, by both models, over many samples. */

@@ -24,7 +24,10 @@ export interface Run {
 
 export interface Compression {
   readonly from: OpenModel;
-  readonly options: Pick<CompressOptions, 'bits' | 'spec' | 'form' | 'lossless' | 'force'>;
+  readonly options: Pick<
+    CompressOptions,
+    'bits' | 'spec' | 'form' | 'lossless' | 'force' | 'target'
+  >;
   readonly report: CompressionReport;
 }
 

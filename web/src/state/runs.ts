@@ -1,4 +1,4 @@
-import { quantize, type CurvePoint, type Recipe } from 'bitpress';
+import { quantize, type AutoCandidate, type CurvePoint, type Recipe } from 'bitpress';
 import { blobSink } from '../lib/blob-sink';
 import { LITERT } from '../lib/litert';
 import { startJob, type JobControls } from './jobs';
@@ -101,8 +101,19 @@ export function measureCurve({ source }: Result, from: Run) {
   return startRun(source, { ...request, tuning: { ...request.tuning, curve: true } });
 }
 
-export function pickPoint({ source }: Result, { request, curve }: Run, point: CurvePoint) {
-  const picked = withRules(request, 'mixed', point.recipe as Recipe);
+function pick({ source }: Result, { curve }: Run, picked: Request) {
   adoptRequest(source.setup, picked);
   return startJob(quantizing(source), (controls) => run(source, picked, controls, { curve }));
+}
+
+export const pickPoint = (model: Result, from: Run, point: CurvePoint) =>
+  pick(model, from, withRules(from.request, 'mixed', point.recipe as Recipe));
+
+export function pickCandidate(model: Result, from: Run, { name, recipe, tuned }: AutoCandidate) {
+  const tuning = { ...from.request.tuning, effort: tuned ? ('best' as const) : undefined };
+  return pick(
+    model,
+    from,
+    withRules({ ...from.request, tuning }, `${name} by auto`, recipe as Recipe),
+  );
 }

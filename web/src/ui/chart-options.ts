@@ -10,12 +10,21 @@ export interface ChartSeries {
   values: (number | null)[];
 }
 
+/** Dashed lines across the plot. */
+export interface ChartMarks {
+  label: string;
+  at: number[];
+  /** The scale that `at` is on; x by default. */
+  scale?: 'x' | 'y';
+  /** A colour token; that of the text by default. */
+  color?: string;
+}
+
 export interface ChartData {
   /** Ascending. */
   x: number[];
   series: ChartSeries[];
-  /** Positions on the x axis to mark with dashed lines. */
-  marks?: { label: string; at: number[] };
+  marks?: ChartMarks[];
   /** The x values count things, such as layers. */
   ordinal?: boolean;
   formatX?: (value: number) => string;
@@ -50,25 +59,48 @@ function axis(format: (value: number) => string): uPlot.Axis {
   };
 }
 
-function drawMarks(plot: uPlot, marks: number[]) {
+function drawMarks(plot: uPlot, { at, scale = 'x', color = 'text' }: ChartMarks) {
   const { ctx, bbox } = plot;
   ctx.save();
-  ctx.strokeStyle = resolveColor('text');
+  ctx.strokeStyle = resolveColor(color);
   ctx.lineWidth = devicePixelRatio;
   ctx.setLineDash([4, 3].map((length) => length * devicePixelRatio));
   ctx.beginPath();
-  for (const mark of marks) {
-    const x = Math.round(plot.valToPos(mark, 'x', true));
-    ctx.moveTo(x, bbox.top);
-    ctx.lineTo(x, bbox.top + bbox.height);
+  for (const mark of at) {
+    const place = Math.round(plot.valToPos(mark, scale, true));
+    if (scale === 'x') {
+      ctx.moveTo(place, bbox.top);
+      ctx.lineTo(place, bbox.top + bbox.height);
+    } else {
+      ctx.moveTo(bbox.left, place);
+      ctx.lineTo(bbox.left + bbox.width, place);
+    }
   }
   ctx.stroke();
   ctx.restore();
 }
 
+const isScattered = ({ series }: ChartData) =>
+  series.every(({ shape }) => shape === 'dots' || shape === 'rings');
+
+/** The index under the pointer. Scattered points may share an x, so their height counts too. */
+export function pointedIndex(plot: uPlot, data: ChartData): number | undefined {
+  const { idx, left = -1, top = -1 } = plot.cursor;
+  if (!isScattered(data) || left < 0) return idx ?? undefined;
+  const distances = data.x.map((x, at) => {
+    const y = data.series.find(({ values }) => values[at] !== null)?.values[at] ?? Infinity;
+    return Math.hypot(plot.valToPos(x, 'x') - left, plot.valToPos(y, 'y') - top);
+  });
+  return distances.indexOf(Math.min(...distances));
+}
+
 export function chartOptions(data: ChartData): Omit<uPlot.Options, 'width' | 'height'> {
   const { series, ordinal, formatX = shortNumber, formatY = shortNumber } = data;
-  const marks = data.marks?.at ?? [];
+  const marks = data.marks ?? [];
+  const marksOn = (wanted: 'x' | 'y') =>
+    marks.flatMap(({ at, scale = 'x' }) => (scale === wanted ? at : []));
+  const withMarks = (scale: 'x' | 'y', low: number, high: number) =>
+    [Math.min(low, ...marksOn(scale)), Math.max(high, ...marksOn(scale))] as const;
   const standsOnZero = series.some(({ shape }) => shape === 'bars');
   const pad = (low: number, high: number): uPlot.Range.MinMax => {
     const margin = ordinal ? 0.6 : (high - low || Math.abs(low) || 1) * 0.04;
@@ -77,15 +109,22 @@ export function chartOptions(data: ChartData): Omit<uPlot.Options, 'width' | 'he
   return {
     legend: { show: false },
     padding: [8, 14, 0, 0],
-    cursor: { y: false, points: { show: !standsOnZero } },
+    cursor: {
+      y: false,
+      points: { show: !standsOnZero },
+      ...(isScattered(data) && {
+        x: false,
+        dataIdx: (plot, _series, nearest) => pointedIndex(plot, data) ?? nearest,
+      }),
+    },
     scales: {
       x: {
         time: false,
-        range: (_plot, low, high) => pad(Math.min(low, ...marks), Math.max(high, ...marks)),
+        range: (_plot, low, high) => pad(...withMarks('x', low, high)),
       },
       y: standsOnZero
         ? { range: (_plot, low, high) => [Math.min(0, low), Math.max(0, high) * 1.08 || 1] }
-        : {},
+        : { range: (_plot, low, high) => uPlot.rangeNum(...withMarks('y', low, high), 0.1, true) },
     },
     axes: [
       {
@@ -98,6 +137,6 @@ export function chartOptions(data: ChartData): Omit<uPlot.Options, 'width' | 'he
       { ...axis(formatY), size: 54, space: 22 },
     ],
     series: [{}, ...series.map(seriesOptions)],
-    hooks: { draw: [(plot) => drawMarks(plot, marks)] },
+    hooks: { draw: marks.map((own) => (plot: uPlot) => drawMarks(plot, own)) },
   };
 }

@@ -4,7 +4,7 @@ import 'uplot/dist/uPlot.min.css';
 import { useSize } from '../lib/use-size';
 import { theme } from '../lib/settings';
 import { Badge } from './badge';
-import { chartOptions, type ChartData } from './chart-options';
+import { chartOptions, pointedIndex, type ChartData } from './chart-options';
 
 interface Props {
   label: string;
@@ -29,7 +29,7 @@ export function Chart({ label, data, height = 180, describe, onPick }: Props) {
     const timer = setTimeout(() => {
       if (!host.current || width === 0) return;
       const options = chartOptions(data);
-      const setCursor = [({ cursor }: uPlot) => setHovered(cursor.idx ?? undefined)];
+      const setCursor = [(own: uPlot) => setHovered(pointedIndex(own, data))];
       plot.current?.destroy();
       plot.current = new uPlot(
         { ...options, width, height, hooks: { ...options.hooks, setCursor } },
@@ -54,7 +54,12 @@ export function Chart({ label, data, height = 180, describe, onPick }: Props) {
         {pointed === undefined
           ? data.series.map(({ label, color }) => <Badge color={color}>{label}</Badge>)
           : describe(pointed)}
-        {pointed === undefined && data.marks && <span class="badge mark">{data.marks.label}</span>}
+        {pointed === undefined &&
+          data.marks?.map(({ label, color = 'text' }) => (
+            <span class="badge mark" style={{ '--mark': `var(--${color})` }}>
+              {label}
+            </span>
+          ))}
       </figcaption>
     </figure>
   );

@@ -6,10 +6,12 @@ import { RangeTrialsCard } from './range-trials-card';
 import { SamplesCard } from './samples-card';
 import { StateCard } from './state-card';
 import { StatisticsCard } from './statistics-card';
+import { TablesCard } from './tables-card';
 
 export function DataView({ model }: { model: OpenModel }) {
   const { isLanguageModel, isOneModel } = model.setup;
   const source = model.setup.data.value;
+  const tables = model.setup.summary.value.value?.tables ?? [];
   return (
     <div class="page">
       {source ? (
@@ -29,6 +31,7 @@ export function DataView({ model }: { model: OpenModel }) {
           </Empty>
         </div>
       )}
+      {source && tables.length > 0 && <TablesCard tables={tables} />}
       {source && <ImagesCard model={model} />}
       <RangeTrialsCard model={model} />
       {isOneModel && !isLanguageModel && (

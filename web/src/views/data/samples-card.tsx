@@ -36,6 +36,8 @@ function labelsOf({ labelled, classes }: DataSummary): string {
 }
 
 function summaryOf(model: OpenModel, summary: DataSummary) {
+  // What was left out of a table has a card of its own.
+  const warnings = summary.warnings.filter(({ code }) => code !== 'table-read');
   return (
     <>
       <Table
@@ -57,7 +59,7 @@ function summaryOf(model: OpenModel, summary: DataSummary) {
         ]}
       />
       {!model.setup.isLanguageModel && <p class="hint">{labelsOf(summary)}</p>}
-      {summary.warnings.map(({ message }) => (
+      {warnings.map(({ message }) => (
         <Notice tone="warning">{inPageWords(message)}</Notice>
       ))}
     </>

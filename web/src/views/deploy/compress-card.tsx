@@ -1,6 +1,6 @@
-import type { CompressionForm } from 'bitpress';
+import { isEthosU, type CompressionForm } from 'bitpress';
 import { useState } from 'preact/hooks';
-import { FORM_NAMES } from '../../lib/describe';
+import { FORM_NAMES, RUNTIME_NAMES } from '../../lib/describe';
 import { plural } from '../../lib/format';
 import { upTo } from '../../lib/numbers';
 import { compressModel, decompressModel } from '../../state/derive';
@@ -26,6 +26,10 @@ export function CompressCard({ model }: { model: OpenModel }) {
   const [lossless, setLossless] = useState(false);
   const [force, setForce] = useState(false);
   const [first] = model.compressed;
+  const { runtime } = model.setup.target.value;
+  const target = isEthosU(runtime) ? runtime : undefined;
+  // For an Ethos-U no tables are written, so neither their form nor the kernels matter.
+  const options = target ? { target, lossless } : { form, lossless, force };
 
   if (model.compressionFault) {
     return (
@@ -52,10 +56,17 @@ export function CompressCard({ model }: { model: OpenModel }) {
     );
   }
   return (
-    <Card title={TITLE} hint="Saves flash on TFLite Micro, which decodes weights as it runs.">
+    <Card
+      title={TITLE}
+      hint={
+        target
+          ? `Leaves few distinct weights, which Vela then compresses for the ${RUNTIME_NAMES[target]}. The file itself is no smaller.`
+          : 'Saves flash on TFLite Micro, which decodes weights as it runs.'
+      }
+    >
       <div class="fields">
         <Select label="Index width" value={bits} choices={WIDTHS} onChange={setBits} />
-        <Select label="Form" value={form} choices={FORMS} onChange={setForm} />
+        {!target && <Select label="Form" value={form} choices={FORMS} onChange={setForm} />}
       </div>
       <Switch
         label="Lossless only"
@@ -63,24 +74,23 @@ export function CompressCard({ model }: { model: OpenModel }) {
         checked={lossless}
         onChange={setLossless}
       />
-      <Switch
-        label="Own kernels"
-        hint="Compresses what stock kernels cannot run."
-        checked={force}
-        onChange={setForce}
-      />
+      {!target && (
+        <Switch
+          label="Own kernels"
+          hint="Compresses what stock kernels cannot run."
+          checked={force}
+          onChange={setForce}
+        />
+      )}
       <div class="row">
-        <Button
-          disabled={isBusy.value}
-          onClick={() => compressModel(model, { bits, form, lossless, force })}
-        >
+        <Button disabled={isBusy.value} onClick={() => compressModel(model, { bits, ...options })}>
           Compress
         </Button>
         <FileButton
           kind="quiet"
           accept=".yaml,.yml"
           disabled={isBusy.value}
-          onFiles={([spec]) => compressModel(model, { spec, form, lossless, force })}
+          onFiles={([spec]) => compressModel(model, { spec, ...options })}
         >
           By a YAML spec
         </FileButton>

@@ -81,7 +81,7 @@ export async function activationHistogram(
 
   const { scale, zeroPoint = 0 } = tensor.quantization ?? {};
   const marks = scale
-    ? { label: 'clipping range', at: [...representableRange(tensor.type, scale, zeroPoint)] }
+    ? [{ label: 'clipping range', at: [...representableRange(tensor.type, scale, zeroPoint)] }]
     : undefined;
   return {
     x: upTo(BINS).map((bin) => min + (bin + 0.5) * width),

@@ -34,7 +34,7 @@ async function histogramOf(subject: Subject, detail: TensorDetail): Promise<Char
       { ...own, values: histogram?.counts ?? [] },
       { label: `original ${original.type}`, color: 'text', shape: 'line', values: counts },
     ],
-    marks: { label: 'clipping range', at: [detail.statistics.min, detail.statistics.max] },
+    marks: [{ label: 'clipping range', at: [detail.statistics.min, detail.statistics.max] }],
   };
 }
 

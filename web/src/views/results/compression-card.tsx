@@ -1,9 +1,9 @@
-import type { CompressedTensorReport, CompressionReport } from 'bitpress';
+import type { CompressedTensorReport } from 'bitpress';
 import { useMemo } from 'preact/hooks';
 import { formatBytes, plural } from '../../lib/format';
 import { formatSnr } from '../../lib/quality';
 import { shortNameIn } from '../../lib/short-names';
-import type { OpenModel } from '../../state/models';
+import type { Compression } from '../../state/models';
 import { Card } from '../../ui/card';
 import type { Column } from '../../ui/column';
 import { VirtualTable } from '../../ui/virtual-table';
@@ -35,13 +35,11 @@ const COLUMNS: Column<CompressedTensorReport>[] = [
   },
 ];
 
-export function CompressionCard({
-  model,
-  report,
-}: {
-  model: OpenModel;
-  report: CompressionReport;
-}) {
+export function CompressionCard({ compression }: { compression: Compression }) {
+  const { from: model, options, report } = compression;
+  const use = options.target
+    ? 'The weights stay plain int8, for Vela to compress.'
+    : 'Only TFLite Micro runs this model.';
   const columns = useMemo(
     () => [
       shortNameColumn(({ name }: CompressedTensorReport) => ({
@@ -55,7 +53,7 @@ export function CompressionCard({
   return (
     <Card
       title="Compressed tensors"
-      hint={`${report.lossless ? 'No value changed' : 'Values were clustered to fit their tables'}. Only TFLite Micro runs this model.`}
+      hint={`${report.lossless ? 'No value changed' : 'Values were clustered to fit their tables'}. ${use}`}
     >
       <div class="table-window">
         <VirtualTable label="Compressed tensors" rows={report.tensors} columns={columns} />

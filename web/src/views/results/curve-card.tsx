@@ -1,90 +1,99 @@
-import type { CurvePoint } from 'bitpress';
 import { useMemo, useState } from 'preact/hooks';
-import { formatBytes } from '../../lib/format';
-import { EXACT_DB, formatSnr } from '../../lib/quality';
+import { formatBytes, formatNumber } from '../../lib/format';
+import { candidatesOf, figuresOf, type Candidate } from '../../state/candidates';
 import { isBusy } from '../../state/jobs';
-import { resultsOf, showResult, type Result, type Run } from '../../state/models';
-import { sameSamples } from '../../state/request';
-import { measureCurve, pickPoint } from '../../state/runs';
+import type { Result, Run } from '../../state/models';
+import { measureCurve } from '../../state/runs';
 import { Button } from '../../ui/button';
 import { Card } from '../../ui/card';
 import { Chart } from '../../ui/chart';
-import type { ChartData } from '../../ui/chart-options';
+import type { ChartData, ChartMarks, ChartSeries } from '../../ui/chart-options';
+import { Segmented } from '../../ui/segmented';
 
-const TITLE = 'Size against error';
+const TITLE = 'Accuracy against size and speed';
 
-/** A result that was measured on the test samples, or a model that the search only estimated. */
-type Point = { bytes: number; snrDb: number } & ({ result: Result } | { estimate: CurvePoint });
+const AXES = [
+  ['bytes', 'Size'],
+  ['native', 'CPU speed'],
+  ['webAssembly', 'Browser speed'],
+] as const;
+type Axis = (typeof AXES)[number][0];
 
-function pointsOf(model: Result, { curve }: Run): Point[] {
-  const results = resultsOf(model).filter(({ samples }) => sameSamples(samples, model.samples));
-  const measured = results.flatMap((result) =>
-    result.validation
-      ? { bytes: result.file.size, snrDb: result.validation.worstSnrDb, result }
-      : [],
-  );
-  const isMade = ({ bytes }: CurvePoint) =>
-    results.some(({ file, run }) => file.size === bytes && run?.curve === curve);
-  const estimated = curve
-    .filter((point) => !isMade(point))
-    .map((estimate) => ({ bytes: estimate.bytes, snrDb: estimate.worstSnrDb, estimate }));
-  // Of points that would be listed alike, the last stays. A point without error is the float model.
-  const distinct = new Map(
-    [...estimated, ...measured].map((point) => [`${'result' in point} ${figuresOf(point)}`, point]),
-  );
-  return [...distinct.values()]
-    .filter(({ snrDb }) => snrDb < EXACT_DB)
-    .sort((a, b) => a.bytes - b.bytes);
+const SERIES: Record<Candidate['kind'], Omit<ChartSeries, 'values'>> = {
+  result: { label: 'measured', color: 'accent', shape: 'dots' },
+  tried: { label: 'tried by Automatic', color: 'int8', shape: 'dots' },
+  estimated: { label: 'estimated', color: 'float', shape: 'rings' },
+};
+
+const formatSpeed = (factor: number) => `${formatNumber(factor, 3)}×`;
+
+interface Point extends Candidate {
+  x: number;
+  text: string;
 }
 
-const figuresOf = ({ bytes, snrDb }: Point) => `${formatBytes(bytes)}, ${formatSnr(snrDb)}`;
-
-function describe(point: Point): string {
-  if ('result' in point) return `${figuresOf(point)}, measured: ${point.result.label}`;
-  const mix = Object.entries(point.estimate.precisions).map(
-    ([precision, count]) => `${count} ${precision}`,
-  );
-  return `${figuresOf(point)}, estimated: ${mix.join(', ')}`;
+function pointsOf(candidates: Candidate[], axis: Axis): Point[] {
+  const points = candidates.flatMap((candidate) => {
+    const { kind, name, bytes, speed } = candidate;
+    const x = axis === 'bytes' ? bytes : speed?.[axis];
+    if (x === undefined) return [];
+    const pace = axis === 'bytes' ? '' : `${formatSpeed(x)} the original's speed, `;
+    return {
+      ...candidate,
+      x,
+      text: `${pace}${figuresOf(candidate)}, ${SERIES[kind].label}: ${name}`,
+    };
+  });
+  return points.sort((a, b) => a.x - b.x);
 }
 
-function chartOf(points: Point[], { source }: Result, { request }: Run): ChartData {
-  const snrs = (isMeasured: boolean) =>
-    points.map((point) => ('result' in point === isMeasured ? point.snrDb : null));
-  const { maxBytes } = request.tuning;
+function chartOf(points: Point[], axis: Axis, { source }: Result, { request }: Run): ChartData {
+  const { maxBytes, minSnr } = request.tuning;
+  const isSize = axis === 'bytes';
+  const marks: ChartMarks[] = [{ label: 'the original', at: [isSize ? source.file.size : 1] }];
+  if (isSize && maxBytes) marks.push({ label: 'your largest size', at: [maxBytes], color: 'poor' });
+  if (minSnr !== undefined)
+    marks.push({ label: 'your least SNR', at: [minSnr], color: 'fair', scale: 'y' });
   return {
-    x: points.map(({ bytes }) => bytes),
-    formatX: formatBytes,
+    x: points.map(({ x }) => x),
+    formatX: isSize ? formatBytes : formatSpeed,
     formatY: (db) => `${db} dB`,
-    marks: maxBytes
-      ? { label: 'your limit, and the original', at: [maxBytes, source.file.size] }
-      : { label: 'the original', at: [source.file.size] },
-    series: [
-      { label: 'measured', color: 'accent', shape: 'dots' as const, values: snrs(true) },
-      { label: 'estimated', color: 'float', shape: 'rings' as const, values: snrs(false) },
-    ].filter(({ values }) => values.some((value) => value !== null)),
+    marks,
+    series: Object.entries(SERIES)
+      .filter(([kind]) => points.some((point) => point.kind === kind))
+      .map(([kind, look]) => ({
+        ...look,
+        values: points.map((point) => (point.kind === kind ? point.snrDb : null)),
+      })),
   };
 }
 
+function hintOf(count: number, axis: Axis, { request }: Run): string {
+  if (count <= 1) {
+    return request.samples
+      ? 'Mixes 4, 8 and 16 bits and float to show what each byte buys.'
+      : 'This needs samples.';
+  }
+  const across = axis === 'bytes' ? 'its size' : 'its speed on LiteRT, estimated and not timed';
+  return `Each point is a model, by ${across}, and by its lowest output SNR: higher is closer to the original. Select one to make it.`;
+}
+
 export function CurveCard({ model, run }: { model: Result; run: Run }) {
-  const points = pointsOf(model, run);
-  const listed = points.map(describe);
-  const data = useMemo(() => chartOf(points, model, run), [listed.join()]);
+  const candidates = candidatesOf(model, run);
+  const hasSpeeds = candidates.filter(({ speed }) => speed).length > 1;
+  const [wanted, setAxis] = useState<Axis>('bytes');
+  const axis = hasSpeeds ? wanted : 'bytes';
+  const points = pointsOf(candidates, axis);
+  const listed = points.map(({ text }) => text);
+  const data = useMemo(() => chartOf(points, axis, model, run), [axis, listed.join()]);
   // A click only selects, since it may be the first half of the double click that zooms out.
   const [selected, setSelected] = useState<string>();
-  const chosen = points.find((_, at) => listed[at] === selected);
-  const take = (point: Point) =>
-    'result' in point ? showResult(point.result) : pickPoint(model, run, point.estimate);
+  const chosen = points.find(({ text }) => text === selected);
   const canMeasure = run.curve.length === 0 && run.request.samples;
   return (
     <Card
       title={TITLE}
-      hint={
-        points.length > 1
-          ? "Each point is a model, by its size and its lowest output SNR. A ring is only the search's estimate until you make that model."
-          : run.request.samples
-            ? 'Mixes 4, 8 and 16 bits and float to show what each byte buys.'
-            : 'This needs samples.'
-      }
+      hint={hintOf(points.length, axis, run)}
       actions={
         canMeasure && (
           <Button icon="results" disabled={isBusy.value} onClick={() => measureCurve(model, run)}>
@@ -95,6 +104,11 @@ export function CurveCard({ model, run }: { model: Result; run: Run }) {
     >
       {points.length > 1 && (
         <>
+          {hasSpeeds && (
+            <div class="row">
+              <Segmented label="Accuracy against" value={axis} choices={AXES} onChange={setAxis} />
+            </div>
+          )}
           <Chart
             label={TITLE}
             data={data}
@@ -104,8 +118,8 @@ export function CurveCard({ model, run }: { model: Result; run: Run }) {
           />
           {chosen && (
             <div class="row" role="group" aria-label="Selected point">
-              <Button disabled={isBusy.value} onClick={() => take(chosen)}>
-                {'result' in chosen ? 'Show this result' : 'Make this model'}
+              <Button disabled={isBusy.value} onClick={chosen.take}>
+                {chosen.kind === 'result' ? 'Show this result' : 'Make this model'}
               </Button>
               <span class="hint">{selected}</span>
             </div>

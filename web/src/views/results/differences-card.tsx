@@ -1,4 +1,4 @@
-import type { Verdict } from 'bitpress';
+import type { Box, Verdict } from 'bitpress';
 import { useMemo } from 'preact/hooks';
 import { formatNumber } from '../../lib/format';
 import { picturesOf, stretchOf } from '../../lib/pictures';
@@ -12,6 +12,7 @@ import type { ChartData } from '../../ui/chart-options';
 import { Facts } from '../../ui/facts';
 import { Loaded } from '../../ui/loaded';
 import { Preview } from '../data/preview';
+import { BoxesPicture } from './boxes-picture';
 import { OutputPicture } from './output-picture';
 import { ScatterChart } from './scatter-chart';
 import { classNameOf, TopList } from './top-list';
@@ -19,6 +20,12 @@ import { classNameOf, TopList } from './top-list';
 const PLOTTED = 64;
 const LISTED = 3;
 const SIDES = ['Original', 'Result'];
+const UNMATCHED = ['lost', 'added'];
+
+function countOf(boxes: Box[], unmatched: string): string {
+  const count = boxes.filter(({ matched }) => !matched).length;
+  return `${boxes.length} ${boxes.length === 1 ? 'box' : 'boxes'}${count ? `, ${count} ${unmatched}` : ''}`;
+}
 
 function TopLists({
   difference: { values, label },
@@ -70,11 +77,32 @@ function Plot({ difference: { values, origin } }: { difference: Difference }) {
 }
 
 function Outputs({ difference, names }: { difference: Difference; names?: string[] }) {
-  const { output, shape, values, origin, picture: input } = difference;
+  const { output, shape, values, origin, picture: input, boxes } = difference;
   const isMask = output.kind === 'mask';
   const isScores = ['classes', 'labels'].includes(output.kind) && values[0].length > 1;
   const mayBePicture = isMask || ['values', 'labels'].includes(output.kind);
   const pictures = useMemo(() => mayBePicture && picturesOf(shape, values, isMask), [values]);
+  if (boxes && input) {
+    return (
+      <div class="side-by-side">
+        {[boxes.reference, boxes.quantized].map((own, side) => (
+          <figure>
+            <BoxesPicture
+              label={`${SIDES[side]}'s boxes for ${origin}`}
+              picture={input}
+              boxes={own}
+              inPixels={boxes.inPixels}
+              names={names}
+              unmatched={UNMATCHED[side]}
+            />
+            <figcaption class="hint">
+              {SIDES[side]}: {countOf(own, UNMATCHED[side])}
+            </figcaption>
+          </figure>
+        ))}
+      </div>
+    );
+  }
   if (pictures) {
     return (
       <div class="side-by-side">
@@ -124,10 +152,10 @@ export function DifferencesCard({
         {({ differences, scatter, classNames }) => (
           <>
             {scatter && <ScatterChart scatter={scatter} />}
-            <ul class="differences">
+            <ul class={`differences ${differences.some(({ boxes }) => boxes) ? 'wide' : ''}`}>
               {differences.map((difference) => (
                 <li>
-                  {difference.picture && difference.output.kind !== 'mask' && (
+                  {difference.picture && difference.output.kind !== 'mask' && !difference.boxes && (
                     <Preview image={{ ...difference.picture, origin: difference.origin }} />
                   )}
                   <div>

@@ -57,7 +57,7 @@ export function ResultsView({ model }: { model: OpenModel }) {
       )}
       {run?.report.sections && <SectionsCard sections={run.report.sections} />}
       {resultsOf(model).length > 1 && <RunsCard of={model} />}
-      {compression && <CompressionCard model={compression.from} report={compression.report} />}
+      {compression && <CompressionCard compression={compression} />}
       <div class="columns">
         {tensors && <ErrorCard model={model} tensors={tensors} />}
         {run && model.setup.isOneModel && <SizeCard layers={run.report.layers} />}

@@ -1,4 +1,4 @@
-import type { RuntimeName, SlowOp } from 'bitpress';
+import { isEthosU, type RuntimeName, type SlowOp } from 'bitpress';
 import { plural } from '../../lib/format';
 import { reveal } from '../../state/selection';
 import { Notice } from '../../ui/notice';
@@ -11,7 +11,7 @@ export function SlowOps({ ops, runtime }: { ops: SlowOp[]; runtime: RuntimeName 
   const path =
     runtime === 'gpu'
       ? 'the GPU'
-      : runtime?.startsWith('ethos')
+      : isEthosU(runtime)
         ? 'the NPU'
         : "XNNPACK, LiteRT's fast CPU library";
   return (

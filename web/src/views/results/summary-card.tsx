@@ -62,10 +62,10 @@ function Handover({ model, isReady }: { model: Result; isReady: boolean }) {
 }
 
 export function SummaryCard({ model }: { model: Result }) {
-  const { file, source, run } = model;
+  const { file, source, run, compression } = model;
   const { title, sentence, color, icon, isReady } = standingOf(model);
   const advice = adviceFor(model);
-  const footprint = run?.report.footprint;
+  const footprint = (run ?? compression)?.report.footprint;
   const heading = useRef<HTMLHeadingElement>(null);
   // A result starts at its verdict, wherever the one before was scrolled to.
   useLayoutEffect(() => {
