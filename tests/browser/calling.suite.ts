@@ -107,6 +107,32 @@ describe('the code to call a result', () => {
     expect(android).toMatch(/^ +\/\/ picture\?raise SystemExit\(1\) # \?throw 1;: uint8/m);
   });
 
+  test('prepares a picture as a checkpoint says, which may crop a margin', async () => {
+    const [model, png] = [await echoModel([1, 16, 16, 3]), await slopes()];
+    const settings = {
+      ...{ size: { shortest_edge: 32 }, do_center_crop: true, crop_size: 16 },
+      ...{ image_mean: 0.5, image_std: 0.5 },
+    };
+    const checkpoint = folderOf({
+      'vit/config.json': '{}',
+      'vit/preprocessor_config.json': JSON.stringify(settings),
+    })('vit');
+    const user = await visit();
+    await user.open(1, fileOf('echo.tflite', model), fileOf('slopes.png', png), checkpoint);
+    const [{ inputs }] = await readSamples(
+      model,
+      { name: 'slopes.png', contents: png },
+      { checkpoint },
+    );
+    expect(await codeFor(user, 'Android')).toContain('Keep the middle 50% of each side');
+    expect(await user.field('Pixel range in training').count()).toBe(0);
+    const fromPython = await inPython(user, { 'echo.tflite': model }, png);
+    expect(snrDb(inputs[0].data, fromPython)).toBeGreaterThan(30);
+    expect(snrDb(inputs[0].data, await onTheWeb(user, 'echo.tflite', model, png))).toBeGreaterThan(
+      30,
+    );
+  });
+
   test('converts arrays to and from int8, which the web does not take', async () => {
     const [model, samples] = await denseFiles(1);
     const user = await visit();

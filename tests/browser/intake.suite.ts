@@ -120,7 +120,7 @@ describe('dropped files', () => {
         .or(user.button('Remove net.tflite'))
         .waitFor();
       await user.drop(order === 'before' ? model : folder);
-      await user.button('Remove bert/tokenizer.json').waitFor();
+      await user.button('Remove bert').waitFor();
       await user.button('Use random').waitFor();
       await user.open(40, fileOf('reviews.txt', reviews.join('\n')));
       expect(await user.page.getByRole('alert').count()).toBe(0);

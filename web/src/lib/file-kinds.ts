@@ -1,7 +1,7 @@
 import { classNamesIn } from './class-names';
 
 export type FileKind =
-  'model' | 'recipe' | 'statistics' | 'data' | 'labels' | 'tokenizer' | 'prose';
+  'model' | 'recipe' | 'statistics' | 'data' | 'labels' | 'tokenizer' | 'prose' | 'checkpoint';
 
 const HEAD_BYTES = 4096;
 

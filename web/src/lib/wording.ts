@@ -8,6 +8,7 @@ const CONTROLS: Record<string, string | undefined> = {
   'batch-size': '“Fixed batch size”, under Deploy',
   bits: '“Index width”',
   calibration: 'sample inputs',
+  checkpoint: '“Choose the checkpoint”',
   classes: '“Choose labels”, under Data',
   columns: '“Columns”, under Data',
   effort: '“Best quality”',

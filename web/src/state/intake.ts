@@ -3,7 +3,7 @@ import { batch, signal } from '@preact/signals';
 import exampleModel from '../../example/shapes.tflite?url';
 import examplePictures from '../../example/shapes.zip?url';
 import { callWorker } from '../lib/call-worker';
-import { spareCheckpointFiles } from '../lib/checkpoint';
+import { checkpointAmong, lastCheckpoint } from '../lib/checkpoint';
 import { classNamesIn, namesForScores } from '../lib/class-names';
 import { droppedFiles } from '../lib/dropped-files';
 import { kindOf, type FileKind } from '../lib/file-kinds';
@@ -51,17 +51,18 @@ export async function openStatistics(model: OpenModel, files: File[]): Promise<v
 }
 
 async function sort(given: File[]): Promise<Sorted> {
-  const spare = new Set(spareCheckpointFiles(given));
-  if (spare.size > 0) {
+  const { checkpoint, spare } = checkpointAmong(given);
+  if (spare.length > 0) {
     tell({
       tone: 'info',
-      title: `Skipped ${plural(spare.size, 'file')} of a Hugging Face folder`,
-      text: 'Its weights and settings are not needed: Bitpress quantizes the .tflite file made from them.',
+      title: `Skipped ${plural(spare.length, 'file')} of a Hugging Face folder`,
+      text: 'Its weights are not needed: Bitpress quantizes the .tflite file made from them.',
     });
   }
-  const files = given.filter((file) => !spare.has(file));
+  const taken = new Set([...checkpoint, ...spare]);
+  const files = given.filter((file) => !taken.has(file));
   const kinds = await Promise.all(files.map((file) => kindOf(file, given.length === 1)));
-  return Object.groupBy(files, (_, index) => kinds[index]);
+  return { ...Object.groupBy(files, (_, index) => kinds[index]), checkpoint };
 }
 
 function joined(earlier: Sorted, later: Sorted): Sorted {
@@ -91,8 +92,15 @@ async function sortProse({ takesText, scoreCounts }: Setup, files: File[]) {
 
 /** With `isAdded` the samples join the model's own, and otherwise they replace them. */
 async function takeSamples(setup: Setup, sorted: Sorted, isAdded: boolean) {
-  const { data = [], prose = [], tokenizer: tokenizers = [], labels = [] } = sorted;
+  const {
+    data = [],
+    prose = [],
+    tokenizer: tokenizers = [],
+    labels = [],
+    checkpoint = [],
+  } = sorted;
   const { lists, texts } = await sortProse(setup, prose);
+  if (checkpoint.length > 0) setup.changeDataOptions({ checkpoint: lastCheckpoint(checkpoint) });
   // Where a folder has both, only tokenizer.json is sure to give the ids that the model takes.
   const tokenizer = tokenizers.findLast(({ name }) => /\.json$/i.test(name)) ?? tokenizers.at(-1);
   if (tokenizer) setup.changeDataOptions({ tokenizer });
@@ -116,6 +124,17 @@ export const addSamples = (setup: Setup, files: File[]) =>
     const data = [...model, ...recipe, ...statistics];
     await takeSamples(setup, joined(sorted, { data }), true);
   });
+
+/** Takes only the checkpoint, whatever else its folder holds. */
+export function chooseCheckpoint(setup: Setup, files: File[]): void {
+  const { checkpoint } = checkpointAmong(files);
+  if (checkpoint.length > 0) return setup.changeDataOptions({ checkpoint });
+  tell({
+    tone: 'error',
+    title: 'This folder is no Hugging Face checkpoint',
+    text: 'A checkpoint has config.json, and beside it a tokenizer or preprocessor_config.json.',
+  });
+}
 
 function unpacked(file: File, { signal }: JobControls) {
   if (!/^[^/]*\.zip$/i.test(file.name)) return [file];

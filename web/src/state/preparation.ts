@@ -1,7 +1,7 @@
 // How a model's inputs were prepared from the user's samples, which their own code must repeat.
 import type { ImageSettings, InputSummary, PortInfo, SignatureInfo } from 'bitpress';
 import type { Input } from '../lib/calling/call';
-import { formatNumber } from '../lib/format';
+import { formatNumber, formatPercent } from '../lib/format';
 import { PIXEL_RANGES } from '../lib/describe';
 import { signaturesOf } from '../lib/ports';
 import { rootOf, type OpenModel } from './models';
@@ -20,17 +20,25 @@ const scalingOf = ({ mean, std }: Pick<ImageSettings, 'mean' | 'std'>, of: strin
     : `Scale each ${of} as (${of} - ${listOf(mean)}) / ${listOf(std)}.`;
 
 function wordsFor(port: PortInfo, used: InputSummary | undefined, samples: Samples | undefined) {
-  const { links, tokenizer, audioRate = port.audio?.sampleRate, columns } = samples?.options ?? {};
+  const {
+    links,
+    tokenizer,
+    checkpoint,
+    audioRate = port.audio?.sampleRate,
+    columns,
+  } = samples?.options ?? {};
   const link = links?.find(({ input }) => [port.name, port.tensorName].includes(input));
   if (link) return `Start with zeros, and then feed it the output ${link.output}.`;
   if (used?.image?.rangeSource === 'unknown') return 'The pixel range is not chosen yet.';
   if (used?.image) {
-    const { fit, size, color, padColor = [0] } = used.image;
+    const { fit, size, color, padColor = [0], keptShare } = used.image;
     const padding = fit === 'pad' ? ` with ${listOf(padColor)}` : '';
     const colors = color === 'gray' ? 'grey' : color.toUpperCase();
-    return `${FITS[fit]} the picture to ${size.width}×${size.height}${padding}, in ${colors} of 0 to 255. ${scalingOf(used.image, 'pixel')}`;
+    const margin = keptShare ? `Keep the middle ${formatPercent(keptShare)} of each side. ` : '';
+    return `${margin}${FITS[fit]} the picture to ${size.width}×${size.height}${padding}, in ${colors} of 0 to 255. ${scalingOf(used.image, 'pixel')}`;
   }
   if (used && tokenizer) return `Make it from your text with ${tokenizer.name}.`;
+  if (used && checkpoint) return "Prepare it with the checkpoint's processor or tokenizer.";
   if (audioRate) return `Give it sound at ${audioRate} Hz, with values from -1 to 1.`;
   if (used && columns)
     return `Give it the columns ${columns.join(', ')}, scaled as in your samples.`;

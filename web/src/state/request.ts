@@ -15,10 +15,11 @@ export const isRandom = (source: DataSource | undefined) => source?.files.length
 
 /** With how state passes from one sample to the next. An input that is linked needs no data. */
 export type SampleOptions = Readonly<
-  Omit<DataOptions, 'labels' | 'classes' | 'tokenizer'> & {
+  Omit<DataOptions, 'labels' | 'classes' | 'tokenizer' | 'checkpoint'> & {
     labels?: File;
     classes?: File;
     tokenizer?: File;
+    checkpoint?: File[];
     links?: StateLink[];
     keepState?: boolean;
   }
@@ -51,6 +52,7 @@ export const sameOptions = (a: SampleOptions | undefined, b: SampleOptions | und
   a?.labels === b?.labels &&
   a?.classes === b?.classes &&
   a?.tokenizer === b?.tokenizer &&
+  a?.checkpoint === b?.checkpoint &&
   sameSettings(a, b);
 
 export const realOnly = (samples: Samples | undefined) =>

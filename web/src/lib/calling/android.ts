@@ -36,6 +36,7 @@ function pictureSteps(image: ImageSettings): string[] {
     size: { width, height },
     mean,
     std,
+    keptShare,
   } = image;
   const placing =
     fit === 'stretch'
@@ -49,7 +50,15 @@ function pictureSteps(image: ImageSettings): string[] {
     `val fitted = Bitmap.createBitmap(${width}, ${height}, Bitmap.Config.ARGB_8888)`,
     ...(fit === 'pad' ? [`fitted.eraseColor(Color.rgb(${padColorOf(image)}))`] : []),
     ...placing,
-    'Canvas(fitted).drawBitmap(picture, null, place, Paint(Paint.FILTER_BITMAP_FLAG))',
+    ...(keptShare
+      ? [
+          `val margin = ${literal((1 / keptShare - 1) / 2)}f`,
+          'place.inset(-margin * place.width(), -margin * place.height())',
+        ]
+      : []),
+    '// A hardware bitmap, as ImageDecoder gives, cannot be drawn on this canvas.',
+    'val readable = picture.copy(Bitmap.Config.ARGB_8888, false)',
+    'Canvas(fitted).drawBitmap(readable, null, place, Paint(Paint.FILTER_BITMAP_FLAG))',
     `val colors = IntArray(${width * height})`,
     `fitted.getPixels(colors, 0, ${width}, 0, 0, ${width}, ${height})`,
     `val mean = ${floats(perChannel(image, mean))}`,
@@ -73,9 +82,9 @@ function prepare(input: Input, index: number): string {
   const { image, type, scale, zeroPoint = 0 } = input;
   const [name, bytes] = TYPES[type];
   const code = `Math.round(${scale ? `value / ${literal(scale)}f` : 'value'})${plus(zeroPoint)}`;
-  const stored = isRounded(input)
-    ? `(${code}).coerceIn(${codeRange(input).join(', ')}).to${name}()`
-    : 'value';
+  // Math.round gives an Int, which wider types hold as it is.
+  const clamping = bytes === 1 ? `.coerceIn(${codeRange(input).join(', ')})` : '';
+  const stored = isRounded(input) ? `(${code})${clamping}.to${name}()` : 'value';
   const steps = [
     ...(image ? pictureSteps(image) : []),
     `val buffer = bufferOf(values.size * ${bytes})`,

@@ -14,7 +14,7 @@ import {
 import type { Call, Input, Language } from './call';
 
 function pictureSteps(image: ImageSettings): string[] {
-  const { fit, color, layout, size, mean, std } = image;
+  const { fit, color, layout, size, mean, std, keptShare } = image;
   const sides = `(${size.width}, ${size.height})`;
   const resized = {
     stretch: `picture.resize(${sides}, Image.BILINEAR)`,
@@ -23,6 +23,8 @@ function pictureSteps(image: ImageSettings): string[] {
   }[fit];
   return [
     'picture = ImageOps.exif_transpose(picture).convert("RGB")',
+    keptShare !== undefined &&
+      `picture = ImageOps.crop(picture, tuple(round(side * ${literal((1 - keptShare) / 2)}) for side in picture.size))`,
     `values = np.asarray(${resized}, np.float32)`,
     color === 'bgr' && 'values = values[..., ::-1]',
     color === 'gray' && 'values = values @ [[0.299], [0.587], [0.114]]',

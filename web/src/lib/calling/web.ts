@@ -27,6 +27,7 @@ function pictureSteps(image: ImageSettings): string[] {
     size: { width, height },
     mean,
     std,
+    keptShare,
   } = image;
   const drawing =
     fit === 'stretch'
@@ -43,6 +44,13 @@ function pictureSteps(image: ImageSettings): string[] {
       ? [
           `canvas.fillStyle = "rgb(${padColorOf(image)})";`,
           `canvas.fillRect(0, 0, ${width}, ${height});`,
+        ]
+      : []),
+    ...(keptShare
+      ? [
+          `canvas.translate(${width / 2}, ${height / 2});`,
+          `canvas.scale(${literal(1 / keptShare)}, ${literal(1 / keptShare)});`,
+          `canvas.translate(${-width / 2}, ${-height / 2});`,
         ]
       : []),
     ...drawing,

@@ -1,10 +1,12 @@
 // The command and the script that do what the page would.
+import { checkpointFolder } from '../../lib/checkpoint';
 import type { OpenModel } from '../../state/models';
 import { resultFileName, statisticsFileName } from '../../state/naming';
 import { optionsOf, type DataSource, type Request } from '../../state/request';
 
 export const RECIPE_FILE = 'recipe.json';
 const SAMPLES_FOLDER = 'samples';
+const CHECKPOINT_FOLDER = 'checkpoint';
 const MOST_PATHS = 4;
 
 /** A leading ./ keeps a name from being taken for a flag. */
@@ -35,6 +37,9 @@ function calibrationOf(request: Request) {
   return request.samples?.data.byModel ? Object.fromEntries(sets) : sets[0][1];
 }
 
+const hasLooseCheckpoint = ({ samples }: Request) =>
+  samples?.options.checkpoint && !checkpointFolder(samples.options.checkpoint);
+
 /** What the user must do before the snippet finds its files. */
 export const preparationsFor = (model: OpenModel, request: Request) =>
   [
@@ -42,6 +47,8 @@ export const preparationsFor = (model: OpenModel, request: Request) =>
       ({ member, folder }) =>
         folder && `Put the samples${member && ` for ${member}`} in a folder named ${folder}.`,
     ),
+    hasLooseCheckpoint(request) &&
+      `Put the checkpoint's files in a folder named ${CHECKPOINT_FOLDER}.`,
     request.recipe.isCustom && `Export the rules as ${RECIPE_FILE}.`,
     request.statistics && `Save the statistics, under Data, as ${statisticsFileName(model)}.`,
   ].filter(Boolean);
@@ -49,7 +56,7 @@ export const preparationsFor = (model: OpenModel, request: Request) =>
 /** The options of `quantize`, with paths in place of files. */
 function writtenOptions(model: OpenModel, request: Request) {
   const { recipe, samples, statistics } = request;
-  const { labels, classes, tokenizer, target, ...others } = optionsOf(request);
+  const { labels, classes, tokenizer, checkpoint, target, ...others } = optionsOf(request);
   const { runtime, ...constraints } = target;
   const isPlain = Object.values(constraints).every((value) => value === undefined);
   return {
@@ -59,6 +66,7 @@ function writtenOptions(model: OpenModel, request: Request) {
     labels: labels && asPath(labels.name),
     classes: classes && asPath(classes.name),
     tokenizer: tokenizer && asPath(tokenizer.name),
+    checkpoint: checkpoint && asPath(checkpointFolder(checkpoint) || CHECKPOINT_FOLDER),
     ...others,
     target: isPlain ? (runtime === 'litert' ? undefined : runtime) : target,
   };

@@ -29,7 +29,14 @@ function figuresOf(model: Result) {
   const agreement = lowest(verdict?.outputs, 'agreement');
   const embeddings = verdict?.outputs.filter(({ kind }) => kind === 'embedding');
   const cosine = lowest(embeddings, 'cosine');
+  const transcript = verdict?.outputs.find(({ kind }) => kind === 'transcript');
   return [
+    transcript?.wordErrors !== undefined && {
+      label: 'Words that differ',
+      value: formatPercent(transcript.wordErrors),
+      note,
+    },
+    transcript && { label: 'Next-token KL', value: formatKl(transcript.softmaxKl), note },
     tokens && { label: 'Next-token KL', value: formatKl(tokens.softmaxKl), note },
     tokens?.perplexity && {
       label: 'Perplexity',

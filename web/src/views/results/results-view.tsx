@@ -17,6 +17,7 @@ import { SectionsCard } from './sections-card';
 import { SizeCard } from './size-card';
 import { SlowOps } from './slow-ops';
 import { SummaryCard } from './summary-card';
+import { TranscriptsCard } from './transcripts-card';
 import { TrialsCard } from './trials-card';
 import { WarningsCard } from './warnings-card';
 import { WorstLayersCard } from './worst-layers-card';
@@ -45,9 +46,16 @@ export function ResultsView({ model }: { model: OpenModel }) {
   return (
     <div class="page" key={model.label}>
       <SummaryCard model={model} />
-      {model.setup.isOneModel && samples && verdict && verdict.worstSamples.length > 0 && (
-        <DifferencesCard key={verdict} model={model} samples={samples} verdict={verdict} />
+      {samples && verdict?.transcripts && (
+        <TranscriptsCard transcripts={verdict.transcripts} files={samples.data.files} />
       )}
+      {model.setup.isOneModel &&
+        samples &&
+        verdict &&
+        !verdict.transcripts &&
+        verdict.worstSamples.length > 0 && (
+          <DifferencesCard key={verdict} model={model} samples={samples} verdict={verdict} />
+        )}
       <MeasurementsCard model={model} />
       <WarningsCard model={model} />
       {run && run.report.slowOps.length > 0 && (

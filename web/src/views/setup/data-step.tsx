@@ -8,18 +8,19 @@ import { FileChip } from '../../ui/file-chip';
 import { Notice } from '../../ui/notice';
 import { AddDataButtons } from '../data/add-data-buttons';
 import { PixelRange } from '../data/pixel-range';
+import { CheckpointChoice } from './checkpoint-choice';
 import { MemberSamples } from './member-samples';
 import { SampleFiles } from './sample-files';
 
 function TokenizerChoice({ setup }: { setup: Setup }) {
-  const { tokenizer } = setup.dataOptions.value;
+  const { tokenizer, checkpoint } = setup.dataOptions.value;
   const choose = (file?: File) => setup.changeDataOptions({ tokenizer: file });
   if (tokenizer)
     return (
       <FileChip icon="file" name={tokenizer.name} note="Tokenizer" onRemove={() => choose()} />
     );
   const isAskedFor = /tokenizer/.test(String(setup.summary.value.error));
-  if (!isAskedFor && (!setup.isLanguageModel || setup.hasOwnTokenizer)) return null;
+  if (!isAskedFor && (!setup.isLanguageModel || setup.hasOwnTokenizer || checkpoint)) return null;
   return (
     <div class="row">
       <FileButton size="small" onFiles={([file]) => choose(file)}>
@@ -43,8 +44,8 @@ export function DataStep({ model }: { model: OpenModel }) {
   // It stays once it is answered, since a wrong answer ruins the model or makes the samples fail.
   const asksRange =
     summary?.needsImageRange ||
-    summary?.inputs.some(({ image }) => image?.rangeSource === 'options') ||
-    (error && (range ?? mean));
+    ((range ?? mean) &&
+      (error ?? summary?.inputs.some(({ image }) => image?.rangeSource === 'options')));
   return (
     <section class="step">
       <h2>Sample inputs</h2>
@@ -62,6 +63,7 @@ export function DataStep({ model }: { model: OpenModel }) {
       ) : (
         !source && <AddDataButtons setup={setup} size="small" />
       )}
+      <CheckpointChoice model={model} />
       <TokenizerChoice setup={setup} />
       {isRandom(source) && (
         <Notice tone="warning">
