@@ -113,7 +113,11 @@ export interface Calls {
 
   run: Call<'model', RunOptions & Named, string[]>;
   timeInference: Call<'model', TimingOptions & Named, Timing>;
-  generate: Call<'model', { count: number; stopIds: number[] }, number[]>;
+  generate: Call<
+    'model',
+    { prompts: number[][]; count?: number; length?: number; stopIds?: number[]; draws?: boolean },
+    number[][]
+  >;
   runnableOps: Call<never, undefined, string[]>;
 
   builtInRecipes: Call<never, undefined, Record<string, Recipe | SectionRecipes>>;
@@ -173,8 +177,8 @@ export interface Calls {
   >;
   refuseRuntimeFault: Call<
     never,
-    { verdict: Sentences; advice: string; allowDegraded?: boolean },
-    { refusal?: string; warnings: Warning[] }
+    { fault: string; isAuto: boolean; allowDegraded?: boolean },
+    { sentences: Sentences; refusal?: string; warnings: Warning[] }
   >;
 
   checkTarget: Call<'model', { target: Target }, TargetCheck>;
