@@ -1,5 +1,7 @@
 // Every call that wasm/bindings exports with `export_call`: what it takes, and what it replies.
 import type { OpSupport } from '../api/op-support.js';
+import type { DecodingRules } from '../data/checkpoint/decoding.js';
+import type { MelSettings } from '../data/checkpoint/sound.js';
 import type { readSpec } from '../micro/spec.js';
 import type { BoxComparison } from '../types/boxes.js';
 import type { Warning } from '../types/common.js';
@@ -118,6 +120,8 @@ export interface Calls {
     { prompts: number[][]; count?: number; length?: number; stopIds?: number[]; draws?: boolean },
     number[][]
   >;
+  logMel: Call<never, MelSettings>;
+  setDecodingRules: Call<'model', DecodingRules & { pieces: string[] }>;
   runnableOps: Call<never, undefined, string[]>;
 
   builtInRecipes: Call<never, undefined, Record<string, Recipe | SectionRecipes>>;
