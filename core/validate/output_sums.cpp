@@ -5,6 +5,7 @@
 #include "core/base/error.h"
 #include "core/format/model/graph.h"
 #include "core/format/model/short_names.h"
+#include "core/validate/tasks/boxes.h"
 
 namespace bitpress {
 namespace {
@@ -89,11 +90,13 @@ void OutputSums::add(const Sample& sample, const Outputs& given, Outputs found) 
     }
     expected[number].reset();
   }
+  const double earlier_box_errors = all_box_errors();
   add_to_tasks(sample, expected, &found);
   add_label(sample, expected, found);
   if (!is_ordinary) return;
 
-  double difference = 0;
+  // Most of a detector's noise lies in the background, which nobody looks at.
+  double difference = all_box_errors() - earlier_box_errors;
   for (size_t number = 0; number < watched_.size(); ++number) {
     const WatchedOutput& output = watched_[number];
     if (!expected[number] || output.use == WatchedUse::Branch) continue;
@@ -168,6 +171,13 @@ void OutputSums::add_label(const Sample& sample, const Outputs& expected, const 
     metrics_[number].labelled += 1;
     return;
   }
+}
+
+double OutputSums::all_box_errors() const {
+  double errors = 0;
+  for (size_t number = 0; number < watched_.size(); ++number)
+    errors += box_errors(tallies_of(number, SampleRole::Ordinary)[OutputKind::Detections]);
+  return errors;
 }
 
 void OutputSums::keep_worst(Difference difference) {

@@ -54,6 +54,7 @@ class OutputSums {
 
   void add_to_tasks(const Sample& sample, const Outputs& expected, const Outputs* found);
   void add_label(const Sample& sample, const Outputs& expected, const Outputs& found);
+  double all_box_errors() const;
   void keep_worst(Difference difference);
   const OutputTallies& tallies_of(size_t number, SampleRole role) const;
   OutputFacts facts_of(size_t number) const;

@@ -1,27 +1,28 @@
 // The page's speed and weight in Chromium: npm run bench -- page
+// An argument names another build's web/dist, which is then measured in turn with this one.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { buildModel } from 'bitpress';
 import { corpus, npmModels } from '../support/corpus.mjs';
-import { launchChromium, serveSite, siteFolder } from '../support/site.mjs';
-import { printTable } from './support/measure.mjs';
+import { launchChromium, serveSite } from '../support/site.mjs';
+import { median, printTable } from './support/measure.mjs';
 
 const ROUNDS = 5;
+const SLOW_ROUNDS = 3;
 const SCROLLED_FRAMES = 240;
 const TENSORS = 20_000;
 
 const pose = (size) => join(npmModels, '@mediapipe', 'pose', `pose_landmark_${size}.tflite`);
 const quantile = (values, share) =>
   values.toSorted((a, b) => a - b)[Math.floor((values.length - 1) * share)];
-const rows = [];
-const report = (name, figure) => rows.push([name, figure]);
 
 const browser = await launchChromium();
-const site = await serveSite();
+const [otherFolder] = process.argv.slice(2);
+const sites = [await serveSite(), ...(otherFolder ? [await serveSite(otherFolder)] : [])];
 
 /** A first visit: nothing is cached, and the engine is not yet compiled. */
-async function inFreshPage(work, serviceWorkers = 'block') {
+async function inFreshPage(site, work, serviceWorkers) {
   const context = await browser.newContext({
     viewport: { width: 1440, height: 900 },
     serviceWorkers,
@@ -29,20 +30,42 @@ async function inFreshPage(work, serviceWorkers = 'block') {
   context.setDefaultTimeout(600_000);
   const page = await context.newPage();
   await page.goto(site.url);
-  const result = await work(page);
+  const result = await work(page, site);
   await context.close();
   return result;
+}
+
+/** For each site, what `work` gave in each round. The sites take turns, so that a load meets both. */
+async function onEachSite(work, rounds, serviceWorkers = 'block') {
+  const results = sites.map(() => []);
+  for (let round = 0; round < rounds; round++) {
+    for (const [at, site] of sites.entries())
+      results[at].push(await inFreshPage(site, work, serviceWorkers));
+  }
+  return results;
 }
 
 const open = (page, files) => page.locator('input[type=file]').first().setInputFiles(files);
 const showTables = (page) => page.getByRole('navigation').getByText('Tables').click();
 
-async function firstLoad(page) {
+async function firstLoad(page, site) {
   await page.getByText('It now works offline too').waitFor();
   const names = [...new Set(site.served)].filter((name) => !name.startsWith('litert/'));
-  const sizes = names.map((name) => gzipSync(readFileSync(join(siteFolder, name))).length);
+  const sizes = names.map((name) => gzipSync(readFileSync(join(site.folder, name))).length);
   return sizes.reduce((total, size) => total + size);
 }
+
+/** The page's HTML shows nothing, so its first paint is that of the first screen with its buttons. */
+const timeFirstScreen = (page) =>
+  page.evaluate(
+    () =>
+      new Promise((resolve) =>
+        new PerformanceObserver((list) => {
+          const [paint] = list.getEntriesByName('first-contentful-paint');
+          if (paint) resolve(paint.startTime);
+        }).observe({ type: 'paint', buffered: true }),
+      ),
+  );
 
 /** By the page's own clock, from the choice of the file to the graph and then the table. */
 async function timeOpening(page, file) {
@@ -72,7 +95,8 @@ async function longTasksWhileQuantizing(page) {
   await page.locator('input[webkitdirectory]').setInputFiles(join(corpus, 'data', 'photos'));
   await page.getByText('200 samples').waitFor();
   await page.getByLabel('Pixel range in training').selectOption({ label: '0 to 1' });
-  await page.getByText('Choose a recipe').click();
+  // An older build lists its recipes openly.
+  for (const closed of await page.getByText('Choose a recipe').all()) await closed.click();
   await page.getByRole('radio', { name: /^Small and fast/ }).check();
   await page.evaluate(() => {
     window.tasks = [];
@@ -123,38 +147,57 @@ async function scrollFrames(page) {
   }, SCROLLED_FRAMES);
 }
 
-const seconds = (ms) => `${(ms / 1000).toFixed(2)} s`;
-const longest = (tasks) =>
-  tasks.length ? `${Math.max(...tasks).toFixed(0)} ms` : 'none over 50 ms';
+const rows = [];
+const report = (name, results, figureOf) => rows.push([name, ...results.map(figureOf)]);
+const seconds = (times) => `${(median(times) / 1000).toFixed(2)} s`;
 
-const firstLoadBytes = await inFreshPage(firstLoad, 'allow');
+function longest(rounds) {
+  const ms = median(rounds.map((tasks) => Math.max(0, ...tasks)));
+  return ms > 0 ? `${ms.toFixed(0)} ms` : 'none over 50 ms';
+}
+
 report(
   'First load, gzip, with all kept for offline but LiteRT.js',
-  `${(firstLoadBytes / 1e6).toFixed(2)} MB`,
+  await onEachSite(firstLoad, 1, 'allow'),
+  ([bytes]) => `${(bytes / 1e6).toFixed(2)} MB`,
 );
-
-const openings = [];
-while (openings.length < ROUNDS)
-  openings.push(await inFreshPage((page) => timeOpening(page, pose('heavy'))));
+report(
+  `To the first screen, median of ${ROUNDS}`,
+  await onEachSite(timeFirstScreen, ROUNDS),
+  seconds,
+);
 report(
   `pose_landmark_heavy to graph and table, median of ${ROUNDS}`,
-  seconds(quantile(openings, 0.5)),
+  await onEachSite((page) => timeOpening(page, pose('heavy')), ROUNDS),
+  seconds,
 );
 
-const [calibrating, afterwards] = await inFreshPage(longTasksWhileQuantizing);
-report('Longest task while calibrating pose_full on 200 photos', longest(calibrating));
-report('Longest task from then until the results are drawn', longest(afterwards));
-
-const [opening, frames] = await inFreshPage(async (page) => [
-  await timeOpening(page, await longModel()),
-  await scrollFrames(page),
-]);
-report(`${TENSORS} tensors and ${TENSORS / 2} ops to graph and table`, seconds(opening));
+const tasks = await onEachSite(longTasksWhileQuantizing, SLOW_ROUNDS);
 report(
-  'Frame time while scrolling them: median, 95th percentile, worst',
-  [0.5, 0.95, 1].map((share) => `${quantile(frames, share).toFixed(1)} ms`).join(', '),
+  `Longest task while calibrating pose_full on 200 photos, median of ${SLOW_ROUNDS}`,
+  tasks,
+  (rounds) => longest(rounds.map(([calibrating]) => calibrating)),
+);
+report('Longest task from then until the results are drawn', tasks, (rounds) =>
+  longest(rounds.map(([, afterwards]) => afterwards)),
 );
 
-printTable(`The page in Chromium ${browser.version()}`, ['Measure', 'Figure'], rows);
+const long = await longModel();
+const large = await onEachSite(
+  async (page) => ({ opening: await timeOpening(page, long), frames: await scrollFrames(page) }),
+  SLOW_ROUNDS,
+);
+report(
+  `${TENSORS} tensors and ${TENSORS / 2} ops to graph and table, median of ${SLOW_ROUNDS}`,
+  large,
+  (rounds) => seconds(rounds.map(({ opening }) => opening)),
+);
+report('Frame time while scrolling them: median, 95th percentile, worst', large, (rounds) => {
+  const all = rounds.flatMap(({ frames }) => frames);
+  return [0.5, 0.95, 1].map((share) => `${quantile(all, share).toFixed(1)} ms`).join(', ');
+});
+
+const header = ['Measure', 'This build', ...(otherFolder ? ['The other'] : [])];
+printTable(`The page in Chromium ${browser.version()}`, header, rows);
 await browser.close();
-site.stop();
+for (const site of sites) site.stop();

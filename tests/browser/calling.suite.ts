@@ -118,7 +118,8 @@ describe('the code to call a result', () => {
       'vit/preprocessor_config.json': JSON.stringify(settings),
     })('vit');
     const user = await visit();
-    await user.open(1, fileOf('echo.tflite', model), fileOf('slopes.png', png), checkpoint);
+    await user.drop(fileOf('echo.tflite', model), fileOf('slopes.png', png), checkpoint);
+    await user.page.getByText('1 sample', { exact: true }).waitFor();
     const [{ inputs }] = await readSamples(
       model,
       { name: 'slopes.png', contents: png },

@@ -1,3 +1,4 @@
+import { quantize } from 'bitpress';
 import { describe, expect, test } from 'vitest';
 import { speedOf, steadyTiming } from '../../web/src/lib/timing.js';
 import { fileOf, folderOf, unlabelledPictures } from './files.js';
@@ -76,7 +77,8 @@ describe('results', () => {
       folderOf(unlabelledPictures(20))(),
     );
     await user.choose('Pixel range in training', '0 to 1');
-    await user.drop(fileOf('worse.tflite', await boxModel(unit, false)));
+    const worse = await quantize(await boxModel(unit, false), { recipe: 'weight_only_wi8_afp32' });
+    await user.drop(fileOf('worse.tflite', worse.model));
     await user.button('Remove worse.tflite').waitFor();
     await user.tab('Results');
     await user.makeResult(() => user.button('Compare with boxes.tflite').click());

@@ -24,7 +24,8 @@ describe('widening', () => {
     );
     expect(await user.snr()).toBeGreaterThan(before + 10);
     expect(await user.button(WIDEN).count()).toBe(0);
-    const { verdict, precisions } = await user.downloadJson('Report');
+    const { verdict, precisions, search } = await user.downloadJson('Report');
+    await textOf(user.card('Measurements')).toContain(search.summary);
     expect([verdict.status, precisions.int8 > 0]).toEqual(['pass', true]);
     const [made, name] = [await user.download(), await user.downloadName()];
     await user.tab('Recipe');

@@ -22,14 +22,14 @@ const TYPES = {
  * Under a sub-path, with no header but the content type. `served` lists the files that were asked
  * for, and a function in `edits` changes the file of its name on the way out.
  */
-export async function serveSite() {
-  if (!existsSync(siteFolder)) throw new Error('The page is not built: run `npm run build`.');
+export async function serveSite(folder = siteFolder) {
+  if (!existsSync(folder)) throw new Error('The page is not built: run `npm run build`.');
   const served = [];
   const edits = new Map();
   const server = createServer(async (request, response) => {
     const { pathname } = new URL(request.url, 'http://localhost');
     const name = pathname.slice(SUB_PATH.length) || 'index.html';
-    const path = join(siteFolder, name);
+    const path = join(folder, name);
     if (!pathname.startsWith(SUB_PATH) || !existsSync(path)) return response.writeHead(404).end();
     served.push(name);
     const bytes = await readFile(path);
@@ -39,6 +39,7 @@ export async function serveSite() {
   await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
   return {
     url: `http://127.0.0.1:${server.address().port}${SUB_PATH}`,
+    folder,
     served,
     edits,
     stop() {

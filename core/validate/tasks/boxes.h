@@ -49,6 +49,9 @@ class BoxLayout {
 /// Leaves out each box that a better one of its class mostly covers, as applications do.
 std::vector<FoundBox> without_repeats(std::vector<FoundBox> best_first);
 
+/// How many boxes a detector's tally has lost or added, plus the overlap that the others lack.
+double box_errors(const Tally& tally);
+
 struct CountedBox {
   FoundBox box;
   bool is_matched = false;  ///< The other model finds it too.

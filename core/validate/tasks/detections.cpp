@@ -104,6 +104,11 @@ Assessment assess(const Tally& tally, const Demands& demands) {
 }  // namespace
 }  // namespace detections
 
+double box_errors(const Tally& tally) {
+  return tally(findings::kLost).part + tally(findings::kAdded).part +
+         tally(detections::kMismatch).part;
+}
+
 std::vector<CountedBox> counted_boxes(const BoxLayout& layout, const Observation& seen,
                                       bool is_result) {
   const std::vector<FoundBox> others = layout.read(seen, !is_result, detections::kFaintScore);

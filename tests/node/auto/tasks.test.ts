@@ -160,6 +160,22 @@ test("a post-processing op's boxes are given with x first, as the verdict counts
   await expectRefusal(short, 'bad-data', /one array for each output/);
 });
 
+test("a detector's worst samples are those that lose or gain boxes", async () => {
+  const source = await postProcessedDetector();
+  const coarse = { calibration, recipe: 'weight_only_wi4_afp32', allowDegraded: true };
+  const { model } = await quantize(source, coarse);
+  const { worstSamples } = (await validate(source, model, calibration)).verdict;
+  const before = (await run(source, calibration)) as NdArray<Float32Array>[][];
+  const after = (await run(model, calibration)) as NdArray<Float32Array>[][];
+  const changes: number[] = [];
+  for (const [at, reference] of before.entries()) {
+    const [boxes] = await compareBoxes(source, { reference, outputs: after[at] });
+    changes.push([...boxes.reference, ...boxes.quantized].filter(({ matched }) => !matched).length);
+  }
+  expect(changes.filter((count) => count > 0).length).toBeLessThan(calibration.length / 2);
+  expect(changes[worstSamples[0]]).toBe(Math.max(1, ...changes));
+});
+
 test('a kind that cannot be is refused', async () => {
   const source = await perceptron(10);
   const asking = (outputKind: 'detections' | { other: 'mask' }) =>

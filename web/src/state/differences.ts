@@ -11,6 +11,8 @@ import type { OpenModel, Result } from './models';
 import type { Samples } from './request';
 
 const SHOWN = 3;
+/** Pictures with boxes are large, and go two to a row. */
+const SHOWN_WITH_BOXES = 4;
 const SCATTER = { columns: 16, samples: 200, inputValues: 2 ** 22 };
 const LARGEST_WITH_LABELS = 2 ** 28;
 
@@ -131,7 +133,8 @@ async function load(model: Result, samples: Samples, verdict: Verdict) {
   );
   const hasPictures = inputs.some(({ image }) => image);
   const differences: Difference[] = [];
-  for (const index of verdict.worstSamples.slice(0, SHOWN))
+  const hasBoxes = verdict.outputs.some(({ kind }) => kind === 'detections');
+  for (const index of verdict.worstSamples.slice(0, hasBoxes ? SHOWN_WITH_BOXES : SHOWN))
     differences.push(...(await differenceAt(model, samples, verdict, index, hasPictures)));
   const scatter = differences[0] && (await scatterOf(model, samples, differences[0]));
   return { differences, scatter, classNames: (await packedClassNames(model.source)) ?? classes };

@@ -60,11 +60,11 @@ function figuresOf(model: Result) {
 
 /** The figures behind the verdict. Being the first card with technical terms, it explains them. */
 export function MeasurementsCard({ model }: { model: Result }) {
-  const { auto } = model.run?.report ?? {};
+  const { auto, search } = model.run?.report ?? {};
   const figures = figuresOf(model);
   const findings = [
     model.setup.hasOneVerdict && summaryOf(model).replace(headlineOf(model), '').trim(),
-    auto?.summary,
+    auto?.summary ?? search?.summary,
     runtimeFindingOf(model),
   ].flatMap((finding) => (finding ? inPageWords(finding) : []));
   if (figures.length + findings.length === 0) return null;

@@ -11,8 +11,15 @@ const SPEED = 'Speed in this browser';
 
 function Speed({ model }: { model: Result }) {
   const { value: timing, error } = useAsync(() => timingOf(model), [model.file, isBusy.value]);
-  if (timing === null || error)
-    return <Stat label={SPEED} value="No figure" note="It could not be timed steadily." />;
+  if (timing === null || error) {
+    const expected = model.run?.report.expectedSpeed?.webAssembly;
+    const estimate = expected
+      ? ` Estimate: ${speedOf({ originalMs: expected, ms: 1 }).toLowerCase()}.`
+      : '';
+    return (
+      <Stat label={SPEED} value="No figure" note={`It could not be timed steadily.${estimate}`} />
+    );
+  }
   if (!timing) return <Stat label={SPEED} value="Timing…" />;
   const [ms, originalMs] = [timing.ms, timing.originalMs].map(formatMilliseconds);
   return <Stat label={SPEED} value={speedOf(timing)} note={`${ms}, original ${originalMs}`} />;
