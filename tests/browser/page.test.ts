@@ -21,6 +21,7 @@ import './kept-work.suite.js';
 import './finding.suite.js';
 import './formats.suite.js';
 import './language.suite.js';
+import './speech.suite.js';
 import './deploy.suite.js';
 import './offline.suite.js';
 import './accessibility.suite.js';

@@ -162,7 +162,7 @@ test("a post-processing op's boxes are given with x first, as the verdict counts
 
 test("a detector's worst samples are those that lose or gain boxes", async () => {
   const source = await postProcessedDetector();
-  const coarse = { calibration, recipe: 'weight_only_wi4_afp32', allowDegraded: true };
+  const coarse = { calibration, recipe: 'dynamic_wi2c_afp32', allowDegraded: true };
   const { model } = await quantize(source, coarse);
   const { worstSamples } = (await validate(source, model, calibration)).verdict;
   const before = (await run(source, calibration)) as NdArray<Float32Array>[][];

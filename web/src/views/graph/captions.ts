@@ -2,7 +2,7 @@
 import type { OperatorInfo, SubgraphInfo, Validation } from 'bitpress';
 import { formatBytes, formatShape, plural } from '../../lib/format';
 import { namesOfOp, weightsOf } from '../../lib/operators';
-import { formatSnr } from '../../lib/quality';
+import { EXACT_DB, formatSnr } from '../../lib/quality';
 import { worstSnrOf } from './coloring';
 import type { DiagramNode } from './diagram';
 import { NODE_HEIGHT, TALL_NODE_HEIGHT } from './geometry';
@@ -41,6 +41,8 @@ export function captionOf(
   return [
     title,
     `${plural(ops.length, 'op')} · ${formatBytes(constantBytes(subgraph, ops))}`,
-    ...(worst === undefined ? [] : [`worst SNR ${formatSnr(worst)}`]),
+    ...(worst === undefined
+      ? []
+      : [worst >= EXACT_DB ? 'adds no error' : `worst SNR ${formatSnr(worst)}`]),
   ];
 }
