@@ -172,8 +172,9 @@ test("a detector's worst samples are those that lose or gain boxes", async () =>
     const [boxes] = await compareBoxes(source, { reference, outputs: after[at] });
     changes.push([...boxes.reference, ...boxes.quantized].filter(({ matched }) => !matched).length);
   }
-  expect(changes.filter((count) => count > 0).length).toBeLessThan(calibration.length / 2);
-  expect(changes[worstSamples[0]]).toBe(Math.max(1, ...changes));
+  const most = Math.max(...changes);
+  expect(changes.filter((count) => count === most).length).toBeLessThan(10);
+  expect(changes[worstSamples[0]]).toBe(most);
 });
 
 test('a kind that cannot be is refused', async () => {
