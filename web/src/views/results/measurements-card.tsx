@@ -43,11 +43,12 @@ function figuresOf(model: Result) {
       value: formatNumber(tokens.perplexity.quantized),
       note: `original ${formatNumber(tokens.perplexity.reference)}`,
     },
-    agreement !== undefined && {
-      label: agreementLabel(verdict?.outputs),
-      value: formatPercent(agreement),
-      note,
-    },
+    agreement !== undefined &&
+      !transcript && {
+        label: agreementLabel(verdict?.outputs),
+        value: formatPercent(agreement),
+        note,
+      },
     cosine !== undefined && { label: 'Cosine to the original', value: cosine.toFixed(4), note },
     validation &&
       !tokens && {

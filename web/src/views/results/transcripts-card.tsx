@@ -62,7 +62,11 @@ export function TranscriptsCard({ transcripts, files }: Props) {
   return (
     <Card
       title="Where they differ"
-      hint="What both models wrote for the samples of the test, the most different first. Words that differ are marked."
+      hint={
+        transcripts.every(({ reference, quantized }) => reference === quantized)
+          ? 'Nowhere: both models wrote the same for the samples of the test, such as these.'
+          : 'What both models wrote for the samples of the test, the most different first. Words that differ are marked.'
+      }
     >
       <ul class="transcripts">
         {transcripts.slice(0, SHOWN).map((transcript) => {
