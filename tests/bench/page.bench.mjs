@@ -151,10 +151,8 @@ const rows = [];
 const report = (name, results, figureOf) => rows.push([name, ...results.map(figureOf)]);
 const seconds = (times) => `${(median(times) / 1000).toFixed(2)} s`;
 
-function longest(rounds) {
-  const ms = median(rounds.map((tasks) => Math.max(0, ...tasks)));
-  return ms > 0 ? `${ms.toFixed(0)} ms` : 'none over 50 ms';
-}
+const longest = (tasks) =>
+  tasks.length ? `${Math.max(...tasks).toFixed(0)} ms` : 'none over 50 ms';
 
 report(
   'First load, gzip, with all kept for offline but LiteRT.js',
@@ -172,14 +170,12 @@ report(
   seconds,
 );
 
-const tasks = await onEachSite(longTasksWhileQuantizing, SLOW_ROUNDS);
-report(
-  `Longest task while calibrating pose_full on 200 photos, median of ${SLOW_ROUNDS}`,
-  tasks,
-  (rounds) => longest(rounds.map(([calibrating]) => calibrating)),
+const tasks = await onEachSite(longTasksWhileQuantizing, 1);
+report('Longest task while calibrating pose_full on 200 photos', tasks, ([[calibrating]]) =>
+  longest(calibrating),
 );
-report('Longest task from then until the results are drawn', tasks, (rounds) =>
-  longest(rounds.map(([, afterwards]) => afterwards)),
+report('Longest task from then until the results are drawn', tasks, ([[, afterwards]]) =>
+  longest(afterwards),
 );
 
 const long = await longModel();

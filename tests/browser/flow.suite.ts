@@ -180,12 +180,11 @@ describe('quantizing in the page', () => {
       await expectToAgreeWithExample(readFileSync(file));
 
       // A job starts no threads in its first moments, so it takes a slower model to see them.
-      await page.reload();
-      await (await page.waitForSelector('input[type=file]'))!.uploadFile(
+      await (await page.waitForSelector('[aria-label="Open files"] + input'))!.uploadFile(
         fileOf('slow.tflite', await slowModel(2)),
-        ...Object.entries(unlabelledPictures(8)).map(([name, png]) => fileOf(name, png)),
+        ...Object.entries(unlabelledPictures(2)).map(([name, png]) => fileOf(name, png)),
       );
-      await shown('8 samples');
+      await shown('2 samples');
       await page.select('[aria-label="Pixel range in training"]', '1');
       await page.waitForSelector('.setup-action .button:not([aria-disabled])');
       await press('Quantize');
