@@ -14,6 +14,7 @@ const STATE_ORDER = [
     'data',
     'statistics',
     'runs',
+    'candidates',
     'derive',
     'differences',
   ],

@@ -1,25 +1,8 @@
-import axe from 'axe-core';
 import { describe, expect, test } from 'vitest';
 import { fileOf } from './files.js';
 import { denseSamples, outlierModel, SAMPLES } from './models.js';
-import { INT8, PHONE, textOf, visit, type Visit } from './visit.js';
-
-async function expectSound({ page }: Visit, view: string) {
-  await page.getByRole('status', { name: 'Loading' }).first().waitFor({ state: 'detached' });
-  const { violations } = await page.evaluate(() =>
-    (window as any).axe.run({ resultTypes: ['violations'] }),
-  );
-  const grave = (violations as axe.Result[])
-    .filter(({ impact }) => impact === 'serious' || impact === 'critical')
-    .map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`);
-  expect.soft(grave, view).toEqual([]);
-  const overflows = await page.evaluate(() =>
-    [document.documentElement, document.querySelector('main')!].some(
-      (box) => box.scrollWidth > box.clientWidth,
-    ),
-  );
-  expect.soft(overflows, `${view} scrolls sideways`).toBe(false);
-}
+import { expectSound } from './soundness.js';
+import { INT8, PHONE, textOf, visit } from './visit.js';
 
 describe('accessibility', () => {
   test.each([
@@ -29,7 +12,6 @@ describe('accessibility', () => {
     'axe-core finds no serious violation in any view: %s, %s',
     async (colorScheme, _, size) => {
       const user = await visit({ colorScheme, ...size });
-      await user.page.evaluate(axe.source);
       await expectSound(user, 'the first screen');
       await user.openExample();
       await expectSound(user, 'the setup');

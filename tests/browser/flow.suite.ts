@@ -22,7 +22,7 @@ function countPoolThreads() {
   Object.defineProperty(navigator, 'hardwareConcurrency', { value: 3 });
   Object.assign(window, { poolThreads: counts });
   window.Worker = class extends Worker {
-    constructor(url: string | URL, options?: WorkerOptions) {
+    constructor(...[url, options]: ConstructorParameters<typeof Worker>) {
       super(url, options);
       if (!String(url).includes('pool-thread')) return;
       counts.mostAtOnce = Math.max(counts.mostAtOnce, running.add(this).size);

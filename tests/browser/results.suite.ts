@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { speedOf, steadyTiming } from '../../web/src/lib/timing.js';
 import { fileOf, folderOf, unlabelledPictures } from './files.js';
 import { BOX, boxModel, denseSamples, maskModel, regressionModel, SAMPLES } from './models.js';
+import { expectSound } from './soundness.js';
 import { INT8, PASSED, textOf, visit } from './visit.js';
 
 describe('results', () => {
@@ -88,6 +89,7 @@ describe('results', () => {
       /^Class 1 0.90\s+lost: Class 0 0.70\s+Original: 2 boxes, 1 lost$/,
     );
     await textOf(result).toMatch(/^Class 1 0.90\s+Result: 1 box$/);
+    await expectSound(user, 'boxes');
     const picture = (await result.getByRole('img').boundingBox())!;
     const box = (await result.getByRole('listitem').boundingBox())!;
     expect({

@@ -3,6 +3,7 @@ import { diffWords } from '../../web/src/lib/word-diff.js';
 import { recordings, WHISPER_FILES, whisperLike } from '../support/encoder-decoders.js';
 import { shownCommand } from './command.js';
 import { folderOf } from './files.js';
+import { expectSound } from './soundness.js';
 import { textOf, visit } from './visit.js';
 
 const CLIPS = 20;
@@ -57,6 +58,8 @@ describe('speech', () => {
     expect(await first.locator('mark').allTextContents()).toEqual(
       differing.map(({ text }) => text),
     );
+
+    await expectSound(user, 'transcripts');
 
     await user.page.evaluate(noteSounds);
     await user.button(`Play ${worst.origin}`).click();
