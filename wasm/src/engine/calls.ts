@@ -3,6 +3,7 @@ import type { OpSupport } from '../api/op-support.js';
 import type { DecodingRules } from '../data/checkpoint/decoding.js';
 import type { MelSettings } from '../data/checkpoint/sound.js';
 import type { readSpec } from '../micro/spec.js';
+import type { BoxComparison } from '../types/boxes.js';
 import type { Warning } from '../types/common.js';
 import type {
   CompressionInspection,
@@ -172,6 +173,7 @@ export interface Calls {
       Judging & { minSnr?: number; knownSnrDb?: number; tensors: number[][] },
     RuntimeJudgement
   >;
+  compareBoxes: Call<'model', { signature?: string; referenceCount: number }, BoxComparison[]>;
   combineVerdicts: Call<
     never,
     { parts: { name: string; verdict: Sentences }[] },

@@ -29,18 +29,26 @@ function figuresOf(model: Result) {
   const agreement = lowest(verdict?.outputs, 'agreement');
   const embeddings = verdict?.outputs.filter(({ kind }) => kind === 'embedding');
   const cosine = lowest(embeddings, 'cosine');
+  const transcript = verdict?.outputs.find(({ kind }) => kind === 'transcript');
   return [
+    transcript?.wordErrors !== undefined && {
+      label: 'Words that differ',
+      value: formatPercent(transcript.wordErrors),
+      note,
+    },
+    transcript && { label: 'Next-token KL', value: formatKl(transcript.softmaxKl), note },
     tokens && { label: 'Next-token KL', value: formatKl(tokens.softmaxKl), note },
     tokens?.perplexity && {
       label: 'Perplexity',
       value: formatNumber(tokens.perplexity.quantized),
       note: `original ${formatNumber(tokens.perplexity.reference)}`,
     },
-    agreement !== undefined && {
-      label: agreementLabel(verdict?.outputs),
-      value: formatPercent(agreement),
-      note,
-    },
+    agreement !== undefined &&
+      !transcript && {
+        label: agreementLabel(verdict?.outputs),
+        value: formatPercent(agreement),
+        note,
+      },
     cosine !== undefined && { label: 'Cosine to the original', value: cosine.toFixed(4), note },
     validation &&
       !tokens && {
@@ -53,11 +61,11 @@ function figuresOf(model: Result) {
 
 /** The figures behind the verdict. Being the first card with technical terms, it explains them. */
 export function MeasurementsCard({ model }: { model: Result }) {
-  const { auto } = model.run?.report ?? {};
+  const { auto, search } = model.run?.report ?? {};
   const figures = figuresOf(model);
   const findings = [
     model.setup.hasOneVerdict && summaryOf(model).replace(headlineOf(model), '').trim(),
-    auto?.summary,
+    auto?.summary ?? search?.summary,
     runtimeFindingOf(model),
   ].flatMap((finding) => (finding ? inPageWords(finding) : []));
   if (figures.length + findings.length === 0) return null;
