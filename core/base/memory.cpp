@@ -20,8 +20,8 @@ Memory::Memory(uint64_t size_bytes) : size_(static_cast<size_t>(size_bytes)) {
     fail(ErrorKind::Limit, "One block of ", size_bytes, " bytes is needed; the limit is ",
          limits::kAllocationBytes);
   }
-  // An aligned allocation asks for more than it later frees. So it cannot reuse the room of an equal
-  // one, and the heap would grow by a whole block for each layer of a model.
+  // An aligned allocation asks for more than it later frees. So it cannot reuse the room of an
+  // equal one, and the heap would grow by a whole block for each layer of a model.
   auto* room = static_cast<uint8_t*>(std::malloc(size_ + kSlackBytes + kCacheLineBytes));
   if (room == nullptr)
     fail(ErrorKind::OutOfMemory, "Out of memory: ", size_bytes, " more bytes are needed");

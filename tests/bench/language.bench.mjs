@@ -11,11 +11,12 @@ import { interleave, printTable } from './support/measure.mjs';
 const WINDOWS = 64;
 const FOUR_BITS = ['--recipe', 'dynamic_wi4b32_afp32'];
 const BEST = [...FOUR_BITS, '--effort', 'best'];
+const TEXT = ['-c', join(corpus, '../zoo/data/wikitext2-valid.txt')];
 const ROWS = {
-  best: BEST,
-  '90MB': [...BEST, '--max-bytes', 90e6],
-  '79MB': [...BEST, '--max-bytes', 79e6],
-  auto: [],
+  best: [...TEXT, ...BEST],
+  'no-text': BEST,
+  '90MB': [...TEXT, '--max-bytes', 90e6],
+  auto: TEXT,
 };
 
 const zoo = process.env.BITPRESS_ZOO;
@@ -46,8 +47,7 @@ await inScratchFolder(async (folder) => {
   const speedOf = (path) => () => judge('language.decode_speed', { path, count: 64 });
   const rows = [];
   for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(ROWS)) {
-    const text = join(corpus, '../zoo/data/wikitext2-valid.txt');
-    const run = await measureCommand('quantize', original, '-o', output, '-c', text, ...ROWS[name]);
+    const run = await measureCommand('quantize', original, '-o', output, ...ROWS[name]);
     const { kl, perplexity } = await score(output, join(folder, 'result.tflite'));
     const speeds = await interleave({ ours: speedOf(output), rounded: speedOf(rounded) }, 3, 0);
     const question = 'What is the capital of France?';
