@@ -189,8 +189,9 @@ describe('quantizing in the page', () => {
       await page.waitForSelector('.setup-action .button:not([aria-disabled])');
       await press('Quantize');
       await page.waitForSelector('[aria-label="Summary"]');
-      const threads = await page.evaluate('poolThreads');
-      expect(threads).toEqual({ mostAtOnce: hasThem ? 3 : 0, failed: 0 });
+      // The page's other jobs, such as previews, may run meanwhile with pools of their own.
+      const mostAtOnce = hasThem ? expect.toSatisfy((count: number) => count >= 3) : 0;
+      expect(await page.evaluate('poolThreads')).toEqual({ mostAtOnce, failed: 0 });
     },
   );
 });
