@@ -51,9 +51,10 @@ const DELIBERATE: Record<string, (d: Difference, all: Difference[]) => boolean> 
   'constant left operand of BATCH_MATMUL': (d) =>
     d.op === 'BATCH_MATMUL' && d.role === 'input 0' && d.constant,
   // The same range about zero takes a scale of up to twice the size. Earlier ops may share it.
+  // What comes from a SOFTMAX leaves that op's fixed scale for its own range.
   'zero point 0 for the right operand of BATCH_MATMUL': (d, all) =>
     d.what === 'scale' &&
-    Math.abs(Number(d.ours) / Number(d.theirs) - 1.5) < 0.51 &&
+    (Math.abs(Number(d.ours) / Number(d.theirs) - 1.5) < 0.51 || d.theirs === 1 / 256) &&
     all.some((o) => o.op === 'BATCH_MATMUL' && o.role === 'input 1' && o.ours === d.ours),
   'more forms of EMBEDDING_LOOKUP': (d, all) =>
     (d.op === 'EMBEDDING_LOOKUP' && d.theirs === 'FLOAT32') ||
